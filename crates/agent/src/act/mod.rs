@@ -1,0 +1,123 @@
+//! One action, from its checks to its read-back: `aim`, `plan`, `perform`, `verify`.
+
+mod aim;
+mod perform;
+mod plan;
+mod verify;
+
+use crate::effect::{SETTLE_LIMIT, Scene};
+use crate::look::SHOWN_VALUE_CHARS;
+use crate::{Agent, Call, WithImage, not_dispatched, wait};
+use aim::Aim;
+use deskglove_model::protocol::act::{Act, Acted, Target};
+use deskglove_model::protocol::observe::{Observe, Observed, Scope};
+use deskglove_model::window::WindowRef;
+use deskglove_model::{Code, Error, Result, WindowKind, text};
+use deskglove_platform::Budget;
+use std::time::Duration;
+
+impl Agent {
+    pub(crate) fn act(&self, request: &Act, call: &Call) -> Result<WithImage<Acted>> {
+        let budget = &call.budget;
+        let (mut input, aim) = self.aim(request, budget).map_err(not_dispatched)?;
+        let before = self.scene(aim.window()).map_err(not_dispatched)?;
+        self.frames.outdated_by(|| self.perform(&aim, &mut input, call))?;
+
+        let dispatched = |error: Error| error.or_dispatched(Some(true));
+        let mut acted = self.read_back(request, &aim, &before, budget).map_err(dispatched)?;
+        drop(input);
+        if request.expect.is_some() {
+            self.check_expectation(request, &aim, &before, &mut acted, budget).map_err(dispatched)?;
+        }
+        // The action ran. Failing to look afterwards must not make it seem that it did not.
+        let mut png = Vec::new();
+        match self.observe_after(request, &aim, &acted, budget) {
+            Ok(Some((observed, image))) => (acted.after, png) = (Some(observed), image),
+            Ok(None) => {}
+            Err(error) => acted.warning = Some(format!("no observation after the action: {}", error.reason)),
+        }
+        Ok((acted, png))
+    }
+
+    fn read_back(&self, request: &Act, aim: &Aim, before: &Scene, budget: &Budget) -> Result<Acted> {
+        let (window, settling) =
+            (aim.window(), budget.within(request.settle_ms.map_or(SETTLE_LIMIT, Duration::from_millis)));
+        if request.settle_ms.is_some() {
+            budget.sleep(settling.remaining())?;
+        } else {
+            window.map(|window| self.desktop.windows.catch_up(window, &settling)).transpose()?;
+            self.settle(window, before, settling.remaining(), budget)?;
+        }
+        let verify::Verdict { verified, mut control, warning } = self.verify(aim, budget)?;
+        let mut effect = self.scene(window)?.effect_since(before);
+        if let (Some(then), Some(now)) = (&aim.control, &mut control) {
+            self.hide_secret(now);
+            effect.changed |= now.state != then.state || (now.value != then.value && !now.password);
+            now.value_truncated |= now.value.as_mut().is_some_and(|value| text::truncate(value, SHOWN_VALUE_CHARS));
+        }
+        Ok(Acted {
+            window: window.cloned(),
+            point: aim.point,
+            control,
+            method: aim.plan.method(),
+            performed: aim.plan.performed,
+            effect,
+            verified,
+            expect: None,
+            after: None,
+            warning,
+        })
+    }
+
+    fn check_expectation(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        before: &Scene,
+        acted: &mut Acted,
+        budget: &Budget,
+    ) -> Result<()> {
+        let Some(expect) = &request.expect else { return Ok(()) };
+        let window = aim.window().or(before.windows.foreground()).map(|window| window.handle);
+        let waited = self.wait(expect, &wait::Context { window, pixels_before: before.pixels.as_ref() }, budget)?;
+        let changed_already = acted.effect.changed;
+        acted.effect = self.scene(aim.window())?.effect_since(before);
+        acted.effect.changed |= changed_already;
+        if !waited.satisfied {
+            let reason =
+                format!("the action did run, but what was expected did not hold within {} ms", expect.timeout_ms);
+            return Err(Error::new(Code::AssertionFailed, reason)
+                .with("last", waited.last)
+                .with("elapsed_ms", waited.elapsed_ms)
+                .with("effect", &acted.effect)
+                .next("call vm_observe to see what happened; do not repeat the action blindly"));
+        }
+        acted.verified = acted.verified.or(Some(true));
+        acted.expect = Some(waited);
+        Ok(())
+    }
+
+    /// Shows where the caller will act next: a window that the action opened, else the one that received it.
+    fn observe_after(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        acted: &Acted,
+        budget: &Budget,
+    ) -> Result<Option<WithImage<Observed>>> {
+        if request.screenshot.is_none() && request.tree.is_none() {
+            return Ok(None);
+        }
+        let list = self.desktop.windows.list()?;
+        let is_new = |handle| acted.effect.opened.iter().any(|opened| opened.handle == handle);
+        let opened = list.foreground().filter(|window| is_new(window.handle) && window.kind != WindowKind::Popup);
+        let shown = opened.or(aim.window().and_then(|window| list.get(window.handle))).or(list.foreground());
+        let whole_screen = match &request.target {
+            Target::Raw(_) => true,
+            Target::Pixel { frame, .. } => self.frames.get(*frame).is_ok_and(|frame| frame.window.is_none()),
+            _ => false,
+        };
+        let scope = shown.filter(|_| !whole_screen).map(|window| Scope::Window(WindowRef::Handle(window.handle)));
+        self.observe(&Observe { scope, screenshot: request.screenshot.clone(), tree: request.tree }, budget).map(Some)
+    }
+}

@@ -1,0 +1,296 @@
+//! Carries out a plan. Whatever stops it, no key or button stays down.
+
+use super::aim::Aim;
+use super::plan::{Step, find_item, no_such_item};
+use crate::checks::not_in_foreground;
+use crate::effect::SETTLE_LIMIT;
+use crate::look::{WHOLE_VALUE_CHARS, tree_options};
+use crate::{Agent, Call, InputState, not_dispatched};
+use deskglove_model::keys::{Chord, Key, Modifier};
+use deskglove_model::protocol::act::{Button, WindowName};
+use deskglove_model::protocol::observe::KnownControl;
+use deskglove_model::{Code, Control, ControlAction, Error, Point, Rect, Result, Window};
+use deskglove_platform::{Budget, FocusToken, Input, Keyboard, Operation, View};
+use std::time::{Duration, Instant};
+
+const FOCUS_TIMEOUT: Duration = Duration::from_secs(2);
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// Toolkits ignore a click that comes too soon after the one that opened a list.
+const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
+const DRAG_STEP: Duration = Duration::from_millis(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
+/// Clicks further apart than this are never a double click.
+const DOUBLE_CLICK_DISTANCE: i32 = 6;
+const MAX_SCROLL_ROUNDS: usize = 40;
+const ROWS_PER_NOTCH: i32 = 3;
+const MAX_NOTCHES_PER_ROUND: i32 = 200;
+/// How often the focus may flicker within the target before one key is given up on.
+const MAX_FOCUS_RECHECKS: usize = 10;
+
+struct Pressed<'a>(&'a dyn Input, Button);
+
+impl<'a> Pressed<'a> {
+    fn new(input: &'a dyn Input, button: Button) -> Result<Self> {
+        input.set_button(button, true).map(|()| Self(input, button))
+    }
+}
+
+impl Drop for Pressed<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.set_button(self.1, false);
+    }
+}
+
+impl Agent {
+    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, call: &Call) -> Result<()> {
+        if let (Some(control), Some(true)) = (&aim.control, aim.plan.conceal) {
+            self.set_concealed(&control.id, true);
+        }
+        for (done, step) in aim.plan.steps.iter().enumerate() {
+            let outcome = call.budget.check().map_err(not_dispatched).and_then(|()| self.step(step, aim, state, call));
+            outcome
+                .map_err(|error| if done > 0 { error.with("dispatched", true) } else { error.or_dispatched(None) })?;
+        }
+        if let (Some(control), Some(false)) = (&aim.control, aim.plan.conceal) {
+            self.set_concealed(&control.id, false);
+        }
+        Ok(())
+    }
+
+    fn step(&self, step: &Step, aim: &Aim, state: &mut InputState, call: &Call) -> Result<()> {
+        let (input, budget) = (&*self.desktop.input, &call.budget);
+        let unaimed = || Error::failed("the action has no target");
+        let point = || aim.point.ok_or_else(unaimed);
+        let target = || aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed);
+        let natively = |operation| {
+            target().and_then(|(view, control)| self.desktop.controls.perform(view, control, operation, budget))
+        };
+        match step {
+            Step::Move => input.move_pointer(point()?),
+            Step::Click { button, count, modifiers } => {
+                let point = self.apart_from_last_click(aim, point()?, state, budget)?;
+                self.click(point, *button, *count, modifiers, state, budget)
+            }
+            Step::Drag { to, button, modifiers, duration_ms } => {
+                let _held = self.hold(modifiers, budget)?;
+                self.drag(point()?, *to, *button, Duration::from_millis(*duration_ms), budget)
+            }
+            Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
+            Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, budget)),
+            Step::Keys(chords) => self.press_keys(aim.window(), chords, &mut 0, call),
+            Step::CountedKeys(chords, [applied_name, total_name]) => {
+                let mut applied = 0;
+                self.press_keys(aim.window(), chords, &mut applied, call).map_err(|mut error| {
+                    if applied > 0 {
+                        error.reason = format!("stopped after {applied} of {}: {}", chords.len(), error.reason);
+                        (error.code, error.next) = (Code::PartialInput, None);
+                    }
+                    error.with(applied_name, applied).with(total_name, chords.len()).with("dispatched", applied > 0)
+                })
+            }
+            Step::ClickItem(text) => {
+                target().and_then(|(view, combo)| self.click_item(&view.window, combo, text, state, call))
+            }
+            Step::Reveal => target().and_then(|(view, control)| self.reveal(view, control.clone(), budget).map(drop)),
+            Step::Do(action) => natively(Operation::Do(*action)),
+            Step::SetText(field, text) => {
+                self.desktop.controls.perform(target()?.0, field, Operation::SetText(text), budget)
+            }
+            Step::SetNumber(number) => natively(Operation::SetNumber(*number)),
+            Step::Pick(item) => natively(Operation::Pick(item)),
+        }
+    }
+
+    fn hold(&self, modifiers: &[Modifier], budget: &Budget) -> Result<Option<Box<dyn Keyboard + '_>>> {
+        if modifiers.is_empty() {
+            return Ok(None);
+        }
+        let mut keyboard = self.desktop.input.keyboard(budget).map_err(not_dispatched)?;
+        keyboard.hold(modifiers).map(|()| Some(keyboard))
+    }
+
+    /// Two calls must not merge into a double click. A control is clicked a little aside; a pixel has to wait.
+    fn apart_from_last_click(&self, aim: &Aim, point: Point, state: &InputState, budget: &Budget) -> Result<Point> {
+        let Some((last, at)) =
+            state.last_click.filter(|(last, _)| Rect::around(*last, DOUBLE_CLICK_DISTANCE).contains(point))
+        else {
+            return Ok(point);
+        };
+        let too_soon_by = self.desktop.input.double_click_time().saturating_sub(at.elapsed());
+        if too_soon_by.is_zero() {
+            return Ok(point);
+        }
+        let aside = Point { x: last.x - DOUBLE_CLICK_DISTANCE - 1, ..point };
+        if let (Some(view), Some(control)) = (&aim.view, &aim.control)
+            && control.visible_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
+            && self.check_hit(&self.desktop.windows.list()?, view, Some(control), aside).is_ok()
+        {
+            return Ok(aside);
+        }
+        budget.sleep(too_soon_by).map_err(not_dispatched)?;
+        if let Some(view) = &aim.view {
+            self.check_hit(&self.desktop.windows.list()?, view, aim.control.as_ref(), point).map_err(not_dispatched)?;
+        }
+        Ok(point)
+    }
+
+    fn click(
+        &self,
+        point: Point,
+        button: Button,
+        count: u8,
+        modifiers: &[Modifier],
+        state: &mut InputState,
+        budget: &Budget,
+    ) -> Result<()> {
+        let input = &*self.desktop.input;
+        let _held = self.hold(modifiers, budget)?;
+        input.move_pointer(point)?;
+        for _ in 0..count {
+            Pressed::new(input, button)?;
+        }
+        state.last_click = Some((point, Instant::now()));
+        Ok(())
+    }
+
+    fn drag(&self, from: Point, to: Point, button: Button, duration: Duration, budget: &Budget) -> Result<()> {
+        let input = &*self.desktop.input;
+        input.move_pointer(from)?;
+        let _pressed = Pressed::new(input, button)?;
+        let steps = (duration.as_millis() / DRAG_STEP.as_millis()).max(2) as i32;
+        for step in 1..=steps {
+            budget.sleep(DRAG_STEP)?;
+            let between = |from: i32, to: i32| from + (to - from) * step / steps;
+            input.move_pointer(Point { x: between(from.x, to.x), y: between(from.y, to.y) })?;
+        }
+        // Drag and drop asks the destination whether it accepts, and a drop before the answer is lost.
+        budget.sleep(5 * DRAG_STEP)
+    }
+
+    fn turn_wheel(&self, point: Point, x: i32, y: i32, budget: &Budget) -> Result<()> {
+        self.desktop.input.move_pointer(point)?;
+        for notch in 0..x.abs().max(y.abs()) {
+            budget.check()?;
+            let turn = |total: i32| if notch < total.abs() { total.signum() } else { 0 };
+            self.desktop.input.turn_wheel(turn(x), turn(y))?;
+        }
+        Ok(())
+    }
+
+    fn await_focus(&self, view: &View, control: &Control, budget: &Budget) -> Result<()> {
+        let look = || self.desktop.controls.control(view, &control.id, 0, budget);
+        if self.poll(FOCUS_TIMEOUT, budget, look, |now| now.as_ref().map_or(true, |now| now.focused))??.focused {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::ActivateFailed,
+            format!("{} was clicked but did not take the keyboard, so nothing was typed", control.describe()),
+        ))
+    }
+
+    /// Sends each key only after the app has handled the one before and still has the keyboard, so `applied` is exact.
+    fn press_keys(&self, target: Option<&Window>, chords: &[Chord], applied: &mut usize, call: &Call) -> Result<()> {
+        let budget = &call.budget;
+        let mut keyboard = self.desktop.input.keyboard(budget)?;
+        let (mut focus, mut reported_at) = (None, Instant::now());
+        for (position, chord) in chords.iter().enumerate() {
+            budget.check()?;
+            if let Some(target) = target {
+                self.check_responding(target, budget)?;
+            }
+            let mut rechecks = 0..MAX_FOCUS_RECHECKS;
+            while (target.is_some() && focus.is_none()) || !keyboard.press(chord, &chords[position + 1..], focus)? {
+                rechecks.next().ok_or_else(|| Error::new(Code::ActivateFailed, "the keyboard focus keeps moving"))?;
+                focus = target.map(|target| self.confirm_focus(target)).transpose()?;
+            }
+            *applied += 1;
+            if reported_at.elapsed() > PROGRESS_INTERVAL {
+                (call.report_progress)(format!("sent {applied} of {} keys", chords.len()));
+                reported_at = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    fn confirm_focus(&self, target: &Window) -> Result<FocusToken> {
+        let token = self.desktop.windows.focus_token()?;
+        let list = self.desktop.windows.list()?;
+        let Some(now) = list.get(target.handle) else { return Err(not_in_foreground(target, &list, "has closed")) };
+        // Its own completion popups pass keys on. Its dialogs do not.
+        let taker = list.blocker(now).or(list.foreground().map(|window| list.host_of(window)));
+        match taker {
+            Some(window) if window.handle == target.handle && now.enabled => Ok(token),
+            Some(window) => {
+                Err(not_in_foreground(target, &list, &format!("lost the keyboard to {}", window.describe()))
+                    .with("foreground", WindowName::from(window))
+                    .with("act_on", window.handle))
+            }
+            None => Err(not_in_foreground(target, &list, "lost the keyboard")),
+        }
+    }
+
+    fn click_item(
+        &self,
+        window: &Window,
+        combo: &Control,
+        text: &str,
+        state: &mut InputState,
+        call: &Call,
+    ) -> Result<()> {
+        let budget = &call.budget;
+        let look = || -> Result<_> {
+            self.check_responding(window, budget)?;
+            let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "the window closed"))?;
+            let mut parts = self.tree(&view, Some(&combo.id), tree_options(true), budget)?.controls;
+            parts.retain(|part| part.in_popup);
+            Ok((view, parts))
+        };
+        let is_open =
+            |(_, parts): &(View, Vec<Control>)| parts.iter().any(|part| part.on_screen() && !part.name.is_empty());
+        self.poll(LIST_TIMEOUT, budget, look, |sight| sight.as_ref().map_or(true, is_open))??;
+        budget.sleep(LIST_OPENING_TIME)?;
+        let (view, parts) = look()?;
+        let Some(item) = find_item(&parts, text) else {
+            if !view.popups.is_empty() {
+                self.press_keys(Some(window), &[Key::Escape.into()], &mut 0, call)?;
+            }
+            return Err(no_such_item(&parts));
+        };
+        let item = self.reveal(&view, item.clone(), budget)?;
+        let point =
+            item.visible_rect().ok_or_else(|| Error::failed("the item could not be scrolled into view"))?.center();
+        self.check_hit(&self.desktop.windows.list()?, &view, Some(&item), point)?;
+        self.click(point, Button::Left, 1, &[], state, budget)
+    }
+
+    /// Scrolls until the control's middle shows or it stops moving, and returns it as it is then.
+    pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
+        let known = KnownControl::new(view.window.handle, &control);
+        for _ in 0..MAX_SCROLL_ROUNDS {
+            if control.visible_rect().is_some() {
+                break;
+            }
+            let before = self.scene(Some(&view.window))?;
+            if control.native_actions.contains(&ControlAction::ScrollIntoView) {
+                let scroll = Operation::Do(ControlAction::ScrollIntoView);
+                self.frames.outdated_by(|| self.desktop.controls.perform(view, &control, scroll, budget))?;
+            } else if let Some(rect) = control.rect.filter(|_| !control.viewport.is_empty()) {
+                let middle = control.viewport.center();
+                self.check_hit(&before.windows, view, Some(&control), middle)?;
+                let distance = rect.center().y.saturating_sub(middle.y);
+                let notches = (distance.abs() / rect.height().max(1) / ROWS_PER_NOTCH).clamp(1, MAX_NOTCHES_PER_ROUND);
+                self.frames.outdated_by(|| self.turn_wheel(middle, 0, notches * distance.signum(), budget))?;
+            }
+            self.check_responding(&view.window, budget)?;
+            self.settle(Some(&view.window), &before, SETTLE_LIMIT, budget)?;
+            let look = || self.relocate(view, &known, WHOLE_VALUE_CHARS, budget);
+            let has_moved = |now: &Control| now.rect != control.rect || now.on_screen();
+            let now = self.poll(SETTLE_LIMIT, budget, look, |now| now.as_ref().map_or(true, has_moved))??;
+            if !has_moved(&now) {
+                break;
+            }
+            control = now;
+        }
+        Ok(control)
+    }
+}

@@ -1,0 +1,339 @@
+//! Chooses how to carry an action out, before anything is sent. A failed way never falls back to another.
+
+use super::verify::Goal;
+use crate::Agent;
+use crate::checks::check_control_enabled;
+use crate::look::tree_options;
+use deskglove_model::control::ExpandCollapse;
+use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
+use deskglove_model::protocol::act::{Action, Button, Method};
+use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result};
+use deskglove_platform::{Budget, View};
+
+const MAX_LISTED_CHOICES: usize = 50;
+/// From a combo box's right edge to the middle of its arrow.
+const ARROW_INSET: i32 = 8;
+
+pub enum Step {
+    Move,
+    Click {
+        button: Button,
+        count: u8,
+        modifiers: Vec<Modifier>,
+    },
+    Drag {
+        to: Point,
+        button: Button,
+        modifiers: Vec<Modifier>,
+        duration_ms: u64,
+    },
+    Wheel {
+        x: i32,
+        y: i32,
+    },
+    /// Stops unless the control gets the keyboard.
+    AwaitFocus,
+    /// Keys that prepare for the caller's.
+    Keys(Vec<Chord>),
+    /// The caller's keys, with the names of the two counts that a partial result reports.
+    CountedKeys(Vec<Chord>, [&'static str; 2]),
+    /// Clicks this item in the list that the step before opened.
+    ClickItem(String),
+    Reveal,
+    Do(ControlAction),
+    SetText(Box<Control>, String),
+    SetNumber(f64),
+    Pick(Box<Control>),
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub goal: Option<Goal>,
+    pub performed: Option<ControlAction>,
+    /// Whether the control's value is a secret from now on; `None` leaves that as it is.
+    pub conceal: Option<bool>,
+}
+
+fn click() -> Step {
+    Step::Click { button: Button::Left, count: 1, modifiers: Vec::new() }
+}
+
+fn typed(text: &str, argument: &str) -> Result<Step> {
+    let keys = keys_for_text(text).map_err(|problem| Error::invalid(argument, problem))?;
+    Ok(Step::CountedKeys(keys, ["applied_chars", "total_chars"]))
+}
+
+fn cleared() -> Step {
+    Step::Keys(vec![Chord::ctrl(Key::Char('a')), Key::Backspace.into()])
+}
+
+/// Clicks a control unless it has the keyboard. A click can land mid-text, so the caret then goes to the end.
+fn focusing(control: &Control) -> Vec<Step> {
+    match (control.focused, control.takes_text()) {
+        (true, _) => Vec::new(),
+        (false, true) => vec![click(), Step::AwaitFocus, Step::Keys(vec![Chord::ctrl(Key::End)])],
+        (false, false) => vec![click()],
+    }
+}
+
+/// Whether `control` is the kind of thing that `action` is for. It tells a field from its label.
+pub fn suits(action: &Action, control: &Control) -> bool {
+    match action {
+        Action::Type { .. } | Action::SetValue { .. } => control.can(ControlAction::SetValue),
+        Action::Invoke(Some(action)) => control.can(*action),
+        _ => !control.actions.is_empty(),
+    }
+}
+
+fn unsupported(control: &Control, wanted: ControlAction) -> Error {
+    Error::new(Code::UnsupportedPattern, format!("{} has no {wanted:?} action", control.describe()))
+        .with("supported", &control.actions)
+}
+
+impl Plan {
+    fn of(steps: Vec<Step>, goal: Option<Goal>) -> Self {
+        Self { steps, goal, ..Self::default() }
+    }
+
+    /// Plain mouse or keyboard input. `receiver` is the control that keys will reach, if that is known.
+    pub fn for_input(action: &Action, receiver: Option<&Control>) -> Result<Self> {
+        let step = match action.clone() {
+            Action::Click { button, count, modifiers } => Step::Click { button, count, modifiers },
+            Action::Move => Step::Move,
+            Action::Drag { to, button, modifiers, duration_ms } => Step::Drag { to, button, modifiers, duration_ms },
+            Action::Scroll { delta_x, delta_y } => Step::Wheel { x: delta_x, y: delta_y },
+            Action::Keys(chords) => Step::CountedKeys(chords, ["applied", "total"]),
+            Action::Type { text, clear, secret } => return Self::for_typing(text, clear, secret, receiver),
+            Action::SetValue { .. } | Action::Invoke(_) => {
+                return Err(Error::invalid("index", "or a selector is required"));
+            }
+        };
+        Ok(Self::of(vec![step], None))
+    }
+
+    fn for_typing(text: String, clear: bool, secret: bool, receiver: Option<&Control>) -> Result<Self> {
+        let mut steps = Vec::new();
+        match receiver.filter(|_| clear) {
+            // Typing into a cell replaces it anyway. Anywhere else but in text, "select all, erase" destroys things.
+            Some(cell) if cell.control_type == ControlType::DataItem && cell.can(ControlAction::SetValue) => {
+                steps.push(Step::Keys(vec![Key::Delete.into()]));
+            }
+            Some(other) if !other.takes_text() => {
+                return Err(Error::new(
+                    Code::UnsupportedPattern,
+                    format!("clear needs an editable text control, not {}", other.describe()),
+                )
+                .with("supported", &other.actions)
+                .next("call vm_type with a text control as its target, or without clear"));
+            }
+            _ => steps.extend(clear.then(cleared)),
+        }
+        steps.push(typed(&text, "text")?);
+        let goal = receiver
+            .filter(|control| control.value.is_some() || control.password)
+            .filter(|control| control.control_type != ControlType::DataItem);
+        Ok(Self {
+            conceal: (secret || clear).then_some(secret),
+            ..Self::of(steps, goal.map(|_| Goal::Typed { text, replaces: clear }))
+        })
+    }
+
+    pub fn uses_pointer(&self) -> bool {
+        self.steps
+            .iter()
+            .any(|step| matches!(step, Step::Move | Step::Click { .. } | Step::Drag { .. } | Step::Wheel { .. }))
+    }
+
+    pub fn uses_keyboard(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Keys(_) | Step::CountedKeys(..)))
+    }
+
+    pub fn method(&self) -> Method {
+        match (self.uses_keyboard(), self.uses_pointer()) {
+            (true, _) => Method::Keyboard,
+            (false, true) => Method::Mouse,
+            (false, false) => Method::Accessibility,
+        }
+    }
+
+    pub fn point_on(&self, control: &Control) -> Result<Point> {
+        let visible = control.visible_rect().ok_or_else(|| {
+            Error::new(
+                Code::Covered,
+                format!("{} has no place on the screen, and could not be scrolled there", control.describe()),
+            )
+            .next("call vm_scroll or vm_window to bring it into view")
+        })?;
+        // The middle of an editable combo box is its text field.
+        let opens_list =
+            control.control_type == ControlType::ComboBox && self.performed.is_some() && !self.uses_keyboard();
+        let middle = visible.center();
+        Ok(if opens_list { Point { x: middle.x.max(visible.right - ARROW_INSET), ..middle } } else { middle })
+    }
+}
+
+impl Agent {
+    pub(super) fn plan(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
+        match action {
+            Action::Invoke(wanted) => plan_invoke(*wanted, control),
+            Action::SetValue { value, secret } => {
+                let plan = self.plan_set_value(value, view, control, budget)?;
+                Ok(Plan { performed: Some(ControlAction::SetValue), conceal: Some(*secret), ..plan })
+            }
+            Action::Type { .. } | Action::Keys(_) => {
+                let mut plan = Plan::for_input(action, Some(control))?;
+                plan.steps.splice(0..0, focusing(control));
+                Ok(plan)
+            }
+            _ => Plan::for_input(action, None),
+        }
+    }
+
+    fn plan_set_value(&self, value: &str, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
+        if !control.can(ControlAction::SetValue) {
+            return Err(unsupported(control, ControlAction::SetValue));
+        }
+        match control.control_type {
+            ControlType::ComboBox => self.plan_choice(value, view, control, budget),
+            ControlType::Slider | ControlType::Spinner => plan_number(value, control),
+            ControlType::DataItem => {
+                let steps = vec![
+                    click(),
+                    Step::Keys(vec![Key::Delete.into()]),
+                    typed(value, "value")?,
+                    Step::Keys(vec![Key::Enter.into()]),
+                ];
+                Ok(Plan::of(steps, Some(Goal::Text(value.into()))))
+            }
+            _ => Ok(Plan::of(replacing_text(control, value)?, Some(Goal::Text(value.into())))),
+        }
+    }
+
+    fn plan_choice(&self, value: &str, view: &View, combo: &Control, budget: &Budget) -> Result<Plan> {
+        let parts = self.tree(view, Some(&combo.id), tree_options(true), budget)?;
+        let field = parts.controls.iter().find(|part| part.takes_text());
+        let opening =
+            || (combo.state.expand_collapse != Some(ExpandCollapse::Expanded)).then(click).unwrap_or(Step::Move);
+        let (steps, text) = match (find_item(&parts.controls, value), field) {
+            (Some(item), _) => {
+                check_control_enabled(item)?;
+                let native = combo.native_actions.contains(&ControlAction::SetValue);
+                let steps = if native {
+                    vec![Step::Pick(Box::new(item.clone()))]
+                } else {
+                    vec![opening(), Step::ClickItem(item.name.clone())]
+                };
+                (steps, item.name.as_str())
+            }
+            (None, Some(field)) => (replacing_text(field, value)?, value),
+            (None, None) if items(&parts.controls).next().is_some() && parts.incomplete.is_none() => {
+                return Err(no_such_item(&parts.controls));
+            }
+            (None, None) if combo.value.is_none() => {
+                return Err(Error::new(
+                    Code::UnsupportedPattern,
+                    format!("the toolkit does not tell the text of the items of {}", combo.describe()),
+                )
+                .with("supported", [ControlAction::Expand])
+                .next("call vm_invoke with action \"Expand\", then vm_click on the item's pixels"));
+            }
+            // Some toolkits make the items only once the list is open.
+            (None, None) => (vec![opening(), Step::ClickItem(value.into())], value),
+        };
+        Ok(Plan::of(steps, Some(Goal::Text(text.into()))))
+    }
+}
+
+fn items(controls: &[Control]) -> impl Iterator<Item = &Control> + Clone {
+    controls.iter().filter(|item| {
+        matches!(item.control_type, ControlType::ListItem | ControlType::MenuItem) && !item.name.is_empty()
+    })
+}
+
+pub fn find_item<'a>(controls: &'a [Control], text: &str) -> Option<&'a Control> {
+    items(controls)
+        .find(|item| item.name == text)
+        .or_else(|| items(controls).find(|item| item.name.to_lowercase() == text.trim().to_lowercase()))
+}
+
+pub fn no_such_item(controls: &[Control]) -> Error {
+    Error::invalid("value", "is not an item of that combo box")
+        .with("choices", items(controls).take(MAX_LISTED_CHOICES).map(|item| &item.name).collect::<Vec<_>>())
+        .next("call vm_set_value with one of choices")
+}
+
+fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
+    if text.contains('\0') {
+        return Err(Error::invalid("value", "holds a NUL character"));
+    }
+    if field.native_actions.contains(&ControlAction::SetValue) && field.control_type != ControlType::ComboBox {
+        return Ok(vec![Step::SetText(Box::new(field.clone()), text.into())]);
+    }
+    // As keys, these would leave the field or send its form.
+    if text.contains('\t') || (!field.multiline && text.contains(['\n', '\r'])) {
+        return Err(Error::invalid("value", "holds a tab or line end, which cannot be typed into this control"));
+    }
+    Ok(focusing(field).into_iter().chain([cleared(), typed(text, "value")?]).collect())
+}
+
+fn plan_number(value: &str, control: &Control) -> Result<Plan> {
+    let number = value.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    let number =
+        number.ok_or_else(|| Error::invalid("value", format_args!("must be a number for {}", control.describe())))?;
+    if let Some((least, greatest)) = control.range.filter(|(least, greatest)| number < *least || number > *greatest) {
+        return Err(Error::invalid(
+            "value",
+            format_args!("must be from {least} to {greatest} for {}", control.describe()),
+        ));
+    }
+    let native = control.native_actions.contains(&ControlAction::SetValue);
+    Ok(Plan::of(
+        if native { vec![Step::SetNumber(number)] } else { replacing_text(control, value.trim())? },
+        Some(Goal::Number(number)),
+    ))
+}
+
+fn only_action(control: &Control) -> Result<ControlAction> {
+    let own = |action: &&ControlAction| !matches!(action, ControlAction::SetValue | ControlAction::ScrollIntoView);
+    match control.actions.iter().filter(own).collect::<Vec<_>>()[..] {
+        [only] => Ok(*only),
+        [] => {
+            Err(Error::invalid("action", format_args!("has no default: {} has nothing to invoke", control.describe()))
+                .with("supported", &control.actions)
+                .next("call vm_click, or vm_set_value if supported lists SetValue"))
+        }
+        ref several => Err(Error::invalid("action", format_args!("is required: {} has several", control.describe()))
+            .with("supported", several)
+            .next(format!("call vm_invoke with one of {several:?} as action"))),
+    }
+}
+
+fn plan_invoke(wanted: Option<ControlAction>, control: &Control) -> Result<Plan> {
+    use ControlAction::*;
+    let action = wanted.map_or_else(|| only_action(control), Ok)?;
+    let is_reached = match action {
+        Expand => control.state.expand_collapse == Some(ExpandCollapse::Expanded),
+        Collapse => control.state.expand_collapse == Some(ExpandCollapse::Collapsed),
+        Select => control.state.selected == Some(true),
+        ScrollIntoView => control.on_screen(),
+        _ => false,
+    };
+    if !is_reached && !control.can(action) && action != ScrollIntoView {
+        return Err(unsupported(control, action));
+    }
+    let is_row = matches!(control.control_type, ControlType::TreeItem | ControlType::DataItem | ControlType::ListItem);
+    let steps = match (action, action.scroll_step()) {
+        _ if is_reached => Vec::new(),
+        (ScrollIntoView, _) => vec![Step::Reveal],
+        _ if control.native_actions.contains(&action) => vec![Step::Do(action)],
+        (_, Some((x, y))) => vec![Step::Wheel { x, y }],
+        (Expand, _) if is_row => vec![click(), Step::Keys(vec![Key::Right.into()])],
+        (Collapse, _) if is_row => vec![click(), Step::Keys(vec![Key::Left.into()])],
+        (Collapse, _) if matches!(control.control_type, ControlType::ComboBox | ControlType::MenuItem) => {
+            vec![Step::Keys(vec![Key::Escape.into()])]
+        }
+        _ => vec![click()],
+    };
+    Ok(Plan { performed: Some(action), ..Plan::of(steps, (action != Invoke).then_some(Goal::State(action))) })
+}

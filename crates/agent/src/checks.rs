@@ -1,0 +1,211 @@
+//! The links of the check chain. `act::aim` puts them in order.
+
+use crate::frames::{Frame, stale};
+use crate::{Agent, InputState};
+use deskglove_model::protocol::act::{Arrangement, WindowName};
+use deskglove_model::{Code, Control, ControlType, Error, Point, Rect, Result, Window, WindowKind, WindowList};
+use deskglove_platform::{Budget, Response, View};
+use parking_lot::MutexGuard;
+use std::time::Duration;
+
+/// An app that takes longer than this to answer is frozen.
+pub const RESPONSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// For each of the two ways to activate.
+const ACTIVATION_TIMEOUT: Duration = Duration::from_millis(750);
+const INPUT_QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
+/// How far around a clicked pixel the image must be unchanged.
+const FRESH_RADIUS: i32 = 24;
+
+impl Agent {
+    pub(crate) fn check_session(&self) -> Result<()> {
+        let session = self.desktop.windows.session()?;
+        if session.locked || session.secure_desktop {
+            let cause = if session.locked { "the session is locked" } else { "an elevation prompt has the screen" };
+            return Err(Error::new(Code::SessionUnusable, cause).with("session", session));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_responding(&self, window: &Window, budget: &Budget) -> Result<()> {
+        match self.desktop.windows.catch_up(window, &budget.within(RESPONSE_TIMEOUT))? {
+            Response::Frozen => {
+                Err(Error::new(Code::TargetNotResponding, format!("{} is not responding", window.describe()))
+                    .with("handle", window.handle)
+                    .with("pid", window.pid))
+            }
+            Response::Answered | Response::Unknown => Ok(()),
+        }
+    }
+
+    pub(crate) fn take_input(&self, budget: &Budget) -> Result<MutexGuard<'_, InputState>> {
+        let patience = budget.within(INPUT_QUEUE_TIMEOUT);
+        while !patience.expired() {
+            patience.check()?;
+            if let Some(input) = self.input.try_lock_for(Budget::SLICE) {
+                return Ok(input);
+            }
+        }
+        Err(Error::new(
+            Code::LimitExceeded,
+            format!("another action kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}"),
+        )
+        .next("repeat the call once that action has ended"))
+    }
+
+    /// Returns the window that the pixel belongs to, if any.
+    pub(crate) fn check_fresh(&self, frame: &Frame, point: Point, list: &WindowList) -> Result<Option<Window>> {
+        if frame.revision != self.frames.revision() {
+            return Err(stale("input was sent since"));
+        }
+        let hit = self.desktop.windows.at(point)?;
+        for handle in frame.window.into_iter().chain(hit.as_ref().map(|hit| hit.handle)) {
+            match (frame.windows.get(handle), list.get(handle)) {
+                (Some(_), None) => return Err(stale("the window has closed")),
+                (Some(then), Some(now)) if (then.rect, then.minimized) != (now.rect, now.minimized) => {
+                    return Err(stale("the window was moved, resized or minimized"));
+                }
+                _ => {}
+            }
+        }
+        if let Some(observed) = frame.window.and_then(|handle| list.get(handle))
+            && !hit.as_ref().is_some_and(|hit| is_part_of(list, hit, observed))
+        {
+            return Err(covered(point, hit.as_ref()));
+        }
+        let then =
+            frame.pixels.unpack(Rect::around(point, FRESH_RADIUS)).ok_or_else(|| stale("the point is outside them"))?;
+        if self.capture(then.rect())?.is_none_or(|now| now.differs_from(&then)) {
+            return Err(stale("the image changed near that point"));
+        }
+        Ok(hit)
+    }
+
+    /// Brings `window` to the foreground and reads that back. Returns whether anything had to be done.
+    pub(crate) fn activate(&self, window: &Window, budget: &Budget) -> Result<bool> {
+        if window.foreground || window.is_transient() || window.kind == WindowKind::Shell {
+            return Ok(false);
+        }
+        let windows = &self.desktop.windows;
+        let is_active = |list: &Result<WindowList>| {
+            list.as_ref().is_ok_and(|list| list.foreground().is_some_and(|top| top.handle == window.handle))
+        };
+        windows.arrange(window, Arrangement::Activate)?;
+        let mut list = self.poll(ACTIVATION_TIMEOUT, budget, || windows.list(), is_active)?;
+        if !is_active(&list) {
+            windows.force_foreground(window)?;
+            list = self.poll(ACTIVATION_TIMEOUT, budget, || windows.list(), is_active)?;
+        }
+        if !is_active(&list) {
+            return Err(not_in_foreground(window, &list?, "could not be brought to the foreground"));
+        }
+        self.check_responding(window, budget).map(|()| true)
+    }
+
+    /// Whether a click at `point` reaches `view`, and in it `control`.
+    pub(crate) fn check_hit(
+        &self,
+        list: &WindowList,
+        view: &View,
+        control: Option<&Control>,
+        point: Point,
+    ) -> Result<()> {
+        let hit = self.desktop.windows.at(point)?;
+        let reached = hit.as_ref().filter(|hit| is_part_of(list, hit, &view.window));
+        let Some(reached) = reached else { return Err(covered(point, hit.as_ref())) };
+        let Some(control) = control else { return Ok(()) };
+        // A pixel shows what is on top, but a control may lie under its own app's dialog or menu.
+        let is_right_layer = match reached.kind {
+            WindowKind::Tooltip => true,
+            WindowKind::Popup => control.in_popup || reached.handle == view.window.handle,
+            _ => reached.handle == view.window.handle,
+        };
+        if !is_right_layer {
+            return Err(covered(point, Some(reached)));
+        }
+        let works_with_menu_open =
+            control.in_popup || matches!(control.control_type, ControlType::MenuItem | ControlType::ComboBox);
+        match view.popups.first() {
+            Some(menu) if !works_with_menu_open && self.desktop.windows.menu_holds_input()? => {
+                Err(menu_in_the_way(menu))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Another window's open menu would swallow the input, wherever it is aimed.
+    pub(crate) fn check_no_foreign_menu(&self, list: &WindowList, view: &View) -> Result<()> {
+        let foreign =
+            list.iter().find(|window| window.kind == WindowKind::Popup && !is_part_of(list, window, &view.window));
+        match foreign {
+            Some(menu) if view.popups.is_empty() && self.desktop.windows.menu_holds_input()? => {
+                Err(menu_in_the_way(menu))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn check_integrity(&self, window: &Window) -> Result<()> {
+        let own = self.desktop.windows.own_integrity();
+        if window.integrity > own {
+            let reason = format!(
+                "{} runs at a higher integrity level than the agent, so input would be dropped",
+                window.describe()
+            );
+            return Err(Error::new(Code::IntegrityMismatch, reason)
+                .with("integrity", window.integrity)
+                .with("agent_integrity", own));
+        }
+        Ok(())
+    }
+}
+
+fn is_part_of(list: &WindowList, window: &Window, target: &Window) -> bool {
+    list.belongs_to(list.get(window.handle).unwrap_or(window), target)
+        || (window.kind == WindowKind::Tooltip && window.same_process(target))
+}
+
+pub fn check_window_enabled(list: &WindowList, window: &Window) -> Result<()> {
+    if window.enabled {
+        return Ok(());
+    }
+    let refusal =
+        |reason| Error::new(Code::TargetDisabled, reason).with("foreground", list.foreground().map(WindowName::from));
+    Err(match list.blocker(window) {
+        Some(dialog) => refusal(format!("{} is blocked by its modal {}", window.describe(), dialog.describe()))
+            .with("act_on", dialog.handle)
+            .next(format!("call vm_observe with handle {} and answer that dialog first", dialog.handle)),
+        None => refusal(format!("{} is disabled", window.describe())),
+    })
+}
+
+pub fn check_control_enabled(control: &Control) -> Result<()> {
+    if control.enabled {
+        Ok(())
+    } else {
+        Err(Error::new(Code::TargetDisabled, format!("{} is disabled", control.describe())))
+    }
+}
+
+pub fn not_in_foreground(window: &Window, list: &WindowList, problem: &str) -> Error {
+    Error::new(Code::ActivateFailed, format!("{} {problem}", window.describe()))
+        .with("foreground", list.foreground().map(WindowName::from))
+}
+
+fn covered(point: Point, by: Option<&Window>) -> Error {
+    let what = by.map_or("the bare desktop".into(), Window::describe);
+    let error = Error::new(Code::Covered, format!("the point ({}, {}) is covered by {what}", point.x, point.y));
+    match by {
+        Some(window) if window.is_transient() => menu_in_the_way(window),
+        Some(window) => error
+            .with("covered_by", window)
+            .with("act_on", window.handle)
+            .next(format!("call vm_window with handle {} to move, minimize or close it", window.handle)),
+        None => error,
+    }
+}
+
+fn menu_in_the_way(menu: &Window) -> Error {
+    Error::new(Code::Covered, format!("an open menu or popup is in the way: {}", menu.describe()))
+        .with("covered_by", menu)
+        .next("call vm_key with keys \"esc\" and no target to close it")
+}

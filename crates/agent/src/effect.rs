@@ -1,0 +1,83 @@
+//! Waiting for an app to settle, and telling what an action changed.
+
+use crate::Agent;
+use deskglove_model::image::Bitmap;
+use deskglove_model::protocol::act::{Effect, WindowName};
+use deskglove_model::{Result, Window, WindowList};
+use deskglove_platform::Budget;
+use std::time::{Duration, Instant};
+
+pub const SETTLE_LIMIT: Duration = Duration::from_millis(300);
+/// Two frames without drawing end an app's reaction.
+const QUIET: Duration = Duration::from_millis(35);
+/// How long an app gets to start reacting.
+const FIRST_REACTION: Duration = Duration::from_millis(120);
+const SHORTEST_LOOK: Duration = Duration::from_millis(8);
+
+/// The windows of a desktop, and the pixels of the app being watched.
+pub struct Scene {
+    pub windows: WindowList,
+    pub pixels: Option<Bitmap>,
+}
+
+impl Scene {
+    pub fn looks_unlike(&self, other: &Scene) -> bool {
+        match (&self.pixels, &other.pixels) {
+            (Some(ours), Some(theirs)) => ours.differs_from(theirs),
+            (ours, theirs) => ours.is_some() != theirs.is_some(),
+        }
+    }
+
+    pub fn effect_since(&self, before: &Scene) -> Effect {
+        let only_in = |list: &WindowList, other: &WindowList| -> Vec<_> {
+            list.listed().filter(|window| other.get(window.handle).is_none()).map(WindowName::from).collect()
+        };
+        let (opened, closed) = (only_in(&self.windows, &before.windows), only_in(&before.windows, &self.windows));
+        let foreground = |scene: &Scene| scene.windows.foreground().map(WindowName::from);
+        let changed = self.looks_unlike(before)
+            || !opened.is_empty()
+            || !closed.is_empty()
+            || foreground(self) != foreground(before);
+        Effect { changed, opened, closed, foreground: foreground(self) }
+    }
+}
+
+impl Agent {
+    /// Watches all windows of `app`'s process, or the whole screen.
+    pub(crate) fn scene(&self, app: Option<&Window>) -> Result<Scene> {
+        let windows = self.desktop.windows.list()?;
+        let area = match app {
+            None => Some(self.desktop.screen.bounds()?),
+            Some(app) => {
+                let own = windows
+                    .listed()
+                    .filter(|window| !window.minimized && (window.handle == app.handle || window.same_process(app)));
+                own.map(|window| window.rect).reduce(|area, rect| area.union(&rect))
+            }
+        };
+        Ok(Scene { pixels: area.map(|area| self.capture(area)).transpose()?.flatten(), windows })
+    }
+
+    /// Returns once the app has drawn its reaction to what happened since `before`, and is idle.
+    pub(crate) fn settle(&self, app: Option<&Window>, before: &Scene, limit: Duration, budget: &Budget) -> Result<()> {
+        let (screen, limit) = (&self.desktop.screen, budget.within(limit));
+        let (mut last, mut quiet_since) = (None, Instant::now());
+        while !limit.expired() {
+            let mark = screen.activity_mark();
+            let now = self.scene(app)?;
+            if now.looks_unlike(last.as_ref().unwrap_or(before)) {
+                (last, quiet_since) = (Some(now), Instant::now());
+            }
+            let still_to_wait =
+                if last.is_some() { QUIET } else { FIRST_REACTION }.saturating_sub(quiet_since.elapsed());
+            if still_to_wait.is_zero()
+                && !app.and_then(|app| app.pid).is_some_and(|pid| self.desktop.processes.is_busy(pid))
+            {
+                break;
+            }
+            limit.sleep(SHORTEST_LOOK)?;
+            screen.wait_for_activity(mark, &limit.within(still_to_wait.saturating_sub(SHORTEST_LOOK)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! What recent screenshots showed, kept to tell whether a pixel picked from one is still true.
+
+use deskglove_model::image::{Bitmap, PackedBitmap};
+use deskglove_model::protocol::observe::FrameId;
+use deskglove_model::{Code, Error, Handle, Result, WindowList};
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const MAX_FRAMES: usize = 32;
+const MAX_BYTES: usize = 48 << 20;
+
+pub struct Frame {
+    id: FrameId,
+    pub revision: u64,
+    pub pixels: PackedBitmap,
+    /// `None` for the whole screen.
+    pub window: Option<Handle>,
+    pub windows: WindowList,
+}
+
+pub struct Frames {
+    /// Rises with every input, from whichever host.
+    revision: AtomicU64,
+    /// Starts at random, so that an id from an earlier agent matches nothing.
+    next_id: AtomicU64,
+    kept: Mutex<VecDeque<Arc<Frame>>>,
+}
+
+pub fn stale(why: impl std::fmt::Display) -> Error {
+    Error::new(Code::StaleObservation, format!("the observation's pixels are out of date: {why}"))
+}
+
+impl Frames {
+    pub fn new() -> Self {
+        Self { revision: AtomicU64::new(0), next_id: AtomicU64::new(fastrand::u64(..1 << 62)), kept: Mutex::default() }
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::SeqCst)
+    }
+
+    /// Runs `input`. Screenshots from before or during it go stale.
+    pub fn outdated_by<T>(&self, input: impl FnOnce() -> T) -> T {
+        self.revision.fetch_add(1, Ordering::SeqCst);
+        let outcome = input();
+        self.revision.fetch_add(1, Ordering::SeqCst);
+        outcome
+    }
+
+    pub fn keep(&self, revision: u64, bitmap: &Bitmap, window: Option<Handle>, windows: WindowList) -> FrameId {
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let frame = Arc::new(Frame { id, revision, pixels: PackedBitmap::new(bitmap), window, windows });
+        let mut kept = self.kept.lock();
+        let size = |kept: &VecDeque<Arc<Frame>>| {
+            kept.iter().chain([&frame]).map(|frame| frame.pixels.size_in_bytes()).sum::<usize>()
+        };
+        while !kept.is_empty() && (kept.len() >= MAX_FRAMES || size(&kept) > MAX_BYTES) {
+            kept.pop_front();
+        }
+        kept.push_back(frame);
+        id
+    }
+
+    pub fn get(&self, id: FrameId) -> Result<Arc<Frame>> {
+        let found = self.kept.lock().iter().find(|frame| frame.id == id).cloned();
+        found.ok_or_else(|| stale("they are no longer kept"))
+    }
+}

@@ -1,0 +1,135 @@
+//! The reads that everything else is built on.
+
+use crate::Agent;
+use deskglove_model::control::Tree;
+use deskglove_model::image::Bitmap;
+use deskglove_model::protocol::observe::{KnownControl, Scope};
+use deskglove_model::text::quoted;
+use deskglove_model::{Code, Control, Error, Rect, Result, Window, WindowList};
+use deskglove_platform::{Budget, TreeOptions, View};
+use std::time::Duration;
+
+/// How much of a value a tree or an action's result shows.
+pub const SHOWN_VALUE_CHARS: usize = 512;
+/// How much of a value is read to check or return it.
+pub const WHOLE_VALUE_CHARS: usize = 4_000_000;
+pub const MAX_VISITED: usize = 20_000;
+const MAX_CONCEALED: usize = 1000;
+/// Looks are at least this far apart, so that a busy screen cannot keep the agent spinning.
+const SHORTEST_POLL: Duration = Duration::from_millis(10);
+/// Looks are at most this far apart, for changes that draw nothing.
+const LONGEST_POLL: Duration = Duration::from_millis(100);
+
+pub fn tree_options(offscreen: bool) -> TreeOptions {
+    TreeOptions { offscreen, max_visited: MAX_VISITED, value_chars: SHOWN_VALUE_CHARS, markup: false }
+}
+
+impl Agent {
+    pub(crate) fn view(&self, list: &WindowList, window: &Window) -> Result<View> {
+        let window = list.host_of(window);
+        Ok(View {
+            window: window.clone(),
+            popups: list.popups_of(window).cloned().collect(),
+            screen: self.desktop.screen.bounds()?,
+        })
+    }
+
+    /// The view as it is now; `None` once the window has closed.
+    pub(crate) fn current_view(&self, window: &Window) -> Result<Option<View>> {
+        let list = self.desktop.windows.list()?;
+        list.get(window.handle).map(|window| self.view(&list, window)).transpose()
+    }
+
+    pub(crate) fn window_of<'a>(&self, list: &'a WindowList, scope: &Scope) -> Result<&'a Window> {
+        match scope {
+            Scope::Window(wanted) => list.resolve(*wanted),
+            Scope::Subtree(known) => self.window_holding(list, known),
+        }
+    }
+
+    pub(crate) fn window_holding<'a>(&self, list: &'a WindowList, known: &KnownControl) -> Result<&'a Window> {
+        let closed = || Error::new(Code::StaleObservation, "the observed window has closed").next("call vm_windows");
+        list.get(known.window).ok_or_else(closed)
+    }
+
+    pub(crate) fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let mut tree = self.desktop.controls.tree(view, root, options, budget)?;
+        tree.controls.iter_mut().for_each(|control| self.hide_secret(control));
+        Ok(tree)
+    }
+
+    /// Reads a known control afresh.
+    pub(crate) fn relocate(
+        &self,
+        view: &View,
+        known: &KnownControl,
+        value_chars: usize,
+        budget: &Budget,
+    ) -> Result<Control> {
+        let mut control = self.desktop.controls.control(view, &known.id, value_chars, budget)?;
+        if !known.is_still(&control) {
+            let reason = format!(
+                "{:?} {} is gone, and its place is taken by {}",
+                known.control_type,
+                quoted(&known.name),
+                control.describe()
+            );
+            return Err(Error::new(Code::StaleElement, reason));
+        }
+        self.hide_secret(&mut control);
+        Ok(control)
+    }
+
+    pub(crate) fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
+        let mut focused = self.desktop.controls.focused(view, value_chars, budget)?;
+        focused.iter_mut().for_each(|control| self.hide_secret(control));
+        Ok(focused)
+    }
+
+    pub(crate) fn hide_secret(&self, control: &mut Control) {
+        if control.value.is_some() && self.concealed.lock().contains(&control.id) {
+            control.conceal();
+        }
+    }
+
+    pub(crate) fn set_concealed(&self, id: &str, concealed: bool) {
+        let mut ids = self.concealed.lock();
+        ids.retain(|other| other != id);
+        ids.extend(concealed.then(|| id.to_owned()));
+        if ids.len() > MAX_CONCEALED {
+            ids.pop_front();
+        }
+    }
+
+    /// The part of `area` that is on the screen, if any is.
+    pub(crate) fn capture(&self, area: Rect) -> Result<Option<Bitmap>> {
+        let screen = &self.desktop.screen;
+        area.intersect(&screen.bounds()?).map(|area| screen.capture(area)).transpose()
+    }
+
+    /// Looks until `done` accepts what was seen or `time` is up, and returns the last sight.
+    /// Drawing and window changes prompt each new look.
+    pub(crate) fn poll<T>(
+        &self,
+        time: Duration,
+        budget: &Budget,
+        mut look: impl FnMut() -> T,
+        done: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let (screen, patience) = (&self.desktop.screen, budget.within(time));
+        loop {
+            let mark = screen.activity_mark();
+            let sight = look();
+            if done(&sight) || patience.expired() {
+                return Ok(sight);
+            }
+            patience.sleep(SHORTEST_POLL)?;
+            screen.wait_for_activity(mark, &patience.within(LONGEST_POLL - SHORTEST_POLL))?;
+        }
+    }
+}
+
+/// A window with its open menus.
+pub fn area_of(view: &View) -> Rect {
+    view.popups.iter().fold(view.window.rect, |area, popup| area.union(&popup.rect))
+}

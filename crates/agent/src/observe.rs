@@ -1,0 +1,153 @@
+//! Window lists, screenshots and trees.
+
+use crate::look::{MAX_VISITED, SHOWN_VALUE_CHARS, area_of, tree_options};
+use crate::{Agent, WithImage};
+use deskglove_model::control::{self, Tree};
+use deskglove_model::image::{Placement, scaled_png};
+use deskglove_model::protocol::observe::{Observe, Observed, Scope, ScreenshotSpec, TreeSpec, Windows};
+use deskglove_model::{Code, Error, Rect, Result, WindowList, outline};
+use deskglove_platform::{Budget, Response, TreeOptions, View};
+use std::time::Duration;
+
+/// The focused control is a courtesy, and not worth waiting long for.
+const FOCUS_TIMEOUT: Duration = Duration::from_millis(500);
+const MAX_SELECTED_CHARS: usize = 2000;
+/// Layout boxes and captions are visited too, though they are not shown.
+const VISITS_PER_SHOWN_NODE: usize = 5;
+const LEAST_VISITS: usize = 5000;
+
+impl Agent {
+    pub(crate) fn list_windows(&self, budget: &Budget) -> Result<Windows> {
+        let list = self.desktop.windows.list()?;
+        let view = list.foreground().map(|window| self.view(&list, window)).transpose()?;
+        let focused = view.and_then(|view| self.focused_if_quick(&view, budget));
+        Ok(Windows { windows: list.listed().cloned().collect(), focused, session: self.desktop.windows.session()? })
+    }
+
+    fn focused_if_quick(&self, view: &View, budget: &Budget) -> Option<deskglove_model::Control> {
+        let budget = budget.within(FOCUS_TIMEOUT);
+        self.desktop.windows.catch_up(&view.window, &budget).ok().filter(|response| *response != Response::Frozen)?;
+        self.focused(view, SHOWN_VALUE_CHARS, &budget).ok()?
+    }
+
+    pub(crate) fn observe(&self, request: &Observe, budget: &Budget) -> Result<WithImage<Observed>> {
+        let revision = self.frames.revision();
+        let list = self.desktop.windows.list()?;
+        let window = match &request.scope {
+            Some(scope) => Some(self.window_of(&list, scope)?),
+            None => list.foreground(),
+        };
+        let view = window.map(|window| self.view(&list, window)).transpose()?;
+        let mut observed = Observed {
+            window: view.as_ref().map(|view| view.window.clone()),
+            whole_screen: request.scope.is_none(),
+            ..Observed::default()
+        };
+
+        let mut png = Vec::new();
+        if let Some(spec) = &request.screenshot {
+            png = self.add_screenshot(
+                &mut observed,
+                view.as_ref().filter(|_| request.scope.is_some()),
+                spec,
+                &list,
+                revision,
+            )?;
+        }
+        let Some(view) = view else {
+            observed.stale_risk = request.tree.map(|_| "no window has the foreground: control tree not read".into());
+            return Ok((observed, png));
+        };
+        match request.tree.map(|spec| self.shown_tree(&view, request.scope.as_ref(), spec, budget)) {
+            None => {}
+            Some(Ok(tree)) => observed.tree = Some(tree),
+            Some(Err(error)) if error.code == Code::TargetNotResponding => {
+                observed.stale_risk = Some("target not responding: control tree not read".into());
+                return Ok((observed, png));
+            }
+            Some(Err(error)) if error.code == Code::Unsupported => {
+                (observed.stale_risk, observed.next) =
+                    (Some(format!("control tree not read: {}", error.reason)), error.next);
+                return Ok((observed, png));
+            }
+            Some(Err(error)) => return Err(error),
+        }
+        if view.window.foreground {
+            let in_tree = observed.tree.as_ref().and_then(|tree| control::focused(&tree.controls)).cloned();
+            observed.focused = in_tree.or_else(|| self.focused_if_quick(&view, budget));
+        }
+        if let Some(focused) = &observed.focused {
+            observed.selected_text =
+                self.desktop.controls.selected_text(&view, focused, MAX_SELECTED_CHARS, budget).unwrap_or_default();
+        }
+        Ok((observed, png))
+    }
+
+    fn add_screenshot(
+        &self,
+        observed: &mut Observed,
+        view: Option<&View>,
+        spec: &ScreenshotSpec,
+        list: &WindowList,
+        revision: u64,
+    ) -> Result<Vec<u8>> {
+        if view.is_some_and(|view| view.window.minimized) {
+            observed.stale_risk = Some("the window is minimized: no screenshot taken".into());
+            observed.next = Some("call vm_window with action \"restore\"".into());
+            return Ok(Vec::new());
+        }
+        let area = match (spec.region, view, spec.display) {
+            (Some(region), ..) => region,
+            (None, Some(view), _) => area_of(view),
+            (None, None, Some(display)) => self.display(display)?,
+            (None, None, None) => self.desktop.screen.bounds()?,
+        };
+        let Some(bitmap) = self.capture(area)? else {
+            if spec.region.is_some() {
+                return Err(Error::invalid("region", "is empty or lies outside the screen"));
+            }
+            observed.stale_risk = Some("the window lies outside the screen: no screenshot taken".into());
+            observed.next = Some("call vm_window with action \"move\"".into());
+            return Ok(Vec::new());
+        };
+        if let Some(View { window, .. }) = view {
+            let above = list.listed().take_while(|other| other.handle != window.handle);
+            let mut covering = above.filter(|other| !other.minimized && !list.belongs_to(other, window));
+            let cover = covering.find(|other| other.rect.intersect(&window.rect).is_some());
+            observed.stale_risk =
+                cover.map(|cover| format!("part of the image shows {}, which lies on top", cover.describe()));
+        }
+        let placement = Placement::fit(bitmap.rect(), spec.max_size, spec.region.is_some());
+        let frame = self.frames.keep(revision, &bitmap, view.map(|view| view.window.handle), list.clone());
+        observed.screenshot = Some((frame, placement));
+        scaled_png(&bitmap, &placement)
+    }
+
+    fn display(&self, number: usize) -> Result<Rect> {
+        let displays = self.desktop.screen.displays()?;
+        let missing =
+            || Error::invalid("display", format_args!("must be below {}, the number of displays", displays.len()));
+        displays.get(number).copied().ok_or_else(missing)
+    }
+
+    fn shown_tree(&self, view: &View, scope: Option<&Scope>, spec: TreeSpec, budget: &Budget) -> Result<Tree> {
+        self.check_responding(&view.window, budget)?;
+        let root = match scope {
+            Some(Scope::Subtree(known)) => Some(self.relocate(view, known, 0, budget)?.id),
+            _ => None,
+        };
+        let max_visited =
+            (spec.max_nodes * VISITS_PER_SHOWN_NODE).clamp(LEAST_VISITS, MAX_VISITED * VISITS_PER_SHOWN_NODE);
+        let Tree { controls, mut incomplete } =
+            self.tree(view, root.as_deref(), TreeOptions { max_visited, ..tree_options(spec.offscreen) }, budget)?;
+        let mut controls = outline::fold(controls);
+        let read = controls.len();
+        controls.retain(|control| spec.max_depth.is_none_or(|limit| control.depth <= limit));
+        controls.truncate(spec.max_nodes);
+        if controls.len() < read {
+            let limit = if controls.len() == spec.max_nodes { "max_nodes" } else { "max_depth" };
+            incomplete = Some(format!("{limit} left out {} of the {read} controls read", read - controls.len()));
+        }
+        Ok(Tree { controls, incomplete })
+    }
+}

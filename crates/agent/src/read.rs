@@ -1,0 +1,122 @@
+//! Whole documents, pages and cell ranges.
+
+use crate::Agent;
+use crate::look::{MAX_VISITED, WHOLE_VALUE_CHARS, tree_options};
+use deskglove_model::cells::CellRange;
+use deskglove_model::control::{Markup, descendants};
+use deskglove_model::protocol::observe::{Content, KnownControl, Read, Source};
+use deskglove_model::{Code, Control, ControlType, Error, Result, document, text};
+use deskglove_platform::{Budget, TreeOptions, View};
+
+fn is_table(control: &Control) -> bool {
+    matches!(control.control_type, ControlType::Table | ControlType::DataGrid)
+}
+
+impl Agent {
+    pub(crate) fn read(&self, request: &Read, budget: &Budget) -> Result<Content> {
+        let suits =
+            |control: &Control| if request.range.is_some() { is_table(control) } else { control.value.is_some() };
+        let (list, known);
+        let window = match &request.source {
+            Source::Window(wanted) => {
+                (list, known) = (self.desktop.windows.list()?, None);
+                list.resolve(*wanted)?
+            }
+            Source::Control(wanted) => {
+                let found =
+                    self.patiently(wanted, request.timeout_ms, budget, || self.identify(wanted, suits, budget))?;
+                list = self.desktop.windows.list()?;
+                let window = self.window_holding(&list, &found)?;
+                known = Some(found);
+                window
+            }
+        };
+        self.check_responding(window, budget)?;
+        let view = self.view(&list, window)?;
+        match &request.range {
+            Some(range) => self.read_cells(&view, known.as_ref(), range, budget),
+            None => self.read_text(&view, known.as_ref(), budget),
+        }
+    }
+
+    fn read_cells(
+        &self,
+        view: &View,
+        known: Option<&KnownControl>,
+        range: &CellRange,
+        budget: &Budget,
+    ) -> Result<Content> {
+        let table = match known {
+            Some(known) if matches!(known.control_type, ControlType::Table | ControlType::DataGrid) => {
+                self.relocate(view, known, 0, budget)?
+            }
+            _ => {
+                let tree = self.tree(view, known.map(|known| known.id.as_str()), tree_options(false), budget)?;
+                only_table(tree.controls)?
+            }
+        };
+        Ok(Content::Cells { range: range.clone(), rows: self.desktop.controls.cells(view, &table, range, budget)? })
+    }
+
+    fn read_text(&self, view: &View, known: Option<&KnownControl>, budget: &Budget) -> Result<Content> {
+        let root = match known {
+            Some(known) => Some(self.relocate(view, known, 0, budget)?),
+            None => main_document(view, &self.tree(view, None, tree_options(false), budget)?.controls).cloned(),
+        };
+        let options = TreeOptions {
+            offscreen: root.is_some(),
+            max_visited: 5 * MAX_VISITED,
+            value_chars: WHOLE_VALUE_CHARS,
+            markup: true,
+        };
+        let tree = self.tree(view, root.as_ref().map(|root| root.id.as_str()), options, budget)?;
+        let Some(top) = tree.controls.first() else {
+            return Err(Error::new(Code::StaleElement, "the control vanished while it was read"));
+        };
+        if top.password {
+            return Err(Error::new(
+                Code::NotAllowed,
+                format!("{} holds a secret, which is never read out", top.describe()),
+            )
+            .next("judge by what the app does next: call vm_observe"));
+        }
+        let mut text = top.value.clone().unwrap_or_else(|| document::render(&tree.controls));
+        let was_cut =
+            text::truncate(&mut text, WHOLE_VALUE_CHARS) || tree.controls.iter().any(|control| control.value_truncated);
+        let incomplete = was_cut.then(|| format!("only the first {WHOLE_VALUE_CHARS} characters were read"));
+        let omitted = tree.controls.iter().find_map(|control| control.omitted.clone());
+        Ok(Content::Text {
+            text,
+            source: top.describe(),
+            incomplete: incomplete.or(omitted).or(tree.incomplete.clone()),
+        })
+    }
+}
+
+/// The page or editor that fills most of a window. A sheet is no such thing: it is read as far as it shows.
+fn main_document<'a>(view: &View, controls: &'a [Control]) -> Option<&'a Control> {
+    let area = |control: &Control| control.visible_rect().map_or(0, |rect| rect.area());
+    let is_document = |(position, control): &(usize, &Control)| {
+        control.markup == Some(Markup::Page)
+            || (control.multiline && !descendants(controls, *position).iter().any(is_table))
+    };
+    let documents = controls.iter().enumerate().filter(is_document).map(|(_, control)| control);
+    documents
+        .rev()
+        .max_by_key(|control| area(control))
+        .filter(|control| area(control) * 5 >= view.window.content.area() * 2)
+}
+
+fn only_table(mut controls: Vec<Control>) -> Result<Control> {
+    controls.retain(is_table);
+    match (controls.pop(), controls.len()) {
+        (Some(table), 0) => Ok(table),
+        (Some(_), others) => {
+            Err(Error::new(Code::AmbiguousTarget, format!("{} tables are on screen there", others + 1))
+                .next("call vm_find_controls with control_type \"Table\" and pass the index of one"))
+        }
+        (None, _) => {
+            Err(Error::new(Code::NoControl, "no table or sheet is on screen there").next("call vm_read without range"))
+        }
+    }
+}

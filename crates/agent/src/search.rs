@@ -1,0 +1,170 @@
+//! Finding controls by their properties.
+
+use crate::Agent;
+use crate::look::tree_options;
+use deskglove_model::protocol::observe::{ControlRef, Find, Found, KnownControl, Scope};
+use deskglove_model::selector::Selector;
+use deskglove_model::window::{WindowRef, no_window};
+use deskglove_model::{Code, Control, Error, Result, Window, WindowList};
+use deskglove_platform::{Budget, TreeOptions};
+use std::time::Duration;
+
+const MAX_LISTED_MATCHES: usize = 10;
+
+#[derive(Default)]
+pub struct Search {
+    /// Each with the window that holds it.
+    pub matches: Vec<(Window, Control)>,
+    pub near_misses: Vec<String>,
+    pub visited: usize,
+    pub incomplete: Option<String>,
+}
+
+/// The windows to search, in rounds. A handle's dialogs come second, so that a button in one is
+/// never taken for its namesake in the window that was named.
+fn rounds(list: &WindowList, wanted: WindowRef) -> Result<[Vec<&Window>; 2]> {
+    let named: Vec<_> = list.matching(wanted).map(|window| list.host_of(window)).collect();
+    let first = named.first().ok_or_else(|| no_window(wanted))?;
+    let is_dialog =
+        |window: &&Window| !window.is_transient() && !named.contains(window) && list.belongs_to(window, first);
+    let dialogs = list.iter().filter(is_dialog).collect();
+    Ok([named, dialogs])
+}
+
+impl Agent {
+    pub(crate) fn search(
+        &self,
+        scope: &Scope,
+        selector: &Selector,
+        options: TreeOptions,
+        budget: &Budget,
+    ) -> Result<Search> {
+        let list = self.desktop.windows.list()?;
+        let (rounds, root) = match scope {
+            Scope::Window(wanted) => (rounds(&list, *wanted)?, None),
+            Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.id.as_str())),
+        };
+        let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::new(), None);
+        for windows in rounds {
+            for window in windows {
+                self.check_responding(window, budget)?;
+                match self.tree(&self.view(&list, window)?, root, options, budget) {
+                    Ok(tree) => {
+                        search.matches.extend(
+                            selector.select(&tree.controls).into_iter().map(|found| (window.clone(), found.clone())),
+                        );
+                        search.incomplete = search.incomplete.or(tree.incomplete);
+                        seen.extend(tree.controls);
+                    }
+                    Err(error) if error.code == Code::Unsupported => unreadable = Some(error),
+                    Err(error) => return Err(error),
+                }
+            }
+            if search.matches.iter().any(|(_, control)| !control.hidden) {
+                break;
+            }
+        }
+        match unreadable {
+            Some(error) if seen.is_empty() => return Err(error),
+            Some(error) => search.incomplete = Some(error.reason),
+            None => {}
+        }
+        // Qt also lists a dialog's controls under its owner. Dialogs lie on top, so they came first.
+        let mut ids = std::collections::HashSet::new();
+        search.matches.retain(|(_, control)| ids.insert(control.id.clone()));
+        if search.matches.is_empty() {
+            search.near_misses = selector.near_misses(seen.iter()).into_iter().map(Control::describe).collect();
+        }
+        search.visited = seen.len();
+        Ok(search)
+    }
+
+    pub(crate) fn find(&self, request: &Find, budget: &Budget) -> Result<Found> {
+        let options = TreeOptions { max_visited: request.max_visited, ..tree_options(true) };
+        let search = self.search(&request.scope, &request.selector, options, budget)?;
+        Ok(Found {
+            total_matches: search.matches.len(),
+            matches: search
+                .matches
+                .into_iter()
+                .take(request.max_matches)
+                .map(|(window, control)| (window.handle, control))
+                .collect(),
+            near_misses: search.near_misses,
+            visited: search.visited,
+            incomplete: search.incomplete,
+        })
+    }
+
+    /// The one control that `wanted` names. Among several, those that `suits` accepts win, then the enabled ones.
+    pub(crate) fn identify(
+        &self,
+        wanted: &ControlRef,
+        suits: impl Fn(&Control) -> bool,
+        budget: &Budget,
+    ) -> Result<KnownControl> {
+        let (scope, selector) = match wanted {
+            ControlRef::Known(known) => return Ok(known.clone()),
+            ControlRef::Query { window, selector } => (Scope::Window(*window), selector),
+        };
+        let mut search = self.search(&scope, selector, tree_options(false), budget)?;
+        if search.matches.is_empty() {
+            search = self.search(&scope, selector, tree_options(true), budget)?;
+        }
+        let Search { mut matches, near_misses, incomplete, .. } = search;
+        prefer(&mut matches, |(_, control)| !control.hidden);
+        prefer(&mut matches, |(_, control)| suits(control));
+        prefer(&mut matches, |(window, _)| window.enabled);
+        prefer(&mut matches, |(_, control)| control.enabled);
+        let unusable = |(window, control): &(Window, Control)| control.hidden || !control.enabled || !window.enabled;
+        match (&matches[..], incomplete) {
+            // With nothing usable, the first match lets the check chain name what is wrong.
+            ([first, rest @ ..], incomplete) if unusable(first) || (rest.is_empty() && incomplete.is_none()) => {
+                Ok(KnownControl::new(first.0.handle, &first.1))
+            }
+            ([_, _, ..], _) => Err(ambiguous(selector, &matches)),
+            (_, Some(why)) => {
+                Err(Error::new(Code::SearchIncomplete, format!("cannot tell which control has {selector}: {why}"))
+                    .with("near_misses", near_misses))
+            }
+            (_, None) => {
+                Err(Error::new(Code::NoControl, format!("no control has {selector}")).with("near_misses", near_misses))
+            }
+        }
+    }
+
+    /// Repeats `attempt` while a selector may yet come to have one usable match.
+    pub(crate) fn patiently<T>(
+        &self,
+        wanted: &ControlRef,
+        timeout_ms: u64,
+        budget: &Budget,
+        attempt: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        let may_pass = |error: &Error| match (error.code, wanted) {
+            (_, ControlRef::Known(_)) => false,
+            (Code::NoWindow, ControlRef::Query { window, .. }) => matches!(window, WindowRef::Pid(_)),
+            (Code::NoControl | Code::AmbiguousTarget | Code::SearchIncomplete | Code::Unsupported, _) => true,
+            (Code::TargetDisabled | Code::Covered | Code::StaleElement | Code::StaleObservation, _) => true,
+            _ => false,
+        };
+        self.poll(Duration::from_millis(timeout_ms), budget, attempt, |outcome| !outcome.as_ref().is_err_and(may_pass))?
+    }
+}
+
+/// Keeps only the items that `good` accepts, unless that would leave none.
+pub fn prefer<T>(items: &mut Vec<T>, good: impl Fn(&T) -> bool) {
+    if items.iter().any(&good) {
+        items.retain(good);
+    }
+}
+
+fn ambiguous(selector: &Selector, matches: &[(Window, Control)]) -> Error {
+    let describe = |(window, control): &(Window, Control)| {
+        let place = control.rect.map(|rect| format!(" at ({},{})", rect.left, rect.top)).unwrap_or_default();
+        format!("{}{place} in window {}", control.describe(), window.handle)
+    };
+    Error::new(Code::AmbiguousTarget, format!("{} controls have {selector}", matches.len()))
+        .with("matches", matches.iter().take(MAX_LISTED_MATCHES).map(describe).collect::<Vec<_>>())
+        .next("add control_type or automation_id, or call vm_find_controls and pass the index of one match")
+}

@@ -1,0 +1,175 @@
+//! What one task has seen of one desktop, and the indexes that it knows controls by.
+
+use deskglove_model::image::Placement;
+use deskglove_model::protocol::observe::{FrameId, KnownControl};
+use deskglove_model::text::quoted;
+use deskglove_model::{Code, Control, Error, Handle, Point, Result};
+use std::collections::{HashMap, VecDeque};
+
+const MAX_OBSERVATIONS: usize = 256;
+/// Only the newest trees are kept to diff against.
+const MAX_OUTLINES: usize = 8;
+/// Past this, the controls seen longest ago are forgotten. Their indexes are not given out again.
+const MAX_CONTROLS: usize = 100_000;
+
+/// A tree as the caller was shown it: each control's index and line.
+pub type Outline = Vec<(u64, String)>;
+
+#[derive(Default)]
+pub struct Observation {
+    /// The windows whose controls it may be used with. The first is the observed one.
+    pub windows: Vec<Handle>,
+    pub whole_screen: bool,
+    /// The control at the top, for a subtree.
+    pub root: Option<String>,
+    pub screenshot: Option<(FrameId, Placement)>,
+    pub outline: Option<Outline>,
+}
+
+struct Entry {
+    control: KnownControl,
+    seen_at: u64,
+}
+
+pub struct Observations {
+    /// Makes an id from another task, desktop or server unknown here.
+    prefix: String,
+    count: u64,
+    kept: VecDeque<(String, Observation)>,
+    next_index: u64,
+    indexes: HashMap<(Handle, String), u64>,
+    controls: HashMap<u64, Entry>,
+}
+
+impl Default for Observations {
+    fn default() -> Self {
+        Self {
+            prefix: format!("obs-{:05x}", fastrand::u32(..1 << 20)),
+            count: 0,
+            kept: VecDeque::new(),
+            next_index: 0,
+            indexes: HashMap::new(),
+            controls: HashMap::new(),
+        }
+    }
+}
+
+impl Observation {
+    /// The screen point under a pixel of its screenshot.
+    pub fn locate(&self, pixel: Point, argument: &str) -> Result<(FrameId, Point)> {
+        let (frame, placement) = self
+            .screenshot
+            .ok_or_else(|| Error::invalid("observation_id", "names an observation without a screenshot"))?;
+        if !placement.bounds().contains(pixel) {
+            let problem = format!(
+                "({}, {}) must lie within the {}x{} image",
+                pixel.x, pixel.y, placement.width, placement.height
+            );
+            return Err(Error::invalid(argument, problem));
+        }
+        Ok((frame, placement.to_screen(pixel)))
+    }
+}
+
+impl Observations {
+    pub fn index_of(&mut self, window: Handle, control: &Control) -> u64 {
+        let key = (window, control.id.clone());
+        let is_same = |index: &u64| self.controls.get(index).is_some_and(|entry| entry.control.is_still(control));
+        let index = self.indexes.get(&key).copied().filter(is_same).unwrap_or_else(|| {
+            self.next_index += 1;
+            self.next_index - 1
+        });
+        self.indexes.insert(key, index);
+        self.controls.insert(index, Entry { control: KnownControl::new(window, control), seen_at: self.count });
+        index
+    }
+
+    /// Returns its id.
+    pub fn add(&mut self, observation: Observation) -> String {
+        self.count += 1;
+        let id = format!("{}-{}", self.prefix, self.count);
+        self.kept.push_front((id.clone(), observation));
+        self.kept.truncate(MAX_OBSERVATIONS);
+        let outlines = self.kept.iter_mut().map(|(_, kept)| &mut kept.outline).filter(|outline| outline.is_some());
+        outlines.skip(MAX_OUTLINES).for_each(|outline| *outline = None);
+        if self.controls.len() > MAX_CONTROLS {
+            self.forget_older_half();
+        }
+        id
+    }
+
+    fn forget_older_half(&mut self) {
+        let mut times: Vec<_> = self.controls.values().map(|entry| entry.seen_at).collect();
+        let median = *times.select_nth_unstable(self.controls.len() / 2).1;
+        self.controls.retain(|_, entry| entry.seen_at > median || entry.seen_at + 1 >= self.count);
+        self.indexes.retain(|_, index| self.controls.contains_key(index));
+    }
+
+    pub fn get(&self, id: &str) -> Result<&Observation> {
+        let found = self.kept.iter().find(|(kept, _)| kept == id).map(|(_, observation)| observation);
+        found.ok_or_else(|| {
+            Error::new(
+                Code::StaleObservation,
+                format!("this task has no observation {} of that desktop, or no longer", quoted(id)),
+            )
+        })
+    }
+
+    /// The newest tree of a whole window that is still kept.
+    pub fn latest_outline(&self, window: Handle) -> Option<&Outline> {
+        let of_window = self
+            .kept
+            .iter()
+            .map(|(_, kept)| kept)
+            .filter(|kept| kept.windows.first() == Some(&window) && kept.root.is_none());
+        of_window.filter_map(|kept| kept.outline.as_ref()).next()
+    }
+
+    pub fn control(&self, id: &str, index: u64) -> Result<KnownControl> {
+        let observation = self.get(id)?;
+        match self.controls.get(&index) {
+            Some(Entry { control, .. }) if observation.windows.contains(&control.window) => Ok(control.clone()),
+            Some(_) => {
+                Err(Error::invalid("index", format_args!("{index} belongs to another window than that observation")))
+            }
+            None if index < self.next_index => {
+                Err(Error::new(Code::StaleElement, format!("index {index} was last seen too long ago")))
+            }
+            None => Err(Error::invalid("index", format_args!("{index} was never given out"))
+                .next("call vm_observe with controls true, or vm_find_controls, to get an index")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use deskglove_model::ControlType;
+
+    fn control(id: &str, control_type: ControlType, name: &str) -> Control {
+        Control { id: id.into(), control_type, name: name.into(), ..Control::default() }
+    }
+
+    #[test]
+    fn an_index_follows_a_renamed_button_but_not_a_recycled_row() {
+        let mut seen = Observations::default();
+        let button = seen.index_of(1, &control("a", ControlType::Button, "Play"));
+        let row = seen.index_of(1, &control("b", ControlType::ListItem, "first"));
+        assert_eq!(seen.index_of(1, &control("a", ControlType::Button, "Pause")), button);
+        assert_ne!(seen.index_of(1, &control("b", ControlType::ListItem, "fortieth")), row);
+    }
+
+    #[test]
+    fn forgotten_indexes_are_stale_and_never_reused() {
+        let mut seen = Observations::default();
+        let mut id = String::new();
+        for round in 0..6 {
+            (0..20_000).for_each(|n| _ = seen.index_of(1, &control(&format!("{round}/{n}"), ControlType::Text, "")));
+            id = seen.add(Observation { windows: vec![1], ..Observation::default() });
+        }
+        assert!(seen.controls.len() <= MAX_CONTROLS);
+        assert_eq!(seen.control(&id, 0).unwrap_err().code, Code::StaleElement);
+        assert_eq!(seen.control(&id, 119_999).unwrap().id, "5/19999");
+        assert_eq!(seen.index_of(1, &control("0/0", ControlType::Text, "")), 120_000);
+    }
+}

@@ -1,0 +1,178 @@
+//! The host's end of the agent protocol. It trusts nothing that the agent sends.
+
+use crate::Stream;
+use deskglove_model::protocol::frame::{self, Decoder};
+use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, ToAgent, ToHost};
+use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use serde_json::Value;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::AbortHandle;
+
+const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_NOTE_CHARS: usize = 200;
+
+/// Carries the newest note on how a call is getting on.
+pub type Progress = watch::Sender<String>;
+
+struct Pending {
+    reply: oneshot::Sender<Result<(Value, Vec<u8>)>>,
+    progress: Progress,
+}
+
+#[derive(Default)]
+struct Calls {
+    last_id: u64,
+    pending: HashMap<u64, Pending>,
+    closed: bool,
+}
+
+pub struct Link {
+    pub agent: AgentInfo,
+    nonce: u64,
+    calls: Arc<Mutex<Calls>>,
+    /// Room for each pending call and its cancellation.
+    outgoing: mpsc::Sender<Vec<u8>>,
+    reader: AbortHandle,
+}
+
+fn lost(reason: &str) -> Error {
+    Error::new(Code::AgentRequired, reason)
+}
+
+impl Link {
+    pub async fn open(stream: Stream) -> Result<Self> {
+        let (nonce, calls) = (fastrand::u64(..), Arc::<Mutex<Calls>>::default());
+        let (outgoing, queue) = mpsc::channel(2 * MAX_IN_FLIGHT);
+        let (welcomed, welcome) = oneshot::channel();
+        let _ = outgoing.try_send(frame::encode(nonce, &ToAgent::Hello, &[])?);
+        tokio::spawn(write_frames(stream.writer, queue));
+        let reader = tokio::spawn(read_frames(stream.reader, nonce, calls.clone(), welcomed)).abort_handle();
+        let agent = match tokio::time::timeout(WELCOME_TIMEOUT, welcome).await {
+            Ok(Ok(agent)) => agent,
+            Ok(Err(_)) => Err(lost("the agent ended before it answered")),
+            Err(_) => Err(lost(&format!("the agent did not answer within {WELCOME_TIMEOUT:?}"))),
+        };
+        Ok(Self { agent: agent.inspect_err(|_| reader.abort())?, nonce, calls, outgoing, reader })
+    }
+
+    pub fn is_open(&self) -> bool {
+        !self.calls.lock().closed
+    }
+
+    pub fn check_generation(&self) -> Result<()> {
+        if self.agent.protocol == GENERATION {
+            return Ok(());
+        }
+        Err(Error::new(Code::AgentOutdated, format!("the desktop runs the agent of deskglove {}", self.agent.version))
+            .with("agent_protocol", self.agent.protocol)
+            .with("host_protocol", GENERATION))
+    }
+
+    /// Sends `request` once. Dropping the future cancels it in the agent.
+    pub async fn call<C: Call>(
+        &self,
+        request: C,
+        timeout: Duration,
+        progress: &Progress,
+    ) -> Result<(C::Reply, Vec<u8>)> {
+        let (reply, replied) = oneshot::channel();
+        let id = self.send(request.into(), Pending { reply, progress: progress.clone() })?;
+        let _cancel = CancelOnDrop(self, id);
+        let unknown = |reason: &str| lost(reason).or_dispatched(None);
+        let (value, payload) = match tokio::time::timeout(timeout, replied).await {
+            Ok(Ok(reply)) => reply?,
+            Ok(Err(_)) => return Err(unknown("the agent stopped in the middle of the call")),
+            Err(_) => return Err(unknown(&format!("the agent did not answer within {timeout:?}"))),
+        };
+        Ok((
+            serde_json::from_value(value)
+                .map_err(|error| unknown(&format!("the agent's reply makes no sense: {error}")))?,
+            payload,
+        ))
+    }
+
+    fn send(&self, request: Request, pending: Pending) -> Result<u64> {
+        self.check_generation()?;
+        let request = serde_json::to_value(request)
+            .map_err(|error| Error::failed(format!("cannot encode the request: {error}")))?;
+        // Held until the frame is queued, because ids must reach the agent in rising order.
+        let mut calls = self.calls.lock();
+        if calls.closed {
+            return Err(lost("the agent has stopped"));
+        }
+        if calls.pending.len() >= MAX_IN_FLIGHT {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!("{MAX_IN_FLIGHT} calls are already under way on this desktop"),
+            ));
+        }
+        calls.last_id += 1;
+        let id = calls.last_id;
+        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request }, &[])?;
+        self.outgoing.try_send(frame).map_err(|_| lost("the agent does not read its requests"))?;
+        calls.pending.insert(id, pending);
+        Ok(id)
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.reader.abort();
+    }
+}
+
+struct CancelOnDrop<'a>(&'a Link, u64);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        let Self(link, id) = *self;
+        if link.calls.lock().pending.remove(&id).is_some()
+            && let Ok(frame) = frame::encode(link.nonce, &ToAgent::Cancel { id }, &[])
+        {
+            let _ = link.outgoing.try_send(frame);
+        }
+    }
+}
+
+async fn write_frames(mut writer: impl AsyncWrite + Unpin, mut queue: mpsc::Receiver<Vec<u8>>) -> std::io::Result<()> {
+    while let Some(frame) = queue.recv().await {
+        writer.write_all(&frame).await?;
+        writer.flush().await?;
+    }
+    Ok(())
+}
+
+async fn read_frames(
+    mut reader: impl AsyncRead + Unpin,
+    nonce: u64,
+    calls: Arc<Mutex<Calls>>,
+    welcomed: oneshot::Sender<Result<AgentInfo>>,
+) {
+    let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
+    while let Ok(count @ 1..) = reader.read(&mut buffer).await {
+        for frame in decoder.feed(&buffer[..count]) {
+            match frame.message() {
+                Ok(ToHost::Unavailable(error)) => _ = welcomed.take().map(|welcomed| welcomed.send(Err(error))),
+                _ if frame.nonce != nonce => {}
+                Ok(ToHost::Welcome(agent)) => _ = welcomed.take().map(|welcomed| welcomed.send(Ok(agent))),
+                Ok(ToHost::Reply { id, result }) => {
+                    let pending = calls.lock().pending.remove(&id);
+                    pending.map(|pending| pending.reply.send(result.map(|value| (value, frame.payload))));
+                }
+                Ok(ToHost::Progress { id, note }) => {
+                    let note = deskglove_model::text::prefix(&note, MAX_NOTE_CHARS).to_owned();
+                    calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+    let mut calls = calls.lock();
+    calls.closed = true;
+    calls.pending.clear();
+}

@@ -1,0 +1,24 @@
+//! Where the config and the state live.
+
+use deskglove_model::error::IoContext;
+use deskglove_model::{Error, Result};
+use std::path::PathBuf;
+
+#[derive(Debug, Clone)]
+pub struct Paths {
+    pub config_file: PathBuf,
+    pub state: PathBuf,
+}
+
+impl Paths {
+    pub fn from_environment() -> Result<Self> {
+        if let Some(home) = std::env::var_os("DESKGLOVE_HOME").filter(|home| !home.is_empty()) {
+            let home = std::path::absolute(home).doing("cannot resolve DESKGLOVE_HOME")?;
+            return Ok(Self { config_file: home.join("config.toml"), state: home.join("state") });
+        }
+        let folders = directories::ProjectDirs::from("", "", "deskglove")
+            .ok_or_else(|| Error::failed("this user has no home folder").next("set DESKGLOVE_HOME"))?;
+        let state = folders.state_dir().unwrap_or(folders.data_local_dir()).to_owned();
+        Ok(Self { config_file: folders.config_dir().join("config.toml"), state })
+    }
+}

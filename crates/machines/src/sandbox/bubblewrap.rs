@@ -1,0 +1,125 @@
+//! What an isolated sandbox sees of the host: its programs and their settings, read-only, and nothing else.
+
+use super::folder::Folder;
+use crate::config::SandboxSettings;
+use std::ffi::OsStr;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{fs, io};
+
+pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/games";
+const HOME: &str = "/home/sandbox";
+const PROGRAM: &str = "/run/deskglove/deskglove";
+/// The user inside a user namespace, where it stands for the real one.
+const MAPPED_ID: u32 = 1000;
+/// Root's sandboxes really run as `nobody`. Mapped, they would still own root's files.
+pub const NOBODY: u32 = 65534;
+const SYSTEM: [&str; 13] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/sys/devices/system/cpu",
+    "/var/cache/fontconfig",
+    "/var/lib/dbus",
+    "/var/lib/libreoffice",
+    "/var/spool/libreoffice",
+];
+
+pub fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+fn add<const N: usize>(command: &mut Command, args: [&dyn AsRef<OsStr>; N]) {
+    command.args(args.map(AsRef::as_ref));
+}
+
+fn namespaces_and_system() -> Command {
+    let mut command = Command::new(which::which("bwrap").unwrap_or_else(|_| "bwrap".into()));
+    // The network is always unshared: the user's X display can be reached through its abstract sockets.
+    command.args(["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"]);
+    command.args(["--hostname", "sandbox", "--new-session", "--die-with-parent", "--as-pid-1", "--cap-drop", "ALL"]);
+    if is_root() {
+        // Just enough for the session to become `nobody`, which loses them.
+        command.args(["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]);
+    } else {
+        command.args(["--unshare-user", "--uid", &MAPPED_ID.to_string(), "--gid", &MAPPED_ID.to_string()]);
+    }
+    for path in SYSTEM.map(Path::new) {
+        make_parents(&mut command, path);
+        match fs::read_link(path) {
+            Ok(target) if path.parent() == Some(Path::new("/")) => add(&mut command, [&"--symlink", &target, &path]),
+            _ => add(&mut command, [&"--ro-bind-try", &path, &path]),
+        }
+    }
+    command.args(["--proc", "/proc", "--dev", "/dev", "--chdir", "/"]).env_clear().env("PATH", PATH);
+    command
+}
+
+/// Left to itself, bubblewrap makes some parent folders readable by their owner alone.
+fn make_parents(command: &mut Command, path: &Path) {
+    if let Some(parent) = path.parent().filter(|parent| parent.parent().is_some()) {
+        add(command, [&"--dir", &parent]);
+    }
+}
+
+/// Succeeds where this system lets us make the namespaces.
+pub fn probe() -> Command {
+    let mut command = namespaces_and_system();
+    command.arg("true").stdin(Stdio::null());
+    command
+}
+
+/// Runs `program`, whose arguments the caller adds, inside the sandbox.
+pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> io::Result<Command> {
+    let mut command = namespaces_and_system();
+    for shared in ["/tmp", "/var/tmp", "/dev/shm"] {
+        command.args(["--perms", "1777", "--tmpfs", shared]);
+    }
+    command.args(["--perms", "1777", "--dir", "/tmp/.X11-unix"]);
+    // The user's home or our state may lie under a system folder such as /opt.
+    let private = [std::env::home_dir(), folder.path.ancestors().nth(2).map(PathBuf::from)];
+    for path in private.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
+        if SYSTEM.iter().any(|system| path.starts_with(system) && path != Path::new(system)) {
+            add(&mut command, [&"--tmpfs", &path]);
+        }
+    }
+    replace_identity_files(&mut command, folder)?;
+    if is_root() {
+        std::os::unix::fs::lchown(folder.home(), Some(NOBODY), Some(NOBODY))?;
+    }
+    make_parents(&mut command, Path::new(HOME));
+    add(&mut command, [&"--bind", &folder.home(), &HOME]);
+    let mounts = settings.mounts.iter().map(|mount| (mount.as_path(), mount.as_path()));
+    for (source, target) in mounts.chain([(program, Path::new(PROGRAM))]) {
+        make_parents(&mut command, target);
+        add(&mut command, [&"--ro-bind", &source, &target]);
+    }
+    command.args(["--remount-ro", "/"]).env("HOME", HOME).env("USER", "sandbox").arg(PROGRAM);
+    Ok(command)
+}
+
+fn replace_identity_files(command: &mut Command, folder: &Folder) -> io::Result<()> {
+    let id = if is_root() { NOBODY } else { MAPPED_ID };
+    let files = [
+        ("passwd", format!("root:x:0:0::/root:/bin/false\nsandbox:x:{id}:{id}::{HOME}:/bin/sh\n")),
+        ("group", format!("root:x:0:\nsandbox:x:{id}:\n")),
+        ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
+        ("resolv.conf", format!("nameserver {}\n", super::network::DNS_ADDRESS)),
+    ];
+    for (name, content) in files {
+        // Where the host's file is a link, the replacement goes where that points.
+        let Ok(target) = Path::new("/etc").join(name).canonicalize() else { continue };
+        let source = folder.path.join(name);
+        fs::write(&source, content)?;
+        fs::set_permissions(&source, fs::Permissions::from_mode(0o644))?;
+        make_parents(command, &target);
+        add(command, [&"--ro-bind", &source, &target]);
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! A sandbox's folder on the host. Only `home` in it is visible from inside.
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+
+pub const KEEPER_SOCKET: &str = "keeper.sock";
+pub const AGENT_SOCKET: &str = "agent.sock";
+pub const LOG: &str = "desktop.log";
+const FORMAT_FILE: &str = "format";
+const FORMAT_VERSION: &str = "1";
+
+pub struct Folder {
+    pub path: PathBuf,
+    handle: File,
+}
+
+impl Folder {
+    /// Closed to other users, which is what protects the sockets.
+    pub fn create(path: &Path) -> io::Result<()> {
+        DirBuilder::new().recursive(true).mode(0o700).create(path.join("home"))?;
+        match fs::read_to_string(path.join(FORMAT_FILE)) {
+            Ok(version) if version.trim() == FORMAT_VERSION => Ok(()),
+            Ok(version) => Err(io::Error::other(format!("a newer deskglove made it (format {})", version.trim()))),
+            Err(_) => {
+                let file = tempfile::NamedTempFile::new_in(path)?;
+                fs::write(&file, FORMAT_VERSION)?;
+                file.persist(path.join(FORMAT_FILE)).map(drop).map_err(|error| error.error)
+            }
+        }
+    }
+
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self { path: path.to_owned(), handle: File::open(path)? })
+    }
+
+    /// Whether this process is now the folder's only keeper.
+    pub fn claim(&self) -> bool {
+        self.handle.try_lock().is_ok()
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.path.join("home")
+    }
+
+    /// A socket's path may have only 107 bytes, so it is reached through the open folder.
+    pub fn socket_path(&self, name: &str) -> PathBuf {
+        format!("/proc/self/fd/{}/{name}", self.handle.as_raw_fd()).into()
+    }
+
+    pub fn listen(&self, name: &str) -> io::Result<UnixListener> {
+        let _ = fs::remove_file(self.path.join(name));
+        UnixListener::bind(self.socket_path(name))
+    }
+
+    /// Only once nothing runs in the sandbox.
+    pub fn discard(&self) {
+        if fs::remove_dir_all(&self.path).is_err() {
+            open_up(&self.path);
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+
+    /// Discards the folders beside this one whose keeper died without doing so.
+    pub fn discard_abandoned_siblings(&self) {
+        let siblings = self.path.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+        // A folder without a socket may be waiting for its keeper to start.
+        let once_kept = siblings.map(|entry| entry.path()).filter(|path| path.join(KEEPER_SOCKET).exists());
+        once_kept.filter_map(|path| Self::open(&path).ok()).filter(Self::claim).for_each(|folder| folder.discard());
+    }
+}
+
+/// Makes read-only folders removable. Links are not followed.
+fn open_up(root: &Path) {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        folders.extend(
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+        );
+    }
+}

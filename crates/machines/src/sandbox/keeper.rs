@@ -1,0 +1,181 @@
+//! The process that holds a sandbox for any number of servers. It runs outside the sandbox, and
+//! takes one JSON order per connection.
+
+use super::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, LOG};
+use super::network::Network;
+use super::{MAX_MESSAGE_BYTES, bubblewrap};
+use crate::config::SandboxSettings;
+use crate::{Power, State, own_program};
+use deskglove_model::error::IoContext;
+use deskglove_model::{Error, Result, text};
+use deskglove_platform::linux::process;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Take};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
+const ORDER_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_LOG_BYTES: u64 = 1 << 20;
+const MAX_REPORT_BYTES: u64 = 4096;
+const QUOTED_LOG_CHARS: usize = 1500;
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Order {
+    Report,
+    Start(SandboxSettings),
+    Stop,
+}
+
+struct Running {
+    process: Child,
+    /// The session writes one line when it is ready and one if it fails, and ends when this closes.
+    reports: Take<BufReader<UnixStream>>,
+    network: Option<Network>,
+}
+
+impl Running {
+    fn start(folder: &Folder, settings: &SandboxSettings) -> Result<Self> {
+        let (log, log_writer) = io::pipe().doing("cannot make a pipe")?;
+        let mut log_file = File::create(folder.path.join(LOG)).doing("cannot create the desktop's log")?;
+        std::thread::spawn(move || {
+            let _ = io::copy(&mut (&log).take(MAX_LOG_BYTES), &mut log_file);
+            io::copy(&mut &log, &mut io::sink())
+        });
+        let mut running =
+            Self::spawn(folder, settings, &own_program()?, &log_writer).doing("cannot start the sandbox")?;
+        match running.next_report() {
+            Some(report) if report == super::session::READY => {}
+            report => {
+                return Err(Error::failed(format!(
+                    "the sandbox did not start: {}",
+                    report.unwrap_or("it gave no reason".into())
+                )));
+            }
+        }
+        if settings.isolate && settings.network {
+            let session = process::children_of(running.process.id())
+                .pop()
+                .ok_or_else(|| Error::failed("the sandbox ended at once"))?;
+            running.network = Some(Network::attach(session, log_writer.into())?);
+        }
+        Ok(running)
+    }
+
+    fn spawn(folder: &Folder, settings: &SandboxSettings, program: &Path, log: &io::PipeWriter) -> io::Result<Self> {
+        let mut command = if settings.isolate {
+            bubblewrap::command(folder, settings, program)?
+        } else {
+            let mut command = Command::new(program);
+            command.env_clear().env("PATH", bubblewrap::PATH).env("HOME", folder.home());
+            command
+        };
+        command.args(["session", &settings.screen.0.to_string(), &settings.screen.1.to_string()]);
+        command.args((settings.isolate && bubblewrap::is_root()).then_some("--as-nobody"));
+        let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(START_TIMEOUT))?;
+        // The socket is bound out here and handed in, so the sandbox cannot swap it for a link.
+        command
+            .stdin(OwnedFd::from(folder.listen(AGENT_SOCKET)?))
+            .stdout(OwnedFd::from(theirs))
+            .stderr(log.try_clone()?);
+        Ok(Self { process: command.spawn()?, reports: BufReader::new(ours).take(MAX_REPORT_BYTES), network: None })
+    }
+
+    fn next_report(&mut self) -> Option<String> {
+        let mut line = String::new();
+        self.reports.read_line(&mut line).ok().filter(|length| *length > 0).map(|_| line.trim().to_owned())
+    }
+
+    fn has_ended(&mut self) -> bool {
+        !matches!(self.process.try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.reports.get_ref().get_ref().shutdown(std::net::Shutdown::Both);
+        let began = Instant::now();
+        while !self.has_ended() && began.elapsed() < STOP_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        // Orphans come to this process, so this reaches all that a killed or stuck session left.
+        process::end_descendants();
+        self.network = None;
+        while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
+    }
+}
+
+struct Keeper {
+    folder: Folder,
+    desktop: Option<Running>,
+    cause: Option<String>,
+}
+
+impl Keeper {
+    fn obey(&mut self, order: &Order) -> Result<State> {
+        if let Some(mut ended) = self.desktop.take_if(Running::has_ended) {
+            let _ = ended.reports.get_ref().get_ref().set_nonblocking(true);
+            self.cause = Some(ended.next_report().unwrap_or("its processes were killed".into()));
+        }
+        match order {
+            Order::Start(settings) if self.desktop.is_none() => {
+                self.cause = None;
+                self.desktop = Some(Running::start(&self.folder, settings).map_err(|error| self.with_log(error))?);
+            }
+            Order::Stop => (self.desktop, self.cause) = (None, None),
+            Order::Report | Order::Start(_) => {}
+        }
+        Ok(State { power: if self.desktop.is_some() { Power::Running } else { Power::Off }, cause: self.cause.clone() })
+    }
+
+    fn with_log(&self, error: Error) -> Error {
+        let log = std::fs::read(self.folder.path.join(LOG)).unwrap_or_default();
+        error
+            .with("log", text::suffix(String::from_utf8_lossy(&log).trim(), QUOTED_LOG_CHARS))
+            .next("read log, then call vm_doctor")
+    }
+}
+
+/// A `temporary` keeper ends with its standard input and discards the folder. Any other ends when its desktop is turned off.
+pub fn run(path: &Path, temporary: bool) -> Result<()> {
+    // Out of the server's session, so that a signal meant for the server's group spares the clean-up.
+    let _ = rustix::process::setsid();
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).doing("cannot adopt orphans")?;
+    let folder = Folder::open(path).doing(format_args!("cannot open {}", path.display()))?;
+    if !folder.claim() {
+        return Ok(());
+    }
+    let listener = folder.listen(KEEPER_SOCKET).doing("cannot listen")?;
+    if temporary {
+        folder.discard_abandoned_siblings();
+    }
+    let keeper = std::sync::Arc::new(Mutex::new(Keeper { folder, desktop: None, cause: None }));
+    if temporary {
+        let keeper = keeper.clone();
+        std::thread::spawn(move || {
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+            let mut keeper = keeper.lock();
+            keeper.desktop = None;
+            keeper.folder.discard();
+            std::process::exit(0);
+        });
+    }
+    // Desktops are started on this thread, which lives as long as the process, as --die-with-parent needs.
+    for stream in listener.incoming().flatten() {
+        let _ = stream.set_read_timeout(Some(ORDER_TIMEOUT));
+        let Ok(order) = serde_json::from_reader(BufReader::new((&stream).take(MAX_MESSAGE_BYTES))) else { continue };
+        let outcome = keeper.lock().obey(&order);
+        let _ = serde_json::to_writer(&stream, &outcome);
+        if !temporary && (matches!(order, Order::Stop) || outcome.is_err()) {
+            break;
+        }
+    }
+    Ok(())
+}

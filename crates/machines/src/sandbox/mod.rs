@@ -1,0 +1,171 @@
+//! A private Linux desktop.
+//!
+//! ```text
+//! server ── keeper.sock ── keeper ── bubblewrap ── session ─┬─ Xvfb, D-Bus, Openbox
+//!    └───── agent.sock ─────────────────────────────────────┴─ agent ── apps
+//! ```
+//! Each of keeper and session ends when the stream from the one before it does.
+
+mod bubblewrap;
+mod folder;
+pub mod keeper;
+mod network;
+mod requirements;
+pub mod session;
+
+use crate::config::SandboxSettings;
+use crate::paths::Paths;
+use crate::{Identity, Machine, Power, State, Stream, own_program};
+use async_trait::async_trait;
+use deskglove_model::error::IoContext;
+use deskglove_model::health::{Check, Status};
+use deskglove_model::{Code, Error, Result};
+use folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET};
+use keeper::Order;
+use serde_json::json;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::process::{ChildStdin, Command};
+use tokio::sync::Mutex;
+
+const KEEPER_START_TIMEOUT: Duration = Duration::from_secs(10);
+/// Longer than the keeper gives a desktop to start.
+const KEEPER_REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_MESSAGE_BYTES: u64 = 1 << 20;
+
+pub struct Sandbox {
+    identity: Identity,
+    settings: SandboxSettings,
+    folder: PathBuf,
+    config_file: PathBuf,
+    is_built_in: bool,
+    /// The built-in sandbox's keeper ends when this pipe closes, however this process dies.
+    lifeline: Mutex<Option<ChildStdin>>,
+}
+
+impl Sandbox {
+    pub fn built_in(settings: SandboxSettings, paths: &Paths) -> Self {
+        let folder = paths.state.join("temporary").join(format!("{:016x}", fastrand::u64(..)));
+        Self::new("sandbox", settings, folder, paths, true)
+    }
+
+    pub fn named(name: &str, settings: SandboxSettings, paths: &Paths) -> Self {
+        Self::new(name, settings, paths.state.join("sandboxes").join(name.to_lowercase()), paths, false)
+    }
+
+    fn new(name: &str, settings: SandboxSettings, folder: PathBuf, paths: &Paths, is_built_in: bool) -> Self {
+        let mut facts = serde_json::Map::new();
+        facts.insert("network".into(), settings.network.into());
+        facts.insert("isolated".into(), settings.isolate.into());
+        facts.insert("temporary".into(), is_built_in.into());
+        if !settings.mounts.is_empty() {
+            facts.insert(
+                "mounts".into(),
+                json!(settings.mounts.iter().map(|mount| mount.to_string_lossy()).collect::<Vec<_>>()),
+            );
+        }
+        if is_built_in {
+            facts.insert("note".into(), "this sandbox and its files are discarded when the server process ends".into());
+        }
+        let identity = Identity { name: name.into(), kind: "sandbox", is_users_own: false, facts };
+        Self {
+            identity,
+            settings,
+            folder,
+            config_file: paths.config_file.clone(),
+            is_built_in,
+            lifeline: Mutex::default(),
+        }
+    }
+
+    async fn open_socket(&self, name: &str) -> std::io::Result<UnixStream> {
+        let folder = Folder::open(&self.folder)?;
+        UnixStream::connect(folder.socket_path(name)).await
+    }
+
+    /// `None` if no keeper runs.
+    async fn tell_keeper(&self, order: &Order) -> Result<Option<State>> {
+        let exchange = async {
+            let mut stream = self.open_socket(KEEPER_SOCKET).await.ok()?;
+            stream.write_all(&serde_json::to_vec(order).ok()?).await.ok()?;
+            stream.shutdown().await.ok()?;
+            let mut reply = Vec::new();
+            stream.take(MAX_MESSAGE_BYTES).read_to_end(&mut reply).await.ok()?;
+            serde_json::from_slice::<Result<State>>(&reply).ok()
+        };
+        let reply = tokio::time::timeout(KEEPER_REPLY_TIMEOUT, exchange).await;
+        reply.map_err(|_| Error::failed("the sandbox's keeper process does not answer"))?.transpose()
+    }
+
+    async fn requirements(&self) -> Vec<Check> {
+        requirements::check(&self.identity.name, &self.settings, &self.config_file).await
+    }
+}
+
+#[async_trait]
+impl Machine for Sandbox {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    async fn state(&self) -> Result<State> {
+        Ok(self.tell_keeper(&Order::Report).await?.unwrap_or(State { power: Power::Off, cause: None }))
+    }
+
+    async fn start(&self) -> Result<()> {
+        let mut lifeline = self.lifeline.lock().await;
+        if self.state().await?.power == Power::Running {
+            return Ok(());
+        }
+        if let Some(unmet) = self.requirements().await.into_iter().find(|check| check.status == Status::Fail) {
+            let error = Error::new(Code::Unsupported, format!("the sandbox cannot start: {}", unmet.detail));
+            return Err(error.next(format!("ask the user to {}", unmet.suggestion.unwrap_or_default())));
+        }
+        Folder::create(&self.folder).doing(format_args!("cannot create {}", self.folder.display()))?;
+        let (order, began) = (Order::Start(self.settings.clone()), Instant::now());
+        let mut keeper: Option<tokio::process::Child> = None;
+        while self.tell_keeper(&order).await?.is_none() {
+            if began.elapsed() > KEEPER_START_TIMEOUT {
+                return Err(Error::failed(format!(
+                    "the sandbox's keeper process did not start in {}",
+                    self.folder.display()
+                )));
+            }
+            // A keeper that finds another one in place ends at once, and that other one may be on its way out.
+            if keeper.as_mut().is_none_or(|keeper| !matches!(keeper.try_wait(), Ok(None))) {
+                let mut command = Command::new(own_program()?);
+                command
+                    .arg("keeper")
+                    .arg(&self.folder)
+                    .args(self.is_built_in.then_some("--temporary"))
+                    .current_dir("/");
+                command
+                    .stdin(if self.is_built_in { Stdio::piped() } else { Stdio::null() })
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null());
+                *lifeline =
+                    keeper.insert(command.spawn().doing("cannot start the sandbox's keeper process")?).stdin.take();
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        Ok(())
+    }
+
+    async fn turn_off(&self) -> Result<()> {
+        self.tell_keeper(&Order::Stop).await.map(drop)
+    }
+
+    async fn connect(&self) -> Result<Stream> {
+        let unreachable =
+            |error| Error::new(Code::AgentRequired, format!("the sandbox's agent cannot be reached: {error}"));
+        let (reader, writer) = self.open_socket(AGENT_SOCKET).await.map_err(unreachable)?.into_split();
+        Ok(Stream { reader: Box::new(reader), writer: Box::new(writer) })
+    }
+
+    async fn diagnose(&self) -> Vec<Check> {
+        self.requirements().await
+    }
+}

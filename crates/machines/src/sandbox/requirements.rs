@@ -1,0 +1,65 @@
+//! What a sandbox needs of the host, and how to get it.
+
+use super::bubblewrap;
+use crate::config::SandboxSettings;
+use deskglove_model::health::Check;
+use std::path::Path;
+use std::time::Duration;
+
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+/// The package managers, in the order of the package names below.
+const INSTALLERS: [(&str, &str); 3] =
+    [("apt-get", "sudo apt-get install"), ("dnf", "sudo dnf install"), ("pacman", "sudo pacman -S")];
+
+fn has_program(name: &str) -> bool {
+    which::which_in(name, Some(bubblewrap::PATH), "/").is_ok()
+}
+
+pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path) -> Vec<Check> {
+    let has_a11y = Path::new("/usr/share/dbus-1/services/org.a11y.Bus.service").exists();
+    let needs_slirp = settings.isolate && settings.network;
+    let needs = [
+        (!settings.isolate || which::which("bwrap").is_ok(), ["bubblewrap"; 3]),
+        (has_program("Xvfb"), ["xvfb", "xorg-x11-server-Xvfb", "xorg-server-xvfb"]),
+        (has_program("openbox"), ["openbox"; 3]),
+        (has_program("dbus-daemon"), ["dbus", "dbus-daemon", "dbus"]),
+        (has_a11y, ["at-spi2-core"; 3]),
+        (!needs_slirp || which::which("slirp4netns").is_ok(), ["slirp4netns"; 3]),
+    ];
+    let installer = INSTALLERS.iter().position(|(program, _)| has_program(program)).unwrap_or(0);
+    let missing: Vec<_> =
+        needs.iter().filter(|(present, _)| !present).map(|(_, packages)| packages[installer]).collect();
+    if !missing.is_empty() {
+        let command = format!("run `{} {}`", INSTALLERS[installer].1, missing.join(" "));
+        return vec![Check::fail("packages", format!("these packages are missing: {}", missing.join(", ")), command)];
+    }
+    let mut checks = vec![
+        Check::ok("packages", "all that a sandbox needs are installed"),
+        isolation(name, settings, config_file).await,
+    ];
+    checks.extend(settings.mounts.iter().filter(|mount| !mount.exists()).map(|mount| {
+        let advice = format!("create it, or take it out of `mounts` in {}", config_file.display());
+        Check::fail("mounts", format!("the mount {} does not exist", mount.display()), advice)
+    }));
+    checks
+}
+
+async fn isolation(name: &str, settings: &SandboxSettings, config_file: &Path) -> Check {
+    if !settings.isolate {
+        let detail = "switched off: this sandbox's apps can reach the user's files and network";
+        return Check::warn("isolation", detail, format!("remove `isolate = false` from {}", config_file.display()));
+    }
+    let probe = tokio::process::Command::from(bubblewrap::probe()).kill_on_drop(true).output();
+    let cause = match tokio::time::timeout(PROBE_TIMEOUT, probe).await {
+        Ok(Ok(output)) if output.status.success() => return Check::ok("isolation", "namespaces work"),
+        Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => "bubblewrap hangs".into(),
+    };
+    let advice = format!(
+        "allow bubblewrap to make user namespaces, or to run without isolation by putting \
+         `kind = \"sandbox\"` and `isolate = false` under `[vm.{name}]` in {}",
+        config_file.display()
+    );
+    Check::fail("isolation", format!("this system forbids namespaces ({cause})"), advice)
+}

@@ -1,0 +1,194 @@
+//! The first process inside a sandbox. It starts the display, the buses, the window manager and the
+//! agent, restarts the last two, and ends everything when the display or its keeper is gone.
+//!
+//! Its standard input is the agent's listening socket, and its standard output a socket to the keeper.
+
+use super::bubblewrap::NOBODY;
+use crate::own_program;
+use deskglove_model::error::IoContext;
+use deskglove_model::{Error, Result};
+use deskglove_platform::linux::process;
+use rustix::process::{Gid, Uid, WaitOptions};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub(super) const READY: &str = "ready";
+/// More restarts than this within the period mean that restarting does not help.
+const MAX_RESTARTS: usize = 10;
+const RESTART_PERIOD: Duration = Duration::from_secs(5);
+
+const ENVIRONMENT: [(&str, &str); 14] = [
+    ("LANG", "C.UTF-8"),
+    ("SHELL", "/bin/sh"),
+    ("XDG_SESSION_TYPE", "x11"),
+    ("ACCESSIBILITY_ENABLED", "1"),
+    ("GNOME_ACCESSIBILITY", "1"),
+    ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
+    ("QT_QPA_PLATFORM", "xcb"),
+    ("GDK_BACKEND", "x11"),
+    ("GSK_RENDERER", "cairo"),
+    ("GTK_OVERLAY_SCROLLING", "0"),
+    ("GTK_USE_PORTAL", "0"),
+    ("GIO_USE_VFS", "local"),
+    ("GSETTINGS_BACKEND", "keyfile"),
+    ("SAL_USE_VCLPLUGIN", "gtk3"),
+];
+const GTK_SETTINGS: &str = "[Settings]\ngtk-enable-animations=false\n";
+/// Written into the home only where the file is missing, so what the user changes stays.
+const HOME_DEFAULTS: [(&str, &str); 4] = [
+    (".config/gtk-3.0/settings.ini", GTK_SETTINGS),
+    (".config/gtk-4.0/settings.ini", GTK_SETTINGS),
+    (
+        ".config/glib-2.0/settings/keyfile",
+        "[org/gnome/desktop/interface]\ntoolkit-accessibility=true\nenable-animations=false\n",
+    ),
+    (".config/chromium/First Run", ""),
+];
+
+struct Session {
+    runtime_folder: PathBuf,
+    environment: Vec<(&'static str, OsString)>,
+}
+
+pub fn run(width: u16, height: u16, as_nobody: bool) -> Result<()> {
+    if as_nobody {
+        // These calls change one thread, and there is only one so far.
+        let (uid, gid) = (Uid::from_raw(NOBODY), Gid::from_raw(NOBODY));
+        rustix::thread::set_thread_groups(&[])
+            .and_then(|()| rustix::thread::set_thread_res_gid(gid, gid, gid))
+            .and_then(|()| rustix::thread::set_thread_res_uid(uid, uid, uid))
+            .doing("cannot give up root")?;
+    }
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).doing("cannot adopt orphans")?;
+    let mut keeper = File::from(io::stdout().as_fd().try_clone_to_owned().doing("cannot reach the keeper")?);
+    let folder =
+        tempfile::Builder::new().prefix("deskglove-").permissions(fs::Permissions::from_mode(0o700)).tempdir_in("/tmp");
+    let runtime_folder = folder.doing("cannot create the runtime folder")?.keep();
+
+    let (mut lifeline, to_remove) = (keeper.try_clone().doing("cannot reach the keeper")?, runtime_folder.clone());
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut lifeline, &mut io::sink());
+        end(&to_remove)
+    });
+    let mut session =
+        Session { runtime_folder, environment: ENVIRONMENT.map(|(name, value)| (name, value.into())).into() };
+    let Err(cause) = session.supervise(width, height, &mut keeper);
+    let _ = writeln!(keeper, "{}", cause.reason);
+    end(&session.runtime_folder)
+}
+
+fn end(runtime_folder: &Path) -> ! {
+    // The first process of a namespace takes all others with it.
+    if std::process::id() != 1 {
+        process::end_descendants();
+        let _ = fs::remove_dir_all(runtime_folder);
+    }
+    std::process::exit(0)
+}
+
+impl Session {
+    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .envs(self.environment.iter().map(|(name, value)| (name, value)))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null());
+        command
+    }
+
+    fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.runtime_folder.join(name);
+        fs::write(&path, content).doing(format_args!("cannot write {name}")).map(|()| path)
+    }
+
+    /// Returns the server's process id and display number.
+    fn start_display(&mut self, width: u16, height: u16) -> Result<(u32, String)> {
+        let mut cookie = [0; 16];
+        File::open("/dev/urandom")
+            .and_then(|mut random| random.read_exact(&mut cookie))
+            .doing("cannot make a cookie")?;
+        // An Xauthority entry for any address and display number.
+        let authority =
+            self.write("Xauthority", [b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10", &cookie[..]].concat())?;
+        let mut xvfb = self.command("Xvfb");
+        xvfb.args(["-displayfd", "1", "-screen", "0", &format!("{width}x{height}x24"), "-dpi", "96", "-s", "0"]);
+        xvfb.args(["-noreset", "-nolisten", "tcp", "-auth"]).arg(&authority);
+        self.environment.push(("XAUTHORITY", authority.into()));
+        start_and_read_line(xvfb)
+    }
+
+    /// Runs for as long as the desktop does.
+    fn supervise(&mut self, width: u16, height: u16, keeper: &mut File) -> Result<std::convert::Infallible> {
+        std::env::set_current_dir(std::env::home_dir().unwrap_or_default()).doing("cannot enter the home folder")?;
+        for (path, content) in HOME_DEFAULTS.map(|(path, content)| (Path::new(path), content)) {
+            let _ = path.parent().map(fs::create_dir_all);
+            let _ = File::create_new(path).and_then(|mut file| file.write_all(content.as_bytes()));
+        }
+        self.environment.push(("XDG_RUNTIME_DIR", self.runtime_folder.clone().into()));
+        let (display, number) = self.start_display(width, height)?;
+        self.environment.push(("DISPLAY", format!(":{number}").into()));
+
+        let mut dbus = self.command("dbus-daemon");
+        dbus.args(["--session", "--nofork", "--nosyslog", "--print-address"]);
+        dbus.arg(format!("--address=unix:path={}/bus", self.runtime_folder.display()));
+        let (bus, address) = start_and_read_line(dbus)?;
+        self.environment.push(("DBUS_SESSION_BUS_ADDRESS", address.into()));
+
+        let mut openbox = self.command("openbox");
+        openbox.args(["--sm-disable", "--config-file"]).arg(self.write("openbox.xml", include_str!("openbox.xml"))?);
+        let mut agent = self.command(own_program()?);
+        agent.args(["agent", "--inherited-socket"]).stdin(Stdio::inherit());
+        let mut restarted = [(spawn(&mut openbox)?, openbox), (spawn(&mut agent)?, agent)];
+        writeln!(keeper, "{READY}").doing("cannot reach the keeper")?;
+
+        let mut restarts: Vec<Instant> = Vec::new();
+        loop {
+            let Some((ended, _)) = rustix::process::wait(WaitOptions::empty()).doing("cannot wait for processes")?
+            else {
+                continue;
+            };
+            let ended = ended.as_raw_nonzero().get() as u32;
+            if ended == display || ended == bus {
+                return Err(Error::failed(if ended == display {
+                    "its X server ended"
+                } else {
+                    "its session bus ended"
+                }));
+            }
+            if let Some((pid, command)) = restarted.iter_mut().find(|(pid, _)| *pid == ended) {
+                restarts.retain(|at| at.elapsed() < RESTART_PERIOD);
+                restarts.push(Instant::now());
+                if restarts.len() > MAX_RESTARTS {
+                    return Err(Error::failed(format!("{:?} keeps ending", command.get_program())));
+                }
+                std::thread::sleep(Duration::from_millis(20));
+                *pid = spawn(command)?;
+            }
+        }
+    }
+}
+
+/// The supervising loop reaps every child, so only the id is kept.
+fn spawn(command: &mut Command) -> Result<u32> {
+    command.spawn().map(|child| child.id()).doing(format_args!("cannot start {:?}", command.get_program()))
+}
+
+/// Starts a server that prints one line when it is ready. The keeper bounds the wait.
+fn start_and_read_line(mut command: Command) -> Result<(u32, String)> {
+    let (reader, writer) = io::pipe().doing("cannot make a pipe")?;
+    let (pid, program) = (spawn(command.stdout(writer))?, command.get_program().to_owned());
+    drop(command);
+    let (mut reader, mut line) = (BufReader::new(reader), String::new());
+    if reader.read_line(&mut line).unwrap_or(0) == 0 {
+        return Err(Error::failed(format!("{program:?} ended at once")));
+    }
+    // What D-Bus starts later inherits this pipe, and a closed one would kill it.
+    std::thread::spawn(move || io::copy(&mut reader, &mut io::sink()));
+    Ok((pid, line.trim().to_owned()))
+}

@@ -1,0 +1,124 @@
+//! The one error type, from the platform up to the client.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    InvalidArgument,
+    Unsupported,
+    NotAllowed,
+    LimitExceeded,
+    VmNotRunning,
+    AgentRequired,
+    AgentOutdated,
+    SessionUnusable,
+    StaleObservation,
+    StaleElement,
+    NoWindow,
+    NoControl,
+    SearchIncomplete,
+    AmbiguousTarget,
+    ActivateFailed,
+    TargetDisabled,
+    TargetNotResponding,
+    Covered,
+    IntegrityMismatch,
+    UnsupportedPattern,
+    PartialInput,
+    AssertionFailed,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Disposition {
+    /// The same call will fail again.
+    Terminal,
+    /// The same call may work a moment later.
+    Transient,
+    /// What the call named is gone, and must be looked up again.
+    OwnershipLost,
+}
+
+impl Code {
+    pub fn disposition(self) -> Disposition {
+        use Code::*;
+        match self {
+            AgentRequired | SessionUnusable | ActivateFailed | TargetNotResponding | Covered => Disposition::Transient,
+            StaleObservation | StaleElement => Disposition::OwnershipLost,
+            _ => Disposition::Terminal,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Error {
+    pub code: Code,
+    pub reason: String,
+    pub next: Option<String>,
+    /// Facts that go into the error object beside the reason.
+    pub fields: Box<Map<String, Value>>,
+}
+
+impl Error {
+    pub fn new(code: Code, reason: impl Into<String>) -> Self {
+        Self { code, reason: reason.into(), next: None, fields: Box::default() }
+    }
+
+    pub fn failed(reason: impl Into<String>) -> Self {
+        Self::new(Code::Failed, reason)
+    }
+
+    pub fn invalid(argument: &str, problem: impl fmt::Display) -> Self {
+        Self::new(Code::InvalidArgument, format!("{argument} {problem}")).with("argument", argument)
+    }
+
+    pub fn io(doing: impl fmt::Display, error: &std::io::Error) -> Self {
+        let failure = Self::failed(format!("{doing}: {error}"));
+        match error.raw_os_error() {
+            Some(code) => failure.with("os_code", code),
+            None => failure,
+        }
+    }
+
+    pub fn next(mut self, next: impl Into<String>) -> Self {
+        self.next = Some(next.into());
+        self
+    }
+
+    pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.fields.insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        self
+    }
+
+    /// Records whether the action reached the desktop, unless a step nearer to it already has. `None` is unknown.
+    pub fn or_dispatched(mut self, dispatched: Option<bool>) -> Self {
+        self.fields.entry("dispatched").or_insert(dispatched.into());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.reason)?;
+        self.next.as_ref().map_or(Ok(()), |next| write!(f, "\nNext: {next}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Says what was being done when a system call failed.
+pub trait IoContext<T> {
+    fn doing(self, what: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: Into<std::io::Error>> IoContext<T> for Result<T, E> {
+    fn doing(self, what: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| Error::io(what, &error.into()))
+    }
+}

@@ -1,0 +1,72 @@
+//! Points and rectangles. Arithmetic saturates, because apps report extreme coordinates.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Point {
+    pub x: i32,
+    pub y: i32,
+}
+
+/// `right` and `bottom` lie just outside.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Rect {
+    pub left: i32,
+    pub top: i32,
+    pub right: i32,
+    pub bottom: i32,
+}
+
+impl Rect {
+    pub fn at(x: i32, y: i32, width: i32, height: i32) -> Self {
+        Self { left: x, top: y, right: x.saturating_add(width), bottom: y.saturating_add(height) }
+    }
+
+    pub fn around(point: Point, radius: i32) -> Self {
+        Self::at(point.x.saturating_sub(radius), point.y.saturating_sub(radius), 2 * radius + 1, 2 * radius + 1)
+    }
+
+    pub fn width(&self) -> i32 {
+        self.right.saturating_sub(self.left).max(0)
+    }
+
+    pub fn height(&self) -> i32 {
+        self.bottom.saturating_sub(self.top).max(0)
+    }
+
+    pub fn area(&self) -> i64 {
+        i64::from(self.width()) * i64::from(self.height())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.area() == 0
+    }
+
+    pub fn center(&self) -> Point {
+        Point { x: self.left + self.width() / 2, y: self.top + self.height() / 2 }
+    }
+
+    pub fn contains(&self, point: Point) -> bool {
+        (self.left..self.right).contains(&point.x) && (self.top..self.bottom).contains(&point.y)
+    }
+
+    pub fn intersect(&self, other: &Rect) -> Option<Rect> {
+        let shared = Rect {
+            left: self.left.max(other.left),
+            top: self.top.max(other.top),
+            right: self.right.min(other.right),
+            bottom: self.bottom.min(other.bottom),
+        };
+        (!shared.is_empty()).then_some(shared)
+    }
+
+    pub fn union(&self, other: &Rect) -> Rect {
+        Rect {
+            left: self.left.min(other.left),
+            top: self.top.min(other.top),
+            right: self.right.max(other.right),
+            bottom: self.bottom.max(other.bottom),
+        }
+    }
+}

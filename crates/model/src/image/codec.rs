@@ -1,0 +1,50 @@
+//! Scaling and PNG coding.
+
+use super::{Bitmap, Placement};
+use crate::{Error, Result};
+use fast_image_resize::images::{Image, ImageRef};
+use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
+
+/// Bounds what a PNG from a guest may make the host allocate.
+const MAX_DECODED_BYTES: usize = 128 << 20;
+
+fn failure(error: impl std::fmt::Display) -> Error {
+    Error::failed(format!("cannot process the screenshot: {error}"))
+}
+
+/// The bitmap as a PNG of the size that `placement` gives.
+pub fn scaled_png(bitmap: &Bitmap, placement: &Placement) -> Result<Vec<u8>> {
+    let (width, height) = (bitmap.rect.width() as u32, bitmap.rect.height() as u32);
+    let mut scaled;
+    let pixels = if (width, height) == (placement.width, placement.height) {
+        &bitmap.bytes[..]
+    } else {
+        let source = ImageRef::new(width, height, &bitmap.bytes, PixelType::U8x4).map_err(failure)?;
+        scaled = Image::new(placement.width, placement.height, PixelType::U8x4);
+        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::CatmullRom)).use_alpha(false);
+        Resizer::new().resize(&source, &mut scaled, &options).map_err(failure)?;
+        scaled.buffer()
+    };
+    let rgb: Vec<[u8; 3]> = pixels.as_chunks::<4>().0.iter().map(|&[b, g, r, _]| [r, g, b]).collect();
+    encode_png(placement.width, placement.height, rgb.as_flattened())
+}
+
+pub fn encode_png(width: u32, height: u32, rgb: &[u8]) -> Result<Vec<u8>> {
+    let mut png = Vec::new();
+    let mut encoder = png::Encoder::new(&mut png, width, height);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header().map_err(failure)?;
+    writer.write_image_data(rgb).and_then(|()| writer.finish()).map_err(failure)?;
+    Ok(png)
+}
+
+/// The width, height and RGB bytes of a PNG that `encode_png` made.
+pub(super) fn decode_png(png: &[u8]) -> Result<(u32, u32, Vec<u8>)> {
+    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().map_err(failure)?;
+    let is_rgb = reader.output_color_type() == (png::ColorType::Rgb, png::BitDepth::Eight);
+    let size = reader.output_buffer_size().filter(|size| is_rgb && *size <= MAX_DECODED_BYTES);
+    let mut rgb = vec![0; size.ok_or_else(|| failure("it is too large or not RGB"))?];
+    let frame = reader.next_frame(&mut rgb).map_err(failure)?;
+    Ok((frame.width, frame.height, rgb))
+}

@@ -1,0 +1,135 @@
+//! Screen pixels: comparing, keeping, encoding and marking them.
+
+mod codec;
+mod marks;
+mod packed;
+
+pub use codec::{encode_png, scaled_png};
+pub use marks::draw_marks;
+pub use packed::PackedBitmap;
+
+use crate::{Point, Rect};
+use serde::{Deserialize, Serialize};
+
+/// A change no larger than this is taken for a blinking caret.
+const CARET_WIDTH: i32 = 3;
+const CARET_HEIGHT: i32 = 96;
+
+/// A part of the screen, as rows of blue, green, red and one unused byte.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Bitmap {
+    rect: Rect,
+    bytes: Vec<u8>,
+}
+
+impl Bitmap {
+    /// `None` unless `bytes` fill `rect` exactly.
+    pub fn new(rect: Rect, bytes: Vec<u8>) -> Option<Self> {
+        (!rect.is_empty() && bytes.len() as i64 == rect.area() * 4).then_some(Self { rect, bytes })
+    }
+
+    pub fn rect(&self) -> Rect {
+        self.rect
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[u8]> {
+        self.bytes.chunks_exact(self.rect.width() as usize * 4)
+    }
+
+    /// Whether the two differ by more than a caret.
+    pub fn differs_from(&self, other: &Bitmap) -> bool {
+        if self.rect != other.rect {
+            return true;
+        }
+        let mut changed: Option<Rect> = None;
+        for (y, (ours, theirs)) in (0..).zip(self.rows().zip(other.rows())).filter(|(_, (a, b))| a != b) {
+            let pixels = ours.chunks_exact(4).zip(theirs.chunks_exact(4));
+            for (x, _) in (0..).zip(pixels).filter(|(_, (a, b))| a[..3] != b[..3]) {
+                let pixel = Rect::at(x, y, 1, 1);
+                let bounds = changed.insert(changed.map_or(pixel, |bounds| bounds.union(&pixel)));
+                if bounds.width() > CARET_WIDTH || bounds.height() > CARET_HEIGHT {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
+/// How an image lies on the screen.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Placement {
+    pub width: u32,
+    pub height: u32,
+    pub origin_x: i32,
+    pub origin_y: i32,
+    /// Image pixels per screen pixel.
+    pub scale: f64,
+}
+
+impl Placement {
+    const ZOOMED_SIDE: u32 = 1024;
+    const MAX_ZOOM: u32 = 4;
+
+    /// Shrinks `rect` to `max_size` a side (0 keeps its size). With `zoom`, a small one is enlarged.
+    pub fn fit(rect: Rect, max_size: u32, zoom: bool) -> Self {
+        let side = rect.width().max(rect.height()).max(1) as u32;
+        let scale = match max_size {
+            0 => 1.0,
+            limit if side > limit => f64::from(limit) / f64::from(side),
+            limit if zoom => f64::from((limit.min(Self::ZOOMED_SIDE) / side).clamp(1, Self::MAX_ZOOM)),
+            _ => 1.0,
+        };
+        let scaled = |length: i32| (f64::from(length) * scale).round().max(1.0) as u32;
+        Self {
+            width: scaled(rect.width()),
+            height: scaled(rect.height()),
+            origin_x: rect.left,
+            origin_y: rect.top,
+            scale,
+        }
+    }
+
+    pub fn bounds(&self) -> Rect {
+        Rect::at(0, 0, self.width as i32, self.height as i32)
+    }
+
+    pub fn to_screen(&self, pixel: Point) -> Point {
+        let map = |origin: i32, at: i32| origin.saturating_add(((f64::from(at) + 0.5) / self.scale) as i32);
+        Point { x: map(self.origin_x, pixel.x), y: map(self.origin_y, pixel.y) }
+    }
+
+    pub fn to_image(&self, point: Point) -> Point {
+        let map = |origin: i32, at: i32| (f64::from(at.saturating_sub(origin)) * self.scale) as i32;
+        Point { x: map(self.origin_x, point.x), y: map(self.origin_y, point.y) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// White, with `ink` painted black.
+    pub(super) fn painted(rect: Rect, ink: Rect) -> Bitmap {
+        let points = (rect.top..rect.bottom).flat_map(|y| (rect.left..rect.right).map(move |x| Point { x, y }));
+        let bytes = points.flat_map(|point| if ink.contains(point) { [0; 4] } else { [255, 255, 255, 0] });
+        Bitmap::new(rect, bytes.collect()).unwrap()
+    }
+
+    #[test]
+    fn a_caret_is_no_change_but_a_tick_is() {
+        let area = Rect::at(0, 0, 60, 40);
+        let blank = painted(area, Rect::default());
+        assert!(!blank.differs_from(&painted(area, Rect::at(9, 5, 2, 18))));
+        assert!(blank.differs_from(&painted(area, Rect::at(9, 5, 6, 6))));
+    }
+
+    #[test]
+    fn pixels_map_back_through_shrinking_and_zoom() {
+        let shrunk = Placement::fit(Rect::at(100, 50, 2000, 1000), 500, false);
+        assert_eq!((shrunk.width, shrunk.height), (500, 250));
+        assert_eq!(shrunk.to_screen(Point { x: 499, y: 0 }), Point { x: 2098, y: 52 });
+        let zoomed = Placement::fit(Rect::at(10, 10, 100, 50), 1920, true);
+        assert_eq!((zoomed.width, zoomed.to_screen(Point { x: 399, y: 4 })), (400, Point { x: 109, y: 11 }));
+    }
+}

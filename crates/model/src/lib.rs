@@ -1,0 +1,20 @@
+//! Plain data and pure logic. Nothing here does I/O or knows a platform.
+
+pub mod cells;
+pub mod control;
+pub mod document;
+pub mod error;
+pub mod geometry;
+pub mod health;
+pub mod image;
+pub mod keys;
+pub mod outline;
+pub mod protocol;
+pub mod selector;
+pub mod text;
+pub mod window;
+
+pub use control::{Control, ControlAction, ControlType};
+pub use error::{Code, Error, Result};
+pub use geometry::{Point, Rect};
+pub use window::{Handle, Window, WindowKind, WindowList};

@@ -1,0 +1,129 @@
+//! Requests that only look. A screenshot travels as the frame's payload.
+
+use super::system::Session;
+use crate::cells::CellRange;
+use crate::control::Tree;
+use crate::image::Placement;
+use crate::selector::Selector;
+use crate::window::WindowRef;
+use crate::{Control, ControlType, Handle, Rect, Window};
+use serde::{Deserialize, Serialize};
+
+/// A control that was seen before.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KnownControl {
+    pub window: Handle,
+    pub id: String,
+    pub control_type: ControlType,
+    pub name: String,
+}
+
+impl KnownControl {
+    pub fn new(window: Handle, control: &Control) -> Self {
+        Self { window, id: control.id.clone(), control_type: control.control_type, name: control.name.clone() }
+    }
+
+    /// Whether `control`, which has the same id, is the same thing. Lists recycle their rows, so a row
+    /// that says something else is another row.
+    pub fn is_still(&self, control: &Control) -> bool {
+        let is_row = matches!(self.control_type, ControlType::ListItem | ControlType::DataItem | ControlType::TreeItem);
+        control.control_type == self.control_type && (!is_row || control.name == self.name)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum ControlRef {
+    Known(KnownControl),
+    Query { window: WindowRef, selector: Selector },
+}
+
+/// Where to look.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Scope {
+    Window(WindowRef),
+    Subtree(KnownControl),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListWindows;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Windows {
+    pub windows: Vec<Window>,
+    pub focused: Option<Control>,
+    pub session: Session,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct ScreenshotSpec {
+    pub max_size: u32,
+    pub region: Option<Rect>,
+    pub display: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct TreeSpec {
+    pub offscreen: bool,
+    pub max_depth: Option<u32>,
+    pub max_nodes: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Observe {
+    /// `None` is the whole screen, with the foreground window's tree.
+    pub scope: Option<Scope>,
+    pub screenshot: Option<ScreenshotSpec>,
+    pub tree: Option<TreeSpec>,
+}
+
+/// Names the pixels that the agent keeps of a screenshot, to tell later whether they are still true.
+pub type FrameId = u64;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Observed {
+    pub window: Option<Window>,
+    pub whole_screen: bool,
+    pub screenshot: Option<(FrameId, Placement)>,
+    pub focused: Option<Control>,
+    pub selected_text: Option<String>,
+    pub tree: Option<Tree>,
+    pub stale_risk: Option<String>,
+    pub next: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Find {
+    pub scope: Scope,
+    pub selector: Selector,
+    pub max_visited: usize,
+    pub max_matches: usize,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Found {
+    /// Each with the window that holds it.
+    pub matches: Vec<(Handle, Control)>,
+    pub total_matches: usize,
+    pub near_misses: Vec<String>,
+    pub visited: usize,
+    pub incomplete: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Source {
+    Window(WindowRef),
+    Control(ControlRef),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Read {
+    pub source: Source,
+    pub range: Option<CellRange>,
+    pub timeout_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Content {
+    Text { text: String, source: String, incomplete: Option<String> },
+    Cells { range: CellRange, rows: Vec<Vec<String>> },
+}

@@ -1,0 +1,101 @@
+//! Naming controls by their properties.
+
+use crate::text::{likeness, quoted};
+use crate::{Control, ControlType};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+const NEAR_MISSES: usize = 5;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Selector {
+    pub automation_id: Option<String>,
+    pub name: Option<String>,
+    /// Matched without regard to case.
+    pub name_contains: Option<String>,
+    pub control_type: Option<ControlType>,
+}
+
+impl Selector {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn accepts(&self, control: &Control) -> bool {
+        self.control_type.is_none_or(|wanted| wanted == control.control_type)
+            && self.automation_id.as_ref().is_none_or(|wanted| *wanted == control.automation_id)
+            && self.name.as_ref().is_none_or(|wanted| wanted.trim() == control.name.trim())
+            && self.name_contains.as_ref().is_none_or(|part| control.name.to_lowercase().contains(&part.to_lowercase()))
+    }
+
+    /// The matches in a tree. A caption inside a match is part of that match, not a second one.
+    pub fn select<'a>(&self, controls: &'a [Control]) -> Vec<&'a Control> {
+        let mut matches = Vec::new();
+        let mut enclosing: Vec<&Control> = Vec::new();
+        for control in controls {
+            enclosing.retain(|outer| outer.depth < control.depth);
+            let is_caption =
+                matches!(control.control_type, ControlType::Text | ControlType::Menu | ControlType::DataItem)
+                    && enclosing.iter().any(|outer| outer.name.trim() == control.name.trim() && !outer.name.is_empty());
+            if self.accepts(control) && !is_caption {
+                matches.push(control);
+                if !matches!(control.control_type, ControlType::Window | ControlType::Document) {
+                    enclosing.push(control);
+                }
+            }
+        }
+        matches
+    }
+
+    /// The controls that the caller most likely meant, best first.
+    pub fn near_misses<'a>(&self, controls: impl Iterator<Item = &'a Control>) -> Vec<&'a Control> {
+        let score = |control: &Control| {
+            let by_name = self.name.iter().chain(&self.name_contains).map(|name| likeness(name, &control.name));
+            let by_id = self.automation_id.iter().map(|id| likeness(id, &control.automation_id));
+            let same_type = self.control_type == Some(control.control_type);
+            by_name.chain(by_id).fold(0.0, f64::max) + if same_type { 0.3 } else { 0.0 }
+        };
+        let mut scored: Vec<_> =
+            controls.map(|control| (score(control), control)).filter(|pair| pair.0 >= 0.5).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(NEAR_MISSES).map(|(_, control)| control).collect()
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [
+            self.control_type.map(|control_type| format!("control_type {control_type:?}")),
+            self.name.as_ref().map(|name| format!("control_name {}", quoted(name))),
+            self.name_contains.as_ref().map(|part| format!("name_contains {}", quoted(part))),
+            self.automation_id.as_ref().map(|id| format!("automation_id {}", quoted(id))),
+        ];
+        f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ControlType::*;
+    use crate::control::sample;
+
+    fn named(name: &str) -> Selector {
+        Selector { name: Some(name.into()), ..Selector::default() }
+    }
+
+    #[test]
+    fn a_caption_is_not_a_second_match_but_a_sibling_is() {
+        let tree = [sample(0, Button, "Save"), sample(1, Text, "Save"), sample(0, Text, "Save")];
+        let depths: Vec<_> =
+            named("Save").select(&tree).iter().map(|found| (found.control_type, found.depth)).collect();
+        assert_eq!(depths, [(Button, 0), (Text, 0)]);
+    }
+
+    #[test]
+    fn near_misses_lead_with_the_closest_name() {
+        let tree = [sample(0, Button, "Quit"), sample(0, Button, "Save As…"), sample(0, Button, "Save")];
+        let names: Vec<_> = named("save").near_misses(tree.iter()).iter().map(|miss| miss.name.as_str()).collect();
+        assert_eq!(names, ["Save", "Save As…"]);
+    }
+}

@@ -1,0 +1,66 @@
+//! Small text helpers. Lengths count characters, so a cut never splits one.
+
+/// The first `limit` characters.
+pub fn prefix(text: &str, limit: usize) -> &str {
+    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+}
+
+/// The last `limit` characters.
+pub fn suffix(text: &str, limit: usize) -> &str {
+    text.char_indices().rev().nth(limit).map_or(text, |(start, skipped)| &text[start + skipped.len_utf8()..])
+}
+
+/// Shortens `text` to `limit` characters, and says whether that removed any.
+pub fn truncate(text: &mut String, limit: usize) -> bool {
+    let end = prefix(text, limit).len();
+    let cut = end < text.len();
+    text.truncate(end);
+    cut
+}
+
+/// App text as one quoted line, so that it cannot pass for our own words.
+pub fn quoted(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+pub fn with_unix_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// From 0 (nothing alike) to 1 (equal but for letter case).
+pub fn likeness(wanted: &str, candidate: &str) -> f64 {
+    let (wanted, candidate) = (prefix(wanted, 100).to_lowercase(), prefix(candidate, 100).to_lowercase());
+    let edits = strsim::normalized_damerau_levenshtein(&wanted, &candidate);
+    let holds = |whole: &str, part: &str| part.len() >= 3 && whole.contains(part);
+    if holds(&candidate, &wanted) || holds(&wanted, &candidate) { edits.max(0.7) } else { edits }
+}
+
+/// `"; did you mean …?"` for the candidate nearest to a misspelt word, or nothing.
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    candidates
+        .into_iter()
+        .map(|candidate| (likeness(word, candidate), candidate))
+        .filter(|(score, _)| *score >= 0.55)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, nearest)| format!("; did you mean `{nearest}`?"))
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(prefix("a🙂b", 2), "a🙂");
+        assert_eq!(suffix("a🙂b", 2), "🙂b");
+        assert_eq!(suffix("ab", 5), "ab");
+        assert_eq!(suffix("ab", 0), "");
+    }
+
+    #[test]
+    fn suggests_only_what_is_near() {
+        assert_eq!(did_you_mean("netwrok", ["screen", "network"]), "; did you mean `network`?");
+        assert_eq!(did_you_mean("zzz", ["screen", "network"]), "");
+    }
+}

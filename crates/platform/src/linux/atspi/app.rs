@@ -1,0 +1,271 @@
+//! Calls to one app. Many may be in flight at once, which is what makes tree reads fast.
+
+use crate::linux::process;
+use atspi_common::{Role, State};
+use deskglove_model::{Code, Error, Handle, Rect, Result, text};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use tokio::sync::Semaphore;
+use zbus::Connection;
+use zbus::export::serde::{Serialize, de::DeserializeOwned};
+use zbus::zvariant::{DynamicType, ObjectPath, OwnedObjectPath, OwnedValue, Type, Value};
+
+pub const ROOT_PATH: &str = "/org/a11y/atspi/accessible/root";
+const NULL_PATH: &str = "/org/a11y/atspi/null";
+const MAX_IN_FLIGHT: usize = 256;
+
+pub const ACCESSIBLE: &str = "org.a11y.atspi.Accessible";
+pub const ACTION: &str = "org.a11y.atspi.Action";
+const APPLICATION: &str = "org.a11y.atspi.Application";
+pub const COMPONENT: &str = "org.a11y.atspi.Component";
+pub const EDITABLE_TEXT: &str = "org.a11y.atspi.EditableText";
+pub const HYPERLINK: &str = "org.a11y.atspi.Hyperlink";
+const PROPERTIES: &str = "org.freedesktop.DBus.Properties";
+pub const SELECTION: &str = "org.a11y.atspi.Selection";
+pub const TABLE: &str = "org.a11y.atspi.Table";
+pub const TEXT: &str = "org.a11y.atspi.Text";
+pub const VALUE: &str = "org.a11y.atspi.Value";
+
+tokio::task_local! {
+    /// Counts the replies that the current operation got. A count that stands still means a stuck app.
+    pub static REPLIES: Arc<AtomicU64>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Toolkit {
+    Gtk3,
+    Gtk4,
+    Qt,
+    Chromium,
+    LibreOffice,
+    Other,
+}
+
+pub type Reference = (String, OwnedObjectPath);
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Object {
+    bus: String,
+    path: OwnedObjectPath,
+}
+
+impl From<Reference> for Object {
+    fn from((bus, path): Reference) -> Self {
+        Self { bus, path }
+    }
+}
+
+impl Object {
+    pub fn unless_null(reference: Reference) -> Option<Self> {
+        (reference.1.as_str() != NULL_PATH && !reference.0.is_empty()).then(|| reference.into())
+    }
+
+    /// Another object of the same app.
+    pub fn sibling(&self, path: ObjectPath<'static>) -> Self {
+        Self { bus: self.bus.clone(), path: path.into() }
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}{}", self.bus, self.path.as_str())
+    }
+
+    pub fn from_id(id: &str) -> Result<Self> {
+        let parse = || {
+            let (bus, path) = id.split_at(id.find('/')?);
+            Some(Self { bus: bus.into(), path: path.try_into().ok()? })
+        };
+        parse().ok_or_else(gone)
+    }
+}
+
+pub fn gone() -> Error {
+    Error::new(Code::StaleElement, "the control is no longer in its window")
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct States(u64);
+
+impl States {
+    pub fn from_words(words: &[u32]) -> Self {
+        Self(words.iter().take(2).rev().fold(0, |bits, word| bits << 32 | u64::from(*word)))
+    }
+
+    pub fn has(self, state: State) -> bool {
+        self.0 & state as u64 != 0
+    }
+}
+
+pub struct App {
+    pub root: Object,
+    pub toolkit: Toolkit,
+    bus: Connection,
+    /// The app's own socket, which spares each message a trip through the bus daemon.
+    direct: Option<Connection>,
+    in_flight: Semaphore,
+    disconnected: AtomicBool,
+    pub woken: AtomicBool,
+    pub last_focus: Mutex<Option<Object>>,
+    pub window_roots: Mutex<HashMap<Handle, Object>>,
+}
+
+impl App {
+    pub async fn meet(bus: Connection, name: &str, pid: u32) -> Self {
+        let mut app = Self {
+            root: Object { bus: name.into(), path: ObjectPath::from_static_str_unchecked(ROOT_PATH).into() },
+            toolkit: Toolkit::Other,
+            bus,
+            direct: None,
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            disconnected: AtomicBool::new(false),
+            woken: AtomicBool::new(false),
+            last_focus: Mutex::default(),
+            window_roots: Mutex::default(),
+        };
+        let (toolkit, version, address) = tokio::join!(
+            app.property::<String>(&app.root, APPLICATION, "ToolkitName"),
+            app.property::<String>(&app.root, APPLICATION, "Version"),
+            app.call::<String>(&app.root, APPLICATION, "GetApplicationBusAddress", ()),
+        );
+        app.toolkit = match toolkit.unwrap_or_default().to_lowercase().as_str() {
+            _ if process::name_of(pid).is_some_and(|name| name.starts_with("soffice")) => Toolkit::LibreOffice,
+            "gtk" if version.is_some_and(|version| version.starts_with('4')) => Toolkit::Gtk4,
+            "gtk" | "gail" => Toolkit::Gtk3,
+            "qt" => Toolkit::Qt,
+            "chromium" => Toolkit::Chromium,
+            _ => Toolkit::Other,
+        };
+        // Other kinds of D-Bus address can name a host, or a program to run.
+        if let Some(address) = address.filter(|address| address.starts_with("unix:") && !address.contains(';'))
+            && let Ok(builder) = zbus::connection::Builder::address(address.as_str())
+        {
+            app.direct = builder.p2p().build().await.ok();
+        }
+        app
+    }
+
+    /// Fails if the app went away, since missing replies would then look like missing controls.
+    pub fn ensure_connected(&self) -> Result<()> {
+        if self.disconnected.load(Ordering::Relaxed) {
+            return Err(Error::new(Code::NoWindow, "the app closed while its controls were being read"));
+        }
+        Ok(())
+    }
+
+    /// `None` if the app answers with an error, as it does for an interface that the object lacks.
+    pub async fn call<R: DeserializeOwned + Type>(
+        &self,
+        object: &Object,
+        interface: &str,
+        method: &str,
+        body: impl Serialize + DynamicType,
+    ) -> Option<R> {
+        let _slot = self.in_flight.acquire().await.ok()?;
+        let is_own = object.bus == self.root.bus;
+        let (connection, destination) = match &self.direct {
+            Some(direct) if is_own => (direct, None),
+            _ => (&self.bus, Some(object.bus.as_str())),
+        };
+        let reply = connection.call_method(destination, &object.path, Some(interface), method, &body).await;
+        let _ = REPLIES.try_with(|replies| replies.fetch_add(1, Ordering::Relaxed));
+        let lost = match &reply {
+            Err(zbus::Error::MethodError(name, ..)) => name.ends_with(".ServiceUnknown") || name.ends_with(".NoReply"),
+            Err(zbus::Error::InputOutput(_)) => true,
+            _ => false,
+        };
+        self.disconnected.fetch_or(lost && is_own, Ordering::Relaxed);
+        reply.ok()?.body().deserialize().ok()
+    }
+
+    pub async fn property<R: TryFrom<OwnedValue>>(&self, object: &Object, interface: &str, name: &str) -> Option<R> {
+        self.call::<OwnedValue>(object, PROPERTIES, "Get", (interface, name)).await?.try_into().ok()
+    }
+
+    pub async fn set_number(&self, object: &Object, number: f64) -> Option<()> {
+        self.call(object, PROPERTIES, "Set", (VALUE, "CurrentValue", Value::F64(number))).await
+    }
+
+    pub async fn related(
+        &self,
+        object: &Object,
+        interface: &str,
+        method: &str,
+        body: impl Serialize + DynamicType,
+    ) -> Option<Object> {
+        Object::unless_null(self.call(object, interface, method, body).await?)
+    }
+
+    pub async fn parent(&self, object: &Object) -> Option<Object> {
+        let fields = self.property::<zbus::zvariant::Structure>(object, ACCESSIBLE, "Parent").await?;
+        let [Value::Str(bus), Value::ObjectPath(path)] = fields.fields() else { return None };
+        Object::unless_null((bus.to_string(), path.to_owned().into()))
+    }
+
+    pub async fn children(&self, object: &Object) -> Vec<Object> {
+        let children: Vec<Reference> = self.call(object, ACCESSIBLE, "GetChildren", ()).await.unwrap_or_default();
+        children.into_iter().filter_map(Object::unless_null).collect()
+    }
+
+    pub async fn child(&self, object: &Object, index: i32) -> Option<Object> {
+        self.related(object, ACCESSIBLE, "GetChildAtIndex", (index,)).await
+    }
+
+    pub async fn child_count(&self, object: &Object) -> i32 {
+        self.property(object, ACCESSIBLE, "ChildCount").await.unwrap_or_default()
+    }
+
+    pub async fn index_in_parent(&self, object: &Object) -> Option<i32> {
+        self.call(object, ACCESSIBLE, "GetIndexInParent", ()).await.filter(|index| *index >= 0)
+    }
+
+    pub async fn name(&self, object: &Object) -> String {
+        self.property(object, ACCESSIBLE, "Name").await.unwrap_or_default()
+    }
+
+    pub async fn role(&self, object: &Object) -> Role {
+        role_from(self.call(object, ACCESSIBLE, "GetRole", ()).await.unwrap_or_default())
+    }
+
+    /// `None` for an object that no longer exists.
+    pub async fn states(&self, object: &Object) -> Option<States> {
+        let words: Vec<u32> = self.call(object, ACCESSIBLE, "GetState", ()).await?;
+        Some(States::from_words(&words)).filter(|states| !states.has(State::Defunct))
+    }
+
+    pub async fn attributes(&self, object: &Object) -> HashMap<String, String> {
+        self.call(object, ACCESSIBLE, "GetAttributes", ()).await.unwrap_or_default()
+    }
+
+    /// GTK 4 knows positions only within the window (1); the others are asked for the screen's (0).
+    pub fn coordinate_type(&self) -> u32 {
+        u32::from(self.toolkit == Toolkit::Gtk4)
+    }
+
+    /// In the app's own coordinates.
+    pub async fn extents(&self, object: &Object) -> Option<Rect> {
+        let (x, y, width, height) = self.call(object, COMPONENT, "GetExtents", (self.coordinate_type(),)).await?;
+        // GTK 3 puts what has no position at the lowest integer.
+        Some(if x == i32::MIN || y == i32::MIN { Rect::default() } else { Rect::at(x, y, width, height) })
+    }
+
+    /// At most `max_chars` of the text, and whether there is more.
+    pub async fn text(&self, object: &Object, max_chars: usize) -> Option<(String, bool)> {
+        let length: i32 = self.property(object, TEXT, "CharacterCount").await?;
+        if length <= 0 {
+            return Some(Default::default());
+        }
+        // Qt counts UTF-16 units, so twice as many are fetched and the cut is made here.
+        let wanted = i32::try_from(max_chars.saturating_mul(2).saturating_add(2)).unwrap_or(i32::MAX);
+        let mut text: String =
+            self.call(object, TEXT, "GetText", (0, if length > wanted { wanted } else { -1 })).await?;
+        let truncated = text::truncate(&mut text, max_chars);
+        Some((text, truncated))
+    }
+}
+
+pub fn role_from(number: u32) -> Role {
+    // at-spi 2.56 added a role for switches.
+    const SWITCH: u32 = 130;
+    Role::try_from(number).unwrap_or(if number == SWITCH { Role::CheckBox } else { Role::Unknown })
+}

@@ -1,0 +1,143 @@
+//! The accessibility bus: finding it, the apps on it, and where their keyboard focus was last announced.
+
+use super::app::{App, Object};
+use deskglove_model::{Code, Error, Result};
+use futures_util::StreamExt;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use zbus::zvariant::{OwnedObjectPath, OwnedValue};
+use zbus::{Connection, MessageStream};
+
+const REGISTRY: &str = "org.a11y.atspi.Registry";
+const FOCUS_SIGNALS: &str =
+    "type='signal',interface='org.a11y.atspi.Event.Object',member='StateChanged',arg0='focused'";
+const SIGNAL_QUEUE: usize = 256;
+
+pub struct Bus {
+    connection: Connection,
+    /// By bus name, which the bus never reuses.
+    pids: Mutex<HashMap<String, u32>>,
+    apps: Mutex<HashMap<String, Arc<App>>>,
+}
+
+pub fn unavailable(cause: impl std::fmt::Display) -> Error {
+    Error::new(Code::Unsupported, format!("controls cannot be read: the accessibility bus does not answer ({cause})"))
+        .next("call vm_doctor; until then, call vm_observe and act on its pixels")
+}
+
+async fn address_from_session_bus() -> zbus::Result<String> {
+    let session = Connection::session().await?;
+    session
+        .call_method(Some("org.a11y.Bus"), "/org/a11y/bus", Some("org.a11y.Bus"), "GetAddress", &())
+        .await?
+        .body()
+        .deserialize()
+}
+
+/// Whether the desktop tells apps to switch accessibility on.
+pub async fn announced_to_apps() -> Option<bool> {
+    let (session, property) = (Connection::session().await.ok()?, ("org.a11y.Status", "IsEnabled"));
+    let reply = session.call_method(
+        Some("org.a11y.Bus"),
+        "/org/a11y/bus",
+        Some("org.freedesktop.DBus.Properties"),
+        "Get",
+        &property,
+    );
+    reply.await.ok()?.body().deserialize::<OwnedValue>().ok()?.try_into().ok()
+}
+
+impl Bus {
+    /// Looks where apps look: the environment, the root window, then the session bus, which starts it if need be.
+    pub async fn connect(from_display: Option<String>) -> Result<Arc<Self>> {
+        let open = async |address: String| zbus::connection::Builder::address(address.as_str())?.build().await;
+        let mut connection = None;
+        for address in std::env::var("AT_SPI_BUS_ADDRESS").into_iter().chain(from_display) {
+            if connection.is_none() {
+                connection = open(address).await.ok();
+            }
+        }
+        let connection = match connection {
+            Some(connection) => connection,
+            None => open(address_from_session_bus().await.map_err(unavailable)?).await.map_err(unavailable)?,
+        };
+        let bus = Arc::new(Self { connection, pids: Mutex::default(), apps: Mutex::default() });
+        bus.follow_focus().await.map_err(unavailable)?;
+        Ok(bus)
+    }
+
+    async fn follow_focus(self: &Arc<Self>) -> zbus::Result<()> {
+        let mut signals = MessageStream::for_match_rule(FOCUS_SIGNALS, &self.connection, Some(SIGNAL_QUEUE)).await?;
+        let weak = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while let (Some(Ok(signal)), Some(bus)) = (signals.next().await, weak.upgrade()) {
+                let (header, body) = (signal.header(), signal.body());
+                let gained = body
+                    .deserialize::<zbus::zvariant::Structure>()
+                    .is_ok_and(|body| body.fields().get(1) == Some(&1i32.into()));
+                if let (true, Some(sender), Some(path)) = (gained, header.sender(), header.path())
+                    && let Some(app) = bus.apps.lock().get(sender.as_str())
+                {
+                    *app.last_focus.lock() = Some(Object::from((sender.to_string(), path.to_owned().into())));
+                }
+            }
+        });
+        // Apps send only the events that someone has registered for.
+        let event = ("object:state-changed:focused", Vec::<String>::new(), "");
+        self.connection
+            .call_method(Some(REGISTRY), "/org/a11y/atspi/registry", Some(REGISTRY), "RegisterEvent", &event)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn is_alive(&self) -> bool {
+        let daemon = Some("org.freedesktop.DBus");
+        self.connection.call_method(daemon, "/org/freedesktop/DBus", daemon, "GetId", &()).await.is_ok()
+    }
+
+    /// The bus names of all apps. Only the registry is asked, so a frozen app delays nothing.
+    pub async fn app_names(&self) -> Result<Vec<String>> {
+        let (root, interface) = (super::app::ROOT_PATH, Some("org.a11y.atspi.Accessible"));
+        let reply = self
+            .connection
+            .call_method(Some(REGISTRY), root, interface, "GetChildren", &())
+            .await
+            .map_err(unavailable)?;
+        let apps: Vec<(String, OwnedObjectPath)> = reply.body().deserialize().map_err(unavailable)?;
+        let names: Vec<_> = apps.into_iter().map(|(name, _)| name).collect();
+        self.pids.lock().retain(|name, _| names.contains(name));
+        self.apps.lock().retain(|name, _| names.contains(name));
+        Ok(names)
+    }
+
+    async fn pid_of(&self, name: &str) -> Option<u32> {
+        if let Some(pid) = self.pids.lock().get(name) {
+            return Some(*pid);
+        }
+        let (daemon, body) = (Some("org.freedesktop.DBus"), (name,));
+        let reply =
+            self.connection.call_method(daemon, "/org/freedesktop/DBus", daemon, "GetConnectionUnixProcessID", &body);
+        let pid = reply.await.ok()?.body().deserialize().ok()?;
+        self.pids.lock().insert(name.to_owned(), pid);
+        Some(pid)
+    }
+
+    /// A process that mixes toolkits has one app for each.
+    pub async fn apps_of(&self, pid: u32) -> Result<Vec<Arc<App>>> {
+        let names = self.app_names().await?;
+        let pids = join_all(names.iter().map(|name| self.pid_of(name))).await;
+        let mut apps = Vec::new();
+        for (name, _) in names.into_iter().zip(pids).filter(|(_, owner)| *owner == Some(pid)) {
+            let known = self.apps.lock().get(&name).cloned();
+            let app = match known {
+                Some(app) => app,
+                None => Arc::new(App::meet(self.connection.clone(), &name, pid).await),
+            };
+            self.apps.lock().insert(name, app.clone());
+            apps.push(app);
+        }
+        Ok(apps)
+    }
+}

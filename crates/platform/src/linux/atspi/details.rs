@@ -1,0 +1,170 @@
+//! What is read only of the nodes whose role calls for it: text, numbers, labels and ids.
+
+use super::app::{ACCESSIBLE, App, HYPERLINK, Object, Reference, SELECTION, TEXT, Toolkit, VALUE};
+use super::place::{Basics, Place};
+use super::reader::Reader;
+use atspi_common::{Role, State};
+
+const LABELLED_BY: u32 = 2;
+const LINE_GRANULARITY: u32 = 3;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Number {
+    pub value: f64,
+    pub least: f64,
+    pub greatest: f64,
+}
+
+impl Number {
+    pub async fn read(app: &App, object: &Object) -> Option<Self> {
+        let get = |name| app.property::<f64>(object, VALUE, name);
+        let (value, least, greatest) = tokio::join!(get("CurrentValue"), get("MinimumValue"), get("MaximumValue"));
+        let finite = |number: Option<f64>| number.filter(|number| number.is_finite());
+        Some(Self { value: finite(value)?, least: finite(least)?, greatest: finite(greatest)? })
+    }
+}
+
+#[derive(Default)]
+pub struct Details {
+    /// With whether it was cut.
+    pub text: Option<(String, bool)>,
+    pub password: bool,
+    pub number: Option<Number>,
+    /// From the label that stands for it, or else its tooltip or placeholder.
+    pub label: String,
+    pub automation_id: String,
+    pub heading_level: Option<u8>,
+    pub link: Option<String>,
+}
+
+/// GTK 4 before 4.12 names a nameless widget after its type.
+pub fn is_type_name(toolkit: Toolkit, name: &str) -> bool {
+    let rest = name.strip_prefix("Gtk").or(name.strip_prefix("Adw")).unwrap_or_default();
+    toolkit == Toolkit::Gtk4 && rest.starts_with(char::is_uppercase) && rest.chars().all(char::is_alphanumeric)
+}
+
+impl Details {
+    pub async fn read(reader: &Reader<'_>, node: &Basics, place: &Place) -> Self {
+        use Role::*;
+        let (app, object, role) = (reader.app, &node.object, node.role);
+        let nameless = node.name.is_empty() || is_type_name(app.toolkit, &node.name);
+        let is_field =
+            matches!(role, Text | Entry | PasswordText | SpinButton | Slider | ComboBox | CheckBox | ProgressBar);
+        let is_button = matches!(role, Button | ToggleButton | PushButtonMenu | RadioButton);
+
+        let text = async {
+            match role {
+                Text | Entry | SpinButton | Terminal | Editbar => field_text(reader, node).await,
+                TableCell if place.in_sheet => Ok(app.text(object, reader.options.value_chars).await),
+                ComboBox if app.toolkit == Toolkit::Chromium => Ok(chosen_option(reader, node).await),
+                PasswordText => Err(Concealed),
+                _ => Ok(None),
+            }
+        };
+        let number = async {
+            let is_numeric = matches!(role, Slider | SpinButton | ProgressBar | LevelBar | ScrollBar | Dial);
+            if is_numeric || place.parent_role == ScrollBar { Number::read(app, object).await } else { None }
+        };
+        let label = async {
+            let mut label = String::new();
+            if (is_field && nameless) || role == ComboBox {
+                label = related_label(app, object).await;
+            }
+            if label.is_empty() && nameless && (is_field || is_button) {
+                label = hint(reader, node).await;
+            }
+            label
+        };
+        let identity = async {
+            let has_id =
+                !matches!(role, Static | Separator | TableCell | ScrollBar) && (place.in_page || role != Filler);
+            if !has_id {
+                Default::default()
+            } else if place.in_page {
+                let mut attributes = app.attributes(object).await;
+                (
+                    attributes.remove("id").unwrap_or_default(),
+                    attributes.get("level").and_then(|level| level.parse().ok()),
+                )
+            } else if app.toolkit == Toolkit::Chromium {
+                Default::default()
+            } else {
+                let id: String = app.property(object, ACCESSIBLE, "AccessibleId").await.unwrap_or_default();
+                // Qt gives the whole path of object names.
+                (if app.toolkit == Toolkit::Qt { id.rsplit('.').next().unwrap_or_default().into() } else { id }, None)
+            }
+        };
+        let link = async {
+            if role == Link && reader.options.markup { app.call(object, HYPERLINK, "GetURI", (0,)).await } else { None }
+        };
+        let (text, number, label, (automation_id, heading_level), link) =
+            tokio::join!(text, number, label, identity, link);
+        Self {
+            password: text.is_err(),
+            text: text.unwrap_or_default(),
+            number,
+            label,
+            automation_id,
+            heading_level,
+            link,
+        }
+    }
+
+    /// Word processors and some browsers keep a paragraph's text in the paragraph itself.
+    pub async fn read_leaf_text(&mut self, reader: &Reader<'_>, node: &Basics, place: &Place) {
+        let is_prose = matches!(node.role, Role::Paragraph | Role::Heading | Role::DocumentText);
+        if is_prose || (node.role == Role::Section && place.in_page && reader.app.toolkit != Toolkit::Chromium) {
+            self.text = reader.app.text(&node.object, reader.options.value_chars).await;
+        }
+    }
+}
+
+struct Concealed;
+
+async fn field_text(reader: &Reader<'_>, node: &Basics) -> Result<Option<(String, bool)>, Concealed> {
+    let (app, object) = (reader.app, &node.object);
+    let text = app.text(object, reader.options.value_chars.max(1)).await;
+    if let Some((content, _)) =
+        text.as_ref().filter(|_| app.toolkit == Toolkit::Gtk4 && !node.states.has(State::MultiLine))
+    {
+        // GTK 4 hands out the text of an entry that hides it. Its line, though, is the dots that are drawn.
+        let drawn: Option<(String, i32, i32)> =
+            app.call(object, TEXT, "GetStringAtOffset", (0, LINE_GRANULARITY)).await;
+        let drawn = drawn.map(|(line, ..)| line).unwrap_or_default();
+        let is_masked =
+            drawn.chars().next().is_some_and(|mask| !mask.is_alphanumeric() && drawn.chars().all(|c| c == mask));
+        if is_masked && !drawn.starts_with(content.as_str()) {
+            return Err(Concealed);
+        }
+    }
+    Ok(text)
+}
+
+async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bool)> {
+    let app = reader.app;
+    if node.states.has(State::Editable) {
+        return app.text(&node.object, reader.options.value_chars).await;
+    }
+    let list = app.child(&node.object, 0).await?;
+    Some((app.name(&app.related(&list, SELECTION, "GetSelectedChild", (0,)).await?).await, false))
+}
+
+async fn related_label(app: &App, object: &Object) -> String {
+    let relations: Vec<(u32, Vec<Reference>)> =
+        app.call(object, ACCESSIBLE, "GetRelationSet", ()).await.unwrap_or_default();
+    match relations.into_iter().filter(|(kind, _)| *kind == LABELLED_BY).flat_map(|(_, labels)| labels).next() {
+        Some(label) => app.name(&label.into()).await,
+        None => String::new(),
+    }
+}
+
+async fn hint(reader: &Reader<'_>, node: &Basics) -> String {
+    let description = match reader.snapshot.item(&node.object) {
+        Some(item) => item.description.clone(),
+        None => reader.app.property(&node.object, ACCESSIBLE, "Description").await.unwrap_or_default(),
+    };
+    if description.is_empty() && matches!(node.role, Role::Text | Role::Entry | Role::PasswordText) {
+        return reader.app.attributes(&node.object).await.remove("placeholder-text").unwrap_or_default();
+    }
+    description
+}

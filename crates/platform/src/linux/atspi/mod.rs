@@ -1,0 +1,272 @@
+//! Controls through AT-SPI. `meaning` knows roles, `app` knows D-Bus, and neither knows the other's part.
+
+mod app;
+mod bus;
+mod details;
+mod meaning;
+mod perform;
+mod place;
+mod reader;
+mod roots;
+mod snapshot;
+mod table;
+
+use crate::{Budget, Controls, Operation, TreeOptions, View};
+use app::{ACCESSIBLE, Object, REPLIES, Reference, TEXT, Toolkit};
+use bus::Bus;
+use deskglove_model::cells::CellRange;
+use deskglove_model::control::{Markup, Tree};
+use deskglove_model::health::Check;
+use deskglove_model::{Code, Control, ControlAction, Error, Result, text};
+use meaning::Translator;
+use perform::Step;
+use reader::{Reader, WHOLE_SUBTREE};
+use roots::Roots;
+use snapshot::Snapshot;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+use tokio::runtime::Runtime;
+
+/// An app that sends no reply for this long is taken to be stuck.
+const SILENCE_LIMIT: Duration = Duration::from_millis(2500);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// After this long a tree read returns what it has.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a browser gets to build its tree after it was first asked for one.
+const WAKE_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_PARTS_OF_A_CONTROL: usize = 2000;
+const MAX_FOCUS_SEARCH: usize = 5000;
+
+pub struct Atspi {
+    runtime: Arc<Runtime>,
+    address_on_display: Box<dyn Fn() -> Option<String> + Send + Sync>,
+    bus: parking_lot::Mutex<Option<Arc<Bus>>>,
+}
+
+impl Atspi {
+    pub fn new(runtime: Arc<Runtime>, address_on_display: impl Fn() -> Option<String> + Send + Sync + 'static) -> Self {
+        Self { runtime, address_on_display: Box::new(address_on_display), bus: Default::default() }
+    }
+
+    /// Connects on first use, and again after the bus has died.
+    fn bus(&self) -> Result<Arc<Bus>> {
+        let known = self.bus.lock().clone();
+        let from_display = || (self.address_on_display)();
+        let connect = async {
+            match known {
+                Some(bus) if bus.is_alive().await => Ok(bus),
+                _ => Bus::connect(from_display()).await,
+            }
+        };
+        let connected = self.runtime.block_on(async { tokio::time::timeout(CONNECT_TIMEOUT, connect).await });
+        let bus = connected.map_err(|_| bus::unavailable("it timed out"))??;
+        *self.bus.lock() = Some(bus.clone());
+        Ok(bus)
+    }
+
+    /// Runs `work` on the D-Bus thread, next to the sockets, and gives up on it if the app falls silent.
+    fn run<T: Send + 'static>(
+        &self,
+        budget: &Budget,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let replies = Arc::new(AtomicU64::new(0));
+        let mut task = self.runtime.spawn(REPLIES.scope(replies.clone(), work));
+        let outcome = self.runtime.block_on(async {
+            let (mut count, mut heard_at) = (0, Instant::now());
+            loop {
+                if let Ok(finished) = tokio::time::timeout(Budget::SLICE, &mut task).await {
+                    return finished.map_err(|error| Error::failed(format!("reading controls failed: {error}")))?;
+                }
+                budget.check()?;
+                let now = replies.load(Ordering::Relaxed);
+                if now != count {
+                    (count, heard_at) = (now, Instant::now());
+                } else if heard_at.elapsed() > SILENCE_LIMIT {
+                    return Err(Error::new(
+                        Code::TargetNotResponding,
+                        "the app does not answer accessibility requests",
+                    ));
+                }
+            }
+        });
+        task.abort();
+        outcome
+    }
+
+    fn in_view<T, F>(
+        &self,
+        view: &View,
+        budget: &Budget,
+        work: impl FnOnce(Roots, View, Budget) -> F + Send + 'static,
+    ) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send,
+    {
+        let (bus, view, read_budget) = (self.bus()?, view.clone(), budget.within(READ_TIMEOUT));
+        self.run(budget, async move { work(Roots::find(&bus, &view).await?, view, read_budget).await })
+    }
+}
+
+async fn read_tree(
+    roots: &Roots,
+    view: &View,
+    root: Option<Object>,
+    options: TreeOptions,
+    levels: u32,
+    budget: &Budget,
+) -> Result<Tree> {
+    let app = &*roots.app;
+    let (tops, snapshot) = match root {
+        Some(root) => (roots.path_to(root, view).await?.pop().into_iter().collect(), Snapshot::default()),
+        None => (roots.tops.clone(), Snapshot::take(app).await),
+    };
+    let reader = Reader::new(app, view, options, snapshot, budget);
+    let translator =
+        Translator { toolkit: app.toolkit, offscreen: options.offscreen, value_chars: options.value_chars };
+    let mut controls = Vec::new();
+    for (basics, above) in tops {
+        let node = reader.read(basics, &above, levels).await;
+        // A menu may also hang under the control that opened it, which leaves its own window empty.
+        if controls.is_empty() || node.has_content() {
+            translator.flatten(&node, u32::from(!controls.is_empty()), &mut controls);
+        }
+    }
+    app.ensure_connected()?;
+    Ok(Tree { controls, incomplete: reader.incomplete() })
+}
+
+async fn read_control(
+    roots: &Roots,
+    view: &View,
+    object: Object,
+    value_chars: usize,
+    budget: &Budget,
+) -> Result<Control> {
+    let options = TreeOptions { offscreen: false, max_visited: MAX_PARTS_OF_A_CONTROL, value_chars, markup: false };
+    read_tree(roots, view, Some(object), options, 0, budget).await?.controls.into_iter().next().ok_or_else(app::gone)
+}
+
+/// Chromium builds its tree only once it sees the questions that a screen reader asks.
+async fn wake_chromium(roots: &Roots, view: &View, budget: &Budget) -> Result<()> {
+    let app = &*roots.app;
+    if app.toolkit != Toolkit::Chromium || app.woken.load(Ordering::Relaxed) {
+        return Ok(());
+    }
+    let patience = budget.within(WAKE_TIMEOUT);
+    let options = TreeOptions { offscreen: false, max_visited: MAX_FOCUS_SEARCH, value_chars: 0, markup: false };
+    while !patience.expired() {
+        for object in [&app.root, &roots.tops[0].0.object] {
+            tokio::join!(
+                app.attributes(object),
+                app.call::<Vec<(u32, Vec<Reference>)>>(object, ACCESSIBLE, "GetRelationSet", ())
+            );
+        }
+        let controls = read_tree(roots, view, None, options, WHOLE_SUBTREE, &patience).await?.controls;
+        if controls.windows(2).any(|pair| pair[0].markup == Some(Markup::Page) && pair[1].depth > pair[0].depth) {
+            break;
+        }
+        tokio::time::sleep(Budget::SLICE * 4).await;
+    }
+    app.woken.store(true, Ordering::Relaxed);
+    Ok(())
+}
+
+impl Controls for Atspi {
+    fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let root = root.map(Object::from_id).transpose()?;
+        self.in_view(view, budget, move |roots, view, budget| async move {
+            wake_chromium(&roots, &view, &budget).await?;
+            read_tree(&roots, &view, root, options, WHOLE_SUBTREE, &budget).await
+        })
+    }
+
+    fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
+        let object = Object::from_id(id)?;
+        self.in_view(view, budget, move |roots, view, budget| async move {
+            read_control(&roots, &view, object, value_chars, &budget).await
+        })
+    }
+
+    fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
+        self.in_view(view, budget, move |roots, view, budget| async move {
+            let announced = roots.app.last_focus.lock().clone();
+            if let Some(object) = announced
+                && let Ok(control @ Control { focused: true, .. }) =
+                    read_control(&roots, &view, object, value_chars, &budget).await
+            {
+                return Ok(Some(control));
+            }
+            let options = TreeOptions { offscreen: false, max_visited: MAX_FOCUS_SEARCH, value_chars, markup: false };
+            let tree = read_tree(&roots, &view, None, options, WHOLE_SUBTREE, &budget).await?;
+            let focused = deskglove_model::control::focused(&tree.controls).cloned();
+            *roots.app.last_focus.lock() = focused.as_ref().and_then(|control| Object::from_id(&control.id).ok());
+            Ok(focused)
+        })
+    }
+
+    fn selected_text(
+        &self,
+        view: &View,
+        control: &Control,
+        max_chars: usize,
+        budget: &Budget,
+    ) -> Result<Option<String>> {
+        if control.password || control.value.is_none() {
+            return Ok(None);
+        }
+        let object = Object::from_id(&control.id)?;
+        self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
+            let selection = async {
+                app.call::<i32>(&object, TEXT, "GetNSelections", ()).await.filter(|count| *count > 0)?;
+                let (from, to): (i32, i32) = app.call(&object, TEXT, "GetSelection", (0,)).await?;
+                let (start, end) = (from.min(to), from.max(to));
+                let text: String = app
+                    .call(&object, TEXT, "GetText", (start, end.min(start.saturating_add(2 * max_chars as i32))))
+                    .await?;
+                Some(text::prefix(&text, max_chars).to_owned()).filter(|text| !text.is_empty())
+            };
+            Ok(selection.await)
+        })
+    }
+
+    fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {
+        let (table, range) = (Object::from_id(&table.id)?, range.clone());
+        self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
+            let rows = table::cells(&app, &table, &range).await?;
+            app.ensure_connected().map(|()| rows)
+        })
+    }
+
+    fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
+        let object = Object::from_id(&control.id)?;
+        let step = match operation {
+            Operation::Do(ControlAction::Expand | ControlAction::Collapse) => Step::ExpandOrCollapse,
+            Operation::Do(ControlAction::ScrollIntoView) => Step::ScrollIntoView,
+            Operation::Do(_) => Step::Activate,
+            Operation::SetText(text) => Step::SetText(text.to_owned()),
+            Operation::SetNumber(number) => Step::SetNumber(number),
+            Operation::Pick(item) => Step::Pick(Object::from_id(&item.id)?),
+        };
+        self.in_view(view, budget, move |roots, view, budget| async move {
+            perform::perform(&roots, &view, object, step, &budget).await
+        })
+    }
+
+    fn diagnose(&self, budget: &Budget) -> Vec<Check> {
+        let probe = |bus: Arc<Bus>| {
+            self.run(budget, async move { Ok((bus.app_names().await?.len(), bus::announced_to_apps().await)) })
+        };
+        vec![match self.bus().and_then(probe) {
+            Err(error) => Check::fail("accessibility", error.reason, "install at-spi2-core, then restart the desktop"),
+            Ok((_, Some(false))) => Check::warn(
+                "accessibility",
+                "the bus runs, but apps are not told to use it, so Qt and Chromium expose no controls",
+                "run `gsettings set org.gnome.desktop.interface toolkit-accessibility true`, then restart those apps",
+            ),
+            Ok((apps, _)) => Check::ok("accessibility", format!("AT-SPI, with {apps} apps")),
+        }]
+    }
+}

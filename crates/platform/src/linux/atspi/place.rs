@@ -1,0 +1,194 @@
+//! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
+
+use super::app::{App, COMPONENT, Object, States, Toolkit};
+use crate::View;
+use atspi_common::{Role, State};
+use deskglove_model::{Point, Rect, Window};
+
+/// What is read of every node.
+#[derive(Debug, Clone)]
+pub struct Basics {
+    pub object: Object,
+    pub role: Role,
+    pub name: String,
+    pub states: States,
+    /// In the app's own coordinates. `None` for a node that has no geometry.
+    pub extents: Option<Rect>,
+}
+
+impl Basics {
+    pub async fn read(app: &App, object: Object, states: States) -> Self {
+        let (role, name, extents) = tokio::join!(app.role(&object), app.name(&object), app.extents(&object));
+        Self { object, role, name, states, extents }
+    }
+
+    pub async fn fetch(app: &App, object: Object) -> Option<Self> {
+        let states = app.states(&object).await?;
+        Some(Self::read(app, object, states).await)
+    }
+}
+
+/// GTK 4 marks only its frames as showing.
+pub fn claims_to_show(toolkit: Toolkit, states: States) -> bool {
+    states.has(if toolkit == Toolkit::Gtk4 { State::Visible } else { State::Showing })
+}
+
+/// From the app's coordinates to the screen's.
+#[derive(Debug, Clone, Copy)]
+struct Transform {
+    scale: i32,
+    shift: Point,
+}
+
+impl Transform {
+    fn apply(&self, rect: Rect) -> Rect {
+        let map = |at: i32, shift: i32| at.saturating_mul(self.scale).saturating_add(shift);
+        let Point { x, y } = self.shift;
+        Rect { left: map(rect.left, x), top: map(rect.top, y), right: map(rect.right, x), bottom: map(rect.bottom, y) }
+    }
+
+    /// Shifted so that `extents` lands in the middle of `target`.
+    fn centering(self, extents: Rect, target: Rect) -> Self {
+        let (from, to) = (Self { shift: Point::default(), ..self }.apply(extents).center(), target.center());
+        Self { shift: Point { x: to.x.saturating_sub(from.x), y: to.y.saturating_sub(from.y) }, ..self }
+    }
+}
+
+/// What a node inherits from its ancestors, and hands on.
+#[derive(Debug, Clone)]
+pub struct Place {
+    transform: Transform,
+    pub role: Role,
+    pub parent_role: Role,
+    pub rect: Option<Rect>,
+    has_geometry: bool,
+    /// What this node is seen through.
+    pub viewport: Rect,
+    /// What its children are seen through.
+    pub inner_viewport: Rect,
+    pub on_screen: bool,
+    pub hidden: bool,
+    pub enabled: bool,
+    pub in_popup: bool,
+    pub in_page: bool,
+    pub in_sheet: bool,
+    pub depth: u32,
+}
+
+impl Place {
+    /// The place above the root of `window`.
+    pub fn above(toolkit: Toolkit, root: &Basics, window: &Window, view: &View) -> Self {
+        let extents = root.extents.unwrap_or_default();
+        // On a high-density screen, some toolkits count in logical pixels.
+        let scale = (f64::from(window.content.width()) / f64::from(extents.width().max(1))).round() as i32;
+        let mut transform =
+            Transform { scale: if (2..=4).contains(&scale) { scale } else { 1 }, shift: Point::default() };
+        if toolkit == Toolkit::Gtk4 {
+            transform = transform.centering(extents, window.content);
+        }
+        let viewport = window.rect.intersect(&view.screen).unwrap_or_default();
+        Self {
+            transform,
+            role: Role::Application,
+            parent_role: Role::Invalid,
+            rect: None,
+            has_geometry: true,
+            viewport,
+            inner_viewport: viewport,
+            on_screen: true,
+            hidden: window.minimized,
+            enabled: true,
+            in_popup: window.is_transient(),
+            in_page: false,
+            in_sheet: false,
+            depth: 0,
+        }
+    }
+
+    pub fn to_screen(&self, extents: Rect) -> Rect {
+        self.transform.apply(extents)
+    }
+
+    pub fn to_app(&self, point: Point) -> Point {
+        let Transform { scale, shift } = self.transform;
+        Point { x: point.x.saturating_sub(shift.x) / scale, y: point.y.saturating_sub(shift.y) / scale }
+    }
+
+    /// The place of `node`, a child of this one.
+    pub async fn enter(&self, app: &App, node: &Basics, view: &View) -> Self {
+        let (toolkit, states) = (app.toolkit, node.states);
+        let is_gtk4 = toolkit == Toolkit::Gtk4;
+        let extents = node.extents.filter(|extents| !extents.is_empty());
+        let mut place = Self {
+            role: node.role,
+            parent_role: self.role,
+            has_geometry: node.extents.is_some(),
+            viewport: self.inner_viewport,
+            hidden: self.hidden || !(states.has(State::Visible) || states.has(State::Showing)),
+            enabled: (states.has(State::Sensitive) || states.has(State::Enabled)) && (self.enabled || !is_gtk4),
+            in_page: self.in_page || node.role == Role::DocumentWeb,
+            in_sheet: self.in_sheet || node.role == Role::DocumentSpreadsheet,
+            depth: self.depth + 1,
+            ..self.clone()
+        };
+        if let Some(extents) = extents {
+            place.correct_position(toolkit, node, extents, view);
+        }
+        place.rect = extents.map(|extents| place.transform.apply(extents));
+
+        let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
+        place.on_screen = claims_to_show(toolkit, states) && within_view && !place.hidden;
+        if is_gtk4 {
+            place.on_screen &= self.on_screen && (extents.is_some() || !place.has_geometry);
+            if let Some(extents) = extents.filter(|_| place.on_screen && !self.has_geometry) {
+                // The pages of a stack all claim to be visible, but only a mapped one contains a point.
+                let Point { x, y } = extents.center();
+                place.on_screen =
+                    app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await != Some(false);
+                place.hidden |= !place.on_screen;
+            }
+        }
+        let clips = match node.role {
+            Role::ScrollPane | Role::Viewport | Role::DocumentWeb | Role::DocumentSpreadsheet => true,
+            Role::Table | Role::TreeTable | Role::Tree | Role::List => !place.in_page,
+            _ => false,
+        };
+        place.inner_viewport = match place.rect.filter(|_| clips) {
+            Some(rect) => rect.intersect(&place.viewport).unwrap_or_default(),
+            None => place.viewport,
+        };
+        place
+    }
+
+    /// `self.rect` is still the parent's.
+    fn correct_position(&mut self, toolkit: Toolkit, node: &Basics, extents: Rect, view: &View) {
+        let rect = self.transform.apply(extents);
+        let is_menu = matches!(node.role, Role::Menu | Role::PopupMenu);
+        // GTK 3 has no node for a drop-down itself: its items hang under the entry that opens it.
+        let is_dropped_item = self.parent_role == Role::Menu && matches!(toolkit, Toolkit::Gtk3 | Toolkit::LibreOffice);
+        let is_popover = toolkit == Toolkit::Gtk4
+            && (is_menu || node.name.ends_with("Popover") || node.name.ends_with("PopoverMenu"));
+        if is_popover {
+            // GTK 4 reports a popover in the wrong place. Its X window is the one nearest in size.
+            let misfit = |popup: &&Window| {
+                popup.rect.width().abs_diff(rect.width()) + popup.rect.height().abs_diff(rect.height())
+            };
+            if let Some(popup) = view.popups.iter().min_by_key(misfit) {
+                self.transform = self.transform.centering(extents, popup.rect);
+                (self.in_popup, self.viewport) = (true, popup.rect);
+            }
+        } else if is_dropped_item
+            || (self.parent_role == Role::ComboBox && node.role == Role::List)
+            || (is_menu && self.parent_role != Role::MenuBar)
+        {
+            if let Some(popup) = view.popups.iter().find(|popup| popup.rect.contains(rect.center())) {
+                (self.in_popup, self.viewport) = (true, popup.rect);
+            }
+        } else if let Some(parent) = self.rect.filter(|_| toolkit == Toolkit::LibreOffice)
+            && (parent.width(), parent.height()) == (rect.width(), rect.height())
+        {
+            // LibreOffice's embedded GTK widgets are off by the height of its menu bar.
+            self.transform = self.transform.centering(extents, parent);
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Walks a tree with all its branches in flight at once.
+
+use super::app::{App, Object, Toolkit};
+use super::details::Details;
+use super::place::{Basics, Place, claims_to_show};
+use super::roots::MAX_DEPTH;
+use super::snapshot::Snapshot;
+use super::table;
+use crate::{Budget, TreeOptions, View};
+use atspi_common::{Role, State};
+use futures_util::future::{BoxFuture, join_all};
+use futures_util::stream::FuturesOrdered;
+use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+/// Above this many children, only the visible ones of a list or table are read by default.
+const LARGE_CONTAINER: usize = 200;
+pub const WHOLE_SUBTREE: u32 = u32::MAX;
+
+pub struct Node {
+    pub basics: Basics,
+    pub place: Place,
+    pub details: Details,
+    /// Also true when its children are off screen or out of reach.
+    pub has_children: bool,
+    pub children: Vec<Node>,
+    pub omitted: Option<String>,
+}
+
+pub struct Reader<'a> {
+    pub app: &'a App,
+    pub view: &'a View,
+    pub options: TreeOptions,
+    pub snapshot: Snapshot,
+    budget: &'a Budget,
+    seen: Mutex<HashSet<Object>>,
+    incomplete: OnceLock<String>,
+}
+
+/// How many levels below a node hold its own name, value or state.
+fn own_levels(node: &Basics, toolkit: Toolkit) -> u32 {
+    match node.role {
+        Role::ComboBox => 8,
+        Role::ListItem | Role::TableCell | Role::Button | Role::MenuItem | Role::PageTab if node.name.is_empty() => 4,
+        Role::Button | Role::ListItem | Role::MenuItem | Role::PageTab if toolkit == Toolkit::Gtk4 => 4,
+        Role::ScrollPane | Role::ScrollBar | Role::Menu | Role::MenuItem => 1,
+        _ => 0,
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(app: &'a App, view: &'a View, options: TreeOptions, snapshot: Snapshot, budget: &'a Budget) -> Self {
+        Self { app, view, options, snapshot, budget, seen: Mutex::default(), incomplete: OnceLock::new() }
+    }
+
+    pub fn incomplete(self) -> Option<String> {
+        self.incomplete.into_inner()
+    }
+
+    fn give_up(&self, reason: impl FnOnce() -> String) {
+        self.incomplete.get_or_init(reason);
+    }
+
+    fn visits_left(&self) -> usize {
+        self.options.max_visited.saturating_sub(self.seen.lock().len())
+    }
+
+    /// Reads a node whether or not it is on screen, and `levels` levels below it.
+    pub async fn read(&self, basics: Basics, above: &Place, levels: u32) -> Node {
+        let place = above.enter(self.app, &basics, self.view).await;
+        self.complete(basics, place, levels).await
+    }
+
+    async fn complete(&self, basics: Basics, place: Place, levels: u32) -> Node {
+        let levels = levels.max(own_levels(&basics, self.app.toolkit));
+        let below = async {
+            let (objects, omitted) =
+                if levels > 0 { self.child_objects(&basics, &place).await } else { Default::default() };
+            let has_children = !objects.is_empty();
+            let reads: FuturesOrdered<_> =
+                objects.into_iter().map(|object| self.child(object, &place, levels - 1)).collect();
+            (reads.filter_map(std::future::ready).collect().await, has_children, omitted)
+        };
+        let (mut details, (children, has_children, omitted)) =
+            tokio::join!(Details::read(self, &basics, &place), below);
+        if !has_children {
+            details.read_leaf_text(self, &basics, &place).await;
+        }
+        Node { basics, place, details, has_children, children, omitted }
+    }
+
+    fn child<'s>(&'s self, object: Object, parent: &'s Place, levels: u32) -> BoxFuture<'s, Option<Node>> {
+        async move {
+            if self.visits_left() == 0 {
+                self.give_up(|| format!("stopped after visiting {} nodes", self.options.max_visited));
+                return None;
+            }
+            // A node can hang in two places, or under itself.
+            if !self.seen.lock().insert(object.clone()) {
+                return None;
+            }
+            let item = self.snapshot.item(&object);
+            let states = match item {
+                Some(item) => item.states,
+                None => self.app.states(&object).await?,
+            };
+            // Hidden scroll bars still tell how far their pane has scrolled.
+            let may_scroll = matches!(parent.role, Role::ScrollPane | Role::ScrollBar);
+            if !self.options.offscreen && !may_scroll && !claims_to_show(self.app.toolkit, states) {
+                return None;
+            }
+            if self.budget.expired() {
+                self.give_up(|| "the app took too long to answer".into());
+                return None;
+            }
+            let basics = match item {
+                Some(item) => Basics {
+                    extents: self.app.extents(&object).await,
+                    object,
+                    role: item.role,
+                    name: item.name.clone(),
+                    states,
+                },
+                None => Basics::read(self.app, object, states).await,
+            };
+            let place = parent.enter(self.app, &basics, self.view).await;
+            if !self.options.offscreen && !place.on_screen && ![place.role, parent.role].contains(&Role::ScrollBar) {
+                return None;
+            }
+            Some(self.complete(basics, place, levels).await)
+        }
+        .boxed()
+    }
+
+    /// The children worth reading, and a note if some are left out.
+    async fn child_objects(&self, node: &Basics, place: &Place) -> (Vec<Object>, Option<String>) {
+        let (app, object) = (self.app, &node.object);
+        let is_leaf = match node.role {
+            Role::PasswordText | Role::Static | Role::Separator => true,
+            Role::TableCell => place.in_sheet,
+            Role::Text | Role::Entry => place.in_page && node.states.has(State::Editable),
+            _ => false,
+        };
+        if is_leaf {
+            return Default::default();
+        }
+        if place.depth >= MAX_DEPTH {
+            self.give_up(|| format!("the tree is more than {MAX_DEPTH} levels deep"));
+            return Default::default();
+        }
+        // These make their children on demand, and may claim billions.
+        let is_virtual = node.states.has(State::ManagesDescendants)
+            || (!place.in_page
+                && app.toolkit != Toolkit::Gtk4
+                && matches!(node.role, Role::Table | Role::TreeTable | Role::Tree | Role::List));
+        if !is_virtual {
+            let children = match self.snapshot.children(object) {
+                Some(children) => children,
+                None => app.children(object).await,
+            };
+            return (children, None);
+        }
+        let count = app.child_count(object).await;
+        let affordable = if self.options.offscreen { self.visits_left() * 3 / 4 } else { 0 };
+        if usize::try_from(count).is_ok_and(|count| count <= affordable.max(LARGE_CONTAINER)) {
+            return (
+                join_all((0..count).map(|index| app.child(object, index))).await.into_iter().flatten().collect(),
+                None,
+            );
+        }
+        let (children, omitted) = table::visible_part(app, node, place, count).await;
+        if self.options.offscreen {
+            self.give_up(|| format!("a large table or list was read in part: {omitted}"));
+        }
+        (children, Some(omitted))
+    }
+}

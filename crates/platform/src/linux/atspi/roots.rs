@@ -1,0 +1,131 @@
+//! Joins X windows to accessible objects. Nothing links the two, so title and geometry must.
+
+use super::app::{App, Object, Toolkit, gone};
+use super::bus::Bus;
+use super::place::{Basics, Place};
+use crate::View;
+use atspi_common::State;
+use deskglove_model::{Code, Error, Rect, Result, Window};
+use futures_util::future::join_all;
+use std::sync::Arc;
+
+/// Frames and shadows make the two rectangles differ by up to this much.
+const GEOMETRY_SLACK: u32 = 64;
+const MAX_TOP_LEVELS: usize = 200;
+const MAX_REMEMBERED_WINDOWS: usize = 1000;
+pub const MAX_DEPTH: u32 = 128;
+
+pub struct Roots {
+    pub app: Arc<App>,
+    /// The window's own root, then its popups', each with the place above it.
+    pub tops: Vec<(Basics, Place)>,
+}
+
+fn not_exposed(window: &Window) -> Error {
+    let reason = format!(
+        "{} exposes no controls: the app has no accessibility support, or started with it off",
+        window.describe()
+    );
+    Error::new(Code::Unsupported, reason).next(
+        "call vm_observe and act on its pixels, or start the app again with vm_launch and \
+         env {\"ACCESSIBILITY_ENABLED\": \"1\", \"QT_LINUX_ACCESSIBILITY_ALWAYS_ON\": \"1\"}",
+    )
+}
+
+/// How well `node` fits `window`; `None` if not at all.
+fn fit(toolkit: Toolkit, node: &Basics, window: &Window, view: &View) -> Option<impl Ord + use<>> {
+    let rect = Place::above(toolkit, node, window, view).to_screen(node.extents.unwrap_or_default());
+    let distance = |other: Rect| {
+        let edges =
+            [(rect.left, other.left), (rect.top, other.top), (rect.right, other.right), (rect.bottom, other.bottom)];
+        edges.into_iter().map(|(a, b)| a.abs_diff(b)).max().unwrap_or_default()
+    };
+    let distance = distance(window.rect).min(distance(window.content));
+    let (titled, near) = (!node.name.is_empty() && node.name == window.title, distance <= GEOMETRY_SLACK);
+    let shown = node.states.has(State::Showing) || node.states.has(State::Visible) || window.minimized;
+    let focus_agrees = node.states.has(State::Active) == window.foreground;
+    (shown && (titled || near)).then_some((titled, std::cmp::Reverse(distance), focus_agrees))
+}
+
+impl Roots {
+    pub async fn find(bus: &Bus, view: &View) -> Result<Self> {
+        let window = &view.window;
+        for app in bus.apps_of(window.pid.ok_or_else(|| not_exposed(window))?).await? {
+            let remembered = app.window_roots.lock().get(&window.handle).cloned();
+            let mut own = match remembered {
+                Some(root) => Basics::fetch(&app, root).await,
+                None => None,
+            };
+            let mut candidates = Vec::new();
+            if own.is_none() || !view.popups.is_empty() {
+                let objects = app.children(&app.root).await.into_iter().take(MAX_TOP_LEVELS);
+                candidates
+                    .extend(join_all(objects.map(|object| Basics::fetch(&app, object))).await.into_iter().flatten());
+            }
+            app.ensure_connected()?;
+            if own.is_none() {
+                own = choose(&app, &candidates, view)?;
+            }
+            let Some(own) = own else { continue };
+            candidates.retain(|node| node.object != own.object && app.toolkit != Toolkit::Gtk4);
+            let popups = view.popups.iter().filter_map(|popup| {
+                let fitting = candidates.iter().filter_map(|node| Some((fit(app.toolkit, node, popup, view)?, node)));
+                Some((fitting.max_by(|a, b| a.0.cmp(&b.0))?.1.clone(), popup))
+            });
+            let placed = |(node, window): (Basics, &Window)| {
+                let above = Place::above(app.toolkit, &node, window, view);
+                (node, above)
+            };
+            let tops = std::iter::once((own, window)).chain(popups).map(placed).collect();
+            return Ok(Self { app, tops });
+        }
+        Err(not_exposed(window))
+    }
+
+    /// The nodes from a root down to `object`, each with the place above it. Fails if it hangs under none.
+    pub async fn path_to(&self, object: Object, view: &View) -> Result<Vec<(Basics, Place)>> {
+        let app = &self.app;
+        let (mut below, mut current) = (Vec::new(), object);
+        let top = loop {
+            if let Some(top) = self.tops.iter().find(|(top, _)| top.object == current) {
+                break top.clone();
+            }
+            let parent =
+                app.parent(&current).await.filter(|parent| *parent != app.root && below.len() < MAX_DEPTH as usize);
+            below.push(std::mem::replace(&mut current, parent.ok_or_else(gone)?));
+        };
+        let mut path = vec![top];
+        for node in join_all(below.into_iter().rev().map(|object| Basics::fetch(app, object))).await {
+            let (parent, above) = &path[path.len() - 1];
+            let place = above.enter(app, parent, view).await;
+            path.push((node.ok_or_else(gone)?, place));
+        }
+        Ok(path)
+    }
+}
+
+fn choose(app: &App, candidates: &[Basics], view: &View) -> Result<Option<Basics>> {
+    let window = &view.window;
+    let mut fitting: Vec<_> =
+        candidates.iter().filter_map(|node| Some((fit(app.toolkit, node, window, view)?, node))).collect();
+    fitting.sort_by(|a, b| b.0.cmp(&a.0));
+    match &fitting[..] {
+        [] => Ok(None),
+        [best, second, ..] if best.0 == second.0 => {
+            let reason = format!("the controls of {} cannot be told from those of its twin", window.describe());
+            Err(Error::new(Code::Unsupported, reason)
+                .next("call vm_window with action \"activate\" on it, then try again"))
+        }
+        [(_, best), ..] => {
+            // A match by geometry alone may be the owner of a dialog that has not registered yet.
+            if best.name == window.title {
+                let mut remembered = app.window_roots.lock();
+                if remembered.len() >= MAX_REMEMBERED_WINDOWS {
+                    remembered.clear();
+                }
+                remembered.insert(window.handle, best.object.clone());
+            }
+            Ok(Some((*best).clone()))
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! Linux: X11 for windows, pixels and input, AT-SPI for controls.
+
+mod atspi;
+pub mod namespace;
+pub mod process;
+mod screen_lock;
+mod x11;
+
+use crate::{Desktop, Options};
+use deskglove_model::Result;
+use deskglove_model::error::IoContext;
+use std::sync::Arc;
+
+pub fn open(options: Options) -> Result<Desktop> {
+    let display = x11::Display::open(options.on_display_lost)?;
+    let input = x11::X11Input(display.clone());
+    if options.private {
+        input.release_everything()?;
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let runtime = Arc::new(runtime.doing("cannot start the D-Bus thread")?);
+    let screen_lock = (!options.private).then(|| screen_lock::ScreenLock::new(runtime.clone()));
+    Ok(Desktop {
+        windows: Box::new(x11::X11Windows { display: display.clone(), screen_lock }),
+        screen: Box::new(x11::X11Screen::new(display.clone())),
+        input: Box::new(input),
+        controls: Box::new(atspi::Atspi::new(runtime, move || display.accessibility_bus_address())),
+        processes: Box::new(process::LinuxProcesses),
+    })
+}

@@ -1,0 +1,16 @@
+//! The one namespace call that no safe wrapper offers.
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+
+/// The user namespace that owns `namespace`. Only there can a helper configure it.
+#[allow(unsafe_code)]
+pub fn owning_user_namespace(namespace: BorrowedFd) -> io::Result<OwnedFd> {
+    // SAFETY: this request takes no argument and touches no memory of ours, and the descriptor is open.
+    let fd = unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) };
+    if fd < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    // SAFETY: the kernel has just created this descriptor, so nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+}

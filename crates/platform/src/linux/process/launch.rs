@@ -1,0 +1,160 @@
+//! Starts a program, an installed app, a document or a URI.
+
+use super::expand;
+use super::table::Family;
+use crate::{LaunchState, Started};
+use deskglove_model::error::IoContext;
+use deskglove_model::protocol::system::Surroundings;
+use deskglove_model::{Error, Result, text};
+use freedesktop_desktop_entry::DesktopEntry;
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::process::Child;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+const MAX_LOG_BYTES: u64 = 1 << 20;
+const REPORTED_LOG_BYTES: u64 = 2000;
+
+pub struct Launched {
+    family: Family,
+    exit_code: Arc<OnceLock<i32>>,
+    /// A file and not a pipe, so that the app survives the agent.
+    log: Arc<File>,
+}
+
+pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Result<Launched> {
+    let (program, args) = resolve(path, args, surroundings)?;
+    let log = tempfile::Builder::new().append(true).tempfile().doing("cannot create the app's log")?.into_file();
+    let stream = || log.try_clone().doing("cannot share the app's log");
+    let mark = Family::new_mark();
+    let mut command = super::command(&program, surroundings, &mark)?;
+    let child = command
+        .args(args)
+        .stdout(stream()?)
+        .stderr(stream()?)
+        .spawn()
+        .doing(format_args!("cannot start {program:?}"))?;
+    let launched =
+        Launched { family: Family { leader: child.id(), mark }, exit_code: Arc::default(), log: Arc::new(log) };
+    let (exit_code, log) = (launched.exit_code.clone(), launched.log.clone());
+    std::thread::spawn(move || watch(child, &exit_code, &log));
+    Ok(launched)
+}
+
+/// Reaps the child, and keeps its log bounded until then.
+fn watch(mut child: Child, exit_code: &OnceLock<i32>, log: &File) {
+    let mut pause = Duration::from_millis(5);
+    while let Ok(status) = child.try_wait() {
+        if let Some(status) = status {
+            let _ = exit_code.set(super::exit_code(status));
+            return;
+        }
+        if log.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
+            let _ = log.set_len(0);
+        }
+        std::thread::sleep(pause);
+        pause = pause.mul_f32(1.2).min(Duration::from_millis(500));
+    }
+}
+
+impl Started for Launched {
+    fn pid(&self) -> u32 {
+        self.family.leader
+    }
+
+    fn is_ancestor_of(&self, pid: u32) -> bool {
+        self.family.includes(pid)
+    }
+
+    fn state(&self) -> LaunchState {
+        let Some(&exit_code) = self.exit_code.get().filter(|_| self.family.members().is_empty()) else {
+            return LaunchState::Running;
+        };
+        let start = self.log.metadata().map_or(0, |metadata| metadata.len().saturating_sub(REPORTED_LOG_BYTES));
+        let mut bytes = vec![0; REPORTED_LOG_BYTES as usize];
+        let count = self.log.read_at(&mut bytes, start).unwrap_or(0);
+        LaunchState::Ended { exit_code, output: String::from_utf8_lossy(&bytes[..count]).trim().to_owned() }
+    }
+}
+
+/// The program to run, and its arguments.
+fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(PathBuf, Vec<OsString>)> {
+    let cwd = surroundings.cwd.as_deref().map_or_else(|| std::env::current_dir().unwrap_or_default(), expand);
+    let search_path = surroundings.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
+    let find = |program: &std::path::Path| which::which_in(program, search_path.as_ref(), &cwd).ok();
+    // No shell stands between, so a leading ~ would reach the app as it is.
+    let home_expanded =
+        |arg: &String| if arg.starts_with("~/") { expand(arg).to_string_lossy().into() } else { arg.clone() };
+    let args: Vec<String> = args.iter().map(home_expanded).collect();
+
+    if let Some(program) = find(&expand(path)) {
+        return Ok((program, args.into_iter().map(OsString::from).collect()));
+    }
+    let document = cwd.join(expand(path));
+    let apps = installed_apps();
+    let own_entry =
+        path.ends_with(".desktop").then(|| DesktopEntry::from_path(&document, None::<&[&str]>).ok()).flatten();
+    if let Some(app) = own_entry.as_ref().or_else(|| find_app(&apps, path)) {
+        return app_command(app, &args);
+    }
+    let subject = match (document.exists(), is_uri(path)) {
+        (true, _) => document.into_os_string(),
+        (false, true) => path.into(),
+        (false, false) => {
+            let suggestion = text::did_you_mean(path, apps.iter().filter_map(|app| app.desktop_entry("Name")));
+            let problem = format!("{} is no program, app or file on that desktop{suggestion}", text::quoted(path));
+            return Err(Error::invalid("path", problem).next("call vm_launch with an installed program or a full path"));
+        }
+    };
+    let gio = find("gio".as_ref()).map(|gio| (gio, vec!["open".into(), subject.clone()]));
+    gio.or_else(|| find("xdg-open".as_ref()).map(|opener| (opener, vec![subject]))).ok_or_else(|| {
+        Error::failed("opening a document or URI needs gio or xdg-open, and neither is installed")
+            .next("call vm_launch with the app as path and the document in args")
+    })
+}
+
+fn is_uri(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(scheme, _)| {
+        scheme.starts_with(char::is_alphabetic)
+            && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    })
+}
+
+/// With their names in every language.
+fn installed_apps() -> Vec<DesktopEntry> {
+    let variable =
+        |name: &str, default: &str| std::env::var(name).ok().filter(|set| !set.is_empty()).unwrap_or(default.into());
+    let folders =
+        [variable("XDG_DATA_HOME", "~/.local/share"), variable("XDG_DATA_DIRS", "/usr/local/share:/usr/share")];
+    let folders = folders.iter().flat_map(|list| list.split(':')).map(|folder| expand(folder).join("applications"));
+    let entries = freedesktop_desktop_entry::Iter::new(folders)
+        .filter_map(|path| DesktopEntry::from_path(path, None::<&[&str]>).ok());
+    entries.filter(|app| app.exec().is_some() && !app.hidden()).collect()
+}
+
+fn find_app<'a>(apps: &'a [DesktopEntry], wanted: &str) -> Option<&'a DesktopEntry> {
+    let wanted = wanted.trim_end_matches(".desktop").to_lowercase();
+    let is_called = |app: &DesktopEntry, key: &str| {
+        let names = app.groups.desktop_entry().and_then(|group| group.0.get(key));
+        names.is_some_and(|(plain, localised)| {
+            localised.values().chain([plain]).any(|name| name.to_lowercase() == wanted)
+        })
+    };
+    let shown = || apps.iter().filter(|app| !app.no_display());
+    let by_id = apps.iter().find(|app| app.id().to_lowercase() == wanted);
+    by_id
+        .or_else(|| shown().find(|app| is_called(app, "Name")))
+        .or_else(|| shown().find(|app| is_called(app, "GenericName")))
+}
+
+fn app_command(app: &DesktopEntry, args: &[String]) -> Result<(PathBuf, Vec<OsString>)> {
+    let broken = |cause: &dyn std::fmt::Display| {
+        Error::failed(format!("the entry {:?} has no usable Exec line: {cause}", app.path))
+    };
+    let mut words = app.parse_exec().map_err(|error| broken(&error))?.into_iter();
+    let program = words.next().ok_or_else(|| broken(&"it is empty"))?;
+    Ok((program.into(), words.chain(args.iter().cloned()).map(OsString::from).collect()))
+}

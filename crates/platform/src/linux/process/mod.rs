@@ -1,0 +1,63 @@
+//! Programs: finding, starting and ending them.
+
+mod exec;
+mod launch;
+mod table;
+
+pub use table::{children_of, end_descendants, is_stopped, name_of};
+
+use crate::{Budget, Processes, Started};
+use deskglove_model::protocol::system::{Exec, Executed, Surroundings};
+use deskglove_model::{Error, Result};
+use std::ffi::OsStr;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+
+pub struct LinuxProcesses;
+
+impl Processes for LinuxProcesses {
+    fn launch(&self, path: &str, args: &[String], surroundings: &Surroundings) -> Result<Box<dyn Started>> {
+        Ok(Box::new(launch::launch(path, args, surroundings)?))
+    }
+
+    fn exec(&self, exec: &Exec, budget: &Budget) -> Result<Executed> {
+        exec::run(exec, budget)
+    }
+
+    fn named(&self, name: &str) -> Result<Vec<u32>> {
+        Ok(table::named(name))
+    }
+
+    fn is_busy(&self, pid: u32) -> bool {
+        matches!(table::state_of(pid), Some('R' | 'D'))
+    }
+
+    fn expand_path(&self, path: &str) -> Result<PathBuf> {
+        Ok(expand(path))
+    }
+}
+
+/// A variable that is not set stays as it was written, since `$` is legal in a file name.
+fn expand(path: &str) -> PathBuf {
+    let variable = |name: &str| std::env::var(name).ok();
+    shellexpand::full_with_context_no_errors(path, || variable("HOME"), variable).into_owned().into()
+}
+
+/// A command in a process group of its own, with the mark by which its descendants are known.
+fn command(program: impl AsRef<OsStr>, surroundings: &Surroundings, mark: &str) -> Result<Command> {
+    let mut command = Command::new(program);
+    command.envs(&surroundings.env).env(table::MARK_VARIABLE, mark).stdin(Stdio::null()).process_group(0);
+    if let Some(cwd) = surroundings.cwd.as_deref().map(expand) {
+        if !cwd.is_dir() {
+            return Err(Error::invalid("cwd", format_args!("{cwd:?} is not a folder on that desktop")));
+        }
+        command.current_dir(cwd);
+    }
+    Ok(command)
+}
+
+/// As a shell reports it: 128 plus the signal for a process that was killed.
+fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+}

@@ -1,0 +1,105 @@
+//! Questions about running processes, answered from `/proc`.
+
+use procfs::process::{Process, Stat, all_processes};
+use rustix::process::{Pid, Signal, kill_process};
+use std::ffi::OsStr;
+
+/// Set for everything that a launch or command starts. Unlike parenthood, it survives a daemon's double fork.
+pub const MARK_VARIABLE: &str = "DESKGLOVE_ORIGIN";
+const MAX_ANCESTORS: usize = 64;
+/// Each round ends what was forked during the one before.
+const KILL_ROUNDS: usize = 20;
+
+fn stat_of(pid: u32) -> Option<Stat> {
+    Process::new(pid as i32).and_then(|process| process.stat()).ok()
+}
+
+fn living() -> impl Iterator<Item = Stat> {
+    all_processes()
+        .into_iter()
+        .flatten()
+        .filter_map(|process| process.ok()?.stat().ok())
+        .filter(|stat| stat.state != 'Z')
+}
+
+fn ancestry(pid: u32) -> impl Iterator<Item = Stat> {
+    std::iter::successors(stat_of(pid), |stat| stat_of(stat.ppid as u32)).take(MAX_ANCESTORS)
+}
+
+pub(super) fn state_of(pid: u32) -> Option<char> {
+    stat_of(pid).map(|stat| stat.state)
+}
+
+/// Stopped by a signal. A debugger's stops are not counted, since tracing makes short ones all the time.
+pub fn is_stopped(pid: u32) -> bool {
+    state_of(pid) == Some('T')
+}
+
+/// The kernel keeps 15 bytes of a name. The command line has the rest.
+fn full_name(stat: &Stat) -> String {
+    let from_command_line = || {
+        let words = Process::new(stat.pid).ok()?.cmdline().ok()?;
+        let names = words.iter().take(2).filter_map(|word| word.rsplit('/').next());
+        names.map(str::to_owned).find(|name| name.starts_with(&stat.comm))
+    };
+    (stat.comm.len() >= 15).then(from_command_line).flatten().unwrap_or_else(|| stat.comm.clone())
+}
+
+pub fn name_of(pid: u32) -> Option<String> {
+    stat_of(pid).as_ref().map(full_name)
+}
+
+pub(super) fn named(name: &str) -> Vec<u32> {
+    living().filter(|stat| full_name(stat).eq_ignore_ascii_case(name)).map(|stat| stat.pid as u32).collect()
+}
+
+pub fn children_of(parent: u32) -> Vec<u32> {
+    living().filter(|stat| stat.ppid as u32 == parent).map(|stat| stat.pid as u32).collect()
+}
+
+fn end_all(victims: impl Fn() -> Vec<u32>) {
+    for pids in std::iter::repeat_with(victims).take(KILL_ROUNDS).take_while(|pids| !pids.is_empty()) {
+        for pid in pids.into_iter().filter_map(|pid| Pid::from_raw(pid as i32)) {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+}
+
+/// Kills everything below this process.
+pub fn end_descendants() {
+    let own = std::process::id() as i32;
+    let is_below = |pid: &u32| ancestry(*pid).any(|stat| stat.ppid == own);
+    end_all(|| living().map(|stat| stat.pid as u32).filter(is_below).collect());
+}
+
+/// A process that we started, and everything that came of it.
+pub(super) struct Family {
+    pub leader: u32,
+    pub mark: String,
+}
+
+impl Family {
+    pub fn new_mark() -> String {
+        format!("{:016x}", fastrand::u64(..))
+    }
+
+    pub fn includes(&self, pid: u32) -> bool {
+        let is_marked = |pid| {
+            let environment = Process::new(pid).and_then(|process| process.environ()).unwrap_or_default();
+            environment.get(OsStr::new(MARK_VARIABLE)).is_some_and(|mark| *mark == *self.mark)
+        };
+        let own = std::process::id() as i32;
+        ancestry(pid)
+            .take_while(|stat| stat.pid != own)
+            .any(|stat| stat.pgrp as u32 == self.leader || is_marked(stat.pid))
+    }
+
+    pub fn members(&self) -> Vec<u32> {
+        living().map(|stat| stat.pid as u32).filter(|pid| self.includes(*pid)).collect()
+    }
+
+    pub fn end(&self) {
+        end_all(|| self.members());
+    }
+}

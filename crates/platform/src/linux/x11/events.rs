@@ -1,0 +1,133 @@
+//! Listens to the X server, and builds waits and barriers on what it hears.
+
+use super::{Display, OrFail, Xid};
+use crate::{Budget, Response};
+use deskglove_model::Result;
+use parking_lot::{Condvar, Mutex};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+use x11rb::connection::Connection;
+use x11rb::protocol::Event;
+use x11rb::protocol::damage::ConnectionExt as _;
+use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt as _, EventMask};
+
+const WINDOW_MANAGER_TIMEOUT: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+struct Heard {
+    activity: u64,
+    /// Counts top-level windows appearing and disappearing.
+    layout: u64,
+    window_manager_replies: u64,
+    /// The pings under way, and whether each was answered.
+    pings: HashMap<u32, bool>,
+}
+
+#[derive(Default)]
+pub struct Events {
+    heard: Mutex<Heard>,
+    changed: Condvar,
+    next_ping: AtomicU32,
+    /// One question to the window manager at a time, since its answers carry no id.
+    asking_window_manager: Mutex<()>,
+}
+
+impl Events {
+    fn wait_until(&self, budget: &Budget, done: impl Fn(&Heard) -> bool) -> Result<bool> {
+        let mut heard = self.heard.lock();
+        while !done(&heard) && !budget.expired() {
+            budget.check()?;
+            self.changed.wait_for(&mut heard, budget.remaining().min(Budget::SLICE));
+        }
+        Ok(done(&heard))
+    }
+}
+
+impl Display {
+    /// Runs until the connection breaks.
+    pub(super) fn listen(&self) {
+        while let Ok(event) = self.connection.wait_for_event() {
+            let mut heard = self.events.heard.lock();
+            match event {
+                Event::ClientMessage(message) if message.type_ == self.atoms.WM_PROTOCOLS => {
+                    let [protocol, token, ..] = message.data.as_data32();
+                    if protocol == self.atoms._NET_WM_PING {
+                        heard.pings.entry(token).and_modify(|answered| *answered = true);
+                    }
+                }
+                Event::PropertyNotify(change) if change.window == self.mailbox => heard.window_manager_replies += 1,
+                Event::MapNotify(_) | Event::UnmapNotify(_) => {
+                    heard.layout += 1;
+                    heard.activity += 1;
+                }
+                Event::DamageNotify(_) | Event::ConfigureNotify(_) | Event::PropertyNotify(_) => heard.activity += 1,
+                _ => continue,
+            }
+            self.events.changed.notify_all();
+        }
+    }
+
+    pub(super) fn activity_mark(&self) -> u64 {
+        let mark = self.events.heard.lock().activity;
+        // Damage reports once and then stays silent until it is cleared, so an idle agent costs nothing.
+        if let Some(damage) = self.damage {
+            let _ = self.connection.damage_subtract(damage, x11rb::NONE, x11rb::NONE).map(|_| self.connection.flush());
+        }
+        mark
+    }
+
+    pub(super) fn wait_for_activity(&self, mark: u64, budget: &Budget) -> Result<()> {
+        self.events.wait_until(budget, |heard| heard.activity != mark).map(drop)
+    }
+
+    pub(super) fn layout_serial(&self) -> u64 {
+        self.events.heard.lock().layout
+    }
+
+    /// An app handles its events in order, so its answer shows that it has dealt with all earlier input.
+    pub(super) fn ping(&self, window: Xid, budget: &Budget) -> Result<Response> {
+        let answers_pings = || {
+            let protocols = self.property(window, self.atoms.WM_PROTOCOLS)?.words();
+            Ok(protocols.contains(&self.atoms._NET_WM_PING))
+        };
+        if !answers_pings()? {
+            return Ok(Response::Unknown);
+        }
+        // The token stands where a timestamp would. Starting from our own id keeps agents apart.
+        let token = self.mailbox.wrapping_add(self.events.next_ping.fetch_add(1, Ordering::Relaxed));
+        self.events.heard.lock().pings.insert(token, false);
+        let ask = || {
+            let data = [self.atoms._NET_WM_PING, token, window, 0, 0];
+            let ping = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
+            self.connection.send_event(false, window, EventMask::NO_EVENT, ping).x11()?;
+            self.connection.flush().x11()?;
+            while !self.events.wait_until(&budget.within(Budget::SLICE), |heard| heard.pings[&token])? {
+                // A window that the input closed will never answer.
+                if !answers_pings()? {
+                    return Ok(Response::Unknown);
+                }
+                if budget.expired() {
+                    return Ok(Response::Frozen);
+                }
+            }
+            Ok(Response::Answered)
+        };
+        let response = ask();
+        self.events.heard.lock().pings.remove(&token);
+        response
+    }
+
+    /// Returns `true` once the window manager has handled everything before now, and `false` if it does not tell.
+    pub(super) fn sync_window_manager(&self, budget: &Budget) -> Result<bool> {
+        let question = self.atoms._NET_REQUEST_FRAME_EXTENTS;
+        if self.property(self.root, self.atoms._NET_SUPPORTED)?.words().contains(&question) {
+            let _turn = self.events.asking_window_manager.lock();
+            let before = self.events.heard.lock().window_manager_replies;
+            self.tell_window_manager(self.mailbox, question, [0; 5])?;
+            let budget = budget.within(WINDOW_MANAGER_TIMEOUT);
+            return self.events.wait_until(&budget, |heard| heard.window_manager_replies != before);
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,199 @@
+//! Types any symbol under any layout.
+//!
+//! A symbol that the layout lacks is put on a spare key for a while. An app looks a key up when it handles
+//! the event, not when the event is sent, so a spare key changes only after the app has caught up.
+
+use super::keymap::{CORE_KEYBOARD, Keymap, Stroke, keysym_of};
+use super::{Display, OrFail};
+use crate::{Budget, FocusToken, Keyboard, Response};
+use deskglove_model::keys::{Chord, Key, Modifier};
+use deskglove_model::{Code, Error, Point, Result};
+use std::time::Duration;
+use x11rb::protocol::xkb::{ConnectionExt as _, GetStateReply};
+use x11rb::protocol::xproto::{
+    AtomEnum, ConnectionExt as _, KEY_PRESS_EVENT, KEY_RELEASE_EVENT, Keycode, ModMask, PropMode,
+};
+use x11rb::wrapper::ConnectionExt as _;
+
+const HELD_MODIFIER_TIMEOUT: Duration = Duration::from_secs(1);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
+/// The time given to an app that cannot be asked whether it has caught up.
+const BLIND_CATCH_UP: Duration = Duration::from_millis(100);
+const LOOKAHEAD: usize = 1000;
+
+pub struct X11Keyboard<'a> {
+    display: &'a Display,
+    keymap: Keymap,
+    state: GetStateReply,
+    /// Whether Caps Lock was on, and must come back on.
+    suspended_caps_lock: bool,
+    borrowed: Vec<(u32, Keycode)>,
+    held: Vec<Keycode>,
+}
+
+impl<'a> X11Keyboard<'a> {
+    pub fn open(display: &'a Display, budget: &Budget) -> Result<Self> {
+        // Each input device has its own layout, and the core keyboard takes that of the last one used.
+        // Releasing a key that is up selects ours, and reaches no app.
+        display.fake(KEY_RELEASE_EVENT, 8, Point::default())?;
+        return_borrowed_keys(display)?;
+
+        let patience = budget.within(HELD_MODIFIER_TIMEOUT);
+        let state = loop {
+            let state = display.connection.xkb_get_state(CORE_KEYBOARD).x11()?.reply().x11()?;
+            if u16::from(state.base_mods | state.latched_mods) == 0 {
+                break state;
+            }
+            if patience.expired() {
+                return Err(Error::new(Code::SessionUnusable, "a modifier key is being held down on this desktop")
+                    .next("release it, then repeat the call"));
+            }
+            patience.sleep(Budget::SLICE)?;
+        };
+        let locked = u16::from(state.locked_mods) & !u16::from(ModMask::LOCK);
+        let keymap = Keymap::read(display, state.group.into(), locked)?;
+        Ok(Self { display, keymap, state, suspended_caps_lock: false, borrowed: Vec::new(), held: Vec::new() })
+    }
+
+    /// Caps Lock would change letters, so it is off while they are typed.
+    fn suspend_caps_lock(&mut self, suspend: bool) -> Result<()> {
+        if self.state.locked_mods.contains(ModMask::LOCK) && suspend != self.suspended_caps_lock {
+            let none = ModMask::from(0u16);
+            let lock = if suspend { none } else { ModMask::LOCK };
+            let connection = &self.display.connection;
+            connection
+                .xkb_latch_lock_state(CORE_KEYBOARD, ModMask::LOCK, lock, false, self.state.group, none, false, 0)
+                .x11()?;
+            self.suspended_caps_lock = suspend;
+        }
+        Ok(())
+    }
+
+    fn known_stroke(&self, keysym: u32) -> Option<Stroke> {
+        let borrowed = self.borrowed.iter().find(|(symbol, _)| *symbol == keysym);
+        self.keymap.stroke(keysym).or(borrowed.map(|(_, keycode)| Stroke { keycode: *keycode, level_mask: 0 }))
+    }
+
+    fn stroke(&mut self, key: Key, upcoming: &[Chord]) -> Result<Stroke> {
+        let keysym = keysym_of(key);
+        if self.known_stroke(keysym).is_none() {
+            self.borrow(
+                std::iter::once(keysym).chain(upcoming.iter().take(LOOKAHEAD).map(|chord| keysym_of(chord.key))),
+            )?;
+        }
+        self.known_stroke(keysym).ok_or_else(|| {
+            Error::new(Code::Unsupported, "the keyboard layout lacks a character, and has no spare key to put it on")
+        })
+    }
+
+    /// Puts as many of the missing symbols on spare keys as fit, since every change makes all apps reload the layout.
+    fn borrow(&mut self, keysyms: impl Iterator<Item = u32>) -> Result<()> {
+        let mut missing = Vec::new();
+        for keysym in keysyms.filter(|keysym| self.keymap.stroke(*keysym).is_none()) {
+            if missing.len() < self.keymap.spare.len() && !missing.contains(&keysym) {
+                missing.push(keysym);
+            }
+        }
+        self.wait_until_borrowed_keys_are_read();
+        // Noted on the root window, so that the next agent can undo it if this one is killed.
+        let (display, note) = (self.display, self.display.atoms._DESKGLOVE_BORROWED_KEYS);
+        let used = self.keymap.spare.iter().rev().take(missing.len());
+        let keycodes: Vec<u32> = used.clone().skip(self.borrowed.len()).map(|keycode| u32::from(*keycode)).collect();
+        display
+            .connection
+            .change_property32(PropMode::APPEND, display.root, note, AtomEnum::CARDINAL, &keycodes)
+            .x11()?;
+        let mut borrowed: Vec<_> = missing.into_iter().zip(used.copied()).collect();
+        for (keysym, keycode) in &borrowed {
+            // On both levels, or X would treat a letter as a case pair and type the lower one.
+            display.connection.change_keyboard_mapping(1, *keycode, 2, &[*keysym, *keysym]).x11()?;
+        }
+        borrowed.extend(self.borrowed.iter().skip(borrowed.len()));
+        self.borrowed = borrowed;
+        Ok(())
+    }
+
+    fn wait_until_borrowed_keys_are_read(&self) {
+        if self.borrowed.is_empty() {
+            return;
+        }
+        // Not the call's budget: this must also run after a cancellation.
+        let budget = Budget::new(CATCH_UP_TIMEOUT);
+        let focus = self.display.input_focus().map(|focus| self.display.ancestry(focus)).unwrap_or_default();
+        if !focus.into_iter().any(|xid| self.display.ping(xid, &budget).is_ok_and(|answer| answer != Response::Unknown))
+        {
+            std::thread::sleep(BLIND_CATCH_UP);
+        }
+    }
+
+    fn modifier_keys(&self, modifiers: &[Modifier]) -> Result<Vec<Keycode>> {
+        let keycode = |modifier: &Modifier| {
+            let stroke = self.keymap.stroke(keysym_of(Key::Modifier(*modifier)));
+            let missing = || Error::new(Code::Unsupported, format!("the keyboard layout has no {modifier:?} key"));
+            stroke.map(|stroke| stroke.keycode).ok_or_else(missing)
+        };
+        modifiers.iter().map(keycode).collect()
+    }
+
+    fn send<'k>(&self, event: u8, keycodes: impl IntoIterator<Item = &'k Keycode>) -> Result<()> {
+        keycodes.into_iter().try_for_each(|keycode| self.display.fake(event, *keycode, Point::default()))
+    }
+
+    fn restore(&mut self) -> Result<()> {
+        self.send(KEY_RELEASE_EVENT, self.held.iter().rev())?;
+        self.suspend_caps_lock(false)?;
+        self.wait_until_borrowed_keys_are_read();
+        return_borrowed_keys(self.display)?;
+        self.display.input_focus().map(drop)
+    }
+}
+
+fn return_borrowed_keys(display: &Display) -> Result<()> {
+    let note = display.atoms._DESKGLOVE_BORROWED_KEYS;
+    for keycode in display.property(display.root, note)?.words() {
+        display.connection.change_keyboard_mapping(1, keycode as Keycode, 1, &[0]).x11()?;
+    }
+    display.connection.delete_property(display.root, note).x11().map(drop)
+}
+
+impl Keyboard for X11Keyboard<'_> {
+    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
+        let stroke = self.stroke(chord.key, upcoming)?;
+        let mut keycodes = self.modifier_keys(&chord.modifiers)?;
+        let for_level: Vec<_> =
+            self.keymap.keys_holding(stroke.level_mask).filter(|key| !keycodes.contains(key)).collect();
+        keycodes.extend(for_level.into_iter().chain([stroke.keycode]));
+        self.suspend_caps_lock(chord.key != Key::CapsLock)?;
+
+        // With the server held, no other client can move the focus between the look and the key.
+        let connection = &self.display.connection;
+        connection.grab_server().x11()?;
+        let sent = self.display.focus_token().and_then(|focus| {
+            let unmoved = expected.is_none_or(|expected| expected == focus);
+            if unmoved {
+                self.send(KEY_PRESS_EVENT, &keycodes)?;
+                self.send(KEY_RELEASE_EVENT, keycodes.iter().rev())?;
+            }
+            Ok(unmoved)
+        });
+        connection.ungrab_server().x11()?;
+        self.display.input_focus()?;
+        if chord.key == Key::CapsLock {
+            self.state = connection.xkb_get_state(CORE_KEYBOARD).x11()?.reply().x11()?;
+        }
+        sent
+    }
+
+    fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {
+        let keycodes = self.modifier_keys(modifiers)?;
+        self.held.extend(&keycodes);
+        self.send(KEY_PRESS_EVENT, &keycodes)
+    }
+}
+
+impl Drop for X11Keyboard<'_> {
+    fn drop(&mut self) {
+        // It fails only when the display is gone, and then there is nothing to restore.
+        let _ = self.restore();
+    }
+}

@@ -1,0 +1,178 @@
+//! Reads top-level windows, with all requests for all windows in flight together.
+
+use super::{Display, OrFail, Xid};
+use crate::linux::process;
+use deskglove_model::{Handle, Rect, Result, Window, WindowKind, WindowList, text};
+use x11rb::protocol::res::{ClientIdMask, ClientIdSpec, ConnectionExt as _};
+use x11rb::protocol::xproto::{AtomEnum, ConnectionExt as _, MapState, PropMode, WindowClass};
+use x11rb::wrapper::ConnectionExt as _;
+
+/// X reuses window ids, which have 29 bits. A handle adds 24 random bits that are stored on the window
+/// itself, so they die with it and every agent reads the same ones.
+const XID_BITS: u32 = 29;
+const FENCE_LIMIT: u32 = 1 << 24;
+const MAX_WINDOWS: usize = 1000;
+const MAX_TITLE_CHARS: usize = 512;
+pub const ICONIC_STATE: u32 = 3;
+
+pub fn xid_of(handle: Handle) -> Xid {
+    (handle & ((1 << XID_BITS) - 1)) as Xid
+}
+
+/// A window as X describes it, before its owner is resolved.
+struct Described {
+    window: Window,
+    transient_for: Option<Xid>,
+}
+
+impl Display {
+    pub(super) fn windows(&self) -> Result<WindowList> {
+        let managed = self.property(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?.words();
+        let mut xids = self.unmanaged_windows()?;
+        xids.retain(|xid| !managed.contains(xid));
+        xids.splice(0..0, managed);
+        xids.reverse();
+        xids.truncate(MAX_WINDOWS);
+
+        let described = self.describe_all(&xids)?;
+        let focus = self.ancestry(self.input_focus()?);
+        let has_focus = |window: &Window| focus.contains(&xid_of(window.handle));
+        let owner_of = |Described { window, transient_for }: &Described| {
+            let all = || described.iter().map(|other| &other.window).filter(|other| other.handle != window.handle);
+            let declared = all().find(|other| Some(xid_of(other.handle)) == *transient_for);
+            // Menus often name no owner. They belong to their app's topmost window.
+            let implied =
+                || all().find(|other| window.is_transient() && !other.is_transient() && other.same_process(window));
+            declared.or_else(implied).map(|owner| owner.handle)
+        };
+        let windows = described.iter().map(|described| Window {
+            owner: owner_of(described),
+            foreground: has_focus(&described.window),
+            ..described.window.clone()
+        });
+        Ok(WindowList::new(windows.collect()).disabling_blocked())
+    }
+
+    /// Menus and tooltips, bottom first. Without a window manager, every visible window.
+    fn unmanaged_windows(&self) -> Result<Vec<Xid>> {
+        let has_manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
+        let children = self.connection.query_tree(self.root).x11()?.reply().x11()?.children;
+        let asked = children.iter().map(|xid| Ok((*xid, self.connection.get_window_attributes(*xid).x11()?)));
+        let asked = asked.collect::<Result<Vec<_>>>()?;
+        let has_manager = has_manager.word().is_some();
+        let shown = asked.into_iter().filter_map(|(xid, attributes)| {
+            let attributes = attributes.reply().ok()?;
+            let visible = attributes.map_state == MapState::VIEWABLE && attributes.class == WindowClass::INPUT_OUTPUT;
+            (visible && (attributes.override_redirect || !has_manager)).then_some(xid)
+        });
+        Ok(shown.collect())
+    }
+
+    /// Describes a window that may be in no list, such as a part of the shell.
+    pub(super) fn describe(&self, xid: Xid) -> Result<Option<Window>> {
+        Ok(self.describe_all(&[xid])?.pop().map(|described| described.window))
+    }
+
+    /// Leaves out the windows that vanish meanwhile, and the one-pixel helpers that toolkits keep.
+    fn describe_all(&self, xids: &[Xid]) -> Result<Vec<Described>> {
+        let asked = xids.iter().map(|xid| self.ask_about(*xid)).collect::<Result<Vec<_>>>()?;
+        Ok(asked
+            .into_iter()
+            .filter_map(|answer| answer())
+            .filter(|described| described.window.rect.area() > 1)
+            .collect())
+    }
+
+    /// Sends the questions; the returned function collects the answers.
+    fn ask_about(&self, xid: Xid) -> Result<impl FnOnce() -> Option<Described> + '_> {
+        let atoms = &self.atoms;
+        let attributes = self.connection.get_window_attributes(xid).x11()?;
+        let geometry = self.connection.get_geometry(xid).x11()?;
+        let origin = self.connection.translate_coordinates(xid, self.root, 0, 0).x11()?;
+        let client = [ClientIdSpec { client: xid, mask: ClientIdMask::LOCAL_CLIENT_PID }];
+        let client = self.connection.res_query_client_ids(&client).ok().map(|cookie| move || cookie.reply());
+        let claimed_pid = self.property(xid, atoms._NET_WM_PID)?;
+        let fence = self.property(xid, atoms._DESKGLOVE_FENCE)?;
+        let title = self.property(xid, atoms._NET_WM_NAME)?;
+        let old_style_title = self.property(xid, AtomEnum::WM_NAME)?;
+        let class = self.property(xid, AtomEnum::WM_CLASS)?;
+        let transient_for = self.property(xid, AtomEnum::WM_TRANSIENT_FOR)?;
+        let types = self.property(xid, atoms._NET_WM_WINDOW_TYPE)?;
+        let states = self.property(xid, atoms._NET_WM_STATE)?;
+        let old_style_state = self.property(xid, atoms.WM_STATE)?;
+        let frame = self.property(xid, atoms._NET_FRAME_EXTENTS)?;
+        let shadow = self.property(xid, atoms._GTK_FRAME_EXTENTS)?;
+
+        Ok(move || {
+            let (attributes, geometry, origin) =
+                (attributes.reply().ok()?, geometry.reply().ok()?, origin.reply().ok()?);
+            let surface =
+                Rect::at(origin.dst_x.into(), origin.dst_y.into(), geometry.width.into(), geometry.height.into());
+            let content = grown(surface, &shadow.words(), -1);
+            let true_pid = client.and_then(|reply| reply().ok()?.ids.first()?.value.first().copied());
+            let pid = true_pid.filter(|pid| *pid != 0).or(claimed_pid.word());
+            let title = Some(title.text()).filter(|title| !title.is_empty()).unwrap_or_else(|| old_style_title.text());
+            let states = states.words();
+            let handle = self.handle_of(xid, fence.word())?;
+            let window = Window {
+                handle,
+                group_root: handle,
+                title: text::prefix(&title, MAX_TITLE_CHARS).to_owned(),
+                class: text::prefix(class.text().split('\0').nth(1).unwrap_or_default(), MAX_TITLE_CHARS).to_owned(),
+                pid,
+                process: pid.and_then(process::name_of).unwrap_or_default(),
+                kind: self.kind_of(&types.words(), attributes.override_redirect),
+                rect: grown(content, &frame.words(), 1),
+                content,
+                enabled: true,
+                minimized: old_style_state.word() == Some(ICONIC_STATE),
+                maximized: [atoms._NET_WM_STATE_MAXIMIZED_HORZ, atoms._NET_WM_STATE_MAXIMIZED_VERT]
+                    .iter()
+                    .all(|state| states.contains(state)),
+                modal: states.contains(&atoms._NET_WM_STATE_MODAL),
+                ..Window::default()
+            };
+            Some(Described { window, transient_for: transient_for.word() })
+        })
+    }
+
+    fn handle_of(&self, xid: Xid, fence: Option<u32>) -> Option<Handle> {
+        let fence = fence.or_else(|| {
+            // Appending and reading the first value makes two agents that race agree.
+            let (name, ours) = (self.atoms._DESKGLOVE_FENCE, fastrand::u32(1..FENCE_LIMIT));
+            self.connection.change_property32(PropMode::APPEND, xid, name, AtomEnum::CARDINAL, &[ours]).ok()?;
+            self.property(xid, name).ok()?.word()
+        })?;
+        Some(Handle::from(fence % FENCE_LIMIT) << XID_BITS | Handle::from(xid))
+    }
+
+    fn kind_of(&self, types: &[u32], override_redirect: bool) -> WindowKind {
+        let atoms = &self.atoms;
+        let is = |window_type| types.contains(&window_type);
+        if is(atoms._NET_WM_WINDOW_TYPE_TOOLTIP) || is(atoms._NET_WM_WINDOW_TYPE_DND) {
+            WindowKind::Tooltip
+        } else if is(atoms._NET_WM_WINDOW_TYPE_SPLASH) {
+            WindowKind::Splash
+        } else if is(atoms._NET_WM_WINDOW_TYPE_DOCK) || is(atoms._NET_WM_WINDOW_TYPE_DESKTOP) {
+            WindowKind::Shell
+        } else if override_redirect {
+            WindowKind::Popup
+        } else if is(atoms._NET_WM_WINDOW_TYPE_DIALOG) {
+            WindowKind::Dialog
+        } else {
+            WindowKind::Normal
+        }
+    }
+}
+
+/// Moves each edge outwards (`sign` 1) or inwards (-1) by `extents`: left, right, top, bottom.
+fn grown(rect: Rect, extents: &[u32], sign: i32) -> Rect {
+    let &[left, right, top, bottom] = extents else { return rect };
+    let by = |extent: u32| sign * i32::from(extent as u16);
+    Rect {
+        left: rect.left - by(left),
+        top: rect.top - by(top),
+        right: rect.right + by(right),
+        bottom: rect.bottom + by(bottom),
+    }
+}

@@ -1,0 +1,150 @@
+//! What the agent needs from a platform.
+
+use crate::Budget;
+use deskglove_model::cells::CellRange;
+use deskglove_model::control::Tree;
+use deskglove_model::health::Check;
+use deskglove_model::image::Bitmap;
+use deskglove_model::keys::{Chord, Modifier};
+use deskglove_model::protocol::act::{Arrangement, Button};
+use deskglove_model::protocol::system::{Exec, Executed, Session, Surroundings};
+use deskglove_model::window::Integrity;
+use deskglove_model::{Control, ControlAction, Point, Rect, Result, Window, WindowList};
+use std::time::Duration;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Response {
+    Answered,
+    Frozen,
+    /// The app offers no way to ask.
+    Unknown,
+}
+
+/// Changes whenever keys might start going somewhere else. It is far cheaper than a window list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FocusToken(pub u64, pub u64);
+
+pub trait Windows: Send + Sync {
+    fn list(&self) -> Result<WindowList>;
+    /// What a click at `point` would hit, even if `list` leaves it out. `None` is the bare desktop.
+    fn at(&self, point: Point) -> Result<Option<Window>>;
+    /// Whether a window manager or shell is ready to place new windows.
+    fn is_managed(&self) -> bool;
+    fn session(&self) -> Result<Session>;
+    /// The level that this process's input has.
+    fn own_integrity(&self) -> Integrity;
+    /// Returns once the app has handled the input sent so far, and any window that this opened is listed.
+    fn catch_up(&self, window: &Window, budget: &Budget) -> Result<Response>;
+    /// Asks for a change. The caller reads the result back.
+    fn arrange(&self, window: &Window, arrangement: Arrangement) -> Result<()>;
+    /// A blunter way to activate, for when asking had no effect.
+    fn force_foreground(&self, window: &Window) -> Result<()>;
+    /// Whether an open menu takes all input, wherever it is aimed.
+    fn menu_holds_input(&self) -> Result<bool>;
+    fn focus_token(&self) -> Result<FocusToken>;
+    fn diagnose(&self) -> Vec<Check>;
+}
+
+pub trait Screen: Send + Sync {
+    fn bounds(&self) -> Result<Rect>;
+    fn displays(&self) -> Result<Vec<Rect>>;
+    /// `area` must lie within `bounds`.
+    fn capture(&self, area: Rect) -> Result<Bitmap>;
+    /// A mark to pass to `wait_for_activity`. Take it before looking, so that nothing slips between.
+    fn activity_mark(&self) -> u64;
+    /// Returns once anything was drawn or a window changed after `mark`, or when the budget ends.
+    fn wait_for_activity(&self, mark: u64, budget: &Budget) -> Result<()>;
+}
+
+pub trait Input: Send + Sync {
+    fn move_pointer(&self, to: Point) -> Result<()>;
+    fn set_button(&self, button: Button, down: bool) -> Result<()>;
+    /// One notch on each axis whose value is not 0. Positive is right and down.
+    fn turn_wheel(&self, x: i32, y: i32) -> Result<()>;
+    fn keyboard(&self, budget: &Budget) -> Result<Box<dyn Keyboard + '_>>;
+    /// Two clicks closer in time than this count as a double click.
+    fn double_click_time(&self) -> Duration;
+}
+
+/// Dropping it releases every key and puts locks and layout back as they were.
+pub trait Keyboard {
+    /// Presses and releases `chord`; `upcoming` lets it prepare for what follows. If the focus is
+    /// no longer `expected`, it sends nothing and returns `false`.
+    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool>;
+    fn hold(&mut self, modifiers: &[Modifier]) -> Result<()>;
+}
+
+/// A window with its open menus, which share its tree.
+#[derive(Debug, Clone)]
+pub struct View {
+    pub window: Window,
+    pub popups: Vec<Window>,
+    pub screen: Rect,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TreeOptions {
+    pub offscreen: bool,
+    pub max_visited: usize,
+    pub value_chars: usize,
+    /// Also read what only a document needs: heading levels and link targets.
+    pub markup: bool,
+}
+
+pub enum Operation<'a> {
+    Do(ControlAction),
+    SetText(&'a str),
+    SetNumber(f64),
+    /// Chooses this item of a combo box.
+    Pick(&'a Control),
+}
+
+/// The text of a password control is never returned.
+pub trait Controls: Send + Sync {
+    /// The tree of a window, or of the control `root` in it.
+    fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree>;
+    /// One control, read afresh. `stale_element` if it has left the window.
+    fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control>;
+    fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>>;
+    fn selected_text(
+        &self,
+        view: &View,
+        control: &Control,
+        max_chars: usize,
+        budget: &Budget,
+    ) -> Result<Option<String>>;
+    /// The text of the cells in `range`, which is cut down to the table's size.
+    fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>>;
+    /// Only for the control's `native_actions`.
+    fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()>;
+    fn diagnose(&self, budget: &Budget) -> Vec<Check>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LaunchState {
+    /// It, or something that it started, still runs.
+    Running,
+    Ended {
+        exit_code: i32,
+        output: String,
+    },
+}
+
+/// A program that `Processes::launch` started. It outlives this value.
+pub trait Started {
+    fn pid(&self) -> u32;
+    fn is_ancestor_of(&self, pid: u32) -> bool;
+    fn state(&self) -> LaunchState;
+}
+
+pub trait Processes: Send + Sync {
+    /// `path` is a program, an app's name or id, a document or a URI.
+    fn launch(&self, path: &str, args: &[String], surroundings: &Surroundings) -> Result<Box<dyn Started>>;
+    /// A timeout or a cancellation ends the command's whole process tree.
+    fn exec(&self, exec: &Exec, budget: &Budget) -> Result<Executed>;
+    fn named(&self, name: &str) -> Result<Vec<u32>>;
+    /// Whether the process's main thread is computing, not waiting.
+    fn is_busy(&self, pid: u32) -> bool;
+    /// Expands `~` and environment variables.
+    fn expand_path(&self, path: &str) -> Result<std::path::PathBuf>;
+}

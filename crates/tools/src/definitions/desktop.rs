@@ -1,0 +1,162 @@
+//! Desktops: listing, power and health.
+
+use crate::present::put;
+use crate::table::{Access, Definition};
+use crate::{Context, Outcome};
+use deskglove_engine::{Desktop, Engine};
+use deskglove_machines::Power;
+use deskglove_model::health::{self, Check};
+use deskglove_model::protocol::system::{DesktopStatus, Diagnose};
+use deskglove_model::{Code, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// `fields`, followed by what holds for the desktop whatever its state.
+fn with_facts(mut fields: Value, engine: &Engine, desktop: &Desktop) -> Value {
+    fields["kind"] = desktop.identity().kind.into();
+    fields["input_allowed"] = engine.may_operate(desktop).into();
+    desktop.identity().facts.iter().for_each(|(name, fact)| fields[name] = fact.clone());
+    fields
+}
+
+async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopStatus) -> Result<()> {
+    fields["agent"] = json!(desktop.agent().await?);
+    fields["session"] = json!(status.session);
+    fields["screen"] = json!(status.screen);
+    fields["displays"] = json!(status.displays);
+    Ok(())
+}
+
+/// List the desktops. Every other tool takes one of their names as vm. A sandbox is private and yours to operate;
+/// "local" is the user's own screen.
+#[derive(JsonSchema)]
+pub struct List {}
+
+impl List {
+    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`; a sandbox also `network`, `isolated`, `temporary`, `mounts`), `run_id`";
+
+    pub async fn run(engine: &Engine) -> Result<Outcome> {
+        let mut vms = Vec::new();
+        for desktop in &engine.desktops {
+            let state = desktop.machine.state().await.map_or(json!("unknown"), |state| json!(state.power));
+            vms.push(with_facts(
+                json!({ "name": desktop.name(), "id": desktop.name().to_lowercase(), "state": state }),
+                engine,
+                desktop,
+            ));
+        }
+        Ok(json!({ "vms": vms, "run_id": engine.run_id }).into())
+    }
+}
+
+/// Start a desktop and wait until it is usable. Also recovers one whose agent or display died. One that runs is left as it is.
+#[derive(Deserialize, JsonSchema)]
+pub struct Start {}
+
+impl Definition for Start {
+    const NAME: &str = "vm_start";
+    const TITLE: &str = "Start a desktop";
+    const ACCESS: Access = Access::Starts;
+    const RETURNS: &str = "`previous_state`, and the fields of vm_status";
+    const RETURNS_DESKTOP_TEXT: bool = false;
+
+    async fn run(self, &Context { caller, desktop }: &Context<'_>) -> Result<Outcome> {
+        let previous = desktop.machine.state().await?.power;
+        let status = desktop.start().await?;
+        let mut json = with_facts(
+            json!({ "vm": desktop.name(), "state": Power::Running, "previous_state": previous }),
+            caller.engine,
+            desktop,
+        );
+        add_status(&mut json, desktop, status).await?;
+        put(&mut json, "next", (previous == Power::Off).then_some("call vm_launch to open an app"));
+        Ok(json.into())
+    }
+}
+
+/// Turn a desktop off at once. Its apps are killed and unsaved work is lost; the files in its home folder stay.
+#[derive(Deserialize, JsonSchema)]
+pub struct TurnOff {}
+
+impl Definition for TurnOff {
+    const NAME: &str = "vm_turn_off";
+    const TITLE: &str = "Turn a desktop off";
+    const ACCESS: Access = Access::TurnsOff;
+    const RETURNS: &str = "`vm`, `state`";
+    const RETURNS_DESKTOP_TEXT: bool = false;
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let desktop = context.desktop;
+        desktop.turn_off().await?;
+        context.seen(|seen| *seen = Default::default());
+        Ok(json!({ "vm": desktop.name(), "state": desktop.machine.state().await?.power }).into())
+    }
+}
+
+/// A desktop's power state, agent, session and screen size.
+#[derive(Deserialize, JsonSchema)]
+pub struct Status {}
+
+impl Definition for Status {
+    const NAME: &str = "vm_status";
+    const TITLE: &str = "Desktop status";
+    const ACCESS: Access = Access::Looks;
+    const RETURNS: &str = "`vm`, `state`, the facts of vm_list, `agent` (`\"offline\"`, with a `reason`, if it does not answer), `session`, `screen`, `displays`";
+    const RETURNS_DESKTOP_TEXT: bool = false;
+
+    async fn run(self, &Context { caller, desktop }: &Context<'_>) -> Result<Outcome> {
+        let mut json = with_facts(
+            json!({ "vm": desktop.name(), "state": desktop.machine.state().await?.power }),
+            caller.engine,
+            desktop,
+        );
+        match desktop.status().await {
+            Ok(status) => add_status(&mut json, desktop, status).await?,
+            Err(error) => {
+                json["agent"] = desktop
+                    .agent()
+                    .await
+                    .ok()
+                    .filter(|_| error.code == Code::AgentOutdated)
+                    .map_or(json!("offline"), |agent| json!(agent));
+                json["next"] = crate::failure::next_for(&error).into();
+                json["reason"] = error.reason.into();
+            }
+        }
+        Ok(json.into())
+    }
+}
+
+/// Check what a desktop needs, on the host and inside it. Each check is ok, warn or fail, with what mends it.
+#[derive(Deserialize, JsonSchema)]
+pub struct Doctor {}
+
+impl Definition for Doctor {
+    const NAME: &str = "vm_doctor";
+    const TITLE: &str = "Diagnose a desktop";
+    const ACCESS: Access = Access::Looks;
+    const RETURNS: &str =
+        "`vm`, `status` (the worst of all), `checks` (each with `name`, `status`, `detail`, `suggestion`)";
+    const RETURNS_DESKTOP_TEXT: bool = false;
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let desktop = context.desktop;
+        let mut checks = desktop.machine.diagnose().await;
+        let state = desktop.machine.state().await?;
+        match (state.power, state.cause) {
+            (Power::Off, None) => checks.push(Check::ok("power", "off, so nothing inside was checked")),
+            (Power::Off, Some(cause)) => checks.push(Check::warn("power", format!("off: {cause}"), "call vm_start")),
+            (Power::Running, _) => match desktop.status().await {
+                Ok(_) => {
+                    let agent = desktop.agent().await?;
+                    checks.push(Check::ok("agent", format!("version {}, protocol {}", agent.version, agent.protocol)));
+                    checks.extend(context.ask(Diagnose, 0).await?.0);
+                }
+                Err(error) => checks.push(Check::fail("agent", &error.reason, crate::failure::next_for(&error))),
+            },
+        }
+        let status = checks.iter().map(|check| check.status).max().unwrap_or(health::Status::Ok);
+        Ok(json!({ "vm": desktop.name(), "status": status, "checks": checks }).into())
+    }
+}

@@ -1,0 +1,80 @@
+//! The JSON form of an error.
+
+use deskglove_model::error::Disposition;
+use deskglove_model::{Code, Error};
+use serde_json::{Value, json};
+
+fn usual_next(code: Code) -> &'static str {
+    match code {
+        Code::InvalidArgument => "correct that argument and repeat the call",
+        Code::Unsupported => "call vm_doctor to see what this desktop can do",
+        Code::NotAllowed => "call vm_list and work on a desktop that allows it",
+        Code::LimitExceeded => "ask for less, or wait for other calls to end",
+        Code::VmNotRunning => "call vm_start",
+        Code::AgentRequired => "call vm_start; then vm_observe before repeating an action, which may have happened",
+        Code::AgentOutdated => "call vm_turn_off, then vm_start, which starts the current agent",
+        Code::SessionUnusable => "call vm_observe without a handle; input without a target still reaches this screen",
+        Code::StaleObservation => "call vm_observe and use the new observation_id",
+        Code::StaleElement => "call vm_observe with controls true, or vm_find_controls, and use the new index",
+        Code::NoWindow => "call vm_windows",
+        Code::NoControl => "use one of near_misses, or call vm_observe with controls true to see what is there",
+        Code::SearchIncomplete => {
+            "call vm_find_controls with a larger max_visited or within a subtree, and pass the index of a match"
+        }
+        Code::AmbiguousTarget => "call vm_find_controls and pass the index of one match",
+        Code::ActivateFailed => "call vm_windows to see which window holds the foreground",
+        Code::TargetDisabled => {
+            "call vm_observe to see what the app needs first, or vm_wait for control_matches with enabled true"
+        }
+        Code::TargetNotResponding => "call vm_wait with kind \"sleep\" and try again, or end the process with vm_exec",
+        Code::Covered => "call vm_observe without a handle to see what lies on top",
+        Code::IntegrityMismatch => "use input without a target, which is not checked",
+        Code::UnsupportedPattern => "use one of supported, or call vm_click",
+        Code::PartialInput => "call vm_observe to see what arrived, then send only the rest",
+        Code::AssertionFailed => "call vm_observe to see how things stand",
+        Code::Failed => {
+            "call vm_status, then vm_doctor; an action may or may not have happened, so call vm_observe before repeating it"
+        }
+    }
+}
+
+pub fn next_for(error: &Error) -> &str {
+    error.next.as_deref().unwrap_or(usual_next(error.code))
+}
+
+pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
+    if is_action {
+        // Whatever reached the desktop, or may have, has said so by now.
+        error = error.or_dispatched(Some(false));
+    } else {
+        error.fields.shift_remove("dispatched");
+    }
+    let disposition = error.code.disposition();
+    let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
+    let mut described = json!({
+        "error": error.code,
+        "reason": error.reason,
+        "next": next_for(&error),
+        "run_id": run_id,
+        "retryable": disposition == Disposition::Transient && !may_have_run,
+        "disposition": disposition,
+    });
+    if let Some(described) = described.as_object_mut() {
+        // The fields may come from a guest, and must not replace ours.
+        error.fields.into_iter().for_each(|(name, value)| _ = described.entry(name).or_insert(value));
+    }
+    described
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_action_is_retryable_only_if_it_surely_did_not_run() {
+        let retryable = |dispatched| {
+            describe(Error::new(Code::AgentRequired, "").or_dispatched(dispatched), "", true)["retryable"].clone()
+        };
+        assert_eq!([retryable(Some(false)), retryable(Some(true)), retryable(None)], [true, false, false]);
+    }
+}

@@ -1,0 +1,96 @@
+//! The reference page, generated from the table of tools.
+
+use crate::Tool;
+use serde_json::Value;
+
+const INTRODUCTION: &str = "\
+# Tools
+
+Generated from the tool table by `cargo xtask docs`. [Observing and acting](usage.md) explains how the tools work together.
+An argument in bold is required.
+";
+
+const ACTIONS: &str = "
+## Actions
+
+vm_click, vm_move, vm_drag, vm_scroll, vm_type, vm_key, vm_set_value and vm_invoke return these fields.
+
+| Field | Meaning |
+|---|---|
+| `ok` | The action was sent. This alone says nothing of its result |
+| `verified` | `true` or `false` by read-back, or `true` because `expect` was met; `null` where nothing could tell |
+| `effect` | What was seen: `changed`, the windows `opened` and `closed`, and the `foreground` window |
+| `method` | `accessibility`, `mouse` or `keyboard` |
+| `window`, `point` | The window that received it, and the screen pixel that the pointer was aimed at |
+| `control`, `value`, `state` | The control, as read back |
+| `expect` | The result of the `expect` condition, as from vm_wait |
+| `after` | An observation, as from vm_observe: of a window that the action opened, else of the one that received it |
+| `unchecked` | Present for input without a target |
+| `warning`, `next` | What could not be learnt, and what to do now |
+";
+
+fn row(name: &str, schema: &Value, required: bool) -> String {
+    let listed = |values: &[Value]| {
+        values.iter().filter_map(Value::as_str).map(|value| format!("`{value}`")).collect::<Vec<_>>().join(", ")
+    };
+    let kind = match (
+        schema["type"].as_str().unwrap_or_default(),
+        schema["enum"].as_array(),
+        schema["items"]["enum"].as_array(),
+    ) {
+        (_, Some(choices), _) => listed(choices),
+        (_, _, Some(choices)) => format!("array of {}", listed(choices)),
+        ("array", ..) => "array of strings".into(),
+        ("object", ..) if name != "expect" && schema["properties"].is_object() => {
+            let names: Vec<Value> =
+                schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str().into()).collect();
+            format!("object with {}", listed(&names))
+        }
+        (kind, ..) => kind.into(),
+    };
+    let mut notes: Vec<_> = schema["description"].as_str().map(str::to_owned).into_iter().collect();
+    for (keyword, label) in [
+        ("default", "Default"),
+        ("minimum", "At least"),
+        ("maximum", "At most"),
+        ("maxLength", "Longest:"),
+        ("maxItems", "Most items:"),
+    ] {
+        notes.extend(schema.get(keyword).filter(|value| **value != false).map(|value| format!("{label} {value}.")));
+    }
+    let name = if required { format!("**`{name}`**") } else { format!("`{name}`") };
+    format!("| {name} | {kind} | {} |\n", notes.join(" "))
+}
+
+fn section(tool: &Tool) -> String {
+    let schema = Value::from(tool.listed_schema());
+    let hints = [
+        (tool.hints.read_only, "read-only"),
+        (tool.hints.destructive, "destructive"),
+        (tool.hints.idempotent, "idempotent"),
+    ];
+    let hints: Vec<_> = hints.into_iter().filter_map(|(set, hint)| set.then_some(hint)).collect();
+    let is_required =
+        |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&name.into()));
+    let rows: String = schema["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(name, property)| row(name, property, is_required(name)))
+        .collect();
+    let table = if rows.is_empty() { rows } else { format!("| Argument | Type | Notes |\n|---|---|---|\n{rows}\n") };
+    format!(
+        "\n## {}\n\n{}\n\n{table}Returns: {}.\n\nAnnotated {}.\n",
+        tool.name,
+        tool.description,
+        tool.returns,
+        hints.join(", ")
+    )
+}
+
+pub fn reference() -> String {
+    let index: String =
+        crate::all().iter().map(|tool| format!("| [{0}](#{0}) | {1} |\n", tool.name, tool.title)).collect();
+    let sections: String = crate::all().iter().map(section).collect();
+    format!("{INTRODUCTION}\n| Tool | Job |\n|---|---|\n{index}{sections}{ACTIONS}")
+}

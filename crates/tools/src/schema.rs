@@ -1,0 +1,69 @@
+//! JSON schemas in the plain subset that real MCP clients accept: no references, unions or type arrays.
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+/// A type's description, and its schema without it.
+pub fn generate<T: JsonSchema>() -> (String, Value) {
+    let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+    let mut schema = generator.into_root_schema_for::<T>().to_value();
+    simplify(&mut schema);
+    let description = schema.as_object_mut().and_then(|schema| {
+        schema.entry("properties").or_insert(json!({}));
+        schema.shift_remove("description")
+    });
+    (description.as_ref().and_then(Value::as_str).unwrap_or_default().to_owned(), schema)
+}
+
+/// An optional argument is simply one that is not required, so every trace of null goes.
+fn simplify(schema: &mut Value) {
+    let Some(fields) = schema.as_object_mut() else { return };
+    for noise in ["$schema", "title", "format"] {
+        fields.shift_remove(noise);
+    }
+    if let Some(Value::Array(types)) = fields.get("type") {
+        fields["type"] = types.iter().find(|name| *name != "null").cloned().unwrap_or_default();
+    }
+    if let Some(Value::Array(choices)) = fields.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    fields.retain(|name, value| name != "default" || !(value.is_null() || *value == json!([]) || *value == json!({})));
+    if let Some(Value::String(description)) = fields.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    for (name, value) in fields {
+        match (name.as_str(), value) {
+            ("properties", Value::Object(properties)) => properties.values_mut().for_each(simplify),
+            ("items" | "additionalProperties", inner) => simplify(inner),
+            _ => {}
+        }
+    }
+}
+
+pub fn with_vm(mut schema: Value) -> Value {
+    if let Some(properties) = schema["properties"].as_object_mut() {
+        properties.shift_insert(0, "vm".into(), json!({"type": "string", "description": "A name from vm_list."}));
+    }
+    let others = schema["required"].as_array().cloned().unwrap_or_default();
+    schema["required"] = [json!("vm")].into_iter().chain(others).collect();
+    schema
+}
+
+/// A model pays for the tool list in every conversation, so what many tools share is spelt out only once.
+pub fn abridged(schema: &Value, keep_control_types: bool) -> Map<String, Value> {
+    let mut schema = schema.as_object().cloned().unwrap_or_default();
+    for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
+        let Some(property) = property.as_object_mut() else { continue };
+        property.retain(|keyword, value| keyword != "minimum" || *value != 0);
+        match name.as_str() {
+            "control_type" if !keep_control_types => _ = property.shift_remove("enum"),
+            "expect" => {
+                property["properties"] = json!({"kind": {"type": "string"}});
+                property.insert("additionalProperties".into(), true.into());
+            }
+            _ => {}
+        }
+    }
+    schema
+}
