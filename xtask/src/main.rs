@@ -1,1 +1,79 @@
-fn main() {}
+//! The project's chores. Each installs what it needs first, and says so.
+
+mod install_check;
+mod lint;
+mod setup;
+
+use anyhow::{Context, Result, bail, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const USAGE: &str = "\
+cargo xtask demo            build, then write and save a file in a real editor on a private desktop
+cargo xtask test [ARGS…]    unit and end-to-end tests; with ARGS, only the end-to-end ones that pytest picks by them
+cargo xtask test install    `cargo install` the committed HEAD and run its demo, as an ordinary user too
+cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy
+cargo xtask bench           a tree read beside pyatspi
+cargo xtask docs            regenerate docs/tools.md";
+
+fn root() -> PathBuf {
+    // Read when run, since a cached build may have been made in another checkout.
+    let own = std::env::var_os("CARGO_MANIFEST_DIR").map_or(env!("CARGO_MANIFEST_DIR").into(), PathBuf::from);
+    own.parent().map_or(own.clone(), Path::to_owned)
+}
+
+fn target_folder() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+fn command(program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(args).current_dir(root());
+    command
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot start {:?}", command.get_program()))?;
+    ensure!(output.status.success(), "{command:?} ended with {}", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+fn build() -> Result<PathBuf> {
+    run(&mut command("cargo", &["build", "--release", "--locked"]))?;
+    Ok(target_folder().join("release/deskglove"))
+}
+
+fn test(pytest_args: &[&str]) -> Result<()> {
+    setup::install(&[setup::SANDBOX, setup::DEMO, setup::TESTS])?;
+    let (python, binary) = (setup::python()?, build()?);
+    if pytest_args.is_empty() {
+        run(&mut command("cargo", &["test", "--release", "--locked", "--lib"]))?;
+    }
+    // Each worker has its own sandbox, and tests spend much of their time waiting.
+    run(command(python, &["-m", "pytest", "-q", "-n", "3", "--dist", "worksteal"]).args(pytest_args).env("DESKGLOVE_BINARY", binary))
+}
+
+fn main() -> Result<()> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["demo", ref rest @ ..] => {
+            setup::install(&[setup::SANDBOX, setup::DEMO])?;
+            run(command(build()?, &["demo"]).args(rest))
+        }
+        ["test", "install"] => install_check::run_check(),
+        ["test", ref rest @ ..] => test(rest),
+        ["lint"] => lint::run_all(),
+        ["bench"] => {
+            setup::install(&[setup::SANDBOX, setup::BENCH])?;
+            run(command(setup::python()?, &["bench/tree_read.py"]).arg(build()?))
+        }
+        ["docs"] => Ok(std::fs::write(root().join("docs/tools.md"), output_of(&mut command(build()?, &["reference"]))?)?),
+        _ => bail!("usage:\n{USAGE}"),
+    }
+}

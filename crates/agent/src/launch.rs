@@ -7,8 +7,17 @@ use deskglove_model::{Error, Result, Window, WindowKind, WindowList};
 use deskglove_platform::{Budget, LaunchState, Started};
 use std::time::{Duration, Instant};
 
-/// After a launcher has handed over, a new window gets this long to appear before an old one is accepted.
+/// After a launcher has ended, a new window gets this long to appear before an old one is accepted.
 const HANDOVER_GRACE: Duration = Duration::from_millis(1500);
+/// A program that still runs gets this long to show its own window before its namesake's is accepted.
+const OWN_WINDOW_GRACE: Duration = Duration::from_secs(5);
+
+/// When each weaker kind of evidence was first seen.
+#[derive(Default)]
+struct Sightings {
+    ended: Option<Instant>,
+    namesake: Option<Instant>,
+}
 
 impl Agent {
     pub(crate) fn launch(&self, request: &Launch, budget: &Budget) -> Result<Launched> {
@@ -21,8 +30,8 @@ impl Agent {
             .map_err(not_dispatched)?;
         let mut window = None;
         if request.wait_window_ms > 0 {
-            let mut ended_at = None;
-            let look = || self.launched_window(&*started, &before, &mut ended_at, budget);
+            let mut sightings = Sightings::default();
+            let look = || self.launched_window(&*started, &before, &mut sightings, budget);
             let found = self
                 .poll(Duration::from_millis(request.wait_window_ms), budget, look, |found| !matches!(found, Ok(None)));
             window = found.flatten().map_err(|error| error.with("pid", started.pid()).or_dispatched(Some(true)))?;
@@ -34,7 +43,7 @@ impl Agent {
         &self,
         started: &dyn Started,
         before: &WindowList,
-        ended_at: &mut Option<Instant>,
+        sightings: &mut Sightings,
         budget: &Budget,
     ) -> Result<Option<(Window, FoundBy)>> {
         let state = started.state();
@@ -53,9 +62,9 @@ impl Agent {
         };
         let found = match (new.iter().rfind(descends), state) {
             (Some(window), _) => Some((*window, FoundBy::Ancestry)),
-            (None, LaunchState::Running) => new.iter().rfind(is_namesake).map(|window| (*window, FoundBy::NewWindow)),
+            (None, LaunchState::Running) => new.iter().rfind(is_namesake).filter(|_| sightings.namesake.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE).map(|window| (*window, FoundBy::NewWindow)),
             (None, LaunchState::Ended { exit_code: 0, .. }) => {
-                let waited = ended_at.get_or_insert_with(Instant::now).elapsed() >= HANDOVER_GRACE;
+                let waited = sightings.ended.get_or_insert_with(Instant::now).elapsed() >= HANDOVER_GRACE;
                 let was_stirred = |window: &&Window| {
                     window.foreground
                         && before.get(window.handle).is_some_and(|then| !then.foreground || then.title != window.title)

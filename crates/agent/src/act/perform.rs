@@ -68,7 +68,7 @@ impl Agent {
         match step {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
-                let point = self.apart_from_last_click(aim, point()?, state, budget)?;
+                let point = self.apart_from_last_click(aim, point()?, *count, state, budget)?;
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { to, button, modifiers, duration_ms } => {
@@ -110,18 +110,16 @@ impl Agent {
     }
 
     /// Two calls must not merge into a double click. A control is clicked a little aside; a pixel has to wait.
-    fn apart_from_last_click(&self, aim: &Aim, point: Point, state: &InputState, budget: &Budget) -> Result<Point> {
-        let Some((last, at)) =
-            state.last_click.filter(|(last, _)| Rect::around(*last, DOUBLE_CLICK_DISTANCE).contains(point))
-        else {
-            return Ok(point);
-        };
+    /// So does a double click, which GTK miscounts right after any other click.
+    fn apart_from_last_click(&self, aim: &Aim, point: Point, count: u8, state: &InputState, budget: &Budget) -> Result<Point> {
+        let interferes = |(last, _): &(Point, Instant)| count > 1 || Rect::around(*last, DOUBLE_CLICK_DISTANCE).contains(point);
+        let Some((last, at)) = state.last_click.filter(interferes) else { return Ok(point) };
         let too_soon_by = self.desktop.input.double_click_time().saturating_sub(at.elapsed());
         if too_soon_by.is_zero() {
             return Ok(point);
         }
         let aside = Point { x: last.x - DOUBLE_CLICK_DISTANCE - 1, ..point };
-        if let (Some(view), Some(control)) = (&aim.view, &aim.control)
+        if let (1, Some(view), Some(control)) = (count, &aim.view, &aim.control)
             && control.visible_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
             && self.check_hit(&self.desktop.windows.list()?, view, Some(control), aside).is_ok()
         {
@@ -284,7 +282,7 @@ impl Agent {
             self.check_responding(&view.window, budget)?;
             self.settle(Some(&view.window), &before, SETTLE_LIMIT, budget)?;
             let look = || self.relocate(view, &known, WHOLE_VALUE_CHARS, budget);
-            let has_moved = |now: &Control| now.rect != control.rect || now.on_screen();
+            let has_moved = |now: &Control| now.rect != control.rect || now.visible_rect().is_some();
             let now = self.poll(SETTLE_LIMIT, budget, look, |now| now.as_ref().map_or(true, has_moved))??;
             if !has_moved(&now) {
                 break;

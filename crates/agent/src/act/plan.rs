@@ -64,8 +64,11 @@ fn typed(text: &str, argument: &str) -> Result<Step> {
     Ok(Step::CountedKeys(keys, ["applied_chars", "total_chars"]))
 }
 
-fn cleared() -> Step {
-    Step::Keys(vec![Chord::ctrl(Key::Char('a')), Key::Backspace.into()])
+/// Typing over a selection spares the app an empty field, which dialogs answer by disabling their button.
+/// But an editor wraps a selection in a bracket or quote, and Tab or Enter may not replace it.
+fn replacing_with(text: &str) -> Step {
+    let types_over = text.starts_with(|first: char| first.is_alphanumeric() || "/~".contains(first));
+    Step::Keys([Chord::ctrl(Key::Char('a'))].into_iter().chain((!types_over).then(|| Key::Backspace.into())).collect())
 }
 
 /// Clicks a control unless it has the keyboard. A click can land mid-text, so the caret then goes to the end.
@@ -127,7 +130,7 @@ impl Plan {
                 .with("supported", &other.actions)
                 .next("call vm_type with a text control as its target, or without clear"));
             }
-            _ => steps.extend(clear.then(cleared)),
+            _ => steps.extend(clear.then(|| replacing_with(&text))),
         }
         steps.push(typed(&text, "text")?);
         let goal = receiver
@@ -226,7 +229,7 @@ impl Agent {
                 };
                 (steps, item.name.as_str())
             }
-            (None, Some(field)) => (replacing_text(field, value)?, value),
+            (None, Some(field)) => return Ok(Plan::of(replacing_text(field, value)?, Some(Goal::Text(value.into())))),
             (None, None) if items(&parts.controls).next().is_some() && parts.incomplete.is_none() => {
                 return Err(no_such_item(&parts.controls));
             }
@@ -236,12 +239,12 @@ impl Agent {
                     format!("the toolkit does not tell the text of the items of {}", combo.describe()),
                 )
                 .with("supported", [ControlAction::Expand])
-                .next("call vm_invoke with action \"Expand\", then vm_click on the item's pixels"));
+                .next("call vm_invoke with action \"Expand\", then vm_observe with marks, and vm_click the item"));
             }
             // Some toolkits make the items only once the list is open.
             (None, None) => (vec![opening(), Step::ClickItem(value.into())], value),
         };
-        Ok(Plan::of(steps, Some(Goal::Text(text.into()))))
+        Ok(Plan::of(steps, Some(Goal::Choice(text.into()))))
     }
 }
 
@@ -274,7 +277,7 @@ fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
     if text.contains('\t') || (!field.multiline && text.contains(['\n', '\r'])) {
         return Err(Error::invalid("value", "holds a tab or line end, which cannot be typed into this control"));
     }
-    Ok(focusing(field).into_iter().chain([cleared(), typed(text, "value")?]).collect())
+    Ok(focusing(field).into_iter().chain([replacing_with(text), typed(text, "value")?]).collect())
 }
 
 fn plan_number(value: &str, control: &Control) -> Result<Plan> {

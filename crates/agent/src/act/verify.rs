@@ -16,6 +16,8 @@ const TYPING_READ_BACK_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub enum Goal {
     Text(String),
+    /// An item of a combo box, which may be named in any letter case.
+    Choice(String),
     Number(f64),
     Typed { text: String, replaces: bool },
     State(ControlAction),
@@ -33,6 +35,7 @@ impl Goal {
         let value = || now.value.as_deref().filter(|_| !now.value_truncated).map(with_unix_line_ends);
         match self {
             Self::Text(text) => Some(value()? == with_unix_line_ends(text)),
+            Self::Choice(text) => Some(value()?.to_lowercase() == text.trim().to_lowercase()),
             Self::Number(number) => Some(
                 (value()?.trim().replace(',', ".").parse::<f64>().ok()? - number).abs() <= 1e-6 * number.abs().max(1.0),
             ),

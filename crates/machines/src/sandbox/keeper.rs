@@ -8,7 +8,7 @@ use crate::config::SandboxSettings;
 use crate::{Power, State, own_program};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result, text};
-use deskglove_platform::linux::process;
+use deskglove_platform::linux::{namespace, process};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -147,6 +147,7 @@ impl Keeper {
 pub fn run(path: &Path, temporary: bool) -> Result<()> {
     // Out of the server's session, so that a signal meant for the server's group spares the clean-up.
     let _ = rustix::process::setsid();
+    namespace::withhold_inherited_descriptors().doing("cannot list open files")?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).doing("cannot adopt orphans")?;
     let folder = Folder::open(path).doing(format_args!("cannot open {}", path.display()))?;
     if !folder.claim() {

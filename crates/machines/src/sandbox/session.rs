@@ -113,14 +113,15 @@ impl Session {
         File::open("/dev/urandom")
             .and_then(|mut random| random.read_exact(&mut cookie))
             .doing("cannot make a cookie")?;
-        // An Xauthority entry for any address and display number.
-        let authority =
-            self.write("Xauthority", [b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x10", &cookie[..]].concat())?;
+        // The server takes any entry's cookie. Clients look for their display's, whose number is known only afterwards.
+        let authority = self.write("Xauthority", authority_entry("", &cookie))?;
         let mut xvfb = self.command("Xvfb");
         xvfb.args(["-displayfd", "1", "-screen", "0", &format!("{width}x{height}x24"), "-dpi", "96", "-s", "0"]);
         xvfb.args(["-noreset", "-nolisten", "tcp", "-auth"]).arg(&authority);
         self.environment.push(("XAUTHORITY", authority.into()));
-        start_and_read_line(xvfb)
+        let (pid, number) = start_and_read_line(xvfb)?;
+        self.write("Xauthority", authority_entry(&number, &cookie))?;
+        Ok((pid, number))
     }
 
     /// Runs for as long as the desktop does.
@@ -142,6 +143,8 @@ impl Session {
 
         let mut openbox = self.command("openbox");
         openbox.args(["--sm-disable", "--config-file"]).arg(self.write("openbox.xml", include_str!("openbox.xml"))?);
+        // Openbox reads the compose table again at every change of layout, which typing makes often.
+        openbox.env("XCOMPOSEFILE", "/dev/null");
         let mut agent = self.command(own_program()?);
         agent.args(["agent", "--inherited-socket"]).stdin(Stdio::inherit());
         let mut restarted = [(spawn(&mut openbox)?, openbox), (spawn(&mut agent)?, agent)];
@@ -172,6 +175,14 @@ impl Session {
             }
         }
     }
+}
+
+fn authority_entry(display_number: &str, cookie: &[u8]) -> Vec<u8> {
+    const FAMILY_LOCAL: u16 = 256;
+    let system = rustix::system::uname();
+    let fields = [system.nodename().to_bytes(), display_number.as_bytes(), b"MIT-MAGIC-COOKIE-1", cookie];
+    let with_lengths = fields.into_iter().flat_map(|field| [&(field.len() as u16).to_be_bytes(), field].concat());
+    FAMILY_LOCAL.to_be_bytes().into_iter().chain(with_lengths).collect()
 }
 
 /// The supervising loop reaps every child, so only the id is kept.

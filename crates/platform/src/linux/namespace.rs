@@ -1,4 +1,4 @@
-//! The one namespace call that no safe wrapper offers.
+//! The two calls that a sandbox needs and no safe wrapper offers.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
@@ -13,4 +13,15 @@ pub fn owning_user_namespace(namespace: BorrowedFd) -> io::Result<OwnedFd> {
     }
     // SAFETY: the kernel has just created this descriptor, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+}
+
+/// Keeps descriptors that this process inherited, beyond the standard three, from reaching its children.
+#[allow(unsafe_code)]
+pub fn withhold_inherited_descriptors() -> io::Result<()> {
+    let names = std::fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name());
+    for fd in names.filter_map(|name| name.to_str()?.parse::<i32>().ok()).filter(|fd| *fd > 2) {
+        // SAFETY: this only sets a flag, and fails harmlessly on a descriptor that has closed since.
+        unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+    Ok(())
 }

@@ -258,7 +258,7 @@ impl App {
         // Qt counts UTF-16 units, so twice as many are fetched and the cut is made here.
         let wanted = i32::try_from(max_chars.saturating_mul(2).saturating_add(2)).unwrap_or(i32::MAX);
         let mut text: String =
-            self.call(object, TEXT, "GetText", (0, if length > wanted { wanted } else { -1 })).await?;
+            self.call(object, TEXT, "GetText", (0, length.min(wanted))).await?;
         let truncated = text::truncate(&mut text, max_chars);
         Some((text, truncated))
     }

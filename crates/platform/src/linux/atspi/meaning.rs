@@ -72,6 +72,8 @@ fn control_type(node: &Node) -> ControlType {
         Menu if matches!(node.place.parent_role, MenuBar | Menu) => Type::MenuItem,
         Menu | PopupMenu => Type::Menu,
         MenuItem | CheckMenuItem | RadioMenuItem | TearoffMenuItem => Type::MenuItem,
+        // GTK 4 gives the items of its older combo box no role and no text.
+        Filler if node.place.in_popup && node.basics.name == "GtkGizmo" && node.has(State::Focusable) => Type::MenuItem,
         PageTabList => Type::Tab,
         PageTab => Type::TabItem,
         ToolBar => Type::ToolBar,
@@ -188,6 +190,8 @@ impl Translator {
         let name = match own {
             // Toolkits name a combo box after its current item, which is its value.
             _ if control_type == ComboBox && !label.is_empty() => label.clone(),
+            // GTK 4 calls every tab "Tab".
+            own if control_type == TabItem && self.toolkit == Toolkit::Gtk4 => self.caption(node).unwrap_or(own.into()),
             "" if named_by_content => self.caption(node).unwrap_or_else(|| label.clone()),
             "" => label.clone(),
             own => own.to_owned(),

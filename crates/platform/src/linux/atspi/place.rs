@@ -5,6 +5,8 @@ use crate::View;
 use atspi_common::{Role, State};
 use deskglove_model::{Point, Rect, Window};
 
+const MAX_MENU_BAR_HEIGHT: i32 = 100;
+
 /// What is read of every node.
 #[derive(Debug, Clone)]
 pub struct Basics {
@@ -137,9 +139,19 @@ impl Place {
         place.rect = extents.map(|extents| place.transform.apply(extents));
 
         let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
+        match (toolkit, node.role) {
+            // Qt calls a row invisible when it is merely scrolled away.
+            (Toolkit::Qt, Role::ListItem | Role::TableCell | Role::TreeItem) if extents.is_some() => place.hidden = self.hidden,
+            // LibreOffice also exposes the menu bar that GTK's replaces.
+            (Toolkit::LibreOffice, Role::MenuBar) if extents.is_none() => place.hidden = true,
+            _ => {}
+        }
         place.on_screen = claims_to_show(toolkit, states) && within_view && !place.hidden;
+        if matches!(toolkit, Toolkit::Gtk3 | Toolkit::Gtk4) {
+            // Rows that are scrolled away still claim to show, but have no size. Nor has a tab without a label.
+            place.on_screen &= self.on_screen && (extents.is_some() || !place.has_geometry || node.role == Role::PageTab);
+        }
         if is_gtk4 {
-            place.on_screen &= self.on_screen && (extents.is_some() || !place.has_geometry);
             if let Some(extents) = extents.filter(|_| place.on_screen && !self.has_geometry) {
                 // The pages of a stack all claim to be visible, but only a mapped one contains a point.
                 let Point { x, y } = extents.center();
@@ -184,10 +196,13 @@ impl Place {
             if let Some(popup) = view.popups.iter().find(|popup| popup.rect.contains(rect.center())) {
                 (self.in_popup, self.viewport) = (true, popup.rect);
             }
+        } else if toolkit == Toolkit::LibreOffice && node.role == Role::RootPane && !self.in_popup {
+            // LibreOffice's own widgets ignore the height of the GTK menu bar above them.
+            self.transform.shift.y += view.window.content.bottom.saturating_sub(rect.bottom).clamp(0, MAX_MENU_BAR_HEIGHT);
         } else if let Some(parent) = self.rect.filter(|_| toolkit == Toolkit::LibreOffice)
             && (parent.width(), parent.height()) == (rect.width(), rect.height())
         {
-            // LibreOffice's embedded GTK widgets are off by the height of its menu bar.
+            // The GTK widgets inside those do not.
             self.transform = self.transform.centering(extents, parent);
         }
     }

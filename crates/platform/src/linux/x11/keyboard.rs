@@ -110,18 +110,23 @@ impl<'a> X11Keyboard<'a> {
         }
         borrowed.extend(self.borrowed.iter().skip(borrowed.len()));
         self.borrowed = borrowed;
+        // Chromium asks for the new layout without waiting for it. The first answer shows that it has
+        // asked, the second that it has been told.
+        self.ping_focus();
+        self.ping_focus();
         Ok(())
     }
 
-    fn wait_until_borrowed_keys_are_read(&self) {
-        if self.borrowed.is_empty() {
-            return;
-        }
+    /// Whether the app with the keyboard can be asked at all.
+    fn ping_focus(&self) -> bool {
         // Not the call's budget: this must also run after a cancellation.
         let budget = Budget::new(CATCH_UP_TIMEOUT);
         let focus = self.display.input_focus().map(|focus| self.display.ancestry(focus)).unwrap_or_default();
-        if !focus.into_iter().any(|xid| self.display.ping(xid, &budget).is_ok_and(|answer| answer != Response::Unknown))
-        {
+        focus.into_iter().any(|xid| self.display.ping(xid, &budget).is_ok_and(|answer| answer != Response::Unknown))
+    }
+
+    fn wait_until_borrowed_keys_are_read(&self) {
+        if !self.borrowed.is_empty() && !self.ping_focus() {
             std::thread::sleep(BLIND_CATCH_UP);
         }
     }

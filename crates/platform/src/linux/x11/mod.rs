@@ -113,7 +113,8 @@ impl Display {
         let atoms = Atoms::new(&connection).x11()?.reply().x11()?;
         connection.xkb_use_extension(1, 0).x11()?.reply().x11()?;
 
-        let watched = EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
+        // Qt answers pings with the first mask, the others with the second.
+        let watched = EventMask::STRUCTURE_NOTIFY | EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
         connection.change_window_attributes(root, &ChangeWindowAttributesAux::new().event_mask(watched)).x11()?;
         let mailbox = connection.generate_id().x11()?;
         let aux = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);

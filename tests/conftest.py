@@ -1,0 +1,136 @@
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BINARY, CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, App, Server, eventually, sandbox_processes
+
+ORDINARY_USER = 4321
+CONFIG = f"""
+[vm.test]
+kind = "sandbox"
+screen = "1500x1000"
+mounts = [{json.dumps(str(FIXTURES))}]
+"""
+
+
+def temporary_home():
+    # Short, because the fixture apps' sockets lie inside it.
+    folder = Path(tempfile.mkdtemp(prefix="dg-", dir="/tmp"))
+    (folder / "config.toml").write_text(CONFIG)
+    return folder
+
+
+@pytest.fixture
+def home():
+    """A DESKGLOVE_HOME of this test's own, whose config names the sandbox "test"."""
+    folder = temporary_home()
+    yield folder
+    (folder / "config.toml").write_text(CONFIG + '[vm.sandbox]\nkind = "sandbox"\n')
+    with Server(folder) as server:
+        for name in ["test", "sandbox"]:
+            server("vm_turn_off", vm=name)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    folder = temporary_home()
+    with Server(folder, vm="test") as server:
+        yield server
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def desk(shared_server):
+    """A server whose sandbox has just started, and is empty."""
+    shared_server("vm_start")
+    yield shared_server
+    shared_server("vm_turn_off")
+    # The font cache takes long to make and holds nothing of a test.
+    for entry in shared_server.files.iterdir():
+        if entry.name != ".cache":
+            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+@pytest.fixture
+def server(home):
+    """A server of this test's own, for the named sandbox, which is not started yet."""
+    with Server(home, vm="test") as server:
+        yield server
+
+
+@pytest.fixture
+def users_desktop(home):
+    """Stands for the desktop that a person works on: an unisolated one, and the variables that lead to it."""
+    (home / "config.toml").write_text(CONFIG + "isolate = false\n")
+    with Server(home, vm="test") as owner:
+        owner("vm_start")
+        variables = dict(line.split("=", 1) for line in owner.shell("env").splitlines())
+        owner.env = {name: variables[name] for name in ["DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"]}
+        # So that nothing asks this machine's real login manager.
+        owner.env["DBUS_SYSTEM_BUS_ADDRESS"] = variables["DBUS_SESSION_BUS_ADDRESS"]
+        yield owner
+
+
+@pytest.fixture(params=["current user", "ordinary user"])
+def account(request):
+    """The arguments that run a server as either. Root's sandboxes are built differently from anyone else's."""
+    folder = Path(tempfile.mkdtemp(prefix="dg-", dir="/tmp"))
+    arguments = {"home": folder, "binary": shutil.copy(BINARY, folder), "wrapper": []}
+    if request.param == "ordinary user" and os.geteuid() == 0:
+        os.chown(folder, ORDINARY_USER, ORDINARY_USER)
+        arguments["wrapper"] = ["setpriv", f"--reuid={ORDINARY_USER}", f"--regid={ORDINARY_USER}", "--clear-groups"]
+    yield arguments
+    eventually(lambda: not sandbox_processes(folder))
+    shutil.rmtree(folder)
+
+
+@pytest.fixture
+def app(desk):
+    return App(desk, "gtk3_app.py")
+
+
+@pytest.fixture
+def gtk4(desk):
+    return App(desk, "gtk4_app.py")
+
+
+@pytest.fixture
+def qt(desk):
+    return App(desk, "qt_app.py")
+
+
+@pytest.fixture
+def x11(desk):
+    """Asks the X server itself."""
+    return lambda *words: json.loads(desk.shell(" ".join([SYSTEM_PYTHON, f"'{FIXTURES}/x_probe.py'", *map(repr, words)])))
+
+
+class Browser:
+    """Chromium on the fixture's order form."""
+
+    def __init__(self, desk, **launch):
+        self.desk = desk
+        desk("vm_launch", path=SYSTEM_PYTHON, args=[str(FIXTURES / "web_server.py"), "port"], wait_window_ms=0)
+        port = eventually(lambda: (desk.files / "port").exists() and (desk.files / "port").read_text())
+        self.url = f"http://127.0.0.1:{port}/"
+        self.handle = desk("vm_launch", path="chromium", args=[*CHROMIUM_FLAGS, self.url], **launch)["handle"]
+        eventually(lambda: desk.window(self.handle)["title"].startswith("Order"), timeout=60)
+
+    def control(self, name, **more):
+        return {"handle": self.handle, "control_name": name, "timeout_ms": 20_000, **more}
+
+    def send(self):
+        """The fields that the web server received."""
+        thanks = {"kind": "control_exists", "control_name": "Thank you", "timeout_ms": 20_000}
+        self.desk("vm_click", **self.control("Send"), expect=thanks)
+        (line,) = (self.desk.files / "posted.jsonl").read_text().splitlines()
+        return json.loads(line)
+
+
+@pytest.fixture
+def browser(desk):
+    return lambda **launch: Browser(desk, **launch)

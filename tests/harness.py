@@ -1,0 +1,179 @@
+"""Drives the real binary through the official MCP SDK, and reaches the fixture apps behind its back."""
+
+import base64
+import contextlib
+import io
+import json
+import os
+import socket
+import time
+from pathlib import Path
+
+import psutil
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+BINARY = os.environ.get("DESKGLOVE_BINARY", str(ROOT / "target" / "release" / "deskglove"))
+# The system's Python has the GTK and Qt bindings.
+SYSTEM_PYTHON = "/usr/bin/python3"
+CHROMIUM_FLAGS = ["--no-first-run", "--disable-background-networking", "--disable-gpu", "--password-store=basic"]
+
+
+def eventually(probe, timeout=10):
+    """The first true value that `probe` returns."""
+    deadline = time.monotonic() + timeout
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"still {value!r} after {timeout} s"
+        time.sleep(0.02)
+    return value
+
+
+class Result(dict):
+    """A tool's JSON, with its image."""
+
+    def __init__(self, reply):
+        *images, text = reply.content
+        assert reply.structured_content is None
+        super().__init__(json.loads(text.text))
+        self.is_error = reply.is_error
+        self.png = base64.b64decode(images[0].data) if images else None
+
+    @property
+    def image(self):
+        return Image.open(io.BytesIO(self.png)).convert("RGB")
+
+
+class Server:
+    """One `deskglove mcp` process with a client connected. Calls go to `vm` unless they name another."""
+
+    def __init__(self, home, vm="sandbox", flags=(), env=None, mode="auto", wrapper=(), binary=BINARY):
+        self.home, self.vm = Path(home), vm
+        command = [*wrapper, binary, "mcp", *flags]
+        parameters = StdioServerParameters(
+            command=command[0], args=command[1:], env={"DESKGLOVE_HOME": str(home), **(env or {})}, cwd="/"
+        )
+        others = psutil.Process().children()
+        self._stack = contextlib.ExitStack()
+        self.portal = self._stack.enter_context(start_blocking_portal())
+        self.client = self._stack.enter_context(self.portal.wrap_async_context_manager(Client(parameters, mode=mode)))
+        (self.process,) = (child for child in psutil.Process().children() if child not in others)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    def tools(self):
+        return self.portal.call(self.client.list_tools).tools
+
+    def begin(self, tool, on_progress=None, **arguments):
+        """A future for the call's result. Cancelling it cancels the call."""
+        arguments = arguments if tool == "vm_list" else {"vm": self.vm, **arguments}
+
+        async def call():
+            return Result(await self.client.call_tool(tool, arguments, progress_callback=on_progress))
+
+        return self.portal.start_task_soon(call)
+
+    def attempt(self, tool, **arguments):
+        return self.begin(tool, **arguments).result()
+
+    def __call__(self, tool, **arguments):
+        result = self.attempt(tool, **arguments)
+        assert not result.is_error, result
+        return result
+
+    def refused(self, code, tool, **arguments):
+        result = self.attempt(tool, **arguments)
+        assert result.is_error and result["error"] == code, result
+        assert result["reason"] and result["next"] and result["run_id"]
+        return result
+
+    def shell(self, command):
+        result = self("vm_exec", command=command)
+        assert result["exit_code"] == 0, result["stderr"][-300:]
+        return result["stdout"]
+
+    def find(self, handle, **selector):
+        """The arguments that name the only match by its index."""
+        found = self("vm_find_controls", handle=handle, **selector)
+        assert len(found["matches"]) == 1, found
+        return {"observation_id": found["observation_id"], "index": found["matches"][0]["index"]}
+
+    def window(self, handle):
+        return next((window for window in self("vm_windows")["windows"] if window["handle"] == handle), None)
+
+    @property
+    def files(self):
+        """The home folder of the named sandbox, as the host sees it."""
+        return self.home / "state" / "sandboxes" / self.vm / "home"
+
+
+def sandbox_processes(home, *words):
+    """The keepers of a DESKGLOVE_HOME and everything below them; with `words`, those whose command line has them."""
+    found = []
+    for pid in psutil.pids():
+        with contextlib.suppress(psutil.Error):
+            keeper = psutil.Process(pid)
+            if keeper.cmdline()[1:2] == ["keeper"] and keeper.cmdline()[2].startswith(f"{home}/"):
+                found += [keeper, *keeper.children(recursive=True)]
+
+    def has_words(process):
+        with contextlib.suppress(psutil.Error):
+            return set(words) <= set(process.cmdline())
+
+    return list(filter(has_words, found))
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+
+
+class Remote:
+    """A fixture app's back door: it evaluates Python in the app's own main loop."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __call__(self, expression):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(20)
+            connection.connect(str(self.path))
+            connection.sendall(json.dumps(expression).encode() + b"\n")
+            reply = json.loads(connection.makefile("rb").readline())
+        assert "error" not in reply, reply["error"]
+        return reply["value"]
+
+    @property
+    def log(self):
+        """What the app's own handlers have recorded."""
+        return self("log")
+
+
+class App(Remote):
+    """A launched fixture app."""
+
+    def __init__(self, server, script, *args, **launch):
+        name = f"app-{time.monotonic_ns():x}"
+        super().__init__(server.files / name)
+        launched = server("vm_launch", path=SYSTEM_PYTHON, args=[str(FIXTURES / script), name, *args], **launch)
+        self.handle, self.pid = launched["handle"], launched["pid"]
+
+    def control(self, name, **more):
+        return {"handle": self.handle, "control_name": name, **more}
+
+
+def pixel_of(observation, point):
+    """The arguments that name a screen point by its pixel in an observation's image."""
+    shot = observation["screenshot"]
+    x, y = (point[0] - shot["origin_x"]) * shot["scale"], (point[1] - shot["origin_y"]) * shot["scale"]
+    return {"observation_id": observation["observation_id"], "x": int(x), "y": int(y)}
+
+
+def middle(rect):
+    return (rect["left"] + rect["right"]) // 2, (rect["top"] + rect["bottom"]) // 2

@@ -1,0 +1,86 @@
+//! System packages and Python tools.
+
+use crate::{command, output_of, root, run};
+use anyhow::{Context, Result, bail};
+use std::path::PathBuf;
+use std::process::Command;
+
+pub struct Packages {
+    purpose: &'static str,
+    debian: &'static str,
+}
+
+pub const SANDBOX: Packages = Packages {
+    purpose: "a sandbox desktop",
+    debian: "bubblewrap xvfb openbox dbus at-spi2-core slirp4netns fonts-dejavu-core",
+};
+pub const DEMO: Packages = Packages {
+    purpose: "the demo",
+    debian: "mousepad adwaita-icon-theme librsvg2-common fonts-noto-cjk fonts-noto-color-emoji",
+};
+pub const BENCH: Packages = Packages { purpose: "the benchmark", debian: "gtk-3-examples python3-pyatspi" };
+pub const TESTS: Packages = Packages {
+    purpose: "the tests",
+    debian: "chromium featherpad galculator gtk-3-examples gtk-4-examples libreoffice-calc libreoffice-gtk3 \
+             gir1.2-gtk-3.0 gir1.2-gtk-4.0 python3-gi python3-pyatspi python3-pyqt5 python3-xlib \
+             gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils",
+};
+const PYTHON: Packages = Packages { purpose: "the Python tools", debian: "python3-venv" };
+
+pub fn is_root() -> bool {
+    output_of(&mut command("id", &["-u"])).is_ok_and(|id| id.trim() == "0")
+}
+
+fn is_installed(package: &str) -> bool {
+    output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package])).is_ok_and(|status| status.lines().any(|line| line == "installed"))
+}
+
+pub fn install(groups: &[Packages]) -> Result<()> {
+    if !cfg!(target_os = "linux") {
+        bail!("this version operates Linux desktops only");
+    }
+    if which::which("apt-get").is_err() {
+        eprintln!("Only Debian and Ubuntu are set up automatically. Going on, in case these or their equivalents are installed:");
+        groups.iter().for_each(|group| eprintln!("  for {}: {}", group.purpose, group.debian));
+        return Ok(());
+    }
+    let mut missing = Vec::new();
+    for group in groups {
+        let lacking: Vec<_> = group.debian.split_whitespace().filter(|package| !is_installed(package)).collect();
+        if !lacking.is_empty() {
+            eprintln!("Installing with apt-get, for {}: {}", group.purpose, lacking.join(" "));
+        }
+        missing.extend(lacking);
+    }
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let apt = |args: &[&str]| -> Command {
+        let mut apt = if is_root() { command("env", &[]) } else { command("sudo", &["env"]) };
+        apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "Dpkg::Use-Pty=0"]).args(args);
+        apt
+    };
+    run(&mut apt(&["update"]))?;
+    run(apt(&["install", "--yes", "--no-install-recommends"]).args(missing))
+}
+
+/// Outside the checkout, so that a fresh clone reuses it.
+pub fn cache_folder() -> Result<PathBuf> {
+    let base = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    Ok(base.context("neither XDG_CACHE_HOME nor HOME is set")?.join("deskglove-dev"))
+}
+
+/// A Python with everything in `tests/requirements.txt`.
+pub fn python() -> Result<PathBuf> {
+    let folder = cache_folder()?.join("venv");
+    let (python, stamp) = (folder.join("bin/python"), folder.join("installed.txt"));
+    let wanted = std::fs::read_to_string(root().join("tests/requirements.txt"))?;
+    if !python.exists() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        install(&[PYTHON])?;
+        eprintln!("Installing with pip, into {}: {}", folder.display(), wanted.split_whitespace().collect::<Vec<_>>().join(" "));
+        run(command("python3", &["-m", "venv", "--clear"]).arg(&folder))?;
+        run(&mut command(&python, &["-m", "pip", "install", "--quiet", "--requirement", "tests/requirements.txt"]))?;
+        std::fs::write(stamp, wanted)?;
+    }
+    Ok(python)
+}
