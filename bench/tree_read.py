@@ -43,14 +43,20 @@ async def measure(client: Client) -> float:
     if tree["controls_truncated"] or visited < walked["nodes"]:
         sys.exit(f"not the same work: deskglove read {visited} nodes and pyatspi {walked['nodes']}")
     print(f"The whole tree of {APP}, {ROUNDS} rounds in turns")
-    for name, times, nodes in [("deskglove, through MCP", ours, visited), ("pyatspi, in process", theirs, walked["nodes"])]:
-        print(f"  {name:<23} median {statistics.median(times):6.1f} ms  ({min(times):.1f} to {max(times):.1f})  {nodes} nodes")
+    for name, times, nodes in [
+        ("deskglove, through MCP", ours, visited),
+        ("pyatspi, in process", theirs, walked["nodes"]),
+    ]:
+        spread = f"{min(times):.1f} to {max(times):.1f}"
+        print(f"  {name:<23} median {statistics.median(times):6.1f} ms  ({spread})  {nodes} nodes")
     return float(statistics.median(theirs) / statistics.median(ours))
 
 
 async def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
-        async with Client(StdioServerParameters(command=sys.argv[1], args=["mcp"], env={"DESKGLOVE_HOME": home})) as client:
+        async with Client(
+            StdioServerParameters(command=sys.argv[1], args=["mcp"], env={"DESKGLOVE_HOME": home})
+        ) as client:
             ratio = await measure(client)
     print(f"  deskglove is {ratio:.1f} times as fast; the target is {TARGET_RATIO}")
 

@@ -106,7 +106,9 @@ def qt(desk):
 @pytest.fixture
 def x11(desk):
     """Asks the X server itself."""
-    return lambda *words: json.loads(desk.shell(" ".join([SYSTEM_PYTHON, f"'{FIXTURES}/x_probe.py'", *map(repr, words)])))
+    return lambda *words: json.loads(
+        desk.shell(" ".join([SYSTEM_PYTHON, f"'{FIXTURES}/x_probe.py'", *map(repr, words)]))
+    )
 
 
 class Browser:

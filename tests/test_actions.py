@@ -24,9 +24,20 @@ def test_a_check_menu_item_and_a_context_menu(desk, app):
     assert app.log == [["Wrap", True], "Polish"]
 
 
+def test_a_qt_context_menu_can_be_read(desk, qt):
+    qt('notes.setPlainText("some text")')
+    desk("vm_click", **qt.control("Notes"), button="right")
+    desk("vm_invoke", handle=qt.handle, name_contains="select all")
+    assert qt("notes.textCursor().selectedText()") == "some text"
+
+
 @pytest.mark.parametrize(
     ("script", "methods"),
-    [("gtk3_app.py", ["mouse", "accessibility"]), ("gtk4_app.py", ["mouse"] * 2), ("qt_app.py", ["accessibility", "mouse"])],
+    [
+        ("gtk3_app.py", ["mouse", "accessibility"]),
+        ("gtk4_app.py", ["mouse"] * 2),
+        ("qt_app.py", ["accessibility", "mouse"]),
+    ],
 )
 def test_a_check_box_is_ticked_and_an_item_picked(desk, script, methods):
     app = App(desk, script)
@@ -34,7 +45,11 @@ def test_a_check_box_is_ticked_and_an_item_picked(desk, script, methods):
     results = [desk("vm_invoke", **app.control("Agree")), desk("vm_set_value", **combo, value="quince")]
     assert app.log == [["Agree", True], ["Fruit", "Quince"]]
     assert [(result["verified"], result["method"]) for result in results] == [(True, method) for method in methods]
-    assert desk.refused("invalid_argument", "vm_set_value", **combo, value="Kiwi")["choices"] == ["Apple", "Pear", "Quince"]
+    assert desk.refused("invalid_argument", "vm_set_value", **combo, value="Kiwi")["choices"] == [
+        "Apple",
+        "Pear",
+        "Quince",
+    ]
     desk("vm_invoke", **app.control("Agree"))
     assert app.log[2:] == [["Agree", False]]
 
@@ -43,7 +58,9 @@ def test_values_are_set_and_read_back(desk, app):
     for name, value in [("Volume", 7), ("Copies", "3"), ("Name", "日本 🙂")]:
         assert desk("vm_set_value", **app.control(name), value=value)["verified"] is True
     assert (app.log, app('widgets["Name"].get_text()')) == ([["Volume", 7], ["Copies", 3]], "日本 🙂")
-    assert "from 0 to 10" in desk.refused("invalid_argument", "vm_set_value", **app.control("Volume"), value=11)["reason"]
+    assert (
+        "from 0 to 10" in desk.refused("invalid_argument", "vm_set_value", **app.control("Volume"), value=11)["reason"]
+    )
 
 
 def test_an_app_that_undoes_a_change_is_not_verified_and_not_tried_again(desk, app):
@@ -57,10 +74,17 @@ def test_a_click_is_verified_only_by_what_was_expected(desk, app):
     assert (nothing["verified"], nothing["effect"]["changed"]) == (None, False) and "nothing" in nothing["next"]
 
     app('widgets["First"].connect("clicked", lambda _: GLib.timeout_add(600, lambda: status.set_text("Done")))')
-    done = desk("vm_click", handle=app.handle, automation_id="first-button", expect={"kind": "control_exists", "control_name": "Done"})
+    done = desk(
+        "vm_click",
+        handle=app.handle,
+        automation_id="first-button",
+        expect={"kind": "control_exists", "control_name": "Done"},
+    )
     assert done["verified"] is True and done["effect"]["changed"] and app("status.get_text()") == "Done"
 
-    error = desk.refused("assertion_failed", "vm_click", **app.control("Second"), expect={"kind": "window_gone", "timeout_ms": 200})
+    error = desk.refused(
+        "assertion_failed", "vm_click", **app.control("Second"), expect={"kind": "window_gone", "timeout_ms": 200}
+    )
     assert "did run" in error["reason"] and (error["dispatched"], error["retryable"]) == (True, False)
     desk.refused("invalid_argument", "vm_click", **app.control("Third"), expect={"kind": "control_exists"})
     assert app.log == ["First", "Second"]
@@ -81,7 +105,12 @@ def test_pointer_actions_arrive_as_asked(desk, app):
     assert sorted(event["direction"] for event in events("scroll")) == ["down", "down", "left"]
 
     start, end = (pixel_of(observed, point) for point in [(x - 50, y), (x + 50, y + 20)])
-    desk("vm_drag", observation_id=start["observation_id"], **{"from": f"[{start['x']}, {start['y']}]"}, to=f"{end['x']},{end['y']}")
+    desk(
+        "vm_drag",
+        observation_id=start["observation_id"],
+        **{"from": f"[{start['x']}, {start['y']}]"},
+        to=f"{end['x']},{end['y']}",
+    )
     press, release = events("button-press", "button-release")
     assert press["at"] + release["at"] == pytest.approx([x - 50, y, x + 50, y + 20], abs=2)
 
@@ -93,8 +122,9 @@ def test_two_clicks_are_never_a_double_click(desk, app):
     for _ in range(3):
         desk("vm_click", **app.control("Branch"), settle_ms=0, observe_after="none")
     assert app.log == []
-    desk("vm_click", **app.control("Branch"), count=2)
-    assert app.log == ["row-activated"]
+    for _ in range(8):
+        desk("vm_click", **app.control("Branch"), count=2)
+    assert app.log == ["row-activated"] * 8
 
 
 def test_rows_expand_and_select(desk, app):

@@ -67,7 +67,10 @@ def test_a_modal_loop_blocks_its_window_and_can_be_answered(desk, script, answer
     (dialog,) = asked["effect"]["opened"]
     assert asked["after"]["window"]["title"] == "Question"
 
-    for tool, target in [("vm_click", app.control("Agree", timeout_ms=0)), ("vm_key", {"handle": app.handle, "keys": "a"})]:
+    for tool, target in [
+        ("vm_click", app.control("Agree", timeout_ms=0)),
+        ("vm_key", {"handle": app.handle, "keys": "a"}),
+    ]:
         assert desk.refused("target_disabled", tool, **target)["act_on"] == dialog["handle"]
     assert '"Agree"' in desk("vm_observe", handle=app.handle, controls=True)["controls"]
     listed = desk.window(dialog["handle"])
@@ -182,6 +185,8 @@ def test_selectors_refuse_to_guess(desk, app):
     assert missing["near_misses"][0] == 'Button "First"'
     desk.refused("ambiguous_target", "vm_click", handle=app.handle, control_type="Button", timeout_ms=0)
     assert "closed menu" in desk.refused("no_control", "vm_click", **app.control("Export", timeout_ms=0))["reason"]
-    assert desk.refused("unsupported_pattern", "vm_invoke", **app.control("First"), action="toggle")["supported"] == ["Invoke"]
+    assert desk.refused("unsupported_pattern", "vm_invoke", **app.control("First"), action="toggle")["supported"] == [
+        "Invoke"
+    ]
     desk.refused("unsupported_pattern", "vm_set_value", **app.control("First"), value="x")
     assert app.log == []

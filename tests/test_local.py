@@ -32,7 +32,8 @@ def test_without_the_flag_it_can_only_be_looked_at(users_desktop):
             assert "--allow-input" in server.refused("not_allowed", tool, **arguments)["next"]
         server.refused("not_allowed", "vm_wait", kind="file_exists", path="/etc/passwd")
         server.refused("unsupported", "vm_turn_off")
-    assert (app.log, app("text()"), app("pointer"), marker.exists()) == ([], "", [], False)
+    assert (app.log, app("text()"), marker.exists()) == ([], "", False)
+    assert not {"motion-notify", "button-press", "scroll"} & {event["type"] for event in app("pointer")}
 
 
 def test_with_the_flag_it_is_operated_and_its_agent_is_replaced(users_desktop):

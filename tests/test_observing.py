@@ -38,7 +38,12 @@ def test_a_diff_holds_only_real_changes_and_indexes_stay(desk, app):
     assert index_of(diff["changed"][0], "CheckBox") == index_of(before["controls"], "CheckBox")
     assert f"[{index_of(diff['added'][0], 'Button')}]" not in before["controls"]
 
-    clicked = desk("vm_click", observation_id=after["observation_id"], index=index_of(before["controls"], "CheckBox"), observe_after="diff")
+    clicked = desk(
+        "vm_click",
+        observation_id=after["observation_id"],
+        index=index_of(before["controls"], "CheckBox"),
+        observe_after="diff",
+    )
     assert any('"Agree"' in line and "toggle=off" in line for line in clicked["after"]["controls_diff"]["changed"])
     assert app.log == [["Agree", True], ["Agree", False]]
 
@@ -79,7 +84,9 @@ def test_a_list_of_5000_rows_gets_a_bounded_answer(desk, app):
     observed = desk("vm_observe", handle=app.handle, controls=True)
     assert '"Row 0"' in observed["controls"] and observed["controls"].count("DataItem") < 30
     assert observed["controls_truncated"] and "5001 rows" in observed["truncated_because"]
-    assert desk("vm_read", handle=app.handle, range="A5000:C5009")["rows"] == [[f"Row {n}", str(n * n)] for n in (4998, 4999)]
+    assert desk("vm_read", handle=app.handle, range="A5000:C5009")["rows"] == [
+        [f"Row {n}", str(n * n)] for n in (4998, 4999)
+    ]
 
     app("table.scroll_to_cell(Gtk.TreePath(3000), None, True, 0.5, 0)")
     desk("vm_click", **app.control("Row 2999", timeout_ms=20_000))
@@ -106,7 +113,14 @@ def test_chromiums_sleeping_tree_is_woken_by_the_first_look(desk, browser):
 
 def everything_readable(desk, handle):
     observed = desk("vm_observe", handle=handle, controls=True, offscreen=True)
-    return str([observed, desk("vm_read", handle=handle), desk("vm_find_controls", handle=handle, control_type="Edit"), desk("vm_windows")])
+    return str(
+        [
+            observed,
+            desk("vm_read", handle=handle),
+            desk("vm_find_controls", handle=handle, control_type="Edit"),
+            desk("vm_windows"),
+        ]
+    )
 
 
 @pytest.mark.parametrize("script", ["gtk4_app.py", "qt_app.py"])
@@ -124,7 +138,11 @@ def test_secrets_appear_in_no_result_even_where_the_app_repeats_them(desk, app):
         desk("vm_type", **app.control("Name"), text='tok"en-77', secret=True, observe_after="diff"),
         desk("vm_set_value", **app.control("Notes"), value="q9z", secret=True),
     ]
-    assert app('[widgets["Password"].get_text(), widgets["Name"].get_text(), text()]') == ["hunter2-pw", 'tok"en-77', "q9z"]
+    assert app('[widgets["Password"].get_text(), widgets["Name"].get_text(), text()]') == [
+        "hunter2-pw",
+        'tok"en-77',
+        "q9z",
+    ]
     assert [result["verified"] for result in results] == [None, True, True]
     app('status.set_text(widgets["Password"].get_text()), window.set_title(widgets["Name"].get_text())')
     results += [
@@ -161,9 +179,15 @@ def test_focus_and_selection_are_reported(desk, app):
 
 def test_waits_follow_the_app(desk, app):
     cases = [
-        ('widgets["Locked"].set_sensitive(True)', {"kind": "control_matches", **app.control("Locked"), "enabled": True}),
+        (
+            'widgets["Locked"].set_sensitive(True)',
+            {"kind": "control_matches", **app.control("Locked"), "enabled": True},
+        ),
         ('widgets["Name"].set_text("x")', {"kind": "control_matches", **app.control("Name"), "value": "x"}),
-        ('widgets["Agree"].set_active(True)', {"kind": "control_matches", **desk.find(app.handle, control_name="Agree"), "state": {"toggle": "on"}}),
+        (
+            'widgets["Agree"].set_active(True)',
+            {"kind": "control_matches", **desk.find(app.handle, control_name="Agree"), "state": {"toggle": "on"}},
+        ),
         ('widgets["Third"].hide()', {"kind": "control_gone", **app.control("Third")}),
         ('widgets["Third"].show()', {"kind": "control_exists", **app.control("Third")}),
         ('open("made", "w").close()', {"kind": "file_exists", "path": "$HOME/made"}),
@@ -180,7 +204,16 @@ def test_waits_follow_the_app(desk, app):
 
 
 def test_what_is_ambiguous_or_unreadable_satisfies_no_wait(desk, app):
-    several = desk.refused("assertion_failed", "vm_wait", kind="control_matches", handle=app.handle, control_type="Button", enabled=True, timeout_ms=50, **{"assert": True})
+    several = desk.refused(
+        "assertion_failed",
+        "vm_wait",
+        kind="control_matches",
+        handle=app.handle,
+        control_type="Button",
+        enabled=True,
+        timeout_ms=50,
+        **{"assert": True},
+    )
     assert several["last"]["status"] == "multiple"
     blind = App(desk, "gtk3_app.py", "Blind", env={"NO_AT_BRIDGE": "1"})
     gone = desk("vm_wait", kind="control_gone", **blind.control("First"), check_only=True)
@@ -194,4 +227,6 @@ def test_a_caret_is_still_but_a_counter_is_not(desk, app):
     eventually(lambda: frames.add(desk("vm_observe", handle=app.handle).png) or len(frames) > 1)
     assert desk("vm_wait", kind="screen_still", duration_ms=1500, timeout_ms=2500)["satisfied"] is True
     app("GLib.timeout_add(50, lambda: status.set_text(str(GLib.get_monotonic_time())) or True)")
-    assert desk("vm_wait", kind="screen_still", handle=app.handle, duration_ms=500, timeout_ms=800)["satisfied"] is False
+    assert (
+        desk("vm_wait", kind="screen_still", handle=app.handle, duration_ms=500, timeout_ms=800)["satisfied"] is False
+    )

@@ -7,7 +7,12 @@ FIXTURE = f"{SYSTEM_PYTHON} {FIXTURES}/gtk3_app.py"
 
 
 def write(desk, path, content):
-    assert desk("vm_exec", command='mkdir -p "$(dirname "$P")" && printf %s "$C" > "$P"', env={"P": path, "C": content})["exit_code"] == 0
+    assert (
+        desk("vm_exec", command='mkdir -p "$(dirname "$P")" && printf %s "$C" > "$P"', env={"P": path, "C": content})[
+            "exit_code"
+        ]
+        == 0
+    )
 
 
 @pytest.mark.parametrize("script", ["gtk3_app.py", "gtk4_app.py", "qt_app.py"])
@@ -56,7 +61,12 @@ Name[de]=Notizblock
 Exec={FIXTURE} socket "Unrelated title" %U
 """
     write(desk, ".local/share/applications/org.example.Pad.desktop", entry)
-    write(desk, ".config/mimeapps.list", "[Default Applications]\ntext/plain=org.example.Pad.desktop\nx-scheme-handler/padnote=org.example.Pad.desktop\n")
+    write(
+        desk,
+        ".config/mimeapps.list",
+        "[Default Applications]\ntext/plain=org.example.Pad.desktop\n"
+        "x-scheme-handler/padnote=org.example.Pad.desktop\n",
+    )
     write(desk, "a b.padnote", "some text")
     App(desk, "gtk3_app.py", name)
     launched = desk("vm_launch", path=name)
@@ -65,7 +75,9 @@ Exec={FIXTURE} socket "Unrelated title" %U
 
 
 def test_a_launcher_that_exits_is_followed_past_an_unrelated_window(desk, app):
-    launching = desk.begin("vm_launch", path="sh", args=["-c", f"setsid sh -c 'sleep 1; exec {FIXTURE} socket Wanted' &"])
+    launching = desk.begin(
+        "vm_launch", path="sh", args=["-c", f"setsid sh -c 'sleep 1; exec {FIXTURE} socket Wanted' &"]
+    )
     app('GLib.timeout_add(300, lambda: Gtk.Window(title="Decoy").show())')
     launched = launching.result()
     assert (launched["title"], launched["found_by"]) == ("Wanted", "ancestry")
@@ -120,7 +132,11 @@ def test_a_stopped_command_takes_its_whole_tree_with_it(desk, ending):
     def sleepers():
         return sandbox_processes(desk.home, "sleep", "600")
 
-    call = desk.begin("vm_exec", command="echo begun; (setsid sleep 600 &); sleep 600", timeout_ms=1500 if ending == "timeout" else 60_000)
+    call = desk.begin(
+        "vm_exec",
+        command="echo begun; (setsid sleep 600 &); sleep 600",
+        timeout_ms=1500 if ending == "timeout" else 60_000,
+    )
     eventually(lambda: len(sleepers()) == 2)
     if ending == "cancel":
         call.cancel()

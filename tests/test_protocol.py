@@ -96,7 +96,9 @@ def test_bad_arguments_are_refused_by_name_before_anything_runs(server):
 
 def run(home, *arguments, cwd="/"):
     env = {"DESKGLOVE_HOME": str(home), "PATH": "/usr/bin:/bin"}
-    return subprocess.run([BINARY, *arguments], env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return subprocess.run(
+        [BINARY, *arguments], env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
 
 
 def test_a_config_from_windows_is_read_and_a_misspelling_is_named(home):
@@ -113,7 +115,12 @@ def test_a_config_from_windows_is_read_and_a_misspelling_is_named(home):
 def test_doctor_says_what_is_missing_and_what_mends_it(home):
     assert run(home, "doctor").returncode == 0
     hidden = ["bwrap", "--dev-bind", "/", "/", "--ro-bind", "/dev/null", "/usr/bin/openbox"]
-    report = subprocess.run([*hidden, BINARY, "doctor"], env={"DESKGLOVE_HOME": str(home), "PATH": "/usr/bin"}, capture_output=True, text=True)
+    report = subprocess.run(
+        [*hidden, BINARY, "doctor"],
+        env={"DESKGLOVE_HOME": str(home), "PATH": "/usr/bin"},
+        capture_output=True,
+        text=True,
+    )
     assert report.returncode == 1 and "sudo apt-get install openbox" in report.stdout
 
 

@@ -108,7 +108,11 @@ def test_a_chromium_form_is_read_filled_and_sent(desk, browser):
 
 
 def test_calc_computes_a_formula(desk):
-    desk("vm_exec", command='mkdir -p "$P" && echo "$X" > "$P/registrymodifications.xcu"', env={"P": ".config/libreoffice/4/user", "X": QUIET_OFFICE})
+    desk(
+        "vm_exec",
+        command='mkdir -p "$P" && echo "$X" > "$P/registrymodifications.xcu"',
+        env={"P": ".config/libreoffice/4/user", "X": QUIET_OFFICE},
+    )
     calc = desk("vm_launch", path="localc", args=["--nologo"], wait_window_ms=120_000)["handle"]
     desk("vm_wait", kind="control_exists", handle=calc, control_type="Table", timeout_ms=60_000, **{"assert": True})
 

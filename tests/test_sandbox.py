@@ -42,7 +42,15 @@ def test_the_network_is_the_outside_only(account, network):
     if os.geteuid() == 0:
         wrapper = ["unshare", "--net", "--mount", *own_network, *account["wrapper"]]
     else:
-        wrapper = ["unshare", "--net", "--map-current-user", "--keep-caps", *own_network, "setpriv", "--ambient-caps=-all"]
+        wrapper = [
+            "unshare",
+            "--net",
+            "--map-current-user",
+            "--keep-caps",
+            *own_network,
+            "setpriv",
+            "--ambient-caps=-all",
+        ]
     with Server(**{**account, "wrapper": wrapper}, vm="net") as server:
         server("vm_start")
         try:
@@ -111,7 +119,11 @@ def test_killing_the_server_leaves_nothing_of_the_built_in_sandbox(account):
 
 @pytest.mark.parametrize(
     ("victim", "code", "apps_survive"),
-    [("--inherited-socket", "agent_required", True), ("Xvfb", "vm_not_running", False), ("keeper", "vm_not_running", False)],
+    [
+        ("--inherited-socket", "agent_required", True),
+        ("Xvfb", "vm_not_running", False),
+        ("keeper", "vm_not_running", False),
+    ],
 )
 def test_a_death_in_the_middle_of_a_call_is_reported_and_recovered_from(server, victim, code, apps_survive):
     server("vm_start")

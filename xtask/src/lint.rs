@@ -31,7 +31,11 @@ fn clippy_for_windows() -> Result<()> {
     if !sysroot.join("lib/rustlib").join(WINDOWS).exists() {
         let package = format!("rust-std-{WINDOWS}={version}");
         eprintln!("Installing from conda-forge, into {}: {package}", sysroot.display());
-        run(command("micromamba", &["create", "--yes", "--quiet", "--no-deps", "--channel", "conda-forge", &package, "--prefix"]).arg(&sysroot))?;
+        run(command(
+            "micromamba",
+            &["create", "--yes", "--quiet", "--no-deps", "--channel", "conda-forge", &package, "--prefix"],
+        )
+        .arg(&sysroot))?;
     }
     run(check.env("CARGO_ENCODED_RUSTFLAGS", format!("--sysroot={}", sysroot.display())))
 }

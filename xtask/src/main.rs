@@ -6,7 +6,7 @@ mod setup;
 
 use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 const USAGE: &str = "\
 cargo xtask demo            build, then write and save a file in a real editor on a private desktop
@@ -56,10 +56,22 @@ fn test(pytest_args: &[&str]) -> Result<()> {
         run(&mut command("cargo", &["test", "--release", "--locked", "--lib"]))?;
     }
     // Each worker has its own sandbox, and tests spend much of their time waiting.
-    run(command(python, &["-m", "pytest", "-q", "-n", "3", "--dist", "worksteal"]).args(pytest_args).env("DESKGLOVE_BINARY", binary))
+    run(command(python, &["-m", "pytest", "-q", "-n", "3", "--dist", "worksteal"])
+        .args(pytest_args)
+        .env("DESKGLOVE_BINARY", binary))
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    dispatch().map_or_else(
+        |error| {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn dispatch() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["demo", ref rest @ ..] => {
@@ -73,7 +85,9 @@ fn main() -> Result<()> {
             setup::install(&[setup::SANDBOX, setup::BENCH])?;
             run(command(setup::python()?, &["bench/tree_read.py"]).arg(build()?))
         }
-        ["docs"] => Ok(std::fs::write(root().join("docs/tools.md"), output_of(&mut command(build()?, &["reference"]))?)?),
+        ["docs"] => {
+            Ok(std::fs::write(root().join("docs/tools.md"), output_of(&mut command(build()?, &["reference"]))?)?)
+        }
         _ => bail!("usage:\n{USAGE}"),
     }
 }

@@ -32,7 +32,8 @@ pub fn is_root() -> bool {
 }
 
 fn is_installed(package: &str) -> bool {
-    output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package])).is_ok_and(|status| status.lines().any(|line| line == "installed"))
+    output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package]))
+        .is_ok_and(|status| status.lines().any(|line| line == "installed"))
 }
 
 pub fn install(groups: &[Packages]) -> Result<()> {
@@ -40,7 +41,9 @@ pub fn install(groups: &[Packages]) -> Result<()> {
         bail!("this version operates Linux desktops only");
     }
     if which::which("apt-get").is_err() {
-        eprintln!("Only Debian and Ubuntu are set up automatically. Going on, in case these or their equivalents are installed:");
+        eprintln!(
+            "Only Debian and Ubuntu are set up automatically. Going on, in case these or their equivalents are installed:"
+        );
         groups.iter().for_each(|group| eprintln!("  for {}: {}", group.purpose, group.debian));
         return Ok(());
     }
@@ -66,7 +69,8 @@ pub fn install(groups: &[Packages]) -> Result<()> {
 
 /// Outside the checkout, so that a fresh clone reuses it.
 pub fn cache_folder() -> Result<PathBuf> {
-    let base = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let base =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cache")));
     Ok(base.context("neither XDG_CACHE_HOME nor HOME is set")?.join("deskglove-dev"))
 }
 
@@ -77,7 +81,11 @@ pub fn python() -> Result<PathBuf> {
     let wanted = std::fs::read_to_string(root().join("tests/requirements.txt"))?;
     if !python.exists() || std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
         install(&[PYTHON])?;
-        eprintln!("Installing with pip, into {}: {}", folder.display(), wanted.split_whitespace().collect::<Vec<_>>().join(" "));
+        eprintln!(
+            "Installing with pip, into {}: {}",
+            folder.display(),
+            wanted.split_whitespace().collect::<Vec<_>>().join(" ")
+        );
         run(command("python3", &["-m", "venv", "--clear"]).arg(&folder))?;
         run(&mut command(&python, &["-m", "pip", "install", "--quiet", "--requirement", "tests/requirements.txt"]))?;
         std::fs::write(stamp, wanted)?;

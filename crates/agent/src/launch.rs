@@ -62,7 +62,11 @@ impl Agent {
         };
         let found = match (new.iter().rfind(descends), state) {
             (Some(window), _) => Some((*window, FoundBy::Ancestry)),
-            (None, LaunchState::Running) => new.iter().rfind(is_namesake).filter(|_| sightings.namesake.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE).map(|window| (*window, FoundBy::NewWindow)),
+            (None, LaunchState::Running) => new
+                .iter()
+                .rfind(is_namesake)
+                .filter(|_| sightings.namesake.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE)
+                .map(|window| (*window, FoundBy::NewWindow)),
             (None, LaunchState::Ended { exit_code: 0, .. }) => {
                 let waited = sightings.ended.get_or_insert_with(Instant::now).elapsed() >= HANDOVER_GRACE;
                 let was_stirred = |window: &&Window| {

@@ -65,12 +65,12 @@ impl Demo<'_> {
         let dialog = &saving.json["effect"]["opened"][0]["handle"];
         self.verified(
             "vm_type",
-            json!({ "handle": dialog, "text": format!("~/{FILE}"), "clear": true }),
+            json!({ "handle": dialog, "text": FILE, "clear": true }),
             "the file name reads back as typed",
         )
         .await?;
-        let confirm = json!({ "handle": dialog, "keys": "enter", "expect": { "kind": "file_exists", "path": format!("~/{FILE}") } });
-        self.verified("vm_key", confirm, "Enter saved the file").await?;
+        let confirm = json!({ "handle": dialog, "control_name": "Save", "expect": { "kind": "file_exists", "path": format!("~/{FILE}") } });
+        self.verified("vm_click", confirm, "Save created the file").await?;
         self.step("vm_exec", json!({ "command": format!("cat ~/{FILE}") }), |result| {
             (result["stdout"] == TEXT).then(|| format!("{FILE} holds exactly that text ({} bytes)", TEXT.len()))
         })

@@ -29,7 +29,7 @@ fn is_noise(control: &Control, parent: &Control) -> bool {
     use ControlType::*;
     let name = control.name.trim();
     let has_value = control.value.as_ref().is_some_and(|value| !value.is_empty());
-    if control.focused || control.omitted.is_some() {
+    if (control.focused && !parent.focused) || control.omitted.is_some() {
         return false;
     }
     let passive = control.actions.iter().all(|action| *action == ControlAction::ScrollIntoView);

@@ -111,8 +111,16 @@ impl Agent {
 
     /// Two calls must not merge into a double click. A control is clicked a little aside; a pixel has to wait.
     /// So does a double click, which GTK miscounts right after any other click.
-    fn apart_from_last_click(&self, aim: &Aim, point: Point, count: u8, state: &InputState, budget: &Budget) -> Result<Point> {
-        let interferes = |(last, _): &(Point, Instant)| count > 1 || Rect::around(*last, DOUBLE_CLICK_DISTANCE).contains(point);
+    fn apart_from_last_click(
+        &self,
+        aim: &Aim,
+        point: Point,
+        count: u8,
+        state: &InputState,
+        budget: &Budget,
+    ) -> Result<Point> {
+        let interferes =
+            |(last, _): &(Point, Instant)| count > 1 || Rect::around(*last, DOUBLE_CLICK_DISTANCE).contains(point);
         let Some((last, at)) = state.last_click.filter(interferes) else { return Ok(point) };
         let too_soon_by = self.desktop.input.double_click_time().saturating_sub(at.elapsed());
         if too_soon_by.is_zero() {

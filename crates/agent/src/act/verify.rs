@@ -19,7 +19,10 @@ pub enum Goal {
     /// An item of a combo box, which may be named in any letter case.
     Choice(String),
     Number(f64),
-    Typed { text: String, replaces: bool },
+    Typed {
+        text: String,
+        replaces: bool,
+    },
     State(ControlAction),
 }
 

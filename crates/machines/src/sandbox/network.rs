@@ -29,7 +29,7 @@ impl Network {
             "--mtu=65520",
             "--disable-host-loopback",
             "--exit-fd=0",
-            "--ready-fd=0",
+            "--ready-fd=1",
             "--netns-type=path",
         ]);
         let owner = File::open(&namespace).and_then(|namespace| owning_user_namespace(namespace.as_fd()));
@@ -38,7 +38,8 @@ impl Network {
             command.arg(format!("--userns-path=/proc/{}/fd/{}", std::process::id(), owner.as_raw_fd()));
         }
         let (mut lifeline, theirs) = UnixStream::pair().doing("cannot make a socket")?;
-        command.args([&namespace, "tap0"]).stdin(OwnedFd::from(theirs)).stderr(log);
+        let ready = theirs.try_clone().doing("cannot share a socket")?;
+        command.args([&namespace, "tap0"]).stdin(OwnedFd::from(theirs)).stdout(OwnedFd::from(ready)).stderr(log);
         let helper = command.spawn().doing("cannot start slirp4netns")?;
         drop(command);
         let ready = lifeline.set_read_timeout(Some(START_TIMEOUT)).and_then(|()| lifeline.read_exact(&mut [0]));

@@ -124,7 +124,7 @@ impl Options {
             activate: self.activate,
             timeout_ms: self.timeout_ms.unwrap_or(SELECTOR_TIMEOUT_MS),
             settle_ms: self.settle_ms,
-            expect: self.expect.map(|condition| condition.as_expectation(context)).transpose()?,
+            expect: self.expect.map(|condition| condition.into_expectation(context)).transpose()?,
             screenshot: matches!(after, ObserveAfter::Screenshot | ObserveAfter::Both).then_some(screenshot),
             tree: matches!(after, ObserveAfter::Controls | ObserveAfter::Both | ObserveAfter::Diff).then_some(tree),
         };

@@ -136,7 +136,7 @@ impl Condition {
         Ok(wait::Wait { condition, timeout_ms: self.timeout_ms.unwrap_or(usual + self.duration_ms.unwrap_or(0)) })
     }
 
-    pub fn as_expectation(self, context: &Context) -> Result<wait::Wait> {
+    pub fn into_expectation(self, context: &Context) -> Result<wait::Wait> {
         self.resolve(context, true)
     }
 }

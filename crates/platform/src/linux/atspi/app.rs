@@ -107,6 +107,8 @@ pub struct App {
     disconnected: AtomicBool,
     pub woken: AtomicBool,
     pub last_focus: Mutex<Option<Object>>,
+    /// Newest first. Qt's context menus hang in no tree, and are known only by this announcement.
+    pub last_shown: Mutex<Vec<Object>>,
     pub window_roots: Mutex<HashMap<Handle, Object>>,
 }
 
@@ -121,6 +123,7 @@ impl App {
             disconnected: AtomicBool::new(false),
             woken: AtomicBool::new(false),
             last_focus: Mutex::default(),
+            last_shown: Mutex::default(),
             window_roots: Mutex::default(),
         };
         let (toolkit, version, address) = tokio::join!(
@@ -257,8 +260,7 @@ impl App {
         }
         // Qt counts UTF-16 units, so twice as many are fetched and the cut is made here.
         let wanted = i32::try_from(max_chars.saturating_mul(2).saturating_add(2)).unwrap_or(i32::MAX);
-        let mut text: String =
-            self.call(object, TEXT, "GetText", (0, length.min(wanted))).await?;
+        let mut text: String = self.call(object, TEXT, "GetText", (0, length.min(wanted))).await?;
         let truncated = text::truncate(&mut text, max_chars);
         Some((text, truncated))
     }

@@ -1,18 +1,18 @@
-//! The accessibility bus: finding it, the apps on it, and where their keyboard focus was last announced.
+//! The accessibility bus: finding it, the apps on it, and what they announce.
 
-use super::app::{App, Object};
+use super::app::{App, Toolkit};
 use deskglove_model::{Code, Error, Result};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
-use zbus::zvariant::{OwnedObjectPath, OwnedValue};
+use zbus::zvariant::{OwnedObjectPath, OwnedValue, Structure, Value};
 use zbus::{Connection, MessageStream};
 
 const REGISTRY: &str = "org.a11y.atspi.Registry";
-const FOCUS_SIGNALS: &str =
-    "type='signal',interface='org.a11y.atspi.Event.Object',member='StateChanged',arg0='focused'";
+const STATE_SIGNALS: &str = "type='signal',interface='org.a11y.atspi.Event.Object',member='StateChanged'";
+const REMEMBERED_SHOWN: usize = 16;
 const SIGNAL_QUEUE: usize = 256;
 
 pub struct Bus {
@@ -64,32 +64,42 @@ impl Bus {
             None => open(address_from_session_bus().await.map_err(unavailable)?).await.map_err(unavailable)?,
         };
         let bus = Arc::new(Self { connection, pids: Mutex::default(), apps: Mutex::default() });
-        bus.follow_focus().await.map_err(unavailable)?;
+        bus.follow_states().await.map_err(unavailable)?;
         Ok(bus)
     }
 
-    async fn follow_focus(self: &Arc<Self>) -> zbus::Result<()> {
-        let mut signals = MessageStream::for_match_rule(FOCUS_SIGNALS, &self.connection, Some(SIGNAL_QUEUE)).await?;
+    async fn follow_states(self: &Arc<Self>) -> zbus::Result<()> {
+        let mut signals = MessageStream::for_match_rule(STATE_SIGNALS, &self.connection, Some(SIGNAL_QUEUE)).await?;
         let weak = Arc::downgrade(self);
         tokio::spawn(async move {
             while let (Some(Ok(signal)), Some(bus)) = (signals.next().await, weak.upgrade()) {
-                let (header, body) = (signal.header(), signal.body());
-                let gained = body
-                    .deserialize::<zbus::zvariant::Structure>()
-                    .is_ok_and(|body| body.fields().get(1) == Some(&1i32.into()));
-                if let (true, Some(sender), Some(path)) = (gained, header.sender(), header.path())
-                    && let Some(app) = bus.apps.lock().get(sender.as_str())
-                {
-                    *app.last_focus.lock() = Some(Object::from((sender.to_string(), path.to_owned().into())));
-                }
+                bus.note_state(&signal);
             }
         });
-        // Apps send only the events that someone has registered for.
+        // Apps send only the events that someone has registered for. Qt then sends all changes of state.
         let event = ("object:state-changed:focused", Vec::<String>::new(), "");
         self.connection
             .call_method(Some(REGISTRY), "/org/a11y/atspi/registry", Some(REGISTRY), "RegisterEvent", &event)
             .await?;
         Ok(())
+    }
+
+    fn note_state(&self, signal: &zbus::Message) -> Option<()> {
+        let (header, body) = (signal.header(), signal.body());
+        let body = body.deserialize::<Structure>().ok()?;
+        let [Value::Str(state), Value::I32(1), ..] = body.fields() else { return None };
+        let app = self.apps.lock().get(header.sender()?.as_str())?.clone();
+        let object = app.root.sibling(header.path()?.to_owned());
+        match state.as_str() {
+            "focused" => *app.last_focus.lock() = Some(object),
+            "showing" if app.toolkit == Toolkit::Qt => {
+                let mut shown = app.last_shown.lock();
+                shown.insert(0, object);
+                shown.truncate(REMEMBERED_SHOWN);
+            }
+            _ => {}
+        }
+        Some(())
     }
 
     pub async fn is_alive(&self) -> bool {

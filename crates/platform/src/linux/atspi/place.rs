@@ -63,7 +63,6 @@ pub struct Place {
     pub role: Role,
     pub parent_role: Role,
     pub rect: Option<Rect>,
-    has_geometry: bool,
     /// What this node is seen through.
     pub viewport: Rect,
     /// What its children are seen through.
@@ -94,7 +93,6 @@ impl Place {
             role: Role::Application,
             parent_role: Role::Invalid,
             rect: None,
-            has_geometry: true,
             viewport,
             inner_viewport: viewport,
             on_screen: true,
@@ -124,7 +122,6 @@ impl Place {
         let mut place = Self {
             role: node.role,
             parent_role: self.role,
-            has_geometry: node.extents.is_some(),
             viewport: self.inner_viewport,
             hidden: self.hidden || !(states.has(State::Visible) || states.has(State::Showing)),
             enabled: (states.has(State::Sensitive) || states.has(State::Enabled)) && (self.enabled || !is_gtk4),
@@ -141,24 +138,31 @@ impl Place {
         let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
         match (toolkit, node.role) {
             // Qt calls a row invisible when it is merely scrolled away.
-            (Toolkit::Qt, Role::ListItem | Role::TableCell | Role::TreeItem) if extents.is_some() => place.hidden = self.hidden,
-            // LibreOffice also exposes the menu bar that GTK's replaces.
-            (Toolkit::LibreOffice, Role::MenuBar) if extents.is_none() => place.hidden = true,
+            (Toolkit::Qt, Role::ListItem | Role::TableCell | Role::TreeItem) if extents.is_some() => {
+                place.hidden = self.hidden
+            }
+            // These claim to show and do not: the menu bar that GTK's replaces, and a closed combo box's list.
+            (Toolkit::LibreOffice, Role::MenuBar) | (Toolkit::Qt, Role::List) if extents.is_none() => {
+                place.hidden = true
+            }
             _ => {}
         }
         place.on_screen = claims_to_show(toolkit, states) && within_view && !place.hidden;
         if matches!(toolkit, Toolkit::Gtk3 | Toolkit::Gtk4) {
             // Rows that are scrolled away still claim to show, but have no size. Nor has a tab without a label.
-            place.on_screen &= self.on_screen && (extents.is_some() || !place.has_geometry || node.role == Role::PageTab);
+            place.on_screen &=
+                self.on_screen && (extents.is_some() || node.extents.is_none() || node.role == Role::PageTab);
         }
-        if is_gtk4 {
-            if let Some(extents) = extents.filter(|_| place.on_screen && !self.has_geometry) {
-                // The pages of a stack all claim to be visible, but only a mapped one contains a point.
-                let Point { x, y } = extents.center();
-                place.on_screen =
-                    app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await != Some(false);
-                place.hidden |= !place.on_screen;
-            }
+        if toolkit == Toolkit::Gtk3 && node.role == Role::Viewport {
+            // Once it has scrolled far, it claims to be off screen itself.
+            place.on_screen = self.on_screen && !place.hidden;
+        }
+        if let Some(extents) = extents.filter(|_| is_gtk4 && place.on_screen) {
+            // The pages of a stack all claim to be visible, but only a mapped widget contains a point.
+            let Point { x, y } = extents.center();
+            let is_mapped = app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await;
+            place.hidden |= is_mapped == Some(false);
+            place.on_screen = !place.hidden;
         }
         let clips = match node.role {
             Role::ScrollPane | Role::Viewport | Role::DocumentWeb | Role::DocumentSpreadsheet => true,
@@ -198,7 +202,8 @@ impl Place {
             }
         } else if toolkit == Toolkit::LibreOffice && node.role == Role::RootPane && !self.in_popup {
             // LibreOffice's own widgets ignore the height of the GTK menu bar above them.
-            self.transform.shift.y += view.window.content.bottom.saturating_sub(rect.bottom).clamp(0, MAX_MENU_BAR_HEIGHT);
+            self.transform.shift.y +=
+                view.window.content.bottom.saturating_sub(rect.bottom).clamp(0, MAX_MENU_BAR_HEIGHT);
         } else if let Some(parent) = self.rect.filter(|_| toolkit == Toolkit::LibreOffice)
             && (parent.width(), parent.height()) == (rect.width(), rect.height())
         {

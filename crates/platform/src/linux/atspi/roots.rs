@@ -4,7 +4,7 @@ use super::app::{App, Object, Toolkit, gone};
 use super::bus::Bus;
 use super::place::{Basics, Place};
 use crate::View;
-use atspi_common::State;
+use atspi_common::{Role, State};
 use deskglove_model::{Code, Error, Rect, Result, Window};
 use futures_util::future::join_all;
 use std::sync::Arc;
@@ -67,6 +67,11 @@ impl Roots {
                 own = choose(&app, &candidates, view)?;
             }
             let Some(own) = own else { continue };
+            if !view.popups.is_empty() {
+                let shown = app.last_shown.lock().clone();
+                let shown = join_all(shown.into_iter().map(|object| Basics::fetch(&app, object))).await;
+                candidates.extend(shown.into_iter().flatten().filter(|node| node.role == Role::PopupMenu));
+            }
             candidates.retain(|node| node.object != own.object && app.toolkit != Toolkit::Gtk4);
             let popups = view.popups.iter().filter_map(|popup| {
                 let fitting = candidates.iter().filter_map(|node| Some((fit(app.toolkit, node, popup, view)?, node)));

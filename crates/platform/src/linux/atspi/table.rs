@@ -74,9 +74,13 @@ pub async fn visible_part(app: &App, node: &Basics, place: &Place, child_count: 
     let headers = join_all(headed.map(|column| app.related(object, TABLE, "GetColumnHeader", (column,))));
     let (headers, cells) = tokio::join!(headers, join_all(range.cells().map(|position| cell(app, object, position))));
     let listed = if place.in_sheet { "the filled cells" } else { "the cells" };
-    let note = format!(
-        "of {rows} rows and {columns} columns, only {listed} on screen (about {range}) are listed; vm_read takes a range"
-    );
+    let note = if columns == 1 {
+        format!("of {rows} rows, only those on screen are listed; vm_read takes a range")
+    } else {
+        format!(
+            "of {rows} rows and {columns} columns, only {listed} on screen (about {range}) are listed; vm_read takes a range"
+        )
+    };
     (headers.into_iter().chain(cells).flatten().collect(), note)
 }
 

@@ -10,16 +10,16 @@ use std::time::Duration;
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
 use x11rb::protocol::damage::ConnectionExt as _;
-use x11rb::protocol::xproto::{ClientMessageEvent, ConnectionExt as _, EventMask};
+use x11rb::protocol::xproto::{ClientMessageEvent, ConfigureWindowAux, ConnectionExt as _, EventMask};
 
-const WINDOW_MANAGER_TIMEOUT: Duration = Duration::from_millis(500);
+pub const WINDOW_MANAGER_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Heard {
     activity: u64,
     /// Counts top-level windows appearing and disappearing.
     layout: u64,
-    window_manager_replies: u64,
+    mailbox_x: i16,
     /// The pings under way, and whether each was answered.
     pings: HashMap<u32, bool>,
 }
@@ -29,8 +29,8 @@ pub struct Events {
     heard: Mutex<Heard>,
     changed: Condvar,
     next_ping: AtomicU32,
-    /// One question to the window manager at a time, since its answers carry no id.
-    asking_window_manager: Mutex<()>,
+    /// Where the mailbox was last sent. Held until it arrives, since a window manager may merge moves.
+    mailbox_x: Mutex<i16>,
 }
 
 impl Events {
@@ -56,7 +56,7 @@ impl Display {
                         heard.pings.entry(token).and_modify(|answered| *answered = true);
                     }
                 }
-                Event::PropertyNotify(change) if change.window == self.mailbox => heard.window_manager_replies += 1,
+                Event::ConfigureNotify(moved) if moved.window == self.mailbox => heard.mailbox_x = moved.x,
                 Event::MapNotify(_) | Event::UnmapNotify(_) => {
                     heard.layout += 1;
                     heard.activity += 1;
@@ -118,16 +118,13 @@ impl Display {
         response
     }
 
-    /// Returns `true` once the window manager has handled everything before now, and `false` if it does not tell.
+    /// Returns `true` once the window manager has handled everything before now. Every move of a window
+    /// passes through it in order, so ours is moved and that is awaited.
     pub(super) fn sync_window_manager(&self, budget: &Budget) -> Result<bool> {
-        let question = self.atoms._NET_REQUEST_FRAME_EXTENTS;
-        if self.property(self.root, self.atoms._NET_SUPPORTED)?.words().contains(&question) {
-            let _turn = self.events.asking_window_manager.lock();
-            let before = self.events.heard.lock().window_manager_replies;
-            self.tell_window_manager(self.mailbox, question, [0; 5])?;
-            let budget = budget.within(WINDOW_MANAGER_TIMEOUT);
-            return self.events.wait_until(&budget, |heard| heard.window_manager_replies != before);
-        }
-        Ok(false)
+        let mut x = self.events.mailbox_x.lock();
+        *x = *x % i16::MAX + 1;
+        self.connection.configure_window(self.mailbox, &ConfigureWindowAux::new().x(i32::from(*x))).x11()?;
+        self.connection.flush().x11()?;
+        self.events.wait_until(&budget.within(WINDOW_MANAGER_TIMEOUT), |heard| heard.mailbox_x == *x)
     }
 }

@@ -1,5 +1,6 @@
 //! Pointer input through XTEST.
 
+use super::events::WINDOW_MANAGER_TIMEOUT;
 use super::keyboard::X11Keyboard;
 use super::{Display, OrFail};
 use crate::{Budget, Input, Keyboard};
@@ -28,7 +29,8 @@ impl X11Input {
         for keycode in (0..=u8::MAX).filter(|keycode| down[usize::from(keycode / 8)] & (1 << (keycode % 8)) != 0) {
             self.0.fake(xproto::KEY_RELEASE_EVENT, keycode, Point::default())?;
         }
-        [Button::Left, Button::Middle, Button::Right].into_iter().try_for_each(|button| self.set_button(button, false))
+        (1..=3).try_for_each(|button| self.0.fake(xproto::BUTTON_RELEASE_EVENT, button, Point::default()))?;
+        self.0.input_focus().map(drop)
     }
 
     /// XTEST buttons pass through the pointer mapping, which a left-handed user has swapped.
@@ -37,15 +39,18 @@ impl X11Input {
         Ok(mapping.iter().position(|mapped| *mapped == logical).map_or(logical, |position| position as u8 + 1))
     }
 
-    fn send(&self, event: u8, detail: u8, at: Point) -> Result<()> {
-        self.0.fake(event, detail, at)?;
-        self.0.input_focus().map(drop)
+    /// A window manager holds each press back to look at it, and loses a second one that comes meanwhile.
+    fn send_button(&self, logical: u8, down: bool) -> Result<()> {
+        let event = if down { xproto::BUTTON_PRESS_EVENT } else { xproto::BUTTON_RELEASE_EVENT };
+        self.0.fake(event, self.physical(logical)?, Point::default())?;
+        self.0.sync_window_manager(&Budget::new(WINDOW_MANAGER_TIMEOUT)).map(drop)
     }
 }
 
 impl Input for X11Input {
     fn move_pointer(&self, to: Point) -> Result<()> {
-        self.send(xproto::MOTION_NOTIFY_EVENT, 0, to)
+        self.0.fake(xproto::MOTION_NOTIFY_EVENT, 0, to)?;
+        self.0.input_focus().map(drop)
     }
 
     fn set_button(&self, button: Button, down: bool) -> Result<()> {
@@ -54,15 +59,13 @@ impl Input for X11Input {
             Button::Middle => 2,
             Button::Right => 3,
         };
-        let event = if down { xproto::BUTTON_PRESS_EVENT } else { xproto::BUTTON_RELEASE_EVENT };
-        self.send(event, self.physical(number)?, Point::default())
+        self.send_button(number, down)
     }
 
     fn turn_wheel(&self, x: i32, y: i32) -> Result<()> {
         for (_, number) in [(y < 0, 4), (y > 0, 5), (x < 0, 6), (x > 0, 7)].into_iter().filter(|(wanted, _)| *wanted) {
-            let button = self.physical(number)?;
-            self.0.fake(xproto::BUTTON_PRESS_EVENT, button, Point::default())?;
-            self.send(xproto::BUTTON_RELEASE_EVENT, button, Point::default())?;
+            self.send_button(number, true)?;
+            self.send_button(number, false)?;
         }
         Ok(())
     }

@@ -43,8 +43,6 @@ x11rb::atom_manager! {
         _NET_CLOSE_WINDOW,
         _NET_FRAME_EXTENTS,
         _NET_MOVERESIZE_WINDOW,
-        _NET_REQUEST_FRAME_EXTENTS,
-        _NET_SUPPORTED,
         _NET_SUPPORTING_WM_CHECK,
         _NET_WM_NAME,
         _NET_WM_PID,
@@ -117,7 +115,7 @@ impl Display {
         let watched = EventMask::STRUCTURE_NOTIFY | EventMask::SUBSTRUCTURE_NOTIFY | EventMask::PROPERTY_CHANGE;
         connection.change_window_attributes(root, &ChangeWindowAttributesAux::new().event_mask(watched)).x11()?;
         let mailbox = connection.generate_id().x11()?;
-        let aux = CreateWindowAux::new().event_mask(EventMask::PROPERTY_CHANGE);
+        let aux = CreateWindowAux::new();
         connection.create_window(0, mailbox, root, -1, -1, 1, 1, 0, WindowClass::INPUT_OUTPUT, 0, &aux).x11()?;
 
         let has_damage = connection.damage_query_version(1, 1).is_ok_and(|version| version.reply().is_ok());
