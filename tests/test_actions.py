@@ -150,6 +150,32 @@ def test_a_far_row_of_a_qt_list_is_scrolled_to(desk, qt):
     assert qt.log[-1] == ["Rows", "Row 250"]
 
 
+def test_a_qt_scroll_area_hides_its_content_and_scrolls_without_the_wheel(desk, qt):
+    shown = desk("vm_observe", handle=qt.handle, controls=True)["controls"]
+    assert '"Far 0"' in shown and '"Far 3"' not in shown
+    assert desk("vm_invoke", **qt.control("Far pane"), action="ScrollDown")["verified"] is True
+    for name in ["Far 3", "Far 11", "Far 0"]:
+        desk("vm_click", **qt.control(name))
+    assert qt.log == ["Far 3", "Far 11", "Far 0"]
+
+
+@pytest.mark.parametrize("script", ["gtk3_app.py", "qt_app.py"])
+def test_a_key_for_a_check_box_does_not_click_it_too(desk, script):
+    app = App(desk, script)
+    desk("vm_key", **app.control("Agree"), keys="space")
+    assert app.log == [["Agree", True]]
+
+
+def test_an_item_of_a_closed_menu_is_named_as_such(desk, app):
+    assert "open the menu" in desk.refused("no_control", "vm_click", **app.control("Export", timeout_ms=0))["next"]
+
+
+def test_expecting_a_window_means_a_new_one(desk, app):
+    opens = {"kind": "window_exists", "timeout_ms": 1000}
+    desk.refused("assertion_failed", "vm_click", **app.control("First"), expect=opens)
+    assert desk("vm_click", **app.control("Ask"), expect=opens)["verified"] is True
+
+
 def test_gtk4_pages_that_are_not_shown_stay_out_of_reach(desk, gtk4):
     for name, page in [("Two", 1), ("One", 0)]:
         shown = desk("vm_invoke", **gtk4.control(name), observe_after="controls")["after"]["controls"]

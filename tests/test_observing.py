@@ -221,6 +221,21 @@ def test_what_is_ambiguous_or_unreadable_satisfies_no_wait(desk, app):
     desk.refused("invalid_argument", "vm_wait", kind="control_exists", **app.control("Name"), value="ignored")
 
 
+def test_what_was_not_seen_is_not_called_gone(desk, app):
+    whole = desk("vm_observe", handle=app.handle, controls=True)
+    part = desk("vm_observe", handle=app.handle, diff_from=whole["observation_id"], max_nodes=3)
+    assert part["controls_truncated"] and part["controls_diff"]["removed"] == []
+    desk("vm_window", handle=app.handle, action="minimize")
+    assert desk("vm_wait", kind="control_gone", **app.control("First"), check_only=True)["satisfied"] is False
+
+
+def test_a_password_stays_secret_when_typing_it_fails_midway(desk, app):
+    app('widgets["Password"].connect("changed", lambda entry: entry.get_text() == "hunter2-pw" and ask())')
+    desk.refused("partial_input", "vm_type", **app.control("Password"), text="hunter2-pw\n")
+    app('widgets["Password"].set_visibility(True), status.set_text(widgets["Password"].get_text())')
+    assert "hunter2" not in everything_readable(desk, app.handle)
+
+
 def test_a_caret_is_still_but_a_counter_is_not(desk, app):
     desk("vm_click", **app.control("Name"))
     frames = {desk("vm_observe", handle=app.handle).png}

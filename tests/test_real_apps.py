@@ -37,6 +37,15 @@ def test_mousepad_saves_through_the_file_dialog(desk):
     assert saved(desk.files / "note.txt") == TEXT.encode()
 
 
+def test_a_file_far_down_the_open_dialog_is_opened(desk):
+    desk.shell("mkdir notes && cd notes && for n in $(seq 100 180); do echo note $n > $n.txt; done")
+    editor = desk("vm_launch", path="mousepad", args=["~/notes/100.txt"])["handle"]
+    opened = desk("vm_key", handle=editor, keys="ctrl+o", expect={"kind": "window_exists", "timeout_ms": 30_000})
+    dialog = opened["effect"]["opened"][0]["handle"]
+    desk("vm_click", handle=dialog, control_name="175.txt", count=2, timeout_ms=30_000)
+    eventually(lambda: "175.txt" in desk.window(editor)["title"])
+
+
 def test_a_calculator_multiplies(desk):
     calculator = desk("vm_launch", path="galculator")["handle"]
     for key in "7*6=":
@@ -127,6 +136,8 @@ def test_calc_computes_a_formula(desk):
     filled = desk("vm_observe", handle=calc, diff_from=empty["observation_id"])
     assert any('"D2"' in line and 'value="42"' in line for line in filled["controls_diff"]["added"])
     assert ImageChops.difference(empty.image, filled.image).getbbox()
+    assert desk.find(calc, control_name="D2")["index"] == desk.find(calc, control_name="D2")["index"]
+    desk.refused("invalid_argument", "vm_set_value", handle=calc, control_name="A1", value="a\tb")
 
     dialog = open_save_dialog(desk, calc)
     desk("vm_type", handle=dialog, text="/home/sandbox/sums.ods", clear=True)

@@ -67,6 +67,21 @@ def test_mounts_are_read_only(server):
     assert "Read-only" in server("vm_exec", command=f"touch '{FIXTURES}/new'")["stderr"]
 
 
+def test_a_mount_never_shows_the_state_folder(account):
+    home = account["home"]
+    home.chmod(0o755)
+    (home / "config.toml").write_text('[vm.sandbox]\nkind = "sandbox"\nmounts = ["."]\n')
+    with Server(**account) as server:
+        server("vm_start")
+        try:
+            assert "config.toml" in server.shell(f"ls {home}") and server.shell(f"ls -A {home}/state") == ""
+        finally:
+            server("vm_turn_off")
+    (home / "config.toml").write_text('[vm.sandbox]\nkind = "sandbox"\nmounts = ["state/sandboxes"]\n')
+    with Server(**account) as server:
+        assert "own state" in server.refused("unsupported", "vm_start")["reason"]
+
+
 def test_without_namespaces_it_refuses_and_names_the_way_out(home):
     forbidding = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--uid", "1000", "--disable-userns"]
     with Server(home, wrapper=forbidding) as server:

@@ -45,11 +45,7 @@ impl Agent {
                 return Ok(input);
             }
         }
-        Err(Error::new(
-            Code::LimitExceeded,
-            format!("another action kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}"),
-        )
-        .next("repeat the call once that action has ended"))
+        Err(Error::busy(format!("another action kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}")))
     }
 
     /// Returns the window that the pixel belongs to, if any.
@@ -72,12 +68,16 @@ impl Agent {
         {
             return Err(covered(point, hit.as_ref()));
         }
+        self.check_pixels(frame, point).map(|()| hit)
+    }
+
+    pub(crate) fn check_pixels(&self, frame: &Frame, point: Point) -> Result<()> {
         let then =
             frame.pixels.unpack(Rect::around(point, FRESH_RADIUS)).ok_or_else(|| stale("the point is outside them"))?;
         if self.capture(then.rect())?.is_none_or(|now| now.differs_from(&then)) {
-            return Err(stale("the image changed near that point"));
+            return Err(stale(format_args!("the image changed near ({}, {}) on the screen", point.x, point.y)));
         }
-        Ok(hit)
+        Ok(())
     }
 
     /// Brings `window` to the foreground and reads that back. Returns whether anything had to be done.

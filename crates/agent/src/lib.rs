@@ -4,6 +4,7 @@
 mod act;
 mod arrange;
 mod checks;
+mod concealed;
 mod effect;
 mod frames;
 mod launch;
@@ -24,7 +25,6 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::Value;
 pub use server::report_unavailable;
-use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 const WARM_UP_TIMEOUT: Duration = Duration::from_secs(8);
@@ -34,8 +34,7 @@ pub struct Agent {
     /// Held from an action's last check to its read-back, so that no two actions interleave.
     input: Mutex<InputState>,
     frames: frames::Frames,
-    /// The controls that were given a secret, newest last.
-    concealed: Mutex<VecDeque<String>>,
+    concealed: concealed::Concealed,
 }
 
 #[derive(Default)]
@@ -55,7 +54,7 @@ type WithImage<T> = (T, Vec<u8>);
 impl Agent {
     pub fn new(options: Options) -> Result<Self> {
         let desktop = deskglove_platform::open(options)?;
-        Ok(Self { desktop, input: Mutex::default(), frames: frames::Frames::new(), concealed: Mutex::default() })
+        Ok(Self { desktop, input: Mutex::default(), frames: frames::Frames::new(), concealed: Default::default() })
     }
 
     /// Waits for a new desktop's window manager and starts its accessibility bus, so that the first app finds both.

@@ -14,7 +14,6 @@ pub const SHOWN_VALUE_CHARS: usize = 512;
 /// How much of a value is read to check or return it.
 pub const WHOLE_VALUE_CHARS: usize = 4_000_000;
 pub const MAX_VISITED: usize = 20_000;
-const MAX_CONCEALED: usize = 1000;
 /// Looks are at least this far apart, so that a busy screen cannot keep the agent spinning.
 const SHORTEST_POLL: Duration = Duration::from_millis(10);
 /// Looks are at most this far apart, for changes that draw nothing.
@@ -54,7 +53,7 @@ impl Agent {
 
     pub(crate) fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
         let mut tree = self.desktop.controls.tree(view, root, options, budget)?;
-        tree.controls.iter_mut().for_each(|control| self.hide_secret(control));
+        tree.controls.iter_mut().for_each(|control| self.concealed.apply(control));
         Ok(tree)
     }
 
@@ -76,29 +75,14 @@ impl Agent {
             );
             return Err(Error::new(Code::StaleElement, reason));
         }
-        self.hide_secret(&mut control);
+        self.concealed.apply(&mut control);
         Ok(control)
     }
 
     pub(crate) fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
         let mut focused = self.desktop.controls.focused(view, value_chars, budget)?;
-        focused.iter_mut().for_each(|control| self.hide_secret(control));
+        focused.iter_mut().for_each(|control| self.concealed.apply(control));
         Ok(focused)
-    }
-
-    pub(crate) fn hide_secret(&self, control: &mut Control) {
-        if control.value.is_some() && self.concealed.lock().contains(&control.id) {
-            control.conceal();
-        }
-    }
-
-    pub(crate) fn set_concealed(&self, id: &str, concealed: bool) {
-        let mut ids = self.concealed.lock();
-        ids.retain(|other| other != id);
-        ids.extend(concealed.then(|| id.to_owned()));
-        if ids.len() > MAX_CONCEALED {
-            ids.pop_front();
-        }
     }
 
     /// The part of `area` that is on the screen, if any is.

@@ -166,5 +166,5 @@ fn ambiguous(selector: &Selector, matches: &[(Window, Control)]) -> Error {
     };
     Error::new(Code::AmbiguousTarget, format!("{} controls have {selector}", matches.len()))
         .with("matches", matches.iter().take(MAX_LISTED_MATCHES).map(describe).collect::<Vec<_>>())
-        .next("add control_type or automation_id, or call vm_find_controls and pass the index of one match")
+        .next("narrow the selector, or call vm_find_controls and pass the index of one match")
 }

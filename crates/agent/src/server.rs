@@ -50,12 +50,12 @@ impl<W: Write> Conversation<'_, W> {
                 &Call { budget, report_progress: &report_progress },
             )
         };
+        let unknown = |error: Error| error.or_dispatched(None);
         let outcome =
-            catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::failed("the agent hit a bug")));
+            catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(unknown(Error::failed("the agent hit a bug"))));
         self.running.lock().remove(&id);
-        if let Err(error) =
-            outcome.and_then(|(reply, image)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image))
-        {
+        let reply = |(reply, image): (Value, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
+        if let Err(error) = outcome.and_then(|answer| reply(answer).map_err(unknown)) {
             self.refuse(id, error);
         }
     }
@@ -91,7 +91,7 @@ impl Agent {
                             last_id = id;
                             if open.running.lock().len() >= MAX_IN_FLIGHT {
                                 let reason = format!("{MAX_IN_FLIGHT} calls are already under way on this desktop");
-                                open.refuse(id, Error::new(Code::LimitExceeded, reason));
+                                open.refuse(id, Error::busy(reason));
                                 continue;
                             }
                             let budget = Budget::new(LONGEST_REQUEST);

@@ -1,6 +1,7 @@
 //! Waiting for a condition. What is unknown never satisfies one.
 
 use crate::Agent;
+use crate::effect::Scene;
 use crate::look::{SHOWN_VALUE_CHARS, WHOLE_VALUE_CHARS, area_of, tree_options};
 use crate::search::prefer;
 use deskglove_model::image::Bitmap;
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 #[derive(Default)]
 pub struct Context<'a> {
     pub window: Option<Handle>,
-    pub pixels_before: Option<&'a Bitmap>,
+    pub before: Option<&'a Scene>,
 }
 
 impl Context<'_> {
@@ -60,6 +61,11 @@ impl Agent {
                 let path = processes.expand_path(path)?;
                 until(&mut || Ok((path.exists(), json!({ "resolved": path.to_string_lossy() }))))?
             }
+            Condition::WindowOpened => until(&mut || {
+                let now = Scene { windows: self.desktop.windows.list()?, pixels: None };
+                let opened = context.before.map(|before| now.effect_since(before).opened).unwrap_or_default();
+                Ok((!opened.is_empty(), json!({ "opened": opened })))
+            })?,
             Condition::Window { window, test } => {
                 let wanted = context.required_window(*window)?;
                 until(&mut || self.look_at_window(wanted, test))?
@@ -89,7 +95,7 @@ impl Agent {
                     .map(|id| self.frames.get(id))
                     .transpose()?
                     .and_then(|frame| frame.pixels.unpack(frame.pixels.rect()));
-                let before = match observed.or_else(|| context.pixels_before.filter(|_| window.is_none()).cloned()) {
+                let before = match observed.or_else(|| context.before.filter(|_| window.is_none())?.pixels.clone()) {
                     Some(before) => before,
                     None => self.pixels_of(*window)?,
                 };
@@ -140,15 +146,27 @@ impl Agent {
                 Ok((passes(&control, test), evidence(&control)))
             }
         });
-        sight.or_else(|error| match (error.code, wanted) {
-            (Code::NoWindow | Code::StaleObservation, _) | (Code::StaleElement, ControlRef::Known(_)) => {
-                Ok((is_gone, json!({ "status": "not_found", "reason": error.reason })))
+        let unknown = |reason: &str| (false, json!({ "status": "incomplete", "reason": reason }));
+        let list = self.desktop.windows.list()?;
+        let window = match wanted {
+            ControlRef::Known(known) => WindowRef::Handle(known.window),
+            ControlRef::Query { window, .. } => *window,
+        };
+        let has_closed = list.matching(window).next().is_none();
+        match sight {
+            Ok((true, _)) if is_gone && list.matching(window).any(|window| window.minimized) => {
+                Ok(unknown("the window is minimized"))
             }
-            (Code::Unsupported | Code::StaleElement, _) => {
-                Ok((false, json!({ "status": "incomplete", "reason": error.reason })))
-            }
-            _ => Err(error),
-        })
+            Err(error) => match (error.code, wanted) {
+                (Code::NoWindow | Code::StaleObservation, _) if !has_closed => Ok(unknown(&error.reason)),
+                (Code::NoWindow | Code::StaleObservation, _) | (Code::StaleElement, ControlRef::Known(_)) => {
+                    Ok((is_gone, json!({ "status": "not_found", "reason": error.reason })))
+                }
+                (Code::Unsupported | Code::StaleElement, _) => Ok(unknown(&error.reason)),
+                _ => Err(error),
+            },
+            sight => sight,
+        }
     }
 
     fn presence(&self, wanted: &ControlRef, test: &ControlTest, budget: &Budget) -> Result<Presence> {

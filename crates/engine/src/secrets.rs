@@ -9,8 +9,30 @@ use std::collections::VecDeque;
 const MIN_CHARS: usize = 4;
 const MAX_SECRETS: usize = 1000;
 /// Our own words and ids, which a caller must get back intact.
-const KEPT_FIELDS: [&str; 8] =
-    ["observation_id", "run_id", "error", "disposition", "method", "status", "control_type", "vm"];
+const KEPT_FIELDS: [&str; 16] = [
+    "observation_id",
+    "run_id",
+    "error",
+    "disposition",
+    "method",
+    "status",
+    "control_type",
+    "vm",
+    "vms",
+    "next",
+    "kind",
+    "state",
+    "action",
+    "actions",
+    "supported",
+    "accepted",
+];
+/// What stands where an outline's value, or the middle of a command's output, was cut.
+const CUT_VALUE: &str = "\"…";
+const CUT_MIDDLE: &str = "\n[…]\n";
+/// No shorter text has lost its end unmarked.
+const SHORTEST_CUT_TEXT: usize = 80;
+const REDACTED: &str = "[redacted]";
 
 #[derive(Default)]
 pub struct Secrets(Mutex<VecDeque<String>>);
@@ -36,7 +58,10 @@ impl Secrets {
         // Longest first, or a secret inside another would leave the rest of that one showing.
         present.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         for secret in present {
-            *text = text.replace(secret.as_str(), "[redacted]");
+            *text = text.replace(secret.as_str(), REDACTED);
+        }
+        if text.len() >= SHORTEST_CUT_TEXT || text.contains('…') {
+            known.iter().for_each(|secret| redact_pieces(text, secret));
         }
     }
 
@@ -55,10 +80,48 @@ impl Secrets {
     }
 }
 
+/// Removes what a cut left of a secret.
+fn redact_pieces(text: &mut String, secret: &str) {
+    let splits = || secret.char_indices().skip(1).map(|(position, _)| secret.split_at(position));
+    let is_telling = |piece: &&str| piece.chars().nth(MIN_CHARS - 1).is_some();
+    let starts = || splits().map(|(start, _)| start).filter(is_telling);
+    let mut cuts: Vec<_> =
+        [CUT_VALUE, CUT_MIDDLE].iter().flat_map(|mark| text.match_indices(mark)).map(|cut| cut.0).collect();
+    cuts.extend((text.len() >= SHORTEST_CUT_TEXT).then_some(text.len()));
+    cuts.sort_unstable();
+    let mut done_from = usize::MAX;
+    for cut in cuts.into_iter().rev() {
+        if cut > done_from {
+            continue;
+        }
+        if let Some(rest) = text[cut..].strip_prefix(CUT_MIDDLE)
+            && let Some(end) = splits().map(|(_, end)| end).filter(is_telling).find(|end| rest.starts_with(end))
+        {
+            text.replace_range(cut + CUT_MIDDLE.len()..cut + CUT_MIDDLE.len() + end.len(), REDACTED);
+        }
+        if let Some(start) = starts().filter(|start| text[..cut].ends_with(start)).last() {
+            done_from = cut - start.len();
+            text.replace_range(done_from..cut, REDACTED);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn what_a_cut_left_of_a_secret_is_removed() {
+        let secrets = Secrets::default();
+        secrets.add("hunter2-pw");
+        let long = "x".repeat(80);
+        let mut result = json!(["value=\"a hunter\"… b", "hunte\n[…]\ner2-pw.", format!("{long}hunter2"), "hunter"]);
+        secrets.redact(&mut result);
+        let expected =
+            ["value=\"a [redacted]\"… b", "[redacted]\n[…]\n[redacted].", &format!("{long}[redacted]"), "hunter"];
+        assert_eq!(result, json!(expected));
+    }
 
     #[test]
     fn a_secret_is_removed_whole_also_where_it_is_quoted() {

@@ -223,7 +223,7 @@ mod tests {
 
     #[test]
     fn files_saved_on_windows_read_the_same() {
-        let (plain, windows) = ("[vm.é]\nkind = 'sandbox'\n", "\u{feff}[vm.é]\r\nkind = 'sandbox'\r\n");
+        let (plain, windows) = ("[vm.'é']\nkind = 'sandbox'\n", "\u{feff}[vm.'é']\r\nkind = 'sandbox'\r\n");
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(load(plain).unwrap().desktops.len(), 1);
         assert_eq!(load(windows), load(plain));

@@ -106,10 +106,7 @@ impl Link {
             return Err(lost("the agent has stopped"));
         }
         if calls.pending.len() >= MAX_IN_FLIGHT {
-            return Err(Error::new(
-                Code::LimitExceeded,
-                format!("{MAX_IN_FLIGHT} calls are already under way on this desktop"),
-            ));
+            return Err(Error::busy(format!("{MAX_IN_FLIGHT} calls are already under way on this desktop")));
         }
         calls.last_id += 1;
         let id = calls.last_id;

@@ -42,6 +42,9 @@ impl Machine for Local {
         let mut command = tokio::process::Command::new(own_program()?);
         // The agent ends with its input, once it has released any key that it holds.
         command.args(["agent", "--stdio"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        // Or a Ctrl+C meant for the server would kill it with a key down.
+        #[cfg(unix)]
+        command.process_group(0);
         let mut agent = command.spawn().doing("cannot start the agent")?;
         let (reader, writer) =
             agent.stdout.take().zip(agent.stdin.take()).ok_or_else(|| Error::failed("the agent has no pipes"))?;

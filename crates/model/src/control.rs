@@ -176,6 +176,15 @@ pub struct Control {
     pub hidden: bool,
     #[serde(skip)]
     pub in_popup: bool,
+    /// Part of a web page.
+    #[serde(skip)]
+    pub in_page: bool,
+    /// It can be given the keyboard without a click.
+    #[serde(skip)]
+    pub focusable: bool,
+    /// Its app ignores a click that comes just after it appeared.
+    #[serde(skip)]
+    pub arms_late: bool,
     #[serde(skip)]
     pub multiline: bool,
     #[serde(skip)]

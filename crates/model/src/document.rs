@@ -88,8 +88,9 @@ fn render_one(control: &Control, below: &[Control], nesting: u32, out: &mut Stri
         (_, Text | Button | DataItem | HeaderItem | Hyperlink) => put(out, &inner(), 1),
         (_, TabItem | MenuItem | TreeItem) => {
             put(out, &control.name, 1);
-            if inner() != control.name {
-                render_all(below, nesting, out);
+            let inner = inner();
+            if inner != control.name {
+                put(out, &inner, 1);
             }
         }
         _ => render_all(below, nesting, out),

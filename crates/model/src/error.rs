@@ -46,7 +46,7 @@ pub enum Disposition {
 }
 
 impl Code {
-    pub fn disposition(self) -> Disposition {
+    fn disposition(self) -> Disposition {
         use Code::*;
         match self {
             AgentRequired | SessionUnusable | ActivateFailed | TargetNotResponding | Covered => Disposition::Transient,
@@ -94,6 +94,15 @@ impl Error {
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         self.fields.insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
         self
+    }
+
+    /// For a limit that other calls have reached, and that will lift when they end.
+    pub fn busy(reason: impl Into<String>) -> Self {
+        Self::new(Code::LimitExceeded, reason).with("busy", true).next("repeat the call once other calls have ended")
+    }
+
+    pub fn disposition(&self) -> Disposition {
+        if self.fields.contains_key("busy") { Disposition::Transient } else { self.code.disposition() }
     }
 
     /// Records whether the action reached the desktop, unless a step nearer to it already has. `None` is unknown.

@@ -21,7 +21,7 @@ impl Selector {
         *self == Self::default()
     }
 
-    fn accepts(&self, control: &Control) -> bool {
+    pub fn accepts(&self, control: &Control) -> bool {
         self.control_type.is_none_or(|wanted| wanted == control.control_type)
             && self.automation_id.as_ref().is_none_or(|wanted| *wanted == control.automation_id)
             && self.name.as_ref().is_none_or(|wanted| wanted.trim() == control.name.trim())

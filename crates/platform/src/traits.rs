@@ -93,10 +93,22 @@ pub struct TreeOptions {
 
 pub enum Operation<'a> {
     Do(ControlAction),
+    /// For a control that is `focusable`.
+    Focus,
     SetText(&'a str),
     SetNumber(f64),
     /// Chooses this item of a combo box.
     Pick(&'a Control),
+}
+
+/// What an app says lies at a point of a control.
+#[derive(Debug, PartialEq)]
+pub enum Hit {
+    /// The control, a part of it, or its label. Also where the toolkit cannot be asked.
+    Control,
+    /// Only something that holds the control.
+    Container,
+    Other(String),
 }
 
 /// The text of a password control is never returned.
@@ -115,6 +127,7 @@ pub trait Controls: Send + Sync {
     ) -> Result<Option<String>>;
     /// The text of the cells in `range`, which is cut down to the table's size.
     fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>>;
+    fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit>;
     /// Only for the control's `native_actions`.
     fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()>;
     fn diagnose(&self, budget: &Budget) -> Vec<Check>;

@@ -9,7 +9,7 @@ fn usual_next(code: Code) -> &'static str {
         Code::InvalidArgument => "correct that argument and repeat the call",
         Code::Unsupported => "call vm_doctor to see what this desktop can do",
         Code::NotAllowed => "call vm_list and work on a desktop that allows it",
-        Code::LimitExceeded => "ask for less, or wait for other calls to end",
+        Code::LimitExceeded => "ask for less",
         Code::VmNotRunning => "call vm_start",
         Code::AgentRequired => "call vm_start; then vm_observe before repeating an action, which may have happened",
         Code::AgentOutdated => "call vm_turn_off, then vm_start, which starts the current agent",
@@ -17,9 +17,9 @@ fn usual_next(code: Code) -> &'static str {
         Code::StaleObservation => "call vm_observe and use the new observation_id",
         Code::StaleElement => "call vm_observe with controls true, or vm_find_controls, and use the new index",
         Code::NoWindow => "call vm_windows",
-        Code::NoControl => "use one of near_misses, or call vm_observe with controls true to see what is there",
+        Code::NoControl => "call vm_observe with controls true to see what is there",
         Code::SearchIncomplete => {
-            "call vm_find_controls with a larger max_visited or within a subtree, and pass the index of a match"
+            "scroll the control into view, or call vm_find_controls within a subtree or with a larger max_visited"
         }
         Code::AmbiguousTarget => "call vm_find_controls and pass the index of one match",
         Code::ActivateFailed => "call vm_windows to see which window holds the foreground",
@@ -29,7 +29,7 @@ fn usual_next(code: Code) -> &'static str {
         Code::TargetNotResponding => "call vm_wait with kind \"sleep\" and try again, or end the process with vm_exec",
         Code::Covered => "call vm_observe without a handle to see what lies on top",
         Code::IntegrityMismatch => "use input without a target, which is not checked",
-        Code::UnsupportedPattern => "use one of supported, or call vm_click",
+        Code::UnsupportedPattern => "call vm_click, or pass an action that supported lists",
         Code::PartialInput => "call vm_observe to see what arrived, then send only the rest",
         Code::AssertionFailed => "call vm_observe to see how things stand",
         Code::Failed => {
@@ -49,7 +49,7 @@ pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
     } else {
         error.fields.shift_remove("dispatched");
     }
-    let disposition = error.code.disposition();
+    let disposition = error.disposition();
     let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
     let mut described = json!({
         "error": error.code,

@@ -125,6 +125,10 @@ fn add_tree(json: &mut Value, tree: &Tree, outline: &Outline, base: Option<&Outl
     let was_cut = match base {
         Some(base) => {
             let mut diff = outline::diff(base, outline);
+            if tree.incomplete.is_some() {
+                // What was not read is not known to be gone.
+                diff.removed.clear();
+            }
             let cuts = [&mut diff.added, &mut diff.changed, &mut diff.removed]
                 .map(|lines| fit(lines, &mut room, |line| line.chars().count()));
             json["controls_diff"] = json!(diff);

@@ -2,11 +2,11 @@
 
 use super::plan::{Plan, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground};
-use crate::look::WHOLE_VALUE_CHARS;
+use crate::look::{WHOLE_VALUE_CHARS, tree_options};
 use crate::{Agent, InputState};
 use deskglove_model::protocol::act::{Act, Action, Target};
-use deskglove_model::protocol::observe::KnownControl;
-use deskglove_model::{Code, Control, Error, Point, Result, Window, WindowList};
+use deskglove_model::protocol::observe::{ControlRef, KnownControl};
+use deskglove_model::{Code, Control, ControlType, Error, Point, Result, Window, WindowList};
 use deskglove_platform::{Budget, View};
 use parking_lot::MutexGuard;
 
@@ -53,6 +53,9 @@ impl Agent {
                 let frame = self.frames.get(*frame)?;
                 windows.at(*point)?.map(|window| self.check_responding(&window, budget)).transpose()?;
                 let (input, list) = (self.take_input(budget)?, windows.list()?);
+                if let Action::Drag { to, .. } = request.action {
+                    self.check_pixels(&frame, to)?;
+                }
                 let aim = match self.check_fresh(&frame, *point, &list)? {
                     Some(hit) => self.aim_at_window(request, &list, list.host_of(&hit), Some(*point), budget)?,
                     None => Aim {
@@ -105,12 +108,15 @@ impl Agent {
         let (list, view) = self.bring_forward(request, &plan, list.clone(), window, budget)?;
         let mut control = None;
         if matches!(request.action, Action::Type { .. }) {
-            control = self.focused(&view, WHOLE_VALUE_CHARS, budget).ok().flatten();
+            control = match self.focused(&view, WHOLE_VALUE_CHARS, budget) {
+                Err(error) if error.code == Code::Unsupported => None,
+                focused => focused?,
+            };
             plan = Plan::for_input(&request.action, control.as_ref())?;
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());
         let point = point.or(middle).filter(|_| plan.uses_pointer());
-        self.finish(&list, view, control, point, plan)
+        self.finish(request, &list, Aim { view: Some(view), control, point, plan }, budget)
     }
 
     fn aim_at_control(&self, request: &Act, known: &KnownControl, budget: &Budget) -> Result<Aim> {
@@ -118,6 +124,11 @@ impl Agent {
         let window = self.window_holding(&list, known)?.clone();
         let view = self.view(&list, &window)?;
         let mut control = self.relocate(&view, known, WHOLE_VALUE_CHARS, budget)?;
+        if let Target::Control(ControlRef::Query { selector, .. }) = &request.target
+            && !selector.accepts(&control)
+        {
+            return Err(Error::new(Code::StaleElement, format!("the control with {selector} changed as it was found")));
+        }
         check_window_enabled(&list, &window)?;
         if !matches!(request.action, Action::Move) {
             check_control_enabled(&control)?;
@@ -138,12 +149,15 @@ impl Agent {
                 Error::new(Code::NoControl, reason).next("open the menu or tab that holds it, then repeat the call")
             );
         }
+        if control.arms_late && !matches!(request.action, Action::Move) {
+            budget.sleep(self.desktop.input.double_click_time())?;
+        }
         let mut point = None;
         if plan.uses_pointer() {
-            control = self.reveal(&view, control, budget)?;
-            point = Some(plan.point_on(&control)?);
+            let reached = self.reach(&view, control, &plan, budget)?;
+            (control, point) = (reached.0, Some(reached.1));
         }
-        self.finish(&list, view, Some(control), point, plan)
+        self.finish(request, &list, Aim { view: Some(view), control: Some(control), point, plan }, budget)
     }
 
     /// Activates `window` as the request and the plan call for, and returns how things stand then.
@@ -171,22 +185,23 @@ impl Agent {
         Ok((list, view))
     }
 
-    fn finish(
-        &self,
-        list: &WindowList,
-        view: View,
-        control: Option<Control>,
-        point: Option<Point>,
-        plan: Plan,
-    ) -> Result<Aim> {
-        match point {
-            Some(point) => self.check_hit(list, &view, control.as_ref(), point)?,
-            None if plan.uses_pointer() => {
+    fn finish(&self, request: &Act, list: &WindowList, aim: Aim, budget: &Budget) -> Result<Aim> {
+        let Some(view) = &aim.view else { return Ok(aim) };
+        match aim.point {
+            Some(point) => self.check_hit(list, view, aim.control.as_ref(), point)?,
+            None if aim.plan.uses_pointer() => {
                 return Err(Error::new(Code::Covered, format!("{} lies outside the screen", view.window.describe())));
             }
             None => {}
         }
         self.check_integrity(&view.window)?;
-        Ok(Aim { view: Some(view), control, point, plan })
+        if let (Action::Type { text, .. }, Some(Control { control_type: ControlType::Edit, multiline: false, .. })) =
+            (&request.action, &aim.control)
+            && text.contains('\t')
+        {
+            // Tab may lead to a password field, which stays concealed only if it was seen as one.
+            self.tree(view, None, tree_options(false), budget)?;
+        }
+        Ok(aim)
     }
 }

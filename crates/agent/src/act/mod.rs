@@ -3,35 +3,49 @@
 mod aim;
 mod perform;
 mod plan;
+mod reach;
 mod verify;
 
 use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::look::SHOWN_VALUE_CHARS;
-use crate::{Agent, Call, WithImage, not_dispatched, wait};
+use crate::{Agent, Call, InputState, WithImage, not_dispatched, wait};
 use aim::Aim;
-use deskglove_model::protocol::act::{Act, Acted, Target};
+use deskglove_model::protocol::act::{Act, Acted, PASSWORD_TARGET, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Error, Result, WindowKind, text};
 use deskglove_platform::Budget;
+use parking_lot::MutexGuard;
 use std::time::Duration;
 
 impl Agent {
     pub(crate) fn act(&self, request: &Act, call: &Call) -> Result<WithImage<Acted>> {
+        let (input, aim) = self.aim(request, &call.budget).map_err(not_dispatched)?;
+        let is_password = aim.control.as_ref().is_some_and(|control| self.concealed.is_password(&control.id));
+        self.carry_out(request, &aim, input, call)
+            .map_err(|error| if is_password { error.with(PASSWORD_TARGET, true) } else { error })
+    }
+
+    fn carry_out(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        mut input: MutexGuard<InputState>,
+        call: &Call,
+    ) -> Result<WithImage<Acted>> {
         let budget = &call.budget;
-        let (mut input, aim) = self.aim(request, budget).map_err(not_dispatched)?;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        self.frames.outdated_by(|| self.perform(&aim, &mut input, call))?;
+        self.frames.outdated_by(|| self.perform(aim, &mut input, call))?;
 
         let dispatched = |error: Error| error.or_dispatched(Some(true));
-        let mut acted = self.read_back(request, &aim, &before, budget).map_err(dispatched)?;
+        let mut acted = self.read_back(request, aim, &before, budget).map_err(dispatched)?;
         drop(input);
         if request.expect.is_some() {
-            self.check_expectation(request, &aim, &before, &mut acted, budget).map_err(dispatched)?;
+            self.check_expectation(request, aim, &before, &mut acted, budget).map_err(dispatched)?;
         }
         // The action ran. Failing to look afterwards must not make it seem that it did not.
         let mut png = Vec::new();
-        match self.observe_after(request, &aim, &acted, budget) {
+        match self.observe_after(request, aim, &acted, budget) {
             Ok(Some((observed, image))) => (acted.after, png) = (Some(observed), image),
             Ok(None) => {}
             Err(error) => acted.warning = Some(format!("no observation after the action: {}", error.reason)),
@@ -51,7 +65,7 @@ impl Agent {
         let verify::Verdict { verified, mut control, warning } = self.verify(aim, budget)?;
         let mut effect = self.scene(window)?.effect_since(before);
         if let (Some(then), Some(now)) = (&aim.control, &mut control) {
-            self.hide_secret(now);
+            self.concealed.apply(now);
             effect.changed |= now.state != then.state || (now.value != then.value && !now.password);
             now.value_truncated |= now.value.as_mut().is_some_and(|value| text::truncate(value, SHOWN_VALUE_CHARS));
         }
@@ -79,7 +93,7 @@ impl Agent {
     ) -> Result<()> {
         let Some(expect) = &request.expect else { return Ok(()) };
         let window = aim.window().or(before.windows.foreground()).map(|window| window.handle);
-        let waited = self.wait(expect, &wait::Context { window, pixels_before: before.pixels.as_ref() }, budget)?;
+        let waited = self.wait(expect, &wait::Context { window, before: Some(before) }, budget)?;
         let changed_already = acted.effect.changed;
         acted.effect = self.scene(aim.window())?.effect_since(before);
         acted.effect.changed |= changed_already;

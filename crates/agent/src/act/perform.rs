@@ -3,14 +3,12 @@
 use super::aim::Aim;
 use super::plan::{Step, find_item, no_such_item};
 use crate::checks::not_in_foreground;
-use crate::effect::SETTLE_LIMIT;
-use crate::look::{WHOLE_VALUE_CHARS, tree_options};
+use crate::look::tree_options;
 use crate::{Agent, Call, InputState, not_dispatched};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
-use deskglove_model::protocol::observe::KnownControl;
-use deskglove_model::{Code, Control, ControlAction, Error, Point, Rect, Result, Window};
-use deskglove_platform::{Budget, FocusToken, Input, Keyboard, Operation, View};
+use deskglove_model::{Code, Control, Error, Point, Rect, Result, Window};
+use deskglove_platform::{Budget, FocusToken, Hit, Input, Keyboard, Operation, View};
 use std::time::{Duration, Instant};
 
 const FOCUS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -21,9 +19,6 @@ const DRAG_STEP: Duration = Duration::from_millis(10);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 /// Clicks further apart than this are never a double click.
 const DOUBLE_CLICK_DISTANCE: i32 = 6;
-const MAX_SCROLL_ROUNDS: usize = 40;
-const ROWS_PER_NOTCH: i32 = 3;
-const MAX_NOTCHES_PER_ROUND: i32 = 200;
 /// How often the focus may flicker within the target before one key is given up on.
 const MAX_FOCUS_RECHECKS: usize = 10;
 
@@ -44,7 +39,7 @@ impl Drop for Pressed<'_> {
 impl Agent {
     pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, call: &Call) -> Result<()> {
         if let (Some(control), Some(true)) = (&aim.control, aim.plan.conceal) {
-            self.set_concealed(&control.id, true);
+            self.concealed.set_holds_secret(&control.id, true);
         }
         for (done, step) in aim.plan.steps.iter().enumerate() {
             let outcome = call.budget.check().map_err(not_dispatched).and_then(|()| self.step(step, aim, state, call));
@@ -52,7 +47,7 @@ impl Agent {
                 .map_err(|error| if done > 0 { error.with("dispatched", true) } else { error.or_dispatched(None) })?;
         }
         if let (Some(control), Some(false)) = (&aim.control, aim.plan.conceal) {
-            self.set_concealed(&control.id, false);
+            self.concealed.set_holds_secret(&control.id, false);
         }
         Ok(())
     }
@@ -78,16 +73,13 @@ impl Agent {
             Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
             Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, budget)),
             Step::Keys(chords) => self.press_keys(aim.window(), chords, &mut 0, call),
-            Step::CountedKeys(chords, [applied_name, total_name]) => {
-                let mut applied = 0;
-                self.press_keys(aim.window(), chords, &mut applied, call).map_err(|mut error| {
-                    if applied > 0 {
-                        error.reason = format!("stopped after {applied} of {}: {}", chords.len(), error.reason);
-                        (error.code, error.next) = (Code::PartialInput, None);
-                    }
-                    error.with(applied_name, applied).with(total_name, chords.len()).with("dispatched", applied > 0)
+            Step::Combinations(chords) => self.press_counted(aim, chords, ["applied", "total"], call),
+            Step::Text(chords) => {
+                self.press_counted(aim, chords, ["applied_chars", "total_chars"], call).map_err(|error| {
+                    if error.code == Code::PartialInput { error } else { Error { code: Code::Failed, ..error } }
                 })
             }
+            Step::Focus => natively(Operation::Focus),
             Step::ClickItem(text) => {
                 target().and_then(|(view, combo)| self.click_item(&view.window, combo, text, state, call))
             }
@@ -130,6 +122,7 @@ impl Agent {
         if let (1, Some(view), Some(control)) = (count, &aim.view, &aim.control)
             && control.visible_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
             && self.check_hit(&self.desktop.windows.list()?, view, Some(control), aside).is_ok()
+            && self.hit_inside(view, control, aside, budget).is_ok_and(|hit| hit == Hit::Control)
         {
             return Ok(aside);
         }
@@ -173,7 +166,7 @@ impl Agent {
         budget.sleep(5 * DRAG_STEP)
     }
 
-    fn turn_wheel(&self, point: Point, x: i32, y: i32, budget: &Budget) -> Result<()> {
+    pub(super) fn turn_wheel(&self, point: Point, x: i32, y: i32, budget: &Budget) -> Result<()> {
         self.desktop.input.move_pointer(point)?;
         for notch in 0..x.abs().max(y.abs()) {
             budget.check()?;
@@ -190,8 +183,20 @@ impl Agent {
         }
         Err(Error::new(
             Code::ActivateFailed,
-            format!("{} was clicked but did not take the keyboard, so nothing was typed", control.describe()),
+            format!("{} did not take the keyboard, so no key was sent", control.describe()),
         ))
+    }
+
+    fn press_counted(&self, aim: &Aim, chords: &[Chord], names: [&str; 2], call: &Call) -> Result<()> {
+        let mut applied = 0;
+        self.press_keys(aim.window(), chords, &mut applied, call).map_err(|mut error| {
+            if applied > 0 {
+                error.reason = format!("stopped after {applied} of {}: {}", chords.len(), error.reason);
+                (error.code, error.next) = (Code::PartialInput, None);
+                error = error.with("dispatched", true);
+            }
+            not_dispatched(error).with(names[0], applied).with(names[1], chords.len())
+        })
     }
 
     /// Sends each key only after the app has handled the one before and still has the keyboard, so `applied` is exact.
@@ -205,7 +210,10 @@ impl Agent {
                 self.check_responding(target, budget)?;
             }
             let mut rechecks = 0..MAX_FOCUS_RECHECKS;
-            while (target.is_some() && focus.is_none()) || !keyboard.press(chord, &chords[position + 1..], focus)? {
+            let mut press = |focus| {
+                keyboard.press(chord, &chords[position + 1..], focus).map_err(|error| error.or_dispatched(None))
+            };
+            while (target.is_some() && focus.is_none()) || !press(focus)? {
                 rechecks.next().ok_or_else(|| Error::new(Code::ActivateFailed, "the keyboard focus keeps moving"))?;
                 focus = target.map(|target| self.confirm_focus(target)).transpose()?;
             }
@@ -267,36 +275,5 @@ impl Agent {
             item.visible_rect().ok_or_else(|| Error::failed("the item could not be scrolled into view"))?.center();
         self.check_hit(&self.desktop.windows.list()?, &view, Some(&item), point)?;
         self.click(point, Button::Left, 1, &[], state, budget)
-    }
-
-    /// Scrolls until the control's middle shows or it stops moving, and returns it as it is then.
-    pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
-        let known = KnownControl::new(view.window.handle, &control);
-        for _ in 0..MAX_SCROLL_ROUNDS {
-            if control.visible_rect().is_some() {
-                break;
-            }
-            let before = self.scene(Some(&view.window))?;
-            if control.native_actions.contains(&ControlAction::ScrollIntoView) {
-                let scroll = Operation::Do(ControlAction::ScrollIntoView);
-                self.frames.outdated_by(|| self.desktop.controls.perform(view, &control, scroll, budget))?;
-            } else if let Some(rect) = control.rect.filter(|_| !control.viewport.is_empty()) {
-                let middle = control.viewport.center();
-                self.check_hit(&before.windows, view, Some(&control), middle)?;
-                let distance = rect.center().y.saturating_sub(middle.y);
-                let notches = (distance.abs() / rect.height().max(1) / ROWS_PER_NOTCH).clamp(1, MAX_NOTCHES_PER_ROUND);
-                self.frames.outdated_by(|| self.turn_wheel(middle, 0, notches * distance.signum(), budget))?;
-            }
-            self.check_responding(&view.window, budget)?;
-            self.settle(Some(&view.window), &before, SETTLE_LIMIT, budget)?;
-            let look = || self.relocate(view, &known, WHOLE_VALUE_CHARS, budget);
-            let has_moved = |now: &Control| now.rect != control.rect || now.visible_rect().is_some();
-            let now = self.poll(SETTLE_LIMIT, budget, look, |now| now.as_ref().map_or(true, has_moved))??;
-            if !has_moved(&now) {
-                break;
-            }
-            control = now;
-        }
-        Ok(control)
     }
 }

@@ -11,8 +11,8 @@ use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, R
 use deskglove_platform::{Budget, View};
 
 const MAX_LISTED_CHOICES: usize = 50;
-/// From a combo box's right edge to the middle of its arrow.
-const ARROW_INSET: i32 = 8;
+/// From a control's edge to the middle of the arrow or the text there.
+const EDGE_INSET: i32 = 8;
 
 pub enum Step {
     Move,
@@ -31,12 +31,15 @@ pub enum Step {
         x: i32,
         y: i32,
     },
+    Focus,
     /// Stops unless the control gets the keyboard.
     AwaitFocus,
     /// Keys that prepare for the caller's.
     Keys(Vec<Chord>),
-    /// The caller's keys, with the names of the two counts that a partial result reports.
-    CountedKeys(Vec<Chord>, [&'static str; 2]),
+    /// The caller's combinations.
+    Combinations(Vec<Chord>),
+    /// The caller's text, a key for each character.
+    Text(Vec<Chord>),
     /// Clicks this item in the list that the step before opened.
     ClickItem(String),
     Reveal,
@@ -61,7 +64,7 @@ fn click() -> Step {
 
 fn typed(text: &str, argument: &str) -> Result<Step> {
     let keys = keys_for_text(text).map_err(|problem| Error::invalid(argument, problem))?;
-    Ok(Step::CountedKeys(keys, ["applied_chars", "total_chars"]))
+    Ok(Step::Text(keys))
 }
 
 /// Typing over a selection spares the app an empty field, which dialogs answer by disabling their button.
@@ -72,18 +75,33 @@ fn replacing_with(text: &str) -> Step {
 }
 
 /// Clicks a control unless it has the keyboard. A click can land mid-text, so the caret then goes to the end.
-fn focusing(control: &Control) -> Vec<Step> {
-    match (control.focused, control.takes_text()) {
-        (true, _) => Vec::new(),
-        (false, true) => vec![click(), Step::AwaitFocus, Step::Keys(vec![Chord::ctrl(Key::End)])],
-        (false, false) => vec![click()],
-    }
+fn focusing(control: &Control) -> Result<Vec<Step>> {
+    use ControlType::*;
+    let acts_on_a_click = matches!(
+        control.control_type,
+        Button | CheckBox | RadioButton | Hyperlink | MenuItem | SplitButton | Slider | ComboBox | HeaderItem
+    );
+    Ok(match control {
+        Control { focused: true, .. } => Vec::new(),
+        _ if control.takes_text() => vec![click(), Step::AwaitFocus, Step::Keys(vec![Chord::ctrl(Key::End)])],
+        _ if !acts_on_a_click => vec![click()],
+        Control { focusable: true, .. } => vec![Step::Focus, Step::AwaitFocus],
+        _ => {
+            let reason =
+                format!("{} can be given the keyboard only by a click, which would act on it", control.describe());
+            return Err(Error::new(Code::UnsupportedPattern, reason)
+                .with("supported", &control.actions)
+                .next("call vm_invoke or vm_click, or move the focus there with vm_key and \"tab\""));
+        }
+    })
 }
 
 /// Whether `control` is the kind of thing that `action` is for. It tells a field from its label.
 pub fn suits(action: &Action, control: &Control) -> bool {
     match action {
-        Action::Type { .. } | Action::SetValue { .. } => control.can(ControlAction::SetValue),
+        Action::Type { .. } | Action::SetValue { .. } => {
+            control.can(ControlAction::SetValue) || (!control.enabled && (control.value.is_some() || control.password))
+        }
         Action::Invoke(Some(action)) => control.can(*action),
         _ => !control.actions.is_empty(),
     }
@@ -106,7 +124,7 @@ impl Plan {
             Action::Move => Step::Move,
             Action::Drag { to, button, modifiers, duration_ms } => Step::Drag { to, button, modifiers, duration_ms },
             Action::Scroll { delta_x, delta_y } => Step::Wheel { x: delta_x, y: delta_y },
-            Action::Keys(chords) => Step::CountedKeys(chords, ["applied", "total"]),
+            Action::Keys(chords) => Step::Combinations(chords),
             Action::Type { text, clear, secret } => return Self::for_typing(text, clear, secret, receiver),
             Action::SetValue { .. } | Action::Invoke(_) => {
                 return Err(Error::invalid("index", "or a selector is required"));
@@ -149,7 +167,7 @@ impl Plan {
     }
 
     pub fn uses_keyboard(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step, Step::Keys(_) | Step::CountedKeys(..)))
+        self.steps.iter().any(|step| matches!(step, Step::Keys(_) | Step::Combinations(_) | Step::Text(_)))
     }
 
     pub fn method(&self) -> Method {
@@ -168,11 +186,14 @@ impl Plan {
             )
             .next("call vm_scroll or vm_window to bring it into view")
         })?;
-        // The middle of an editable combo box is its text field.
-        let opens_list =
-            control.control_type == ControlType::ComboBox && self.performed.is_some() && !self.uses_keyboard();
         let middle = visible.center();
-        Ok(if opens_list { Point { x: middle.x.max(visible.right - ARROW_INSET), ..middle } } else { middle })
+        let x = match (control.control_type, self.uses_keyboard()) {
+            // The middle of an editable combo box is its text field, and that of a narrow spin box its arrows.
+            (ControlType::ComboBox, false) if self.performed.is_some() => middle.x.max(visible.right - EDGE_INSET),
+            (ControlType::Spinner, true) => middle.x.min(visible.left + EDGE_INSET),
+            _ => middle.x,
+        };
+        Ok(Point { x, ..middle })
     }
 }
 
@@ -186,7 +207,7 @@ impl Agent {
             }
             Action::Type { .. } | Action::Keys(_) => {
                 let mut plan = Plan::for_input(action, Some(control))?;
-                plan.steps.splice(0..0, focusing(control));
+                plan.steps.splice(0..0, focusing(control)?);
                 Ok(plan)
             }
             _ => Plan::for_input(action, None),
@@ -200,6 +221,10 @@ impl Agent {
         match control.control_type {
             ControlType::ComboBox => self.plan_choice(value, view, control, budget),
             ControlType::Slider | ControlType::Spinner => plan_number(value, control),
+            ControlType::DataItem if value.contains(['\t', '\n', '\r']) => {
+                Err(Error::invalid("value", "holds a tab or line end, which would spill into other cells")
+                    .next("call vm_type to fill several cells"))
+            }
             ControlType::DataItem => {
                 let steps = vec![
                     click(),
@@ -207,7 +232,8 @@ impl Agent {
                     typed(value, "value")?,
                     Step::Keys(vec![Key::Enter.into()]),
                 ];
-                Ok(Plan::of(steps, Some(Goal::Text(value.into()))))
+                // A formula reads back as its result.
+                Ok(Plan::of(steps, (!value.starts_with('=')).then(|| Goal::Text(value.into()))))
             }
             _ => Ok(Plan::of(replacing_text(control, value)?, Some(Goal::Text(value.into())))),
         }
@@ -277,7 +303,12 @@ fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
     if text.contains('\t') || (!field.multiline && text.contains(['\n', '\r'])) {
         return Err(Error::invalid("value", "holds a tab or line end, which cannot be typed into this control"));
     }
-    Ok(focusing(field).into_iter().chain([replacing_with(text), typed(text, "value")?]).collect())
+    let mut keys = typed(text, "value")?;
+    if let (Step::Text(keys), true) = (&mut keys, field.in_page) {
+        // In a chat box, a plain Enter sends the message.
+        keys.iter_mut().filter(|chord| chord.key == Key::Enter).for_each(|chord| chord.modifiers.push(Modifier::Shift));
+    }
+    Ok(focusing(field)?.into_iter().chain([replacing_with(text), keys]).collect())
 }
 
 fn plan_number(value: &str, control: &Control) -> Result<Plan> {

@@ -39,9 +39,9 @@ impl Goal {
         match self {
             Self::Text(text) => Some(value()? == with_unix_line_ends(text)),
             Self::Choice(text) => Some(value()?.to_lowercase() == text.trim().to_lowercase()),
-            Self::Number(number) => Some(
-                (value()?.trim().replace(',', ".").parse::<f64>().ok()? - number).abs() <= 1e-6 * number.abs().max(1.0),
-            ),
+            Self::Number(number) => {
+                Some((value()?.trim().replace(',', ".").parse::<f64>().ok()? - number).abs() <= 1e-6)
+            }
             Self::Typed { text, replaces } => {
                 let (value, text) = (value()?, with_unix_line_ends(text));
                 // In a one-line field, Enter and Tab are commands. What follows them went elsewhere.
@@ -49,7 +49,9 @@ impl Goal {
                 let reached =
                     if *replaces { value == expected } else { now.value != before.value && value.contains(expected) };
                 let had_commands = text.contains('\t') || (!now.multiline && text.contains('\n'));
-                (reached || !had_commands).then_some(reached)
+                // Without the value from before, text that was already there would pass for ours.
+                let proves_nothing = !*replaces && (expected.is_empty() || before.value.is_none());
+                if reached { !proves_nothing } else { !had_commands }.then_some(reached)
             }
             Self::State(action) => state_is_reached(*action, before, now),
         }
@@ -119,5 +121,6 @@ mod tests {
         assert_eq!(typed("hi\n", "", "hi"), Some(true));
         assert_eq!(typed("hi\n", "", ""), None);
         assert_eq!(typed("hi", "", ""), Some(false));
+        assert_eq!(typed("\n", "hi", ""), None);
     }
 }

@@ -1,10 +1,10 @@
 //! What an isolated sandbox sees of the host: its programs and their settings, read-only, and nothing else.
 
-use super::folder::Folder;
+use super::folder::{Folder, state_folder};
 use crate::config::SandboxSettings;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{fs, io};
 
@@ -83,7 +83,8 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
     }
     command.args(["--perms", "1777", "--dir", "/tmp/.X11-unix"]);
     // The user's home or our state may lie under a system folder such as /opt.
-    let private = [std::env::home_dir(), folder.path.ancestors().nth(2).map(PathBuf::from)];
+    let state = state_folder(&folder.path).canonicalize()?;
+    let private = [std::env::home_dir(), Some(state.clone())];
     for path in private.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
         if SYSTEM.iter().any(|system| path.starts_with(system) && path != Path::new(system)) {
             add(&mut command, [&"--tmpfs", &path]);
@@ -99,6 +100,10 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
     for (source, target) in mounts.chain([(program, Path::new(PROGRAM))]) {
         make_parents(&mut command, target);
         add(&mut command, [&"--ro-bind", &source, &target]);
+        // Read-only does not close a socket, and a keeper's takes orders to start anything.
+        if let Ok(below) = state.strip_prefix(source.canonicalize()?) {
+            add(&mut command, [&"--tmpfs", &target.join(below)]);
+        }
     }
     command.args(["--remount-ro", "/"]).env("HOME", HOME).env("USER", "sandbox").arg(PROGRAM);
     Ok(command)

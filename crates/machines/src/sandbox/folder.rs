@@ -13,6 +13,11 @@ pub const LOG: &str = "desktop.log";
 const FORMAT_FILE: &str = "format";
 const FORMAT_VERSION: &str = "1";
 
+/// The folder that holds every sandbox's.
+pub fn state_folder(sandbox: &Path) -> &Path {
+    sandbox.ancestors().nth(2).unwrap_or(sandbox)
+}
+
 pub struct Folder {
     pub path: PathBuf,
     handle: File,

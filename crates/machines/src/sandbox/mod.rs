@@ -101,7 +101,8 @@ impl Sandbox {
     }
 
     async fn requirements(&self) -> Vec<Check> {
-        requirements::check(&self.identity.name, &self.settings, &self.config_file).await
+        requirements::check(&self.identity.name, &self.settings, &self.config_file, folder::state_folder(&self.folder))
+            .await
     }
 }
 

@@ -15,7 +15,7 @@ fn has_program(name: &str) -> bool {
     which::which_in(name, Some(bubblewrap::PATH), "/").is_ok()
 }
 
-pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path) -> Vec<Check> {
+pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path, state: &Path) -> Vec<Check> {
     let has_a11y = Path::new("/usr/share/dbus-1/services/org.a11y.Bus.service").exists();
     let needs_slirp = settings.isolate && settings.network;
     let needs = [
@@ -37,9 +37,16 @@ pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path) -
         Check::ok("packages", "all that a sandbox needs are installed"),
         isolation(name, settings, config_file).await,
     ];
-    checks.extend(settings.mounts.iter().filter(|mount| !mount.exists()).map(|mount| {
-        let advice = format!("create it, or take it out of `mounts` in {}", config_file.display());
-        Check::fail("mounts", format!("the mount {} does not exist", mount.display()), advice)
+    checks.extend(settings.mounts.iter().filter_map(|mount| {
+        let problem = match mount.canonicalize() {
+            Err(_) => "does not exist",
+            Ok(real) if state.canonicalize().is_ok_and(|state| real.starts_with(state)) => {
+                "lies in deskglove's own state"
+            }
+            Ok(_) => return None,
+        };
+        let advice = format!("mend that path in `mounts` in {}", config_file.display());
+        Some(Check::fail("mounts", format!("the mount {} {problem}", mount.display()), advice))
     }));
     checks
 }

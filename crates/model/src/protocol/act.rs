@@ -8,6 +8,9 @@ use crate::{Control, ControlAction, Handle, Point, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Marks the error of an action on a password control, whose text is then a secret all the same.
+pub const PASSWORD_TARGET: &str = "password_target";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Target {
     /// Unchecked input, at a screen point or wherever the keyboard is.

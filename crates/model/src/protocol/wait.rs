@@ -31,13 +31,34 @@ pub enum Subject {
 /// In an action's `expect`, an absent window is the one that the action went to.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Condition {
-    Process { name: String, running: bool },
-    FileExists { path: String },
-    Window { window: Option<WindowRef>, test: WindowTest },
-    Control { subject: Subject, test: ControlTest },
-    ScreenStill { window: Option<WindowRef>, duration_ms: u64 },
-    ScreenChanged { window: Option<WindowRef>, since: Option<FrameId> },
-    Sleep { duration_ms: u64 },
+    Process {
+        name: String,
+        running: bool,
+    },
+    FileExists {
+        path: String,
+    },
+    Window {
+        window: Option<WindowRef>,
+        test: WindowTest,
+    },
+    /// Any window that was not there before the action.
+    WindowOpened,
+    Control {
+        subject: Subject,
+        test: ControlTest,
+    },
+    ScreenStill {
+        window: Option<WindowRef>,
+        duration_ms: u64,
+    },
+    ScreenChanged {
+        window: Option<WindowRef>,
+        since: Option<FrameId>,
+    },
+    Sleep {
+        duration_ms: u64,
+    },
 }
 
 impl Condition {

@@ -5,9 +5,9 @@ use super::yes;
 use crate::present::{self, DEFAULT_MAX_CHARS, DEFAULT_MAX_NODES, DEFAULT_MAX_SIZE, DiffBase, Style, put};
 use crate::target::{self, Named, window_required};
 use crate::{Context, Outcome};
-use deskglove_model::protocol::act::{Act, Acted, Action, Target};
+use deskglove_model::protocol::act::{Act, Acted, Action, PASSWORD_TARGET, Target};
 use deskglove_model::protocol::observe::{ScreenshotSpec, TreeSpec};
-use deskglove_model::{Error, Point, Result};
+use deskglove_model::{Code, Error, Point, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -102,7 +102,7 @@ pub fn resolve(target: &target::Target, context: &Context) -> Result<Option<Targ
 impl Options {
     pub async fn perform(self, context: &Context<'_>, target: Target, action: Action) -> Result<Outcome> {
         let secrets = &context.caller.engine.secrets;
-        let (text, key_count) = match &action {
+        let (text, keys) = match &action {
             Action::Type { text, secret, .. } | Action::SetValue { value: text, secret } => {
                 (Some((text.clone(), *secret)), text.len())
             }
@@ -131,11 +131,16 @@ impl Options {
         let is_raw = matches!(request.target, Target::Raw(_));
         let waits_ms = request.timeout_ms
             + request.expect.as_ref().map_or(0, |expect| expect.timeout_ms)
-            + key_count as u64 * MS_PER_KEY;
-        let (mut acted, png) = context.ask(request, waits_ms).await?;
-        if let Some((text, _)) = text.filter(|_| acted.control.as_ref().is_some_and(|control| control.password)) {
+            + keys as u64 * MS_PER_KEY;
+        let mut reply = context.ask(request, waits_ms).await;
+        let reached_a_password = match &mut reply {
+            Ok((acted, _)) => acted.control.as_ref().is_some_and(|control| control.password),
+            Err(error) => error.fields.shift_remove(PASSWORD_TARGET).is_some(),
+        };
+        if let Some((text, _)) = text.filter(|_| reached_a_password) {
             secrets.add(&text);
         }
+        let (mut acted, png) = reply.map_err(|error| with_counts(error, &action))?;
 
         let mut outcome = Outcome::from(describe(&acted, &action, is_raw, context));
         if let Some(observed) = acted.after.take() {
@@ -152,6 +157,22 @@ impl Options {
     }
 }
 
+fn key_count(text: &str) -> usize {
+    deskglove_model::text::with_unix_line_ends(text).chars().count()
+}
+
+/// Says how much was typed, unless the agent has, or it is unknown.
+fn with_counts(error: Error, action: &Action) -> Error {
+    let Action::Type { text, .. } = action else { return error };
+    let applied = match error.fields.get("dispatched") {
+        _ if error.fields.contains_key("applied_chars") => return error,
+        _ if error.code == Code::AssertionFailed => Some(key_count(text)),
+        None | Some(Value::Bool(false)) => Some(0),
+        Some(_) => None,
+    };
+    error.with("applied_chars", applied).with("total_chars", key_count(text))
+}
+
 fn describe(acted: &Acted, action: &Action, is_raw: bool, context: &Context) -> Value {
     let mut json = json!({ "ok": true, "verified": acted.verified, "effect": acted.effect, "method": acted.method });
     json["window"] = json!(acted.window.as_ref().map(|window| {
@@ -159,7 +180,7 @@ fn describe(acted: &Acted, action: &Action, is_raw: bool, context: &Context) -> 
     }));
     match action {
         Action::Type { text, .. } => {
-            let count = deskglove_model::text::with_unix_line_ends(text).chars().count();
+            let count = key_count(text);
             (json["applied_chars"], json["total_chars"]) = (count.into(), count.into());
         }
         Action::Keys(chords) => json["combinations"] = chords.len().into(),

@@ -207,10 +207,10 @@ impl Definition for FindControls {
             ),
             (_, Some(_)) => (
                 "incomplete",
-                Some("raise max_visited, or search a subtree; a match that is listed can be used as it is"),
+                Some("a match that is listed can be used; else scroll, search a subtree, or raise max_visited"),
             ),
             (1, None) => ("unique", matches.is_empty().then_some("raise max_chars")),
-            (0, None) => ("not_found", Some("try one of near_misses, or call vm_observe with controls true")),
+            (0, None) => ("not_found", Some("call vm_observe with controls true to see what is there")),
         };
         let mut json = json!({ "observation_id": id, "status": status, "matches": matches, "total_matches": found.total_matches, "visited": found.visited });
         put(&mut json, "near_misses", (found.total_matches == 0).then_some(found.near_misses));

@@ -106,6 +106,9 @@ impl Condition {
                 running: kind == Kind::ProcessRunning,
             },
             Kind::FileExists => wait::Condition::FileExists { path: self.path.ok_or_else(|| required("path"))? },
+            // The action's own window was there, and in front, whether or not the action worked.
+            Kind::WindowExists if follows_action && window.is_none() => wait::Condition::WindowOpened,
+            Kind::WindowForeground if window.is_none() => return Err(window_required()),
             Kind::WindowExists => on_window(WindowTest::Exists)?,
             Kind::WindowGone => on_window(WindowTest::Gone)?,
             Kind::WindowForeground => on_window(WindowTest::Foreground)?,

@@ -1,10 +1,16 @@
 //! What is read only of the nodes whose role calls for it: text, numbers, labels and ids.
 
 use super::app::{ACCESSIBLE, App, HYPERLINK, Object, Reference, SELECTION, TEXT, Toolkit, VALUE};
+use super::hit;
 use super::place::{Basics, Place};
 use super::reader::Reader;
 use atspi_common::{Role, State};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, join_all};
 
+const EMBEDDED: char = '\u{fffc}';
+const MAX_EMBEDDED: usize = 2000;
+const MAX_EMBEDDING_DEPTH: u32 = 6;
 const LABELLED_BY: u32 = 2;
 const LINE_GRANULARITY: u32 = 3;
 
@@ -52,8 +58,14 @@ impl Details {
             matches!(role, Text | Entry | PasswordText | SpinButton | Slider | ComboBox | CheckBox | ProgressBar);
         let is_button = matches!(role, Button | ToggleButton | PushButtonMenu | RadioButton);
 
+        if app.toolkit == Toolkit::Chromium && place.in_page && place.on_screen && matches!(role, Slider | SpinButton) {
+            hit::refresh(app, node).await;
+        }
+
         let text = async {
             match role {
+                // A part of a date has a number and no text.
+                SpinButton if place.in_date => Ok(None),
                 Text | Entry | SpinButton | Terminal | Editbar => field_text(reader, node).await,
                 TableCell if place.in_sheet => Ok(app.text(object, reader.options.value_chars).await),
                 ComboBox if app.toolkit == Toolkit::Chromium => Ok(chosen_option(reader, node).await),
@@ -123,7 +135,8 @@ struct Concealed;
 
 async fn field_text(reader: &Reader<'_>, node: &Basics) -> Result<Option<(String, bool)>, Concealed> {
     let (app, object) = (reader.app, &node.object);
-    let text = app.text(object, reader.options.value_chars.max(1)).await;
+    let room = reader.options.value_chars.max(1);
+    let text = app.text(object, room).await;
     if let Some((content, _)) =
         text.as_ref().filter(|_| app.toolkit == Toolkit::Gtk4 && !node.states.has(State::MultiLine))
     {
@@ -132,12 +145,15 @@ async fn field_text(reader: &Reader<'_>, node: &Basics) -> Result<Option<(String
             app.call(object, TEXT, "GetStringAtOffset", (0, LINE_GRANULARITY)).await;
         let drawn = drawn.map(|(line, ..)| line).unwrap_or_default();
         let is_masked =
-            drawn.chars().next().is_some_and(|mask| !mask.is_alphanumeric() && drawn.chars().all(|c| c == mask));
+            drawn.chars().next().is_none_or(|mask| !mask.is_alphanumeric() && drawn.chars().all(|c| c == mask));
         if is_masked && !drawn.starts_with(content.as_str()) {
             return Err(Concealed);
         }
     }
-    Ok(text)
+    let Some((text, was_cut)) = text else { return Ok(None) };
+    let mut text = with_children(app, object, text, room, MAX_EMBEDDING_DEPTH).await;
+    let was_cut = deskglove_model::text::truncate(&mut text, room) || was_cut;
+    Ok(Some((text, was_cut)))
 }
 
 async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bool)> {
@@ -149,13 +165,53 @@ async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bo
     Some((app.name(&app.related(&list, SELECTION, "GetSelectedChild", (0,)).await?).await, false))
 }
 
-async fn related_label(app: &App, object: &Object) -> String {
+pub async fn labels_of(app: &App, object: &Object) -> Vec<Object> {
     let relations: Vec<(u32, Vec<Reference>)> =
         app.call(object, ACCESSIBLE, "GetRelationSet", ()).await.unwrap_or_default();
-    match relations.into_iter().filter(|(kind, _)| *kind == LABELLED_BY).flat_map(|(_, labels)| labels).next() {
-        Some(label) => app.name(&label.into()).await,
+    relations
+        .into_iter()
+        .filter(|(kind, _)| *kind == LABELLED_BY)
+        .flat_map(|(_, labels)| labels)
+        .map(Into::into)
+        .collect()
+}
+
+async fn related_label(app: &App, object: &Object) -> String {
+    match labels_of(app, object).await.first() {
+        Some(label) => app.name(label).await,
         None => String::new(),
     }
+}
+
+/// A rich text field has U+FFFC in place of each child that is more than text.
+fn with_children<'a>(app: &'a App, object: &'a Object, text: String, room: usize, depth: u32) -> BoxFuture<'a, String> {
+    async move {
+        if !text.contains(EMBEDDED) || depth == 0 {
+            return text;
+        }
+        let children = app.children(object).await;
+        let parts = children.iter().take(MAX_EMBEDDED).map(|child| async move {
+            let role = Some(app.role(child).await).filter(|role| *role != Role::Static)?;
+            let (own, _) = app.text(child, room).await.unwrap_or_default();
+            let is_block =
+                matches!(role, Role::Paragraph | Role::Section | Role::Heading | Role::List | Role::ListItem);
+            Some((with_children(app, child, own, room, depth - 1).await, is_block))
+        });
+        let mut parts = join_all(parts).await.into_iter().flatten();
+        let mut runs = text.split(EMBEDDED);
+        let mut whole = runs.next().unwrap_or_default().to_owned();
+        let mut line_is_open = !whole.is_empty();
+        for run in runs {
+            let (part, is_block) = parts.next().unwrap_or((EMBEDDED.into(), false));
+            whole.extend((is_block && line_is_open).then_some('\n'));
+            whole.push_str(if is_block { part.strip_suffix('\n').unwrap_or(&part) } else { &part });
+            whole.extend((is_block && !run.is_empty()).then_some('\n'));
+            whole.push_str(run);
+            line_is_open = true;
+        }
+        whole
+    }
+    .boxed()
 }
 
 async fn hint(reader: &Reader<'_>, node: &Basics) -> String {

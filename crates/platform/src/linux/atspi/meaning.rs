@@ -3,6 +3,7 @@
 use super::app::Toolkit;
 use super::details::{Number, is_type_name};
 use super::reader::Node;
+use super::table;
 use atspi_common::{Role, State};
 use deskglove_model::control::{self, ExpandCollapse, Markup, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, text};
@@ -27,11 +28,19 @@ impl Node {
 
     /// A scroll pane's bar on one axis, if there is anything to scroll. GTK 4 keeps the number one level down.
     pub fn scroll_bar(&self, axis: State) -> Option<(&Node, Number)> {
-        let bars = self.children.iter().filter(|child| child.basics.role == Role::ScrollBar);
+        // Qt wraps each bar in a box of the same size.
+        let wrapped = self.children.iter().flat_map(|child| {
+            let is_wrapper = child.basics.role == Role::Filler;
+            child.children.iter().filter(move |inner| is_wrapper && inner.basics.extents == child.basics.extents)
+        });
+        let bars = self.children.iter().chain(wrapped).filter(|child| child.basics.role == Role::ScrollBar);
         let mut parts = bars.flat_map(|bar| std::iter::once(bar).chain(&bar.children).map(move |part| (bar, part)));
         parts.find_map(|(bar, part)| {
             let number = part.details.number.filter(|number| number.greatest > number.least)?;
-            (bar.has(axis) || part.has(axis)).then_some((part, number))
+            let is_tall = bar.basics.extents.filter(|rect| !rect.is_empty()).map(|rect| rect.height() > rect.width());
+            let tells = [State::Vertical, State::Horizontal].into_iter().any(|axis| bar.has(axis) || part.has(axis));
+            let fits = if tells { bar.has(axis) || part.has(axis) } else { is_tall? == (axis == State::Vertical) };
+            fits.then_some((part, number))
         })
     }
 
@@ -51,7 +60,7 @@ fn control_type(node: &Node) -> ControlType {
         CheckBox => Type::CheckBox,
         RadioButton => Type::RadioButton,
         ComboBox => Type::ComboBox,
-        Text | Entry | PasswordText | Editbar | Autocomplete | DateEditor => Type::Edit,
+        Text | Entry | PasswordText | Editbar | Autocomplete => Type::Edit,
         SpinButton => Type::Spinner,
         Slider | Dial => Type::Slider,
         ProgressBar | LevelBar => Type::ProgressBar,
@@ -90,7 +99,7 @@ fn control_type(node: &Node) -> ControlType {
             Type::Pane
         }
         Grouping | Section | Paragraph | Form | TableRow | Landmark | Article | BlockQuote | Alert | InfoBar
-        | Notification | Header | Footer | DescriptionTerm | DescriptionValue => Type::Group,
+        | DateEditor | Notification | Header | Footer | DescriptionTerm | DescriptionValue => Type::Group,
         _ => Type::Custom,
     }
 }
@@ -136,7 +145,7 @@ impl Translator {
         let actions = self.actions(node, control_type, &state);
         let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar);
         Control {
-            id: node.basics.object.id(),
+            id: table::cell_id(node).unwrap_or_else(|| node.basics.object.id()),
             depth: 0,
             control_type,
             name,
@@ -152,9 +161,7 @@ impl Translator {
                 .number
                 .filter(|number| is_range && number.greatest > number.least)
                 .map(|n| (tidy(n.least), tidy(n.greatest))),
-            native_actions: actions
-                .iter()
-                .copied()
+            native_actions: (actions.iter().copied().chain([ControlAction::ScrollIntoView]))
                 .filter(|action| self.is_native(node, control_type, *action))
                 .collect(),
             actions,
@@ -163,6 +170,12 @@ impl Translator {
             viewport: place.viewport,
             hidden: place.hidden,
             in_popup: place.in_popup,
+            in_page: place.in_page && !place.in_popup,
+            focusable: node.has(State::Focusable) && self.toolkit != Toolkit::Gtk4,
+            arms_late: self.toolkit == Toolkit::Chromium
+                && place.in_dialog
+                && !place.in_page
+                && control_type == ControlType::Button,
             multiline: node.has(State::MultiLine) || control_type == ControlType::Document,
             markup: markup(node),
         }
@@ -212,6 +225,9 @@ impl Translator {
                     None if toolkit == Toolkit::Chromium => return None,
                     None => node.basics.name.clone(),
                 }
+            }
+            (ControlType::Spinner, _) if node.details.number.is_some_and(|number| number.value < number.least) => {
+                String::new()
             }
             (ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar, _) => {
                 tidy(node.details.number?.value).to_string()
@@ -321,7 +337,13 @@ impl Translator {
                 Type::ComboBox => matches!(toolkit, Gtk3 | Chromium),
                 _ => false,
             },
-            (ScrollIntoView, toolkit) => toolkit != Qt,
+            (ScrollIntoView, Qt) => {
+                !matches!(control_type, Type::ListItem | Type::DataItem | Type::TreeItem | Type::MenuItem)
+            }
+            (ScrollIntoView, _) => true,
+            (ScrollUp | ScrollDown | ScrollLeft | ScrollRight, Gtk3 | Gtk4 | Qt) => {
+                [State::Vertical, State::Horizontal].into_iter().any(|axis| node.scroll_bar(axis).is_some())
+            }
             (Invoke | Toggle | Select, Chromium) => node.place.in_page,
             (Invoke | Toggle | Select, Qt) => matches!(control_type, Type::Button | Type::CheckBox | Type::RadioButton),
             // Other GTK 3 actions run the app's handler inside the call. One that opens a modal dialog

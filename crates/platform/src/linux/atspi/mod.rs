@@ -3,21 +3,23 @@
 mod app;
 mod bus;
 mod details;
+mod hit;
 mod meaning;
 mod perform;
 mod place;
 mod reader;
 mod roots;
+mod scroll;
 mod snapshot;
 mod table;
 
-use crate::{Budget, Controls, Operation, TreeOptions, View};
+use crate::{Budget, Controls, Hit, Operation, TreeOptions, View};
 use app::{ACCESSIBLE, Object, REPLIES, Reference, TEXT, Toolkit};
 use bus::Bus;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
-use deskglove_model::{Code, Control, ControlAction, Error, Result, text};
+use deskglove_model::{Code, Control, ControlAction, Error, Point, Result, text};
 use meaning::Translator;
 use perform::Step;
 use reader::{Reader, WHOLE_SUBTREE};
@@ -176,16 +178,18 @@ async fn wake_chromium(roots: &Roots, view: &View, budget: &Budget) -> Result<()
 
 impl Controls for Atspi {
     fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
-        let root = root.map(Object::from_id).transpose()?;
+        let root = root.map(str::to_owned);
         self.in_view(view, budget, move |roots, view, budget| async move {
             wake_chromium(&roots, &view, &budget).await?;
+            let root = if let Some(id) = root { Some(table::object_of(&roots.app, &id).await?) } else { None };
             read_tree(&roots, &view, root, options, WHOLE_SUBTREE, &budget).await
         })
     }
 
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
-        let object = Object::from_id(id)?;
+        let id = id.to_owned();
         self.in_view(view, budget, move |roots, view, budget| async move {
+            let object = table::object_of(&roots.app, &id).await?;
             read_control(&roots, &view, object, value_chars, &budget).await
         })
     }
@@ -217,8 +221,9 @@ impl Controls for Atspi {
         if control.password || control.value.is_none() {
             return Ok(None);
         }
-        let object = Object::from_id(&control.id)?;
+        let id = control.id.clone();
         self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
+            let object = table::object_of(&app, &id).await?;
             let selection = async {
                 app.call::<i32>(&object, TEXT, "GetNSelections", ()).await.filter(|count| *count > 0)?;
                 let (from, to): (i32, i32) = app.call(&object, TEXT, "GetSelection", (0,)).await?;
@@ -240,18 +245,32 @@ impl Controls for Atspi {
         })
     }
 
-    fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
+    fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
+        // Elsewhere the answer follows the order of children, not what is drawn on top.
+        if !control.in_page {
+            return Ok(Hit::Control);
+        }
         let object = Object::from_id(&control.id)?;
+        self.in_view(
+            view,
+            budget,
+            move |roots, view, _| async move { hit::in_page(&roots, &view, object, point).await },
+        )
+    }
+
+    fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
+        let id = control.id.clone();
         let step = match operation {
             Operation::Do(ControlAction::Expand | ControlAction::Collapse) => Step::ExpandOrCollapse,
             Operation::Do(ControlAction::ScrollIntoView) => Step::ScrollIntoView,
-            Operation::Do(_) => Step::Activate,
+            Operation::Do(action) => action.scroll_step().map_or(Step::Activate, |(x, y)| Step::Scroll { x, y }),
+            Operation::Focus => Step::Focus,
             Operation::SetText(text) => Step::SetText(text.to_owned()),
             Operation::SetNumber(number) => Step::SetNumber(number),
             Operation::Pick(item) => Step::Pick(Object::from_id(&item.id)?),
         };
         self.in_view(view, budget, move |roots, view, budget| async move {
-            perform::perform(&roots, &view, object, step, &budget).await
+            perform::perform(&roots, &view, table::object_of(&roots.app, &id).await?, step, &budget).await
         })
     }
 

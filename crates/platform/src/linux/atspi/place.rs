@@ -73,6 +73,10 @@ pub struct Place {
     pub in_popup: bool,
     pub in_page: bool,
     pub in_sheet: bool,
+    pub in_dialog: bool,
+    pub in_date: bool,
+    /// The sheet that it lies in.
+    pub sheet: Option<Object>,
     pub depth: u32,
 }
 
@@ -101,6 +105,9 @@ impl Place {
             in_popup: window.is_transient(),
             in_page: false,
             in_sheet: false,
+            in_dialog: false,
+            in_date: false,
+            sheet: None,
             depth: 0,
         }
     }
@@ -127,9 +134,14 @@ impl Place {
             enabled: (states.has(State::Sensitive) || states.has(State::Enabled)) && (self.enabled || !is_gtk4),
             in_page: self.in_page || node.role == Role::DocumentWeb,
             in_sheet: self.in_sheet || node.role == Role::DocumentSpreadsheet,
+            in_date: self.in_date || node.role == Role::DateEditor,
+            in_dialog: self.in_dialog || matches!(node.role, Role::Dialog | Role::Alert),
             depth: self.depth + 1,
             ..self.clone()
         };
+        if self.in_sheet && node.role == Role::Table {
+            place.sheet = Some(node.object.clone());
+        }
         if let Some(extents) = extents {
             place.correct_position(toolkit, node, extents, view);
         }
@@ -144,6 +156,10 @@ impl Place {
             // These claim to show and do not: the menu bar that GTK's replaces, and a closed combo box's list.
             (Toolkit::LibreOffice, Role::MenuBar) | (Toolkit::Qt, Role::List) if extents.is_none() => {
                 place.hidden = true
+            }
+            // The items of a closed menu are visible, but not showing.
+            (Toolkit::Gtk3 | Toolkit::LibreOffice, _) if self.role == Role::Menu && !place.in_popup => {
+                place.hidden |= !states.has(State::Showing)
             }
             _ => {}
         }
@@ -167,6 +183,8 @@ impl Place {
         let clips = match node.role {
             Role::ScrollPane | Role::Viewport | Role::DocumentWeb | Role::DocumentSpreadsheet => true,
             Role::Table | Role::TreeTable | Role::Tree | Role::List => !place.in_page,
+            // Every Qt widget clips its children, and a scroll area has no role of its own.
+            Role::Filler | Role::Panel => toolkit == Toolkit::Qt,
             _ => false,
         };
         place.inner_viewport = match place.rect.filter(|_| clips) {

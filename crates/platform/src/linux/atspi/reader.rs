@@ -17,6 +17,7 @@ use std::sync::OnceLock;
 
 /// Above this many children, only the visible ones of a list or table are read by default.
 const LARGE_CONTAINER: usize = 200;
+const MAX_OWN_LEVELS: u32 = 8;
 pub const WHOLE_SUBTREE: u32 = u32::MAX;
 
 pub struct Node {
@@ -42,9 +43,10 @@ pub struct Reader<'a> {
 /// How many levels below a node hold its own name, value or state.
 fn own_levels(node: &Basics, toolkit: Toolkit) -> u32 {
     match node.role {
-        Role::ComboBox => 8,
+        Role::ComboBox => MAX_OWN_LEVELS,
         Role::ListItem | Role::TableCell | Role::Button | Role::MenuItem | Role::PageTab if node.name.is_empty() => 4,
         Role::Button | Role::ListItem | Role::MenuItem | Role::PageTab if toolkit == Toolkit::Gtk4 => 4,
+        Role::Filler | Role::Panel if toolkit == Toolkit::Qt => 2,
         Role::ScrollPane | Role::ScrollBar | Role::Menu | Role::MenuItem => 1,
         _ => 0,
     }
@@ -108,7 +110,9 @@ impl<'a> Reader<'a> {
             };
             // Hidden scroll bars still tell how far their pane has scrolled.
             let may_scroll = matches!(parent.role, Role::ScrollPane | Role::ScrollBar);
-            if !self.options.offscreen && !may_scroll && !claims_to_show(self.app.toolkit, states) {
+            // A control that is scrolled away still takes its name from its parts.
+            let wants_offscreen = self.options.offscreen || (!parent.on_screen && levels < MAX_OWN_LEVELS);
+            if !wants_offscreen && !may_scroll && !claims_to_show(self.app.toolkit, states) {
                 return None;
             }
             if self.budget.expired() {
@@ -126,7 +130,7 @@ impl<'a> Reader<'a> {
                 None => Basics::read(self.app, object, states).await,
             };
             let place = parent.enter(self.app, &basics, self.view).await;
-            if !self.options.offscreen && !place.on_screen && ![place.role, parent.role].contains(&Role::ScrollBar) {
+            if !wants_offscreen && !place.on_screen && ![place.role, parent.role].contains(&Role::ScrollBar) {
                 return None;
             }
             Some(self.complete(basics, place, levels).await)

@@ -13,6 +13,7 @@ use std::sync::Arc;
 const GEOMETRY_SLACK: u32 = 64;
 const MAX_TOP_LEVELS: usize = 200;
 const MAX_REMEMBERED_WINDOWS: usize = 1000;
+const MAX_BOXES_ABOVE_ROOT_PANE: usize = 20;
 pub const MAX_DEPTH: u32 = 128;
 
 pub struct Roots {
@@ -90,14 +91,21 @@ impl Roots {
     /// The nodes from a root down to `object`, each with the place above it. Fails if it hangs under none.
     pub async fn path_to(&self, object: Object, view: &View) -> Result<Vec<(Basics, Place)>> {
         let app = &self.app;
-        let (mut below, mut current) = (Vec::new(), object);
+        let (mut below, mut current, mut steps) = (Vec::new(), object, 0..MAX_DEPTH);
         let top = loop {
+            steps.next().ok_or_else(gone)?;
             if let Some(top) = self.tops.iter().find(|(top, _)| top.object == current) {
                 break top.clone();
             }
-            let parent =
-                app.parent(&current).await.filter(|parent| *parent != app.root && below.len() < MAX_DEPTH as usize);
-            below.push(std::mem::replace(&mut current, parent.ok_or_else(gone)?));
+            let parent = app.parent(&current).await.filter(|parent| *parent != app.root);
+            app.ensure_connected()?;
+            current = match parent {
+                Some(parent) => {
+                    below.push(current);
+                    parent
+                }
+                None => self.true_parent(below.last().ok_or_else(gone)?).await.ok_or_else(gone)?,
+            };
         };
         let mut path = vec![top];
         for node in join_all(below.into_iter().rev().map(|object| Basics::fetch(app, object))).await {
@@ -106,6 +114,25 @@ impl Roots {
             path.push((node.ok_or_else(gone)?, place));
         }
         Ok(path)
+    }
+
+    /// If an event named LibreOffice's root pane before anyone walked to it, its parent is a frame that hangs nowhere.
+    async fn true_parent(&self, root_pane: &Object) -> Option<Object> {
+        let app = &self.app;
+        if app.toolkit != Toolkit::LibreOffice || app.role(root_pane).await != Role::RootPane {
+            return None;
+        }
+        let mut boxes = vec![self.tops[0].0.object.clone()];
+        for _ in 0..MAX_BOXES_ABOVE_ROOT_PANE {
+            let parent = boxes.pop()?;
+            for child in app.children(&parent).await {
+                if child == *root_pane {
+                    return Some(parent);
+                }
+                boxes.extend(matches!(app.role(&child).await, Role::Panel | Role::Filler).then_some(child));
+            }
+        }
+        None
     }
 }
 

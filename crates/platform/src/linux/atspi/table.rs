@@ -1,7 +1,8 @@
 //! Tables and lists that are too large to walk.
 
-use super::app::{App, COMPONENT, Object, TABLE};
+use super::app::{App, COMPONENT, Object, TABLE, gone};
 use super::place::{Basics, Place};
+use super::reader::Node;
 use atspi_common::Role;
 use deskglove_model::cells::{CellRange, parse_cell};
 use deskglove_model::{Code, Error, Point, Rect, Result};
@@ -21,6 +22,18 @@ async fn size(app: &App, table: &Object) -> Option<(i32, i32)> {
 
 async fn cell(app: &App, table: &Object, position: (i32, i32)) -> Option<Object> {
     app.related(table, TABLE, "GetAccessibleAt", position).await
+}
+
+/// A sheet makes a new object for a cell each time and soon drops it, so a cell is known by its position.
+pub fn cell_id(node: &Node) -> Option<String> {
+    let sheet = node.place.sheet.as_ref().filter(|_| node.basics.role == Role::TableCell)?;
+    let position = node.basics.name.split_whitespace().find(|word| parse_cell(word).is_some())?;
+    Some(format!("{}#{position}", sheet.id()))
+}
+
+pub async fn object_of(app: &App, id: &str) -> Result<Object> {
+    let Some((sheet, position)) = id.split_once('#') else { return Object::from_id(id) };
+    cell(app, &Object::from_id(sheet)?, parse_cell(position).ok_or_else(gone)?).await.ok_or_else(gone)
 }
 
 /// The row and column of the child at a screen point.

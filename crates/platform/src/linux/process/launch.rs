@@ -39,24 +39,29 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
         .doing(format_args!("cannot start {program:?}"))?;
     let launched =
         Launched { family: Family { leader: child.id(), mark }, exit_code: Arc::default(), log: Arc::new(log) };
-    let (exit_code, log) = (launched.exit_code.clone(), launched.log.clone());
-    std::thread::spawn(move || watch(child, &exit_code, &log));
+    let (family, exit_code, log) = (launched.family.clone(), launched.exit_code.clone(), launched.log.clone());
+    std::thread::spawn(move || watch(child, &family, &exit_code, &log));
     Ok(launched)
 }
 
-/// Reaps the child, and keeps its log bounded until then.
-fn watch(mut child: Child, exit_code: &OnceLock<i32>, log: &File) {
+/// Reaps the child, and keeps its log bounded for as long as anything that it started runs.
+fn watch(mut child: Child, family: &Family, exit_code: &OnceLock<i32>, log: &File) {
     let mut pause = Duration::from_millis(5);
-    while let Ok(status) = child.try_wait() {
-        if let Some(status) = status {
-            let _ = exit_code.set(super::exit_code(status));
-            return;
-        }
+    loop {
         if log.metadata().is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
             let _ = log.set_len(0);
         }
+        pause = match child.try_wait() {
+            Ok(None) => pause.mul_f32(1.2).min(Duration::from_millis(500)),
+            ended => {
+                let _ = exit_code.set(ended.ok().flatten().map_or(-1, super::exit_code));
+                if family.members().is_empty() {
+                    return;
+                }
+                Duration::from_secs(5)
+            }
+        };
         std::thread::sleep(pause);
-        pause = pause.mul_f32(1.2).min(Duration::from_millis(500));
     }
 }
 

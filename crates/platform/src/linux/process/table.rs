@@ -74,6 +74,7 @@ pub fn end_descendants() {
 }
 
 /// A process that we started, and everything that came of it.
+#[derive(Clone)]
 pub(super) struct Family {
     pub leader: u32,
     pub mark: String,

@@ -1,0 +1,107 @@
+//! Brings a control into view, and finds a point at which a click reaches it.
+
+use super::plan::Plan;
+use crate::Agent;
+use crate::effect::SETTLE_LIMIT;
+use crate::look::WHOLE_VALUE_CHARS;
+use deskglove_model::protocol::observe::KnownControl;
+use deskglove_model::{Code, Control, ControlAction, Error, Point, Rect, Result};
+use deskglove_platform::{Budget, Hit, Operation, View};
+
+const MAX_SCROLL_ROUNDS: usize = 40;
+const ROWS_PER_NOTCH: i32 = 3;
+const MAX_NOTCHES_PER_ROUND: i32 = 200;
+const CORNER_INSET: i32 = 5;
+
+/// Text that wraps ends its first line in the top right corner, and starts its last in the bottom left.
+fn corners(rect: Rect) -> [Point; 4] {
+    let middle = rect.center();
+    let (left, right) = (middle.x.min(rect.left + CORNER_INSET), middle.x.max(rect.right - 1 - CORNER_INSET));
+    let (top, bottom) = (middle.y.min(rect.top + CORNER_INSET), middle.y.max(rect.bottom - 1 - CORNER_INSET));
+    [(left, bottom), (right, top), (left, top), (right, bottom)].map(|(x, y)| Point { x, y })
+}
+
+impl Agent {
+    /// Returns the control as it is after any scrolling.
+    pub(super) fn reach(
+        &self,
+        view: &View,
+        control: Control,
+        plan: &Plan,
+        budget: &Budget,
+    ) -> Result<(Control, Point)> {
+        let mut control = self.reveal(view, control, budget)?;
+        let mut point = self.clear_point(view, &control, plan.point_on(&control)?, budget)?;
+        // It may lie under a header or footer that stays in place.
+        if point.is_err()
+            && let Some(moved) = self.scroll_once(view, &control, budget)?
+        {
+            control = moved;
+            point = self.clear_point(view, &control, plan.point_on(&control)?, budget)?;
+        }
+        let point = point.map_err(|cover| {
+            Error::new(Code::Covered, format!("{} is covered by {cover} in the same window", control.describe()))
+                .with("covered_by", cover)
+                .next("call vm_observe, and close or answer what lies on top")
+        })?;
+        Ok((control, point))
+    }
+
+    pub(super) fn hit_inside(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
+        self.desktop.controls.hit_test(view, control, point, budget)
+    }
+
+    /// A point where the app agrees that the control is, or else what covers it.
+    fn clear_point(
+        &self,
+        view: &View,
+        control: &Control,
+        best: Point,
+        budget: &Budget,
+    ) -> Result<Result<Point, String>> {
+        let at_best = self.hit_inside(view, control, best, budget)?;
+        if at_best == Hit::Control {
+            return Ok(Ok(best));
+        }
+        for corner in control.visible_rect().into_iter().flat_map(corners) {
+            if self.hit_inside(view, control, corner, budget)? == Hit::Control {
+                return Ok(Ok(corner));
+            }
+        }
+        Ok(if let Hit::Other(cover) = at_best { Err(cover) } else { Ok(best) })
+    }
+
+    /// Scrolls until the control shows or it stops moving, and returns it as it is then.
+    pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
+        for _ in 0..MAX_SCROLL_ROUNDS {
+            if control.visible_rect().is_some() {
+                break;
+            }
+            let Some(moved) = self.scroll_once(view, &control, budget)? else { break };
+            control = moved;
+        }
+        Ok(control)
+    }
+
+    /// Towards the middle of the view. `None` if the control did not move.
+    fn scroll_once(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Control>> {
+        let before = self.scene(Some(&view.window))?;
+        if control.native_actions.contains(&ControlAction::ScrollIntoView) {
+            let scroll = Operation::Do(ControlAction::ScrollIntoView);
+            self.frames.outdated_by(|| self.desktop.controls.perform(view, control, scroll, budget))?;
+        } else if let Some(rect) = control.rect.filter(|_| !control.viewport.is_empty()) {
+            let middle = control.viewport.center();
+            self.check_hit(&before.windows, view, Some(control), middle)?;
+            let distance = rect.center().y.saturating_sub(middle.y);
+            let notches = (distance.abs() / rect.height().max(1) / ROWS_PER_NOTCH).clamp(1, MAX_NOTCHES_PER_ROUND);
+            self.frames.outdated_by(|| self.turn_wheel(middle, 0, notches * distance.signum(), budget))?;
+        }
+        self.check_responding(&view.window, budget)?;
+        self.settle(Some(&view.window), &before, SETTLE_LIMIT, budget)?;
+        let known = KnownControl::new(view.window.handle, control);
+        let look = || self.relocate(view, &known, WHOLE_VALUE_CHARS, budget);
+        let has_moved = |now: &Control| (now.rect, now.visible_rect()) != (control.rect, control.visible_rect());
+        let now = self.poll(SETTLE_LIMIT, budget, look, |now| now.as_ref().map_or(true, has_moved))??;
+        Ok(has_moved(&now).then_some(now))
+    }
+}

@@ -1,0 +1,52 @@
+//! The controls whose values must not be shown.
+
+use deskglove_model::Control;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+const MAX_REMEMBERED: usize = 1000;
+
+/// Control ids, newest last.
+#[derive(Default)]
+struct Ids(Mutex<VecDeque<String>>);
+
+impl Ids {
+    fn set(&self, id: &str, member: bool) {
+        let mut ids = self.0.lock();
+        ids.retain(|other| other != id);
+        ids.extend(member.then(|| id.to_owned()));
+        if ids.len() > MAX_REMEMBERED {
+            ids.pop_front();
+        }
+    }
+
+    fn has(&self, id: &str) -> bool {
+        self.0.lock().iter().any(|other| other == id)
+    }
+}
+
+#[derive(Default)]
+pub struct Concealed {
+    /// Once seen as password controls. A "show password" button does not change that.
+    passwords: Ids,
+    given_a_secret: Ids,
+}
+
+impl Concealed {
+    /// Takes a control as the platform read it.
+    pub fn apply(&self, control: &mut Control) {
+        if control.password {
+            self.passwords.set(&control.id, true);
+        } else if control.value.is_some() && (self.passwords.has(&control.id) || self.given_a_secret.has(&control.id)) {
+            control.conceal();
+        }
+    }
+
+    pub fn set_holds_secret(&self, id: &str, holds: bool) {
+        self.given_a_secret.set(id, holds);
+    }
+
+    pub fn is_password(&self, id: &str) -> bool {
+        self.passwords.has(id)
+    }
+}

@@ -1,0 +1,50 @@
+//! Asks a browser what lies at a point of its page.
+
+use super::app::{App, COMPONENT, Object, gone};
+use super::details::labels_of;
+use super::place::Basics;
+use super::roots::Roots;
+use crate::{Hit, View};
+use atspi_common::Role;
+use deskglove_model::text::{prefix, quoted};
+use deskglove_model::{Point, Result};
+use std::time::Duration;
+
+/// Chromium guesses from rectangles, asks its renderer meanwhile, and gives that answer the next time.
+const RENDERER_DELAY: Duration = Duration::from_millis(30);
+/// A refusal must not rest on a guess, so a cover is asked about this often.
+const ROUNDS_FOR_A_COVER: usize = 3;
+
+/// Chromium drops a change of value that directly follows another of the same node. A hit test makes it send the node.
+pub async fn refresh(app: &App, node: &Basics) {
+    let Point { x, y } = node.extents.unwrap_or_default().center();
+    app.related(&node.object, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type())).await;
+    tokio::time::sleep(RENDERER_DELAY).await;
+}
+
+pub async fn in_page(roots: &Roots, view: &View, object: Object, point: Point) -> Result<Hit> {
+    let app = &*roots.app;
+    let path = roots.path_to(object.clone(), view).await?;
+    let Some((page, place)) = path.iter().find(|(node, _)| node.role == Role::DocumentWeb) else { return Err(gone()) };
+    let Point { x, y } = place.to_app(point);
+    let ask = || app.related(&page.object, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type()));
+    let (_, labels) = tokio::join!(ask(), labels_of(app, &object));
+    let mut verdict = Hit::Container;
+    for _ in 0..ROUNDS_FOR_A_COVER {
+        tokio::time::sleep(RENDERER_DELAY).await;
+        let Some(found) = ask().await else { return Ok(Hit::Container) };
+        let Ok(above) = roots.path_to(found.clone(), view).await else { return Ok(Hit::Container) };
+        if above.iter().any(|(node, _)| node.object == object || labels.contains(&node.object)) {
+            return Ok(Hit::Control);
+        }
+        if path.iter().any(|(node, _)| node.object == found) {
+            verdict = Hit::Container;
+            continue;
+        }
+        let apart =
+            || above.iter().map(|(node, _)| node).filter(|node| path.iter().all(|own| own.0.object != node.object));
+        let cover = apart().rfind(|node| !node.name.is_empty());
+        verdict = Hit::Other(cover.map_or("another element".into(), |node| quoted(prefix(&node.name, 80))));
+    }
+    Ok(verdict)
+}

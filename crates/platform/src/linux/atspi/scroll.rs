@@ -1,0 +1,82 @@
+//! Scrolling without the wheel, which changes any slider or spin box that passes under the pointer.
+
+use super::app::{App, COMPONENT, Object, Toolkit, gone};
+use super::place::{Basics, Place};
+use super::reader::{Node, Reader};
+use super::roots::Roots;
+use super::snapshot::Snapshot;
+use crate::{Budget, TreeOptions, View};
+use atspi_common::{Role, State};
+use deskglove_model::{Error, Point, Rect, Result};
+
+const SCROLL_ANYWHERE: u32 = 6;
+const STEPS_PER_PAGE: f64 = 8.0;
+
+fn span(rect: Rect, axis: State) -> (f64, f64) {
+    let (start, end) = if axis == State::Vertical { (rect.top, rect.bottom) } else { (rect.left, rect.right) };
+    (start.into(), end.into())
+}
+
+async fn with_bars(app: &App, view: &View, (pane, above): &(Basics, Place), budget: &Budget) -> Node {
+    let options = TreeOptions { offscreen: false, max_visited: 100, value_chars: 0, markup: false };
+    Reader::new(app, view, options, Snapshot::default(), budget).read(pane.clone(), above, 2).await
+}
+
+pub async fn by_a_step(roots: &Roots, view: &View, pane: Object, (x, y): (i32, i32), budget: &Budget) -> Result<()> {
+    let pane = with_bars(&roots.app, view, &roots.path_to(pane, view).await?.pop().ok_or_else(gone)?, budget).await;
+    let axis = if y == 0 { State::Horizontal } else { State::Vertical };
+    let (bar, number) = pane.scroll_bar(axis).ok_or_else(|| Error::failed("the pane no longer scrolls"))?;
+    let (start, end) = span(pane.basics.extents.unwrap_or_default(), axis);
+    let wanted = number.value + f64::from(x + y) * ((end - start) / STEPS_PER_PAGE).max(1.0);
+    let accepted = roots.app.set_number(&bar.basics.object, wanted.clamp(number.least, number.greatest)).await;
+    accepted.ok_or_else(|| Error::failed("the app refused to scroll"))
+}
+
+pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budget) -> Result<()> {
+    let app = &*roots.app;
+    let path = roots.path_to(object.clone(), view).await?;
+    let Some((target, above)) = path.last() else { return Ok(()) };
+    match app.toolkit {
+        Toolkit::Gtk3 | Toolkit::Gtk4 | Toolkit::Qt => move_scroll_bars(app, view, &path, budget).await,
+        // The edges of a page are often under a header that stays in place.
+        Toolkit::Chromium if above.in_page => {
+            let (size, middle) = (target.extents.unwrap_or_default(), above.to_app(above.inner_viewport.center()));
+            let Point { x, y } = Point { x: middle.x - size.width() / 2, y: middle.y - size.height() / 2 };
+            app.call::<bool>(&object, COMPONENT, "ScrollToPoint", (app.coordinate_type(), x, y)).await;
+        }
+        _ => _ = app.call::<bool>(&object, COMPONENT, "ScrollTo", (SCROLL_ANYWHERE,)).await,
+    }
+    Ok(())
+}
+
+/// GTK and Qt do not implement `ScrollTo`, but their scroll bars count in pixels. Moves the innermost pane that needs it.
+async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budget: &Budget) {
+    let [.., (parent, _), (target, _)] = path else { return };
+    let may_scroll = |(node, _): &&(Basics, Place)| node.role == Role::ScrollPane || app.toolkit == Toolkit::Qt;
+    for pane in path.iter().rev().skip(1).filter(may_scroll) {
+        let pane = with_bars(app, view, pane, budget).await;
+        let mut moved = false;
+        for axis in [State::Vertical, State::Horizontal] {
+            let Some((bar, number)) = pane.scroll_bar(axis) else { continue };
+            let on_axis = |extents: Option<Rect>| Some(span(extents.filter(|extents| !extents.is_empty())?, axis));
+            let wanted = match (on_axis(target.extents), on_axis(pane.basics.extents)) {
+                (Some((start, end)), Some((from, to))) if start < from || end > to => {
+                    number.value + (start + end - from - to) / 2.0
+                }
+                // A row that is scrolled away has no position. At its share of the bar it is sure to show.
+                (None, _) if axis == State::Vertical => {
+                    let (index, count) =
+                        tokio::join!(app.index_in_parent(&target.object), app.child_count(&parent.object));
+                    let share = f64::from(index.unwrap_or(0)) / f64::from((count - 1).max(1));
+                    number.least + share * (number.greatest - number.least)
+                }
+                _ => continue,
+            };
+            let wanted = wanted.clamp(number.least, number.greatest);
+            moved |= (wanted - number.value).abs() >= 1.0 && app.set_number(&bar.basics.object, wanted).await.is_some();
+        }
+        if moved {
+            break;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+"""What ordinary web pages do to an agent: overlays, wrapped links, rich text and dialogs."""
+
+import pytest
+from harness import eventually
+
+
+@pytest.fixture
+def page(desk, browser):
+    page = browser(page="awkward")
+    desk("vm_wait", kind="control_exists", **page.control("Bottom"), **{"assert": True})
+    return page
+
+
+def noted(page, *notes):
+    eventually(lambda: len(page.notes) >= len(notes))
+    return page.notes == list(notes)
+
+
+def test_a_click_reaches_its_element_or_is_refused(desk, page):
+    desk("vm_click", **page.control("read this"))
+    error = desk.refused("covered", "vm_click", **page.control("Under", timeout_ms=0))
+    assert "Cookie banner" in error["reason"] or "another element" in error["reason"]
+    desk("vm_click", **page.control("Bottom"))
+    desk("vm_click", **page.control("Top"))
+    desk("vm_scroll", **page.control("Top"), delta_y=1, settle_ms=1000)
+    desk("vm_click", **page.control("Top"))
+    assert noted(page, "wrapped", "bottom", "top", "top")
+
+
+def test_fields_take_values_without_side_effects(desk, page):
+    desk.refused("target_disabled", "vm_type", **page.control("Coupon", timeout_ms=0), text="x")
+    assert desk("vm_set_value", **page.control("Chat"), value="one\ntwo")["verified"] is True
+    assert desk("vm_set_value", **page.control("Count"), value=7)["verified"] is True
+    assert desk("vm_set_value", **page.control("Size"), value=3)["verified"] is True
+    assert noted(page, "7", "3")
+    assert desk("vm_read", **page.control("Letter"))["text"] == "Dear you\nBye"
+
+
+def test_a_slider_that_was_dragged_reads_as_the_page_has_it(desk, page):
+    size = page.control("Size", control_type="Slider")
+    x, y = desk("vm_click", **size)["point"].values()
+    for distance in [-40, 40]:
+        count = len(page.notes)
+        desk("vm_drag", **{"from": [x, y]}, to=[x + distance, y])
+        eventually(lambda count=count: len(page.notes) > count)
+        assert desk("vm_wait", kind="control_matches", **size, value=page.notes[-1])["satisfied"]
+
+
+def test_a_date_is_set_part_by_part(desk, page):
+    for part, value in [("Month", 3), ("Day", 14), ("Year", 2031)]:
+        assert desk("vm_set_value", **page.control(f"{part} Day"), value=value)["verified"] is True
+    eventually(lambda: "2031-03-14" in page.notes)
+
+
+def test_a_password_that_was_tabbed_into_stays_hidden_once_shown(desk, page):
+    desk("vm_type", **page.control("User"), text="ann\tq7z")
+    shown = desk("vm_click", **page.control("Show"), observe_after="controls", settle_ms=1000)["after"]["controls"]
+    assert 'value="ann"' in shown and "q7z" not in shown + desk("vm_read", handle=page.handle)["text"]
+
+
+def test_a_dialog_is_answered_at_once(desk, page):
+    desk("vm_click", **page.control("Delete"), observe_after="none", settle_ms=0)
+    desk("vm_click", **page.control("OK"))
+    assert noted(page, "true")
