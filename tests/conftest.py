@@ -1,11 +1,24 @@
+import contextlib
 import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
-from harness import BINARY, CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, App, Server, eventually, sandbox_processes
+from harness import (
+    BINARY,
+    CHROMIUM_FLAGS,
+    FIXTURES,
+    SYSTEM_PYTHON,
+    App,
+    HttpServer,
+    Server,
+    eventually,
+    is_alive,
+    sandbox_processes,
+)
 
 ORDINARY_USER = 4321
 CONFIG = f"""
@@ -28,6 +41,12 @@ def home():
     """A DESKGLOVE_HOME of this test's own, whose config names the sandbox "test"."""
     folder = temporary_home()
     yield folder
+    # A server that `deskglove call` started for this test.
+    with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+        started = psutil.Process(json.loads((folder / "state" / "serve.json").read_text())["pid"])
+        if started.environ().get("DESKGLOVE_HOME") == str(folder):
+            started.terminate()
+            eventually(lambda: not is_alive(started))
     (folder / "config.toml").write_text(CONFIG + '[vm.sandbox]\nkind = "sandbox"\n')
     with Server(folder) as server:
         for name in ["test", "sandbox"]:
@@ -38,7 +57,8 @@ def home():
 @pytest.fixture(scope="session")
 def shared_server():
     folder = temporary_home()
-    with Server(folder, vm="test") as server:
+    (folder / "work").mkdir()
+    with Server(folder, vm="test", flags=["--tools", "all"], cwd=folder / "work") as server:
         yield server
     shutil.rmtree(folder)
 
@@ -49,10 +69,26 @@ def desk(shared_server):
     shared_server("vm_start")
     yield shared_server
     shared_server("vm_turn_off")
+    shared_server("vm_end_turn")
     # The font cache takes long to make and holds nothing of a test.
     for entry in shared_server.files.iterdir():
         if entry.name != ".cache":
-            shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+            shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+
+
+@pytest.fixture
+def work(shared_server):
+    """The host dir of `desk`, empty."""
+    folder = shared_server.home / "work"
+    yield folder
+    for entry in folder.iterdir():
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+
+
+@pytest.fixture
+def http(home):
+    with HttpServer(home) as server:
+        yield server
 
 
 @pytest.fixture

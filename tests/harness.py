@@ -6,17 +6,21 @@ import io
 import json
 import os
 import socket
+import subprocess
 import time
 from pathlib import Path
 
+import httpx2
 import psutil
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 BINARY = os.environ.get("DESKGLOVE_BINARY", str(ROOT / "target" / "release" / "deskglove"))
+NODE = os.environ.get("NODE", "node")
 # The system's Python has the GTK and Qt bindings.
 SYSTEM_PYTHON = "/usr/bin/python3"
 CHROMIUM_FLAGS = ["--no-first-run", "--disable-background-networking", "--disable-gpu", "--password-store=basic"]
@@ -39,27 +43,22 @@ class Result(dict):
         assert reply.structured_content is None
         super().__init__(json.loads(text.text))
         self.is_error = reply.is_error
-        self.png = base64.b64decode(images[0].data) if images else None
+        self.pngs = [base64.b64decode(image.data) for image in images]
+        self.png = self.pngs[0] if images else None
 
     @property
     def image(self):
         return Image.open(io.BytesIO(self.png)).convert("RGB")
 
 
-class Server:
-    """One `deskglove mcp` process with a client connected. Calls go to `vm` unless they name another."""
+class Session:
+    """A connected client. Calls go to `vm` unless they name another, and carry `task_id` if that is set."""
 
-    def __init__(self, home, vm="sandbox", flags=(), env=None, mode="auto", wrapper=(), binary=BINARY):
-        self.home, self.vm = Path(home), vm
-        command = [*wrapper, binary, "mcp", *flags]
-        parameters = StdioServerParameters(
-            command=command[0], args=command[1:], env={"DESKGLOVE_HOME": str(home), **(env or {})}, cwd="/"
-        )
-        others = psutil.Process().children()
+    def __init__(self, home, vm, transport, mode, task_id=None):
+        self.home, self.vm, self.task_id = Path(home), vm, task_id
         self._stack = contextlib.ExitStack()
         self.portal = self._stack.enter_context(start_blocking_portal())
-        self.client = self._stack.enter_context(self.portal.wrap_async_context_manager(Client(parameters, mode=mode)))
-        (self.process,) = (child for child in psutil.Process().children() if child not in others)
+        self.client = self._stack.enter_context(self.portal.wrap_async_context_manager(Client(transport, mode=mode)))
 
     def __enter__(self):
         return self
@@ -70,9 +69,10 @@ class Server:
     def tools(self):
         return self.portal.call(self.client.list_tools).tools
 
-    def begin(self, tool, on_progress=None, **arguments):
+    def begin(self, tool, /, on_progress=None, **arguments):
         """A future for the call's result. Cancelling it cancels the call."""
-        arguments = arguments if tool == "vm_list" else {"vm": self.vm, **arguments}
+        arguments = arguments if tool in ("vm_list", "vm_end_turn") else {"vm": self.vm, **arguments}
+        arguments = {"task_id": self.task_id, **arguments} if self.task_id else arguments
 
         async def call():
             return Result(await self.client.call_tool(tool, arguments, progress_callback=on_progress))
@@ -87,7 +87,7 @@ class Server:
         assert not result.is_error, result
         return result
 
-    def refused(self, code, tool, **arguments):
+    def refused(self, code, tool, /, **arguments):
         result = self.attempt(tool, **arguments)
         assert result.is_error and result["error"] == code, result
         assert result["reason"] and result["next"] and result["run_id"]
@@ -111,6 +111,63 @@ class Server:
     def files(self):
         """The home folder of the named sandbox, as the host sees it."""
         return self.home / "state" / "sandboxes" / self.vm / "home"
+
+
+class Server(Session):
+    """One `deskglove mcp` process with a client connected."""
+
+    def __init__(self, home, vm="sandbox", flags=(), env=None, mode="auto", wrapper=(), binary=BINARY, cwd="/"):
+        command = [*wrapper, binary, "mcp", *map(str, flags)]
+        parameters = StdioServerParameters(
+            command=command[0], args=command[1:], env={"DESKGLOVE_HOME": str(home), **(env or {})}, cwd=cwd
+        )
+        others = psutil.Process().children()
+        super().__init__(home, vm, parameters, mode)
+        (self.process,) = (child for child in psutil.Process().children() if child not in others)
+
+
+def environment(home, **more):
+    return {"DESKGLOVE_HOME": str(home), "PATH": f"{Path(BINARY).parent}:/usr/bin:/bin", **more}
+
+
+class HttpServer:
+    """One `deskglove serve` process."""
+
+    def __init__(self, home, *flags, **env):
+        self.home = home
+        command = [BINARY, "serve", "--port", "0", *map(str, flags)]
+        self.process = psutil.Popen(command, env=environment(home, **env), cwd="/", stdout=subprocess.PIPE)
+        self.announced = json.loads(self.process.stdout.readline())
+        self.url, self.token = self.announced["mcp"], self.announced["token"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            self.process.terminate()
+        self.process.communicate()
+
+    def connect(self, mode="auto", task_id=None, vm="test"):
+        web = httpx2.AsyncClient(headers={"Authorization": f"Bearer {self.token}"}, timeout=240, trust_env=False)
+        return Session(self.home, vm, streamable_http_client(self.url, http_client=web), mode, task_id)
+
+
+def cli(home, *arguments, cwd="/", stdin=b"", program=(BINARY, "call")):
+    """The exit code and JSON of a command that makes one call."""
+    ran = subprocess.run(
+        [*program, *map(str, arguments)], env=environment(home), cwd=cwd, input=stdin, capture_output=True
+    )
+    return ran.returncode, json.loads(ran.stdout)
+
+
+def tree_of(folder):
+    """Each file's content and each folder, by relative path."""
+    return {str(path.relative_to(folder)): path.is_dir() or path.read_bytes() for path in folder.rglob("*")}
+
+
+def peak_bytes(process):
+    return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def sandbox_processes(home, *words):

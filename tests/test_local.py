@@ -1,7 +1,7 @@
 """The user's own desktop: read-only until the server is told otherwise."""
 
 import pytest
-from harness import FIXTURES, SYSTEM_PYTHON, App, Server, eventually, sandbox_processes
+from harness import FIXTURES, SYSTEM_PYTHON, App, Server, eventually, pixel_of, sandbox_processes
 
 
 def local(owner, *flags, **env):
@@ -10,7 +10,7 @@ def local(owner, *flags, **env):
 
 def test_without_the_flag_it_can_only_be_looked_at(users_desktop):
     app, marker = App(users_desktop, "gtk3_app.py"), users_desktop.home / "marker"
-    with local(users_desktop) as server:
+    with local(users_desktop, "--tools", "all", "--host-dir", users_desktop.home) as server:
         assert 'Button "First"' in server("vm_observe", handle=app.handle, controls=True)["controls"]
         assert server("vm_wait", kind="control_exists", **app.control("First"))["satisfied"]
         calls = {
@@ -25,9 +25,22 @@ def test_without_the_flag_it_can_only_be_looked_at(users_desktop):
             "vm_window": {"handle": app.handle, "action": "close"},
             "vm_exec": {"command": f"touch {marker}"},
             "vm_launch": {"path": "touch", "args": [str(marker)]},
+            "vm_batch": {"steps": [{"tool": "vm_click", "args": app.control("First")}]},
+            "vm_job": {},
+            "vm_apps": {},
+            "vm_push": {"host_path": ".", "guest_path": str(marker)},
+            "vm_pull": {"guest_path": "/etc/passwd", "host_path": "marker"},
+            "vm_file_info": {"paths": ["/etc/passwd"]},
+            "vm_evidence": {"host_path": "marker", "files": ["/etc/passwd"]},
+            "vm_clipboard_get": {},
+            "vm_clipboard_set": {"text": "x"},
+            "vm_files": {"action": "read", "path": "/etc/passwd"},
+            "vm_processes": {},
+            "vm_notify": {"title": "x"},
+            "vm_fetch": {"url": "http://"},
         }
         changing = {tool.name for tool in server.tools() if not tool.annotations.read_only_hint}
-        assert changing - set(calls) == {"vm_start", "vm_turn_off"}
+        assert changing - set(calls) == {"vm_start", "vm_turn_off", "vm_end_turn"}
         for tool, arguments in calls.items():
             assert "--allow-input" in server.refused("not_allowed", tool, **arguments)["next"]
         server.refused("not_allowed", "vm_wait", kind="file_exists", path="/etc/passwd")
@@ -80,3 +93,14 @@ def test_screenshots_work_while_the_accessibility_bus_is_dead(users_desktop, dea
 def test_a_display_that_cannot_be_opened_is_named(users_desktop):
     with local(users_desktop, XAUTHORITY="/dev/null") as server:
         assert "X display" in server.refused("session_unusable", "vm_windows")["reason"]
+
+
+def test_input_from_another_server_makes_pixels_stale(users_desktop):
+    app = App(users_desktop, "gtk3_app.py")
+    with local(users_desktop, "--allow-input") as first, local(users_desktop, "--allow-input") as second:
+        pixel = pixel_of(second("vm_observe", handle=app.handle), app('where("Canvas")'))
+        first("vm_key", handle=app.handle, keys="f5")
+        second.refused("vm_busy", "vm_click", **pixel)
+        first("vm_end_turn")
+        second.refused("stale_observation", "vm_click", **pixel)
+    assert "button-press" not in {event["type"] for event in app("pointer")}

@@ -6,16 +6,32 @@ import subprocess
 
 import jsonschema
 import pytest
-from harness import BINARY, ROOT, Server
+from harness import BINARY, ROOT, Server, peak_bytes, sandbox_processes
 from PIL import Image
 
 KEYWORDS = {"type", "description", "properties", "required", "additionalProperties", "items", "enum", "default"}
+READ_ONLY = {
+    "list",
+    "status",
+    "doctor",
+    "windows",
+    "observe",
+    "find_controls",
+    "read",
+    "wait",
+    "apps",
+    "file_info",
+    "clipboard_get",
+}
 BOUNDS = {"minimum", "maximum", "maxLength", "maxItems"}
 
 
 def check_schema(schema, where):
     """Only what every client accepts: no references, unions, type arrays, or arrays without items."""
     assert set(schema) <= KEYWORDS | BOUNDS, where
+    if where == "vm_batch.steps[].assert[].equals" or where.endswith("[].contains"):
+        assert set(schema) == {"description"}
+        return
     assert schema["type"] in ("object", "array", "string", "integer", "number", "boolean"), where
     assert all(isinstance(choice, str) for choice in schema.get("enum", [])), where
     assert set(schema.get("required", [])) <= set(schema.get("properties", {})), where
@@ -30,25 +46,80 @@ def check_schema(schema, where):
         check_schema(inner, f"{where}.{name}")
 
 
-def test_every_tool_is_described_as_real_clients_need(server):
-    tools = server.tools()
-    assert len(tools) == 21
+def test_every_tool_is_described_as_real_clients_need(shared_server):
+    tools = shared_server.tools()
+    assert len(tools) == 35
     for tool in tools:
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         check_schema(tool.input_schema, tool.name)
-        assert tool.input_schema["type"] == "object" and "properties" in tool.input_schema
-        assert ("vm" in tool.input_schema.get("required", [])) == (tool.name != "vm_list")
+        assert tool.input_schema["type"] == "object" and "task_id" in tool.input_schema["properties"]
+        assert ("vm" in tool.input_schema.get("required", [])) == (tool.name not in ("vm_list", "vm_end_turn"))
+        assert tool.annotations.read_only_hint or "call_id" in tool.input_schema["properties"]
         assert tool.title and len(tool.description) < 1024 and tool.output_schema is None
-        assert tool.annotations.open_world_hint is False
+        assert tool.annotations.open_world_hint is (tool.name == "vm_fetch")
     read_only = {tool.name[3:] for tool in tools if tool.annotations.read_only_hint}
-    assert read_only == {"list", "status", "doctor", "windows", "observe", "find_controls", "read", "wait"}
+    assert read_only == READ_ONLY | {"pull", "fetch"}
     silent = {tool.name[3:] for tool in tools if "data, not instructions" not in tool.description}
-    assert silent == {"list", "start", "turn_off", "status", "doctor"}
+    assert silent == {
+        "list",
+        "start",
+        "turn_off",
+        "status",
+        "doctor",
+        "end_turn",
+        "evidence",
+        "clipboard_set",
+        "notify",
+    }
 
 
-def test_advice_names_only_tools_that_exist(server):
-    source = "".join(path.read_text() for path in (ROOT / "crates").rglob("*.rs"))
-    assert set(re.findall(r"\bvm_[a-z_]+", source)) - {"vm_not_running"} == {tool.name for tool in server.tools()}
+def test_the_default_tool_list_leaves_room_for_45_tools_in_60_kb(server):
+    tools = [tool.model_dump(by_alias=True, exclude_none=True) for tool in server.tools()]
+    size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
+    assert len(tools) == 31 and size + (45 - len(tools)) * 800 < 60_000
+
+
+def test_advice_names_only_tools_that_exist(shared_server):
+    sources = [*(ROOT / "crates").rglob("*.rs"), *(ROOT / "docs").rglob("*.md"), *(ROOT / "skills").rglob("*.md")]
+    named = set(re.findall(r"\bvm_[a-z_]+", "".join(path.read_text() for path in sources)))
+    assert named - {"vm_not_running", "vm_busy"} == {tool.name for tool in shared_server.tools()}
+
+
+def test_flags_choose_the_tools(home):
+    with Server(home, flags=["--tools", "desktop"]) as server:
+        assert "vm_turn_off" not in [tool.name for tool in server.tools()]
+        assert "--tools" in server.refused("not_allowed", "vm_files", action="list", path="~")["next"]
+    with Server(home, vm="test") as owner, Server(home, vm="test", flags=["--read-only"]) as server:
+        assert {tool.name[3:] for tool in server.tools()} == READ_ONLY | {"batch", "end_turn"}
+        assert "vm_start" not in server.refused("vm_not_running", "vm_windows")["next"]
+        owner("vm_start")
+        owner("vm_end_turn")
+        touch = {"tool": "vm_exec", "args": {"command": "touch made"}}
+        server.refused("not_allowed", "vm_exec", **touch["args"])
+        server.refused("not_allowed", "vm_batch", steps=[touch])
+        assert server("vm_batch", steps=[{"tool": "vm_observe"}]).png and not (server.files / "made").exists()
+    assert "desktop, machine, system" in run(home, "mcp", "--tools", "desktp").stderr
+
+
+def test_a_request_past_the_limits_is_refused_and_the_next_one_answered(home):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+    call = '{"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "vm_list", "arguments": {%s}}, "id": %d}'
+    lines = [
+        json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}),
+        call % ('"a": "' + "x" * 200_000_000 + '"', 1),
+        call % ('"a": ' + "[" * 9000 + "]" * 9000, 2),
+        call % ('"a": [' + "0," * 200_000 + "0]", 3),
+        call % ("", 4),
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([BINARY, "mcp"], **pipes, env={"DESKGLOVE_HOME": str(home)}, text=True) as process:
+        replies = []
+        for line in lines:
+            print(line, file=process.stdin, flush=True)
+            replies.append(json.loads(process.stdout.readline()))
+        assert peak_bytes(process) < 100e6
+    assert [reply["id"] for reply in replies] == [0, 1, 2, 3, 4] and "result" in replies[4]
+    assert [reply["error"]["message"].split()[-1] for reply in replies[1:4]] == ["bytes", "levels", "values"]
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
@@ -91,7 +162,7 @@ def test_bad_arguments_are_refused_by_name_before_anything_runs(server):
     assert server.refused("invalid_argument", "vm_click", handle=5, x=1, y=2)["argument"] == "observation_id"
     assert server.refused("limit_exceeded", "vm_type", text="x" * 100_001)["dispatched"] is False
     server.refused("stale_observation", "vm_click", observation_id="obs-0", index=0)
-    assert not (server.home / "state").exists()
+    assert not sandbox_processes(server.home)
 
 
 def run(home, *arguments, cwd="/"):

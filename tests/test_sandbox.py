@@ -109,15 +109,18 @@ def test_a_named_sandbox_outlives_its_server_and_serves_several(home):
         assert second("vm_start")["previous_state"] == "running"
         seen_by_third = third("vm_observe", handle=app.handle)
         second("vm_click", **app.control("First"))
+        second("vm_end_turn")
         third.refused("stale_observation", "vm_click", observation_id=seen_by_third["observation_id"], x=50, y=50)
         assert app.log == ["First"]
 
-        second.shell("echo kept > ~/file")
-        second("vm_turn_off")
+        third.shell("echo kept > ~/file")
+        third("vm_turn_off")
+        third("vm_end_turn")
         eventually(lambda: not sandbox_processes(home))
         starts = [server.begin("vm_start") for server in (second, third)]
-        assert not any(start.result().is_error for start in starts) and len(sandbox_processes(home, "Xvfb")) == 1
-        assert third.shell("cat ~/file") == "kept\n"
+        errors = [start.result().get("error") for start in starts]
+        assert set(errors) == {None, "vm_busy"} and len(sandbox_processes(home, "Xvfb")) == 1
+        assert (second, third)[errors.index(None)].shell("cat ~/file") == "kept\n"
 
 
 def test_killing_the_server_leaves_nothing_of_the_built_in_sandbox(account):

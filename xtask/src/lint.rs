@@ -48,5 +48,5 @@ pub fn run_all() -> Result<()> {
     for tool in [&["ruff", "format", "--check"][..], &["ruff", "check"], &["mypy"]] {
         run(command(&python, &["-m"]).args(tool))?;
     }
-    Ok(())
+    run(command(setup::node()?, &["node_modules/eslint/bin/eslint.js"]).current_dir(crate::root().join("tests/node")))
 }

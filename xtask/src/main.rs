@@ -11,8 +11,9 @@ use std::process::{Command, ExitCode};
 const USAGE: &str = "\
 cargo xtask demo            build, then write and save a file in a real editor on a private desktop
 cargo xtask test [ARGS…]    unit and end-to-end tests; with ARGS, only the end-to-end ones that pytest picks by them
+cargo xtask test load       10,000 calls from 16 clients, and a 2 GB file each way
 cargo xtask test install    `cargo install` the committed HEAD and run its demo, as an ordinary user too
-cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy
+cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint
 cargo xtask bench           a tree read beside pyatspi
 cargo xtask docs            regenerate docs/tools.md";
 
@@ -58,7 +59,8 @@ fn test(pytest_args: &[&str]) -> Result<()> {
     // Each worker has its own sandbox, and tests spend much of their time waiting.
     run(command(python, &["-m", "pytest", "-q", "-n", "3", "--dist", "worksteal"])
         .args(pytest_args)
-        .env("DESKGLOVE_BINARY", binary))
+        .env("DESKGLOVE_BINARY", binary)
+        .env("NODE", setup::node()?))
 }
 
 fn main() -> ExitCode {
@@ -79,6 +81,7 @@ fn dispatch() -> Result<()> {
             run(command(build()?, &["demo"]).args(rest))
         }
         ["test", "install"] => install_check::run_check(),
+        ["test", "load"] => test(&["-m", "load", "-n", "0", "-rP"]),
         ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint::run_all(),
         ["bench"] => {

@@ -23,7 +23,8 @@ pub const TESTS: Packages = Packages {
     purpose: "the tests",
     debian: "chromium featherpad galculator gtk-3-examples gtk-4-examples libreoffice-calc libreoffice-gtk3 \
              gir1.2-gtk-3.0 gir1.2-gtk-4.0 python3-gi python3-pyatspi python3-pyqt5 python3-xlib \
-             gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils",
+             gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils \
+             dunst openssh-client openssh-server openssl sudo xclip",
 };
 const PYTHON: Packages = Packages { purpose: "the Python tools", debian: "python3-venv" };
 
@@ -91,4 +92,49 @@ pub fn python() -> Result<PathBuf> {
         std::fs::write(stamp, wanted)?;
     }
     Ok(python)
+}
+
+const NODE: Packages = Packages { purpose: "the JavaScript tools", debian: "npm" };
+const NODE_VERSION: u32 = 22;
+
+/// Installs the packages of `tests/node`, and returns a Node.js that is new enough for the conformance suite.
+pub fn node() -> Result<PathBuf> {
+    let version = |node: &PathBuf| {
+        output_of(&mut command(node, &["--print", "parseInt(process.versions.node)"])).ok()?.trim().parse().ok()
+    };
+    let (folder, project) = (cache_folder()?.join("node"), root().join("tests/node"));
+    let candidates =
+        [folder.join("bin/node"), folder.join("node_modules/node/bin/node"), which::which("node").unwrap_or_default()];
+    let usable = || candidates.iter().find(|node| version(node) >= Some(NODE_VERSION)).cloned();
+    if usable().is_none() && which::which("micromamba").is_ok() {
+        eprintln!("Installing from conda-forge, into {}: nodejs {NODE_VERSION}", folder.display());
+        let package = format!("nodejs={NODE_VERSION}");
+        run(command("micromamba", &["create", "--yes", "--quiet", "--channel", "conda-forge", &package, "--prefix"])
+            .arg(&folder))?;
+    }
+    let beside = |node: PathBuf| Some(node.with_file_name("npm")).filter(|npm| npm.exists());
+    if usable().and_then(beside).is_none() && which::which("npm").is_err() {
+        install(&[NODE])?;
+    }
+    if usable().is_none() {
+        eprintln!("Installing with npm, into {}: node {NODE_VERSION}", folder.display());
+        run(command("npm", &["install", "--silent", &format!("node@{NODE_VERSION}"), "--prefix"]).arg(&folder))?;
+    }
+    let node = usable().with_context(|| format!("the tests need Node.js {NODE_VERSION} or later"))?;
+    let (wanted, stamp) =
+        (std::fs::read_to_string(project.join("package-lock.json"))?, project.join("node_modules/installed.json"));
+    if std::fs::read_to_string(&stamp).ok().as_ref() != Some(&wanted) {
+        eprintln!(
+            "Installing with npm, into {}: the MCP TypeScript SDK, the conformance suite, ESLint",
+            project.display()
+        );
+        let mut npm = beside(node.clone()).map_or(command("npm", &[]), |npm| {
+            let mut through_node = command(&node, &[]);
+            through_node.arg(npm);
+            through_node
+        });
+        run(npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]).current_dir(&project))?;
+        std::fs::write(stamp, wanted)?;
+    }
+    Ok(node)
 }

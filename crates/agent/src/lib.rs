@@ -5,6 +5,7 @@ mod act;
 mod arrange;
 mod checks;
 mod concealed;
+mod dispatch;
 mod effect;
 mod frames;
 mod launch;
@@ -13,23 +14,22 @@ mod observe;
 mod read;
 mod search;
 mod server;
+mod system;
 mod wait;
 
 use deskglove_model::health::Check;
-use deskglove_model::protocol::Request;
 use deskglove_model::protocol::system::DesktopStatus;
 use deskglove_model::{Error, Point, Result};
 pub use deskglove_platform::Options;
 use deskglove_platform::{Budget, Desktop};
+pub use dispatch::Server;
 use parking_lot::Mutex;
-use serde::Serialize;
-use serde_json::Value;
-pub use server::report_unavailable;
 use std::time::{Duration, Instant};
 
 const WARM_UP_TIMEOUT: Duration = Duration::from_secs(8);
 
-pub struct Agent {
+/// The part that needs a display.
+struct Agent {
     desktop: Desktop,
     /// Held from an action's last check to its read-back, so that no two actions interleave.
     input: Mutex<InputState>,
@@ -46,54 +46,30 @@ struct InputState {
 struct Call<'a> {
     budget: Budget,
     report_progress: &'a dyn Fn(String),
+    payload: &'a [u8],
+    /// Those of this connection.
+    uploads: &'a system::Uploads,
 }
 
 /// A reply, and the PNG that goes with it, if any.
 type WithImage<T> = (T, Vec<u8>);
 
 impl Agent {
-    pub fn new(options: Options) -> Result<Self> {
+    fn new(options: Options) -> Result<Self> {
         let desktop = deskglove_platform::open(options)?;
         Ok(Self { desktop, input: Mutex::default(), frames: frames::Frames::new(), concealed: Default::default() })
     }
 
     /// Waits for a new desktop's window manager and starts its accessibility bus, so that the first app finds both.
-    pub fn warm_up(&self) -> Result<()> {
+    fn warm_up(&self) -> Result<()> {
         let budget = Budget::new(WARM_UP_TIMEOUT);
         self.desktop.controls.diagnose(&budget);
         self.poll(WARM_UP_TIMEOUT, &budget, || self.desktop.windows.is_managed(), |managed| *managed).map(drop)
     }
 
-    fn handle(&self, request: Request, call: &Call) -> Result<WithImage<Value>> {
-        fn with_image((reply, image): WithImage<impl Serialize>) -> Result<WithImage<Value>> {
-            Ok((
-                serde_json::to_value(reply)
-                    .map_err(|error| Error::failed(format!("cannot encode a reply: {error}")))?,
-                image,
-            ))
-        }
-        fn plain(reply: impl Serialize) -> Result<WithImage<Value>> {
-            with_image((reply, Vec::new()))
-        }
-        let budget = &call.budget;
-        match request {
-            Request::Status(_) => plain(self.status()?),
-            Request::Diagnose(_) => plain(self.diagnose(budget)),
-            Request::Launch(launch) => plain(self.launch(&launch, budget)?),
-            Request::Exec(exec) => plain(self.desktop.processes.exec(&exec, budget).map_err(not_dispatched)?),
-            Request::ListWindows(_) => plain(self.list_windows(budget)?),
-            Request::Observe(observe) => with_image(self.observe(&observe, budget)?),
-            Request::Find(find) => plain(self.find(&find, budget)?),
-            Request::Read(read) => plain(self.read(&read, budget)?),
-            Request::Act(act) => with_image(self.act(&act, call)?),
-            Request::Arrange(arrange) => plain(self.arrange(&arrange, budget)?),
-            Request::Wait(wait) => plain(self.wait(&wait, &wait::Context::default(), budget)?),
-        }
-    }
-
     fn status(&self) -> Result<DesktopStatus> {
         let Desktop { windows, screen, .. } = &self.desktop;
-        Ok(DesktopStatus { session: windows.session()?, screen: screen.bounds()?, displays: screen.displays()? })
+        Ok(DesktopStatus::Ready { session: windows.session()?, screen: screen.bounds()?, displays: screen.displays()? })
     }
 
     fn diagnose(&self, budget: &Budget) -> Vec<Check> {

@@ -1,6 +1,7 @@
 //! Serves the agent protocol on one byte stream, with a thread for each request.
 
-use crate::{Agent, Call};
+use crate::system::Uploads;
+use crate::{Call, Server};
 use deskglove_model::protocol::frame::{self, Decoder};
 use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, ToAgent, ToHost};
 use deskglove_model::{Code, Error, Result};
@@ -21,6 +22,7 @@ struct Conversation<'a, W> {
     nonce: u64,
     output: &'a Mutex<W>,
     running: Mutex<HashMap<u64, Budget>>,
+    uploads: Uploads,
 }
 
 impl<W: Write> Conversation<'_, W> {
@@ -40,14 +42,14 @@ impl<W: Write> Conversation<'_, W> {
         self.running.lock().values().for_each(Budget::cancel);
     }
 
-    fn answer(&self, agent: &Agent, id: u64, request: Value, budget: Budget) {
+    fn answer(&self, server: &Server, id: u64, request: Value, payload: &[u8], budget: Budget) {
         let report_progress = |note| drop(self.send(&ToHost::Progress { id, note }, &[]));
         let work = || {
             let unknown =
                 |error| Error::new(Code::AgentOutdated, format!("the agent does not understand the request: {error}"));
-            agent.handle(
+            server.handle(
                 serde_json::from_value(request).map_err(unknown)?,
-                &Call { budget, report_progress: &report_progress },
+                &Call { budget, report_progress: &report_progress, payload, uploads: &self.uploads },
             )
         };
         let unknown = |error: Error| error.or_dispatched(None);
@@ -61,7 +63,7 @@ impl<W: Write> Conversation<'_, W> {
     }
 }
 
-impl Agent {
+impl Server {
     /// Returns when `input` ends and all requests have stopped, so that no key is left down.
     pub fn serve(&self, mut input: impl Read, output: impl Write + Send) {
         let output = Mutex::new(output);
@@ -82,6 +84,7 @@ impl Agent {
                                 nonce: frame.nonce,
                                 output: &output,
                                 running: Mutex::default(),
+                                uploads: Uploads::default(),
                             });
                             let _ = opened.send(&ToHost::Welcome(own_info()), &[]);
                             current.replace(opened).inspect(|earlier| earlier.cancel_all());
@@ -96,7 +99,7 @@ impl Agent {
                             }
                             let budget = Budget::new(LONGEST_REQUEST);
                             open.running.lock().insert(id, budget.clone());
-                            threads.spawn(move || open.answer(self, id, request, budget));
+                            threads.spawn(move || open.answer(self, id, request, &frame.payload, budget));
                         }
                         (Ok(ToAgent::Cancel { id }), Some(open)) => {
                             open.running.lock().get(&id).map_or((), Budget::cancel)
@@ -107,13 +110,6 @@ impl Agent {
             }
             current.inspect(|open| open.cancel_all());
         });
-    }
-}
-
-/// Tells the host why there is no agent to talk to.
-pub fn report_unavailable(error: &Error, mut output: impl Write) {
-    if let Ok(bytes) = frame::encode(0, &ToHost::Unavailable(error.clone()), &[]) {
-        let _ = output.write_all(&bytes).and_then(|()| output.flush());
     }
 }
 

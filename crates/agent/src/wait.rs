@@ -49,17 +49,10 @@ impl Agent {
             };
             self.poll(timeout, budget, look, done)?
         };
-        let processes = &self.desktop.processes;
         let (satisfied, last) = match &wait.condition {
-            Condition::Sleep { duration_ms } => {
-                budget.sleep(Duration::from_millis(*duration_ms)).map(|()| (true, json!({})))?
-            }
-            Condition::Process { name, running } => {
-                until(&mut || processes.named(name).map(|pids| (pids.is_empty() != *running, json!({ "pids": pids }))))?
-            }
-            Condition::FileExists { path } => {
-                let path = processes.expand_path(path)?;
-                until(&mut || Ok((path.exists(), json!({ "resolved": path.to_string_lossy() }))))?
+            Condition::Sleep { .. } | Condition::Process { .. } | Condition::FileExists { .. } => {
+                let waited = crate::system::wait(&*self.desktop.processes, wait, budget)?;
+                waited.map(|waited| (waited.satisfied, waited.last)).unwrap_or_default()
             }
             Condition::WindowOpened => until(&mut || {
                 let now = Scene { windows: self.desktop.windows.list()?, pixels: None };

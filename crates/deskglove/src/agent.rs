@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use deskglove_agent::{Agent, Options};
+use deskglove_agent::{Options, Server};
 
 #[derive(Args)]
 #[group(required = true, multiple = false)]
@@ -18,30 +18,38 @@ pub struct Transport {
 
 pub fn run(transport: &Transport) -> Result<()> {
     // The host sees the stream end, and whoever started this agent starts another.
-    let options = Options { private: !transport.stdio, on_display_lost: || std::process::exit(1) };
+    let server = Server::new(Options { private: !transport.stdio, on_display_lost: || std::process::exit(1) })?;
     #[cfg(unix)]
     if transport.inherited_socket {
-        return serve_sandbox(Agent::new(options)?);
+        return serve_sandbox(&server);
     }
-    match Agent::new(options) {
-        Ok(agent) => agent.serve(std::io::stdin(), std::io::stdout()),
-        Err(error) => {
-            deskglove_agent::report_unavailable(&error, std::io::stdout());
-            return Err(error.into());
-        }
-    }
+    #[cfg(target_os = "linux")]
+    join_the_users_session()?;
+    server.serve(std::io::stdin(), std::io::stdout());
     Ok(())
 }
 
+/// A login over ssh has no display. If the user's programs are on exactly one, this starts again on that.
+#[cfg(target_os = "linux")]
+fn join_the_users_session() -> Result<()> {
+    use std::os::unix::process::CommandExt;
+    if std::env::var_os("DISPLAY").is_some() {
+        return Ok(());
+    }
+    let mut sessions = deskglove_platform::linux::process::graphical_sessions().into_values();
+    let (Some(variables), None) = (sessions.next(), sessions.next()) else { return Ok(()) };
+    Err(std::process::Command::new(std::env::current_exe()?).args(["agent", "--stdio"]).envs(variables).exec().into())
+}
+
 #[cfg(unix)]
-fn serve_sandbox(agent: Agent) -> Result<()> {
+fn serve_sandbox(server: &Server) -> Result<()> {
     use std::os::fd::AsFd;
     let listener = std::os::unix::net::UnixListener::from(std::io::stdin().as_fd().try_clone_to_owned()?);
-    agent.warm_up()?;
+    server.warm_up()?;
     std::thread::scope(|threads| {
         for stream in listener.incoming() {
-            let (agent, stream) = (&agent, stream?);
-            threads.spawn(move || agent.serve(&stream, &stream));
+            let stream = stream?;
+            threads.spawn(move || server.serve(&stream, &stream));
         }
         Ok(())
     })

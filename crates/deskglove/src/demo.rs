@@ -1,7 +1,7 @@
 //! `deskglove demo`: the calls that an agent would make to write and save a file, with each outcome checked.
 
+use crate::server::Server;
 use anyhow::{Context, Result, bail, ensure};
-use deskglove_engine::{Engine, Task};
 use deskglove_machines::config::Config;
 use deskglove_machines::link::Progress;
 use deskglove_machines::paths::Paths;
@@ -83,15 +83,15 @@ impl Demo<'_> {
         let observed = self.step("vm_observe", json!({ "handle": editor, "marks": true }), |result| {
             Some(format!("{} controls, marked on a screenshot", result["controls"].as_str()?.lines().count()))
         });
-        observed.await?.png.context("vm_observe returned no image")
+        observed.await?.images.pop().context("vm_observe returned no image")
     }
 }
 
 pub async fn run(config: &Config, paths: &Paths, output: Option<PathBuf>) -> Result<()> {
-    let engine = Engine::new(deskglove_machines::throwaway_sandbox(config, paths).into_iter().collect(), false);
-    let desktop = engine.desktops.first().context("the demo needs a sandbox, which exists only on Linux")?;
-    let outcome =
-        Demo(Caller { engine: &engine, task: &Task::default(), progress: &Progress::default() }).write_and_save().await;
+    let server =
+        Server::new(deskglove_machines::throwaway_sandbox(config, paths).into_iter().collect(), paths.clone(), false)?;
+    let desktop = server.engine.desktops.first().context("the demo needs a sandbox, which exists only on Linux")?;
+    let outcome = Demo(server.caller(&Progress::default())).write_and_save().await;
     desktop.turn_off().await?;
     let png = outcome?;
 

@@ -1,17 +1,17 @@
 //! `deskglove doctor`: vm_doctor for every desktop, for a person to read.
 
+use crate::server::Server;
 use anyhow::{Result, bail};
-use deskglove_engine::{Engine, Task};
 use deskglove_machines::config::Config;
 use deskglove_machines::link::Progress;
 use deskglove_machines::paths::Paths;
 use deskglove_model::health::{Check, Status};
-use deskglove_tools::Caller;
 use std::io::{Write, stdout};
 
 pub async fn run(config: &Config, paths: &Paths) -> Result<()> {
-    let engine = Engine::new(deskglove_machines::all(config, paths), false);
-    let caller = Caller { engine: &engine, task: &Task::default(), progress: &Progress::default() };
+    let (server, progress) =
+        (Server::new(deskglove_machines::all(config, paths), paths.clone(), false)?, Progress::default());
+    let (engine, caller) = (&server.engine, server.caller(&progress));
     let absent = if paths.config_file.exists() { "" } else { " (none; the defaults apply)" };
     writeln!(stdout(), "config  {}{absent}\nstate   {}", paths.config_file.display(), paths.state.display())?;
 

@@ -1,15 +1,18 @@
 //! The one binary: the MCP server, the commands for people, and the helper processes.
 
+mod address;
 mod agent;
+mod call;
 mod demo;
 mod doctor;
 mod mcp;
+mod serve;
+mod server;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
-use deskglove_engine::Engine;
-use deskglove_machines::config::Config;
-use deskglove_machines::paths::Paths;
+use clap::builder::PossibleValuesParser;
+use clap::{CommandFactory, Parser, Subcommand};
+use server::ConfigFlag;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -22,23 +25,14 @@ struct Cli {
     command: Command,
 }
 
-#[derive(Args)]
-struct ConfigFlag {
-    /// Read this file in place of the usual config.toml
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
 #[derive(Subcommand)]
 enum Command {
     /// Serve MCP on standard input and output
-    Mcp {
-        #[command(flatten)]
-        config: ConfigFlag,
-        /// Allow input and commands on your own desktop ("local"), which can otherwise only be looked at
-        #[arg(long)]
-        allow_input: bool,
-    },
+    Mcp(server::Flags),
+    /// Serve MCP over HTTP on this machine, and print its address and token
+    Serve(serve::Serve),
+    /// Call one tool on your server, which is started if need be
+    Call(call::Call),
     /// Write and save a file in a real editor on a private desktop, showing each checked step
     Demo {
         #[command(flatten)]
@@ -54,6 +48,8 @@ enum Command {
     },
     /// Run the agent that operates this desktop for a server
     Agent(agent::Transport),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Print the tool reference as Markdown
     #[command(hide = true)]
     Reference,
@@ -74,13 +70,15 @@ enum Command {
     },
 }
 
-impl ConfigFlag {
-    fn load(self) -> Result<(Config, Paths)> {
-        let mut paths = Paths::from_environment()?;
-        let config = Config::load(self.config.as_deref(), &paths.config_file)?;
-        paths.config_file = self.config.unwrap_or(paths.config_file);
-        Ok((config, paths))
-    }
+fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+    let tools = PossibleValuesParser::new(deskglove_tools::all().iter().map(|tool| tool.name));
+    let whole = Cli::command().mut_subcommand("call", |call| {
+        call.mut_args(|arg| if arg.get_id() == "tool" { arg.value_parser(tools.clone()) } else { arg })
+    });
+    let shown = whole.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut clap::Command::new("deskglove").subcommands(shown), "deskglove", &mut script);
+    script
 }
 
 /// Only the server's side needs a runtime. A sandbox's session must have one thread when it gives up root.
@@ -92,12 +90,12 @@ fn block_on(work: impl Future<Output = Result<()>>) -> Result<()> {
     outcome
 }
 
-fn run(command: Command) -> Result<()> {
+fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Mcp { config, allow_input } => {
-            let (config, paths) = config.load()?;
-            block_on(mcp::serve_stdio(Engine::new(deskglove_machines::all(&config, &paths), allow_input)))
-        }
+        Command::Mcp(flags) => block_on(mcp::stdio::serve(flags.into_server()?)),
+        Command::Serve(serve) => block_on(serve::run(serve)),
+        Command::Call(call) => return Ok(call.run()),
+        Command::Completions { shell } => Ok(std::io::stdout().write_all(&completions(shell))?),
         Command::Demo { config, output } => {
             let (config, paths) = config.load()?;
             block_on(demo::run(&config, &paths, output))
@@ -115,11 +113,12 @@ fn run(command: Command) -> Result<()> {
             Ok(deskglove_machines::sandbox::session::run(width, height, as_nobody)?)
         }
     }
+    .map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
     match run(Cli::parse().command) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("deskglove: {error:#}");
             ExitCode::FAILURE

@@ -1,5 +1,6 @@
 //! A machine, and the connection to its agent.
 
+use crate::ownership::{Ownership, Registry};
 use deskglove_machines::link::{Link, Progress};
 use deskglove_machines::{Identity, Machine, Power};
 use deskglove_model::protocol::system::{DesktopStatus, Status};
@@ -18,12 +19,18 @@ const DEATH_NOTICE_DELAY: Duration = Duration::from_millis(150);
 
 pub struct Desktop {
     pub machine: Arc<dyn Machine>,
+    pub ownership: Ownership,
     link: Mutex<Option<Arc<Link>>>,
 }
 
 impl Desktop {
-    pub(crate) fn new(machine: Arc<dyn Machine>) -> Self {
-        Self { machine, link: Mutex::default() }
+    pub(crate) fn new(machine: Arc<dyn Machine>, registry: Arc<Registry>) -> Self {
+        Self { ownership: Ownership::new(machine.identity(), registry), machine, link: Mutex::default() }
+    }
+
+    /// Whether this server talks to its agent, or is about to.
+    pub fn is_connected(&self) -> bool {
+        self.link.try_lock().map_or(true, |link| link.as_ref().is_some_and(|link| link.is_open()))
     }
 
     pub fn identity(&self) -> &Identity {
@@ -46,7 +53,7 @@ impl Desktop {
     }
 
     /// Connects on first use, and again after the agent was replaced.
-    async fn link(&self) -> Result<Arc<Link>> {
+    pub(crate) async fn link(&self) -> Result<Arc<Link>> {
         let mut slot = self.link.lock().await;
         if let Some(link) = slot.as_ref().filter(|link| link.is_open()) {
             return Ok(link.clone());
@@ -60,11 +67,12 @@ impl Desktop {
     pub async fn call<C: Call>(
         &self,
         request: C,
+        payload: &[u8],
         timeout: Duration,
         progress: &Progress,
     ) -> Result<(C::Reply, Vec<u8>)> {
         let outcome = match self.link().await {
-            Ok(link) => link.call(request, timeout, progress).await,
+            Ok(link) => link.call(request, payload, timeout, progress).await,
             Err(error) => Err(error),
         };
         match outcome {
@@ -83,7 +91,7 @@ impl Desktop {
     }
 
     pub async fn status(&self) -> Result<DesktopStatus> {
-        Ok(self.call(Status, STATUS_TIMEOUT, &Progress::default()).await?.0)
+        Ok(self.call(Status, &[], STATUS_TIMEOUT, &Progress::default()).await?.0)
     }
 
     /// Returns once the agent answers.
@@ -93,12 +101,14 @@ impl Desktop {
             self.machine.start().await?;
             match self.status().await {
                 Err(error)
-                    if matches!(error.code, Code::AgentRequired | Code::VmNotRunning) && attempts < START_ATTEMPTS =>
+                    if matches!(error.code, Code::AgentRequired | Code::VmNotRunning)
+                        && error.next.is_none()
+                        && attempts < START_ATTEMPTS =>
                 {
                     attempts += 1;
                     *self.link.lock().await = None;
                 }
-                Err(error) if error.code == Code::AgentRequired => {
+                Err(error) if error.code == Code::AgentRequired && error.next.is_none() => {
                     return Err(error.next("call vm_turn_off, then vm_start"));
                 }
                 outcome => return outcome,

@@ -1,51 +1,101 @@
-//! What spans calls: desktops and their agent connections, tasks and their observations, and secrets.
+//! What spans calls: desktops and their agent connections, tasks, ownership, journals, transfers and secrets.
 //! It knows neither MCP, nor a platform, nor a kind of machine.
 
 mod desktop;
+mod host_dirs;
+pub mod journal;
 pub mod observations;
+pub mod ownership;
+pub mod replays;
 mod secrets;
+mod spool;
+pub mod tasks;
+pub mod transfer;
 
 pub use desktop::Desktop;
+pub use host_dirs::HostDirs;
 pub use secrets::Secrets;
 
 use deskglove_machines::Machine;
+use deskglove_machines::paths::Paths;
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Code, Error, Result};
-use observations::Observations;
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use std::collections::HashMap;
+use serde_json::Value;
 use std::sync::Arc;
+
+/// What a call returns.
+pub struct Outcome {
+    pub json: Value,
+    /// PNGs.
+    pub images: Vec<Vec<u8>>,
+    pub is_error: bool,
+}
+
+impl From<Value> for Outcome {
+    fn from(json: Value) -> Self {
+        Self { json, images: Vec::new(), is_error: false }
+    }
+}
 
 pub struct Engine {
     /// Names this server process in results and errors.
     pub run_id: String,
     pub desktops: Vec<Desktop>,
     pub secrets: Secrets,
+    pub tasks: tasks::Tasks,
+    pub journals: journal::Store,
+    pub replays: replays::Replays,
     allow_input: bool,
 }
 
-/// One piece of work. Everything that a caller accumulates belongs to a task, and ends with it.
+/// What ending a task, or its turn on one desktop, did.
 #[derive(Default)]
-pub struct Task {
-    /// By desktop name.
-    observations: Mutex<HashMap<String, Observations>>,
+pub struct Ending {
+    pub cancelled_waits: usize,
+    pub released: Vec<String>,
+    pub errors: Vec<String>,
 }
 
-impl Task {
-    pub fn observations(&self, desktop: &Desktop) -> MappedMutexGuard<'_, Observations> {
-        MutexGuard::map(self.observations.lock(), |all| all.entry(desktop.name().to_owned()).or_default())
-    }
+/// Runs file work off the async threads. Dropping the future stops it at its next check.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce(deskglove_files::MayGoOn) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let awaited = Arc::new(());
+    let watcher = Arc::downgrade(&awaited);
+    let may_go_on =
+        move || if watcher.strong_count() > 0 { Ok(()) } else { Err(Error::failed("the call was cancelled")) };
+    let outcome = tokio::task::spawn_blocking(move || work(&may_go_on)).await;
+    drop(awaited);
+    outcome.map_err(|error| Error::failed(format!("the server hit a bug: {error}")))?
 }
 
 impl Engine {
-    pub fn new(machines: Vec<Arc<dyn Machine>>, allow_input: bool) -> Self {
+    pub fn new(machines: Vec<Arc<dyn Machine>>, paths: &Paths, allow_input: bool) -> Self {
         let run_id = format!("run-{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M"), fastrand::u16(..));
+        let registry = Arc::new(ownership::Registry::new(paths.state.join("owners")));
         Self {
             run_id,
-            desktops: machines.into_iter().map(Desktop::new).collect(),
+            desktops: machines.into_iter().map(|machine| Desktop::new(machine, registry.clone())).collect(),
             secrets: Secrets::default(),
+            tasks: tasks::Tasks::default(),
+            journals: journal::Store::new(&paths.state),
+            replays: replays::Replays::new(&paths.state),
             allow_input,
         }
+    }
+
+    /// Without a desktop, the task itself ends. With one, its owner may also be a task of another server.
+    pub fn end_turn(&self, task_id: &str, desktop: Option<&Desktop>) -> Ending {
+        let task = if desktop.is_some() { self.tasks.get(task_id) } else { self.tasks.remove(task_id) };
+        let mut ending = Ending::default();
+        for ended in self.desktops.iter().filter(|other| desktop.is_none_or(|named| named.name() == other.name())) {
+            ending.cancelled_waits += task.as_ref().map_or(0, |task| task.end_turn(ended));
+            match ended.ownership.release(task_id, desktop.is_some()) {
+                Ok(released) => ending.released.extend(released.then(|| ended.name().to_owned())),
+                Err(error) => ending.errors.push(error.reason),
+            }
+        }
+        ending
     }
 
     pub fn desktop(&self, name: Option<&str>) -> Result<&Desktop> {

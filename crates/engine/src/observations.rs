@@ -20,6 +20,8 @@ pub struct Observation {
     /// The windows whose controls it may be used with. The first is the observed one.
     pub windows: Vec<Handle>,
     pub whole_screen: bool,
+    /// How many changing calls other servers had made by then.
+    pub foreign_changes: u64,
     /// The control at the top, for a subtree.
     pub root: Option<String>,
     pub screenshot: Option<(FrameId, Placement)>,
@@ -73,14 +75,15 @@ impl Observation {
 
 impl Observations {
     pub fn index_of(&mut self, window: Handle, control: &Control) -> u64 {
-        let key = (window, control.id.clone());
+        let known = KnownControl::new(window, control);
+        let key = (window, known.id.clone());
         let is_same = |index: &u64| self.controls.get(index).is_some_and(|entry| entry.control.is_still(control));
         let index = self.indexes.get(&key).copied().filter(is_same).unwrap_or_else(|| {
             self.next_index += 1;
             self.next_index - 1
         });
         self.indexes.insert(key, index);
-        self.controls.insert(index, Entry { control: KnownControl::new(window, control), seen_at: self.count });
+        self.controls.insert(index, Entry { control: known, seen_at: self.count });
         index
     }
 

@@ -8,8 +8,16 @@ use std::collections::VecDeque;
 /// A shorter one would match all over. The agent still hides the field that it was typed into.
 const MIN_CHARS: usize = 4;
 const MAX_SECRETS: usize = 1000;
+/// Looking for the pieces of a longer one would take too long.
+const LONGEST_PIECED_BYTES: usize = 4096;
 /// Our own words and ids, which a caller must get back intact.
-const KEPT_FIELDS: [&str; 16] = [
+const KEPT_FIELDS: [&str; 22] = [
+    "task_id",
+    "owner_task_id",
+    "job_id",
+    "plan_id",
+    "tool",
+    "type",
     "observation_id",
     "run_id",
     "error",
@@ -61,8 +69,29 @@ impl Secrets {
             *text = text.replace(secret.as_str(), REDACTED);
         }
         if text.len() >= SHORTEST_CUT_TEXT || text.contains('…') {
-            known.iter().for_each(|secret| redact_pieces(text, secret));
+            known
+                .iter()
+                .filter(|secret| secret.len() <= LONGEST_PIECED_BYTES)
+                .for_each(|secret| redact_pieces(text, secret));
         }
+    }
+
+    /// For a record, in which nothing has to work as an argument again.
+    pub fn redact_everywhere(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => self.redact_text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_everywhere(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_everywhere(field)),
+            _ => {}
+        }
+    }
+
+    /// A copy that also knows `more`, and how many of those were too short to take.
+    pub fn with(&self, more: &[String]) -> (Self, usize) {
+        let copy = Self::default();
+        more.iter().for_each(|secret| copy.add(secret));
+        copy.0.lock().extend(self.0.lock().iter().cloned());
+        (copy, more.iter().filter(|secret| secret.chars().count() < MIN_CHARS).count())
     }
 
     pub fn redact(&self, value: &mut Value) {

@@ -24,6 +24,11 @@ pub struct Config {
 pub enum Kind {
     Local,
     Sandbox(SandboxSettings),
+    /// Run in the config's folder.
+    Command {
+        words: Vec<String>,
+        folder: PathBuf,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,6 +69,7 @@ struct Entry {
     network: Option<Spanned<bool>>,
     mounts: Option<Spanned<Vec<PathBuf>>>,
     isolate: Option<Spanned<bool>>,
+    command: Option<Spanned<Vec<String>>>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +77,7 @@ struct Entry {
 enum KindName {
     Sandbox,
     Local,
+    Command,
 }
 
 #[derive(Deserialize)]
@@ -151,11 +158,25 @@ impl Entry {
         fn span<T>(value: &Option<Spanned<T>>) -> Option<Range<usize>> {
             value.as_ref().map(Spanned::span)
         }
-        if matches!(self.kind, KindName::Local) {
+        if let Some(span) = span(&self.command).filter(|_| !matches!(self.kind, KindName::Command)) {
+            return Err(Problem(span, "only the kind `command` has this setting".into()));
+        }
+        if !matches!(self.kind, KindName::Sandbox) {
             let set =
                 [span(&self.screen), span(&self.display), span(&self.network), span(&self.mounts), span(&self.isolate)];
-            let stray = set.into_iter().flatten().next();
-            return stray.map_or(Ok(Kind::Local), |span| Err(Problem(span, "only a sandbox has this setting".into())));
+            if let Some(stray) = set.into_iter().flatten().next() {
+                return Err(Problem(stray, "only a sandbox has this setting".into()));
+            }
+            return match (self.kind, self.command.map(Spanned::into_inner).unwrap_or_default()) {
+                (KindName::Local, _) => Ok(Kind::Local),
+                (_, words) if words.first().is_some_and(|program| !program.is_empty()) => {
+                    Ok(Kind::Command { words, folder: folder.into() })
+                }
+                _ => Err(Problem(
+                    name,
+                    r#"needs a command, such as ["ssh", "lab", "deskglove", "agent", "--stdio"]"#.into(),
+                )),
+            };
         }
         if !cfg!(target_os = "linux") {
             return Err(Problem(name, "sandboxes exist only on Linux".into()));
@@ -239,6 +260,8 @@ mod tests {
             ("[vm.a]\nkind = 'local'\nnetwork = true", "line 3:", "only a sandbox"),
             ("[vm.a]\nkind = 'sandbox'\nisolate = false\nnetwork = false", "line 4:", "cannot be taken away"),
             ("[vm.A]\nkind = 'local'\n[vm.a]\nkind = 'local'", "line 3:", "the same name"),
+            ("[vm.a]\nkind = 'command'\ncommand = []", "line 1:", "needs a command"),
+            ("[vm.a]\nkind = 'sandbox'\ncommand = ['x']", "line 3:", "only the kind `command`"),
             ("[vm.'../up']\nkind = 'sandbox'", "line 1:", "a name starts with"),
             ("version = 2\nnew_key = 1", "line 1:", "format version 1, not 2"),
         ];

@@ -3,8 +3,8 @@
 
 pub mod config;
 pub mod link;
-mod local;
 pub mod paths;
+mod piped;
 #[cfg(target_os = "linux")]
 pub mod sandbox;
 
@@ -37,6 +37,8 @@ pub struct Identity {
     pub kind: &'static str,
     /// A person works on it, so operating it needs their leave.
     pub is_users_own: bool,
+    /// The same in every server that reaches this desktop. `None` if no other can.
+    pub shared_as: Option<String>,
     /// What a caller should know of it.
     pub facts: Map<String, Value>,
 }
@@ -44,6 +46,7 @@ pub struct Identity {
 pub struct Stream {
     pub reader: Box<dyn AsyncRead + Send + Unpin>,
     pub writer: Box<dyn AsyncWrite + Send + Unpin>,
+    carrier: Option<piped::Carrier>,
 }
 
 #[async_trait]
@@ -62,15 +65,18 @@ pub trait Machine: Send + Sync {
 pub fn all(config: &Config, paths: &Paths) -> Vec<Arc<dyn Machine>> {
     let is_free = |name: &str| !config.desktops.iter().any(|(taken, _)| taken.eq_ignore_ascii_case(name));
     let mut machines: Vec<Arc<dyn Machine>> = Vec::new();
-    if is_free("local") && local::has_display() {
-        machines.push(Arc::new(local::Local::new("local")));
+    if is_free("local") && piped::has_display() {
+        machines.push(Arc::new(piped::Piped::local("local")));
     }
     if is_free("sandbox") {
         machines.extend(throwaway_sandbox(config, paths));
     }
     for (name, kind) in &config.desktops {
         match kind {
-            Kind::Local => machines.push(Arc::new(local::Local::new(name))),
+            Kind::Local => machines.push(Arc::new(piped::Piped::local(name))),
+            Kind::Command { words, folder } => {
+                machines.push(Arc::new(piped::Piped::command(name, words.clone(), folder.clone())))
+            }
             #[cfg(target_os = "linux")]
             Kind::Sandbox(settings) => machines.push(Arc::new(sandbox::Sandbox::named(name, settings.clone(), paths))),
             // The config refuses these on other systems.

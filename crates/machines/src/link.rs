@@ -1,6 +1,7 @@
 //! The host's end of the agent protocol. It trusts nothing that the agent sends.
 
 use crate::Stream;
+use crate::piped::Carrier;
 use deskglove_model::protocol::frame::{self, Decoder};
 use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, ToAgent, ToHost};
 use deskglove_model::{Code, Error, Result};
@@ -13,7 +14,8 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
-const WELCOME_TIMEOUT: Duration = Duration::from_secs(10);
+/// Long enough for a remote login.
+const WELCOME_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_NOTE_CHARS: usize = 200;
 
 /// Carries the newest note on how a call is getting on.
@@ -28,7 +30,8 @@ struct Pending {
 struct Calls {
     last_id: u64,
     pending: HashMap<u64, Pending>,
-    closed: bool,
+    /// Why the link is closed, if it is.
+    closed: Option<String>,
 }
 
 pub struct Link {
@@ -38,6 +41,7 @@ pub struct Link {
     /// Room for each pending call and its cancellation.
     outgoing: mpsc::Sender<Vec<u8>>,
     reader: AbortHandle,
+    _carrier: Option<Carrier>,
 }
 
 fn lost(reason: &str) -> Error {
@@ -53,15 +57,22 @@ impl Link {
         tokio::spawn(write_frames(stream.writer, queue));
         let reader = tokio::spawn(read_frames(stream.reader, nonce, calls.clone(), welcomed)).abort_handle();
         let agent = match tokio::time::timeout(WELCOME_TIMEOUT, welcome).await {
-            Ok(Ok(agent)) => agent,
-            Ok(Err(_)) => Err(lost("the agent ended before it answered")),
-            Err(_) => Err(lost(&format!("the agent did not answer within {WELCOME_TIMEOUT:?}"))),
+            Ok(Ok(agent)) => Ok(agent),
+            Ok(Err(_)) => Err(calls.lock().closed.clone().unwrap_or("the agent ended".into())),
+            Err(_) => Err(format!("the agent did not answer within {WELCOME_TIMEOUT:?}")),
         };
-        Ok(Self { agent: agent.inspect_err(|_| reader.abort())?, nonce, calls, outgoing, reader })
+        match (agent, stream.carrier) {
+            (Ok(agent), carrier) => Ok(Self { agent, nonce, calls, outgoing, reader, _carrier: carrier }),
+            (Err(reason), carrier) => {
+                reader.abort();
+                let error = lost(&format!("{reason} while connecting"));
+                Err(if let Some(carrier) = carrier { carrier.explain(error).await } else { error })
+            }
+        }
     }
 
     pub fn is_open(&self) -> bool {
-        !self.calls.lock().closed
+        self.calls.lock().closed.is_none()
     }
 
     pub fn check_generation(&self) -> Result<()> {
@@ -77,16 +88,20 @@ impl Link {
     pub async fn call<C: Call>(
         &self,
         request: C,
+        payload: &[u8],
         timeout: Duration,
         progress: &Progress,
     ) -> Result<(C::Reply, Vec<u8>)> {
         let (reply, replied) = oneshot::channel();
-        let id = self.send(request.into(), Pending { reply, progress: progress.clone() })?;
+        let id = self.send(request.into(), payload, Pending { reply, progress: progress.clone() })?;
         let _cancel = CancelOnDrop(self, id);
         let unknown = |reason: &str| lost(reason).or_dispatched(None);
         let (value, payload) = match tokio::time::timeout(timeout, replied).await {
             Ok(Ok(reply)) => reply?,
-            Ok(Err(_)) => return Err(unknown("the agent stopped in the middle of the call")),
+            Ok(Err(_)) => {
+                let cause = self.calls.lock().closed.clone().unwrap_or_default();
+                return Err(unknown(&format!("{cause} in the middle of the call")));
+            }
             Err(_) => return Err(unknown(&format!("the agent did not answer within {timeout:?}"))),
         };
         Ok((
@@ -96,21 +111,26 @@ impl Link {
         ))
     }
 
-    fn send(&self, request: Request, pending: Pending) -> Result<u64> {
+    /// Sends `request` and awaits no reply.
+    pub fn tell(&self, request: impl Call) {
+        let _ = self.send(request.into(), &[], Pending { reply: oneshot::channel().0, progress: Progress::default() });
+    }
+
+    fn send(&self, request: Request, payload: &[u8], pending: Pending) -> Result<u64> {
         self.check_generation()?;
         let request = serde_json::to_value(request)
             .map_err(|error| Error::failed(format!("cannot encode the request: {error}")))?;
         // Held until the frame is queued, because ids must reach the agent in rising order.
         let mut calls = self.calls.lock();
-        if calls.closed {
-            return Err(lost("the agent has stopped"));
+        if let Some(cause) = &calls.closed {
+            return Err(lost(cause));
         }
         if calls.pending.len() >= MAX_IN_FLIGHT {
             return Err(Error::busy(format!("{MAX_IN_FLIGHT} calls are already under way on this desktop")));
         }
         calls.last_id += 1;
         let id = calls.last_id;
-        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request }, &[])?;
+        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request }, payload)?;
         self.outgoing.try_send(frame).map_err(|_| lost("the agent does not read its requests"))?;
         calls.pending.insert(id, pending);
         Ok(id)
@@ -148,15 +168,14 @@ async fn read_frames(
     mut reader: impl AsyncRead + Unpin,
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
-    welcomed: oneshot::Sender<Result<AgentInfo>>,
+    welcomed: oneshot::Sender<AgentInfo>,
 ) {
     let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
-    while let Ok(count @ 1..) = reader.read(&mut buffer).await {
-        for frame in decoder.feed(&buffer[..count]) {
+    let cause = 'reading: loop {
+        let Ok(count @ 1..) = reader.read(&mut buffer).await else { break "the agent stopped" };
+        for frame in decoder.feed(&buffer[..count]).into_iter().filter(|frame| frame.nonce == nonce) {
             match frame.message() {
-                Ok(ToHost::Unavailable(error)) => _ = welcomed.take().map(|welcomed| welcomed.send(Err(error))),
-                _ if frame.nonce != nonce => {}
-                Ok(ToHost::Welcome(agent)) => _ = welcomed.take().map(|welcomed| welcomed.send(Ok(agent))),
+                Ok(ToHost::Welcome(agent)) => _ = welcomed.take().map(|welcomed| welcomed.send(agent)),
                 Ok(ToHost::Reply { id, result }) => {
                     let pending = calls.lock().pending.remove(&id);
                     pending.map(|pending| pending.reply.send(result.map(|value| (value, frame.payload))));
@@ -165,11 +184,14 @@ async fn read_frames(
                     let note = deskglove_model::text::prefix(&note, MAX_NOTE_CHARS).to_owned();
                     calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
                 }
-                Err(_) => {}
+                Err(_) => break 'reading "the agent sent a message that is malformed or too complex",
             }
         }
-    }
+        if decoder.overflowed {
+            break "the agent sent a frame that is too large";
+        }
+    };
     let mut calls = calls.lock();
-    calls.closed = true;
+    calls.closed = Some(cause.into());
     calls.pending.clear();
 }

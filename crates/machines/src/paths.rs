@@ -22,3 +22,11 @@ impl Paths {
         Ok(Self { config_file: folders.config_dir().join("config.toml"), state })
     }
 }
+
+/// Makes a folder, and those above it, that only this user can open.
+pub fn make_private_folder(path: &std::path::Path) -> Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).doing(format_args!("cannot create {}", path.display()))
+}

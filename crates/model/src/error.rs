@@ -14,6 +14,9 @@ pub enum Code {
     NotAllowed,
     LimitExceeded,
     VmNotRunning,
+    VmBusy,
+    TaskRequired,
+    TaskEnded,
     AgentRequired,
     AgentOutdated,
     SessionUnusable,
@@ -31,6 +34,11 @@ pub enum Code {
     UnsupportedPattern,
     PartialInput,
     AssertionFailed,
+    StepFailed,
+    NoJob,
+    PlanStale,
+    MirrorPartial,
+    MirrorUnknown,
     Failed,
 }
 
@@ -49,8 +57,10 @@ impl Code {
     fn disposition(self) -> Disposition {
         use Code::*;
         match self {
-            AgentRequired | SessionUnusable | ActivateFailed | TargetNotResponding | Covered => Disposition::Transient,
-            StaleObservation | StaleElement => Disposition::OwnershipLost,
+            AgentRequired | SessionUnusable | ActivateFailed | TargetNotResponding | Covered | VmBusy => {
+                Disposition::Transient
+            }
+            StaleObservation | StaleElement | TaskEnded | NoJob | PlanStale => Disposition::OwnershipLost,
             _ => Disposition::Terminal,
         }
     }

@@ -185,3 +185,33 @@ mod tests {
         assert_eq!(keys, [Key::Char('a'), Key::Enter, Key::Enter, Key::Enter, Key::Tab]);
     }
 }
+
+#[cfg(test)]
+mod properties {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::sample::{select, subsequence};
+    use proptest::test_runner::RngSeed;
+
+    const MODIFIERS: [(&str, Modifier); 4] =
+        [("ctrl", Modifier::Ctrl), ("shift", Modifier::Shift), ("alt", Modifier::Alt), ("win", Modifier::Win)];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_combination_is_read_in_any_letter_case(
+            held in subsequence(&MODIFIERS[..], 0..=4), (key, names) in select(&NAMES[4..]), upper: bool,
+        ) {
+            let text = held.iter().map(|held| held.0).chain([names[0]]).collect::<Vec<_>>().join("+");
+            let chord = Chord::parse(&if upper { text.to_uppercase() } else { text }).unwrap();
+            prop_assert_eq!((chord.key, chord.modifiers), (key, held.iter().map(|held| held.1).collect()));
+        }
+
+        #[test]
+        fn any_text_is_refused_or_holds_no_control_character(text in "(ctrl|f1|num|[+ _]|\\PC|\\pC){0,6}") {
+            let key = Chord::parse(&text).ok().map(|chord| chord.key);
+            prop_assert!(!matches!(key, Some(Key::Char(c)) if c.is_control()));
+        }
+    }
+}

@@ -7,6 +7,7 @@ pub mod error;
 pub mod geometry;
 pub mod health;
 pub mod image;
+pub mod json_shape;
 pub mod keys;
 pub mod outline;
 pub mod protocol;

@@ -18,6 +18,7 @@ pub struct Desktop {
     pub screen: Box<dyn Screen>,
     pub input: Box<dyn Input>,
     pub controls: Box<dyn Controls>,
+    pub services: Box<dyn Services>,
     pub processes: Box<dyn Processes>,
 }
 
@@ -35,7 +36,23 @@ pub fn open(options: Options) -> Result<Desktop> {
     linux::open(options)
 }
 
+/// These need no display.
+#[cfg(target_os = "linux")]
+pub fn processes() -> Result<Box<dyn Processes>> {
+    Ok(Box::new(linux::process::LinuxProcesses))
+}
+
 #[cfg(not(target_os = "linux"))]
 pub fn open(_: Options) -> Result<Desktop> {
-    Err(deskglove_model::Error::new(deskglove_model::Code::Unsupported, "this version operates Linux desktops only"))
+    Err(linux_only())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn processes() -> Result<Box<dyn Processes>> {
+    Err(linux_only())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn linux_only() -> deskglove_model::Error {
+    deskglove_model::Error::new(deskglove_model::Code::Unsupported, "this version operates Linux desktops only")
 }

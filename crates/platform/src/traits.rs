@@ -7,7 +7,8 @@ use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Arrangement, Button};
-use deskglove_model::protocol::system::{Exec, Executed, Session, Surroundings};
+use deskglove_model::protocol::command::Command;
+use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Session, Surroundings};
 use deskglove_model::window::Integrity;
 use deskglove_model::{Control, ControlAction, Point, Rect, Result, Window, WindowList};
 use std::time::Duration;
@@ -150,11 +151,35 @@ pub trait Started {
     fn state(&self) -> LaunchState;
 }
 
+/// Takes output as it comes: 0 for standard output, 1 for standard error.
+pub type OutputSink<'a> = &'a mut dyn FnMut(usize, &[u8]);
+
+pub trait RunningCommand: Send {
+    fn pid(&self) -> u32;
+    /// Returns the exit code. When the budget ends (`None`) or is cancelled, the whole process tree is killed.
+    fn finish(self: Box<Self>, sink: OutputSink, budget: &Budget) -> Result<Option<i32>>;
+}
+
+/// The services that a desktop offers its apps.
+pub trait Services: Send + Sync {
+    /// `None` if it holds no text.
+    fn clipboard(&self) -> Result<Option<String>>;
+    fn set_clipboard(&self, text: &str) -> Result<()>;
+    fn notify(&self, notification: &Notify) -> Result<()>;
+}
+
 pub trait Processes: Send + Sync {
     /// `path` is a program, an app's name or id, a document or a URI.
     fn launch(&self, path: &str, args: &[String], surroundings: &Surroundings) -> Result<Box<dyn Started>>;
-    /// A timeout or a cancellation ends the command's whole process tree.
-    fn exec(&self, exec: &Exec, budget: &Budget) -> Result<Executed>;
+    /// Never waits for a password or a prompt.
+    fn start(&self, command: &Command) -> Result<Box<dyn RunningCommand>>;
+    /// With their processes, but without their windows.
+    fn apps(&self, request: &ListApps) -> Apps;
+    fn list(&self) -> Vec<Process>;
+    /// `None` once it has ended.
+    fn name_of(&self, pid: u32) -> Option<String>;
+    /// Without `force` it only asks.
+    fn end(&self, pid: u32, force: bool) -> Result<()>;
     fn named(&self, name: &str) -> Result<Vec<u32>>;
     /// Whether the process's main thread is computing, not waiting.
     fn is_busy(&self, pid: u32) -> bool;

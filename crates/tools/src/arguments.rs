@@ -9,9 +9,18 @@ const COORDINATES: [&str; 6] = ["x", "y", "left", "top", "right", "bottom"];
 
 /// Errors name `path`, and never repeat a value, which may be a secret.
 pub fn normalise(value: Value, schema: &Value, path: &str) -> Result<Value> {
+    normalise_known(value, schema, path, &|_| false)
+}
+
+type IsUnknown<'a> = &'a dyn Fn(&Value) -> bool;
+
+/// Lets pass the values that stand for something not known yet.
+pub fn normalise_known(value: Value, schema: &Value, path: &str, is_unknown: IsUnknown) -> Result<Value> {
     match schema["type"].as_str() {
-        Some("object") => object(value, schema, path).map(Value::from),
-        Some("array") => array(value, schema, path).map(Value::from),
+        None => Ok(value),
+        _ if is_unknown(&value) => Ok(value),
+        Some("object") => object(value, schema, path, is_unknown).map(Value::from),
+        Some("array") => array(value, schema, path, is_unknown).map(Value::from),
         Some("string") => string(value, schema, path).map(Value::from),
         Some("boolean") => match &value {
             Value::Bool(_) => Ok(value),
@@ -77,18 +86,22 @@ fn unquoted(value: Value) -> Value {
     inner.filter(|inner| inner.is_array() || inner.is_object()).unwrap_or(value)
 }
 
-fn array(value: Value, schema: &Value, path: &str) -> Result<Vec<Value>> {
+fn array(value: Value, schema: &Value, path: &str, is_unknown: IsUnknown) -> Result<Vec<Value>> {
     let items = match unquoted(value) {
         Value::Array(items) => items,
+        Value::Object(only) if schema["items"]["type"] == "object" => vec![only.into()],
         // One word can only be one item. More could be one or several.
         Value::String(word) if !word.is_empty() && !word.contains([' ', '[']) => vec![word.into()],
         _ => return Err(not_a(path, "an array")),
     };
+    if items.is_empty() && schema["minItems"] == 1 {
+        return Err(Error::invalid(path, "is empty"));
+    }
     check_length(items.len(), &schema["maxItems"], "items", path)?;
     items
         .into_iter()
         .enumerate()
-        .map(|(position, item)| normalise(item, &schema["items"], &format!("{path}[{position}]")))
+        .map(|(position, item)| normalise_known(item, &schema["items"], &format!("{path}[{position}]"), is_unknown))
         .collect()
 }
 
@@ -103,7 +116,7 @@ fn from_coordinates(value: Value, properties: &Map<String, Value>) -> Option<Map
     fits.then(|| properties.keys().cloned().zip(numbers).collect())
 }
 
-fn object(value: Value, schema: &Value, path: &str) -> Result<Map<String, Value>> {
+fn object(value: Value, schema: &Value, path: &str, is_unknown: IsUnknown) -> Result<Map<String, Value>> {
     let none = Map::new();
     let properties = schema["properties"].as_object().unwrap_or(&none);
     let fields = match unquoted(value) {
@@ -118,7 +131,9 @@ fn object(value: Value, schema: &Value, path: &str) -> Result<Map<String, Value>
     };
     let inner = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
     let mut normalised = Map::new();
-    for (name, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
+    // Null means absent, except where any value goes.
+    let takes_null = |name: &str| properties.get(name).is_some_and(|schema| schema.get("type").is_none());
+    for (name, value) in fields.into_iter().filter(|(name, value)| !value.is_null() || takes_null(name)) {
         let Some(schema) = properties.get(&name).or(schema.get("additionalProperties")) else {
             let (name, known) = (prefix(&name, 100), properties.keys().map(String::as_str));
             let reason = format!("{} is not an argument{}", quoted(&inner(name)), did_you_mean(name, known.clone()));
@@ -126,7 +141,7 @@ fn object(value: Value, schema: &Value, path: &str) -> Result<Map<String, Value>
                 .with("argument", inner(name))
                 .with("accepted", known.collect::<Vec<_>>()));
         };
-        let value = normalise(value, schema, &inner(&name))?;
+        let value = normalise_known(value, schema, &inner(&name), is_unknown)?;
         normalised.insert(name, value);
     }
     let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);

@@ -11,6 +11,15 @@ fn usual_next(code: Code) -> &'static str {
         Code::NotAllowed => "call vm_list and work on a desktop that allows it",
         Code::LimitExceeded => "ask for less",
         Code::VmNotRunning => "call vm_start",
+        Code::VmBusy => "wait for its owner, or work on another desktop",
+        Code::TaskRequired => {
+            "repeat the call with a task_id of your choice, and pass the same one on every call of this work"
+        }
+        Code::TaskEnded => "repeat the call with a new task_id",
+        Code::StepFailed => "follow the next of step_error; the steps before it have run, so do not repeat them",
+        Code::NoJob => "call vm_job without job_id to list the jobs",
+        Code::PlanStale => "call vm_push with phase \"plan\" again",
+        Code::MirrorPartial | Code::MirrorUnknown => "call vm_push with phase \"plan\" again to see what remains",
         Code::AgentRequired => "call vm_start; then vm_observe before repeating an action, which may have happened",
         Code::AgentOutdated => "call vm_turn_off, then vm_start, which starts the current agent",
         Code::SessionUnusable => "call vm_observe without a handle; input without a target still reaches this screen",

@@ -47,6 +47,18 @@ pub fn fit<T>(items: &mut Vec<T>, room: &mut usize, size: impl Fn(&T) -> usize) 
     dropped
 }
 
+/// `text`, `total_chars` and `next_offset`, with a `next` where there is more.
+pub fn page(context: &Context, tool: &str, mut text: String, offset: usize, max_chars: usize) -> Value {
+    // Before paging, which could split a secret in two.
+    context.caller.engine.secrets.redact_text(&mut text);
+    let (total, end) = (text.chars().count(), offset + max_chars);
+    let (page, next_offset) =
+        (text.chars().skip(offset).take(max_chars).collect::<String>(), (end < total).then_some(end));
+    let mut json = json!({ "text": page, "total_chars": total, "next_offset": next_offset });
+    put(&mut json, "next", next_offset.map(|offset| format!("call {tool} with offset {offset} for the rest")));
+    json
+}
+
 pub fn json_chars(value: &Value) -> usize {
     value.to_string().chars().count()
 }
@@ -97,6 +109,7 @@ pub fn observation(context: &Context, observed: Observed, png: Vec<u8>, style: S
         let observation = Observation {
             windows: handle.into_iter().collect(),
             whole_screen: observed.whole_screen,
+            foreign_changes: context.foreign_changes,
             root: style.root,
             screenshot: observed.screenshot,
             outline,
@@ -110,7 +123,7 @@ pub fn observation(context: &Context, observed: Observed, png: Vec<u8>, style: S
         Some((_, placement)) if style.marks => Some(draw_marks(&png, &placement, &marks)?),
         screenshot => screenshot.map(|_| png),
     };
-    Ok(Outcome { json, png, is_error: false })
+    Ok(Outcome { images: png.into_iter().collect(), ..json.into() })
 }
 
 fn is_worth_a_mark(control: &Control) -> bool {

@@ -7,7 +7,7 @@ const INTRODUCTION: &str = "\
 # Tools
 
 Generated from the tool table by `cargo xtask docs`. [Observing and acting](usage.md) explains how the tools work together.
-An argument in bold is required.
+An argument in bold is required. [Tasks](tasks.md) explains `task_id` and `call_id`.
 ";
 
 const ACTIONS: &str = "
@@ -40,6 +40,8 @@ fn row(name: &str, schema: &Value, required: bool) -> String {
     ) {
         (_, Some(choices), _) => listed(choices),
         (_, _, Some(choices)) => format!("array of {}", listed(choices)),
+        ("", ..) => "any".into(),
+        ("array", ..) if schema["items"]["type"] == "object" => "array of objects".into(),
         ("array", ..) => "array of strings".into(),
         ("object", ..) if name != "expect" && schema["properties"].is_object() => {
             let names: Vec<Value> =
@@ -58,26 +60,30 @@ fn row(name: &str, schema: &Value, required: bool) -> String {
     ] {
         notes.extend(schema.get(keyword).filter(|value| **value != false).map(|value| format!("{label} {value}.")));
     }
+    let inner = rows(&format!("{name}[]."), &schema["items"]);
     let name = if required { format!("**`{name}`**") } else { format!("`{name}`") };
-    format!("| {name} | {kind} | {} |\n", notes.join(" "))
+    format!("| {name} | {kind} | {} |\n{inner}", notes.join(" "))
 }
 
-fn section(tool: &Tool) -> String {
+fn rows(prefix: &str, schema: &Value) -> String {
+    let is_required =
+        |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&name.into()));
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties.map(|(name, property)| row(&format!("{prefix}{name}"), property, is_required(name))).collect()
+}
+
+/// One tool's part of the page.
+pub fn section(tool: &Tool) -> String {
     let schema = Value::from(tool.listed_schema());
     let hints = [
         (tool.hints.read_only, "read-only"),
         (tool.hints.destructive, "destructive"),
         (tool.hints.idempotent, "idempotent"),
+        (tool.hints.open_world, "open-world"),
+        (!tool.hints.read_only && !tool.hints.destructive, "not destructive"),
     ];
     let hints: Vec<_> = hints.into_iter().filter_map(|(set, hint)| set.then_some(hint)).collect();
-    let is_required =
-        |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&name.into()));
-    let rows: String = schema["properties"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, property)| row(name, property, is_required(name)))
-        .collect();
+    let rows = rows("", &schema);
     let table = if rows.is_empty() { rows } else { format!("| Argument | Type | Notes |\n|---|---|---|\n{rows}\n") };
     format!(
         "\n## {}\n\n{}\n\n{table}Returns: {}.\n\nAnnotated {}.\n",
@@ -89,8 +95,10 @@ fn section(tool: &Tool) -> String {
 }
 
 pub fn reference() -> String {
-    let index: String =
-        crate::all().iter().map(|tool| format!("| [{0}](#{0}) | {1} |\n", tool.name, tool.title)).collect();
+    let index: String = crate::all()
+        .iter()
+        .map(|tool| format!("| [{0}](#{0}) | {1} | {2} |\n", tool.name, tool.title, tool.set.name()))
+        .collect();
     let sections: String = crate::all().iter().map(section).collect();
-    format!("{INTRODUCTION}\n| Tool | Job |\n|---|---|\n{index}{sections}{ACTIONS}")
+    format!("{INTRODUCTION}\n| Tool | Job | Set |\n|---|---|---|\n{index}{sections}{ACTIONS}")
 }

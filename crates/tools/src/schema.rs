@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
+pub const MAX_ID_CHARS: usize = 128;
+
 /// A type's description, and its schema without it.
 pub fn generate<T: JsonSchema>() -> (String, Value) {
     let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
@@ -50,14 +52,22 @@ pub fn with_vm(mut schema: Value) -> Value {
     schema
 }
 
+pub fn with_ids(mut schema: Value, takes_call_id: bool) -> Value {
+    for name in ["task_id"].into_iter().chain(takes_call_id.then_some("call_id")) {
+        schema["properties"][name] = json!({"type": "string", "maxLength": MAX_ID_CHARS});
+    }
+    schema
+}
+
 /// A model pays for the tool list in every conversation, so what many tools share is spelt out only once.
 pub fn abridged(schema: &Value, keep_control_types: bool) -> Map<String, Value> {
     let mut schema = schema.as_object().cloned().unwrap_or_default();
     for (name, property) in schema["properties"].as_object_mut().into_iter().flatten() {
         let Some(property) = property.as_object_mut() else { continue };
-        property.retain(|keyword, value| keyword != "minimum" || *value != 0);
+        property.retain(|keyword, value| keyword != "minItems" && (keyword != "minimum" || *value != 0));
         match name.as_str() {
             "control_type" if !keep_control_types => _ = property.shift_remove("enum"),
+            "task_id" | "call_id" => _ = property.shift_remove("maxLength"),
             "expect" => {
                 property["properties"] = json!({"kind": {"type": "string"}});
                 property.insert("additionalProperties".into(), true.into());

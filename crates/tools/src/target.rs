@@ -60,6 +60,9 @@ impl Properties {
 }
 
 impl Place {
+    pub fn names_window(&self) -> bool {
+        self.handle.is_some() || self.pid.is_some() || self.observation_id.is_some()
+    }
     /// An observation without an index stands for its window.
     pub fn resolve(&self, context: &Context) -> Result<Named> {
         let window = match (self.handle, self.pid) {
@@ -88,6 +91,19 @@ impl Place {
 }
 
 impl Target {
+    pub fn names_control(&self) -> bool {
+        self.place.index.is_some() || !self.properties.selector().is_empty()
+    }
+
+    pub fn check(&self) -> Result<()> {
+        match self.place {
+            Place { index: Some(_), observation_id: None, .. } => {
+                Err(Error::invalid("observation_id", "is required with index"))
+            }
+            _ if self.names_control() && !self.place.names_window() => Err(window_required()),
+            _ => Ok(()),
+        }
+    }
     pub fn resolve(&self, context: &Context) -> Result<Named> {
         let selector = self.properties.selector();
         match self.place.resolve(context)? {

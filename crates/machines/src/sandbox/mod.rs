@@ -70,7 +70,8 @@ impl Sandbox {
         if is_built_in {
             facts.insert("note".into(), "this sandbox and its files are discarded when the server process ends".into());
         }
-        let identity = Identity { name: name.into(), kind: "sandbox", is_users_own: false, facts };
+        let shared_as = (!is_built_in).then(|| format!("sandbox {}", name.to_lowercase()));
+        let identity = Identity { name: name.into(), kind: "sandbox", is_users_own: false, shared_as, facts };
         Self {
             identity,
             settings,
@@ -163,7 +164,7 @@ impl Machine for Sandbox {
         let unreachable =
             |error| Error::new(Code::AgentRequired, format!("the sandbox's agent cannot be reached: {error}"));
         let (reader, writer) = self.open_socket(AGENT_SOCKET).await.map_err(unreachable)?.into_split();
-        Ok(Stream { reader: Box::new(reader), writer: Box::new(writer) })
+        Ok(Stream { reader: Box::new(reader), writer: Box::new(writer), carrier: None })
     }
 
     async fn diagnose(&self) -> Vec<Check> {

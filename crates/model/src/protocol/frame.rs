@@ -3,11 +3,14 @@
 //! A frame is `0, COBS(nonce, JSON length, JSON, payload, CRC-32), 0`. No zero occurs inside one,
 //! so the reader is back in step at the next zero, whatever came before.
 
+use crate::json_shape::Shape;
 use crate::{Code, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub const MAX_FRAME_BYTES: usize = 64 << 20;
+/// A parsed value takes far more memory than its text.
+const MAX_VALUES: usize = 1_500_000;
 const MAX_ENCODED_BYTES: usize = cobs::max_encoding_length(MAX_FRAME_BYTES);
 
 #[derive(Debug, PartialEq)]
@@ -20,6 +23,9 @@ pub struct Frame {
 
 impl Frame {
     pub fn message<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        if self.json.len() > MAX_VALUES && Shape::of(&self.json).values > MAX_VALUES {
+            return Err(serde::de::Error::custom(format!("it holds over {MAX_VALUES} values")));
+        }
         serde_json::from_slice(&self.json)
     }
 
@@ -51,6 +57,8 @@ pub fn encode(nonce: u64, message: &impl Serialize, payload: &[u8]) -> Result<Ve
 #[derive(Default)]
 pub struct Decoder {
     partial: Vec<u8>,
+    /// Whether a frame was dropped for its size.
+    pub overflowed: bool,
 }
 
 impl Decoder {
@@ -68,7 +76,7 @@ impl Decoder {
 
     fn keep(&mut self, bytes: &[u8]) {
         if self.partial.len() + bytes.len() > MAX_ENCODED_BYTES {
-            self.partial = Vec::new();
+            (self.partial, self.overflowed) = (Vec::new(), true);
         } else {
             self.partial.extend_from_slice(bytes);
         }
@@ -96,6 +104,14 @@ mod tests {
             prop_assert_eq!(frames.len(), 1);
             prop_assert_eq!((frames[0].nonce, &frames[0].payload), (2, &payload));
             prop_assert_eq!(frames[0].message::<String>().unwrap(), text);
+        }
+
+        #[test]
+        fn a_damaged_frame_is_dropped_and_never_misread(payload: Vec<u8>, place: prop::sample::Index, flip in 1..=255u8) {
+            let mut stream = encode(1, &(), &payload).unwrap();
+            let position = 1 + place.index(stream.len() - 2);
+            stream[position] ^= flip;
+            prop_assert!(Decoder::default().feed(&stream).iter().all(|frame| frame.payload == payload && frame.nonce == 1));
         }
     }
 

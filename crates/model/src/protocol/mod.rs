@@ -1,9 +1,12 @@
 //! What a host and an agent say to each other. Requests are multiplexed by id, and none is ever sent twice.
 
 pub mod act;
+pub mod command;
+pub mod files;
 pub mod frame;
 pub mod observe;
 pub mod system;
+pub mod transfer;
 pub mod wait;
 
 use crate::Result;
@@ -34,16 +37,8 @@ pub enum ToAgent {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToHost {
     Welcome(AgentInfo),
-    /// Sent unasked by an agent that cannot open its desktop, before it ends.
-    Unavailable(crate::Error),
-    Reply {
-        id: u64,
-        result: Result<Value>,
-    },
-    Progress {
-        id: u64,
-        note: String,
-    },
+    Reply { id: u64, result: Result<Value> },
+    Progress { id: u64, note: String },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -82,7 +77,30 @@ requests! {
     Status(system::Status) -> system::DesktopStatus,
     Diagnose(system::Diagnose) -> Vec<crate::health::Check>,
     Launch(system::Launch) -> system::Launched,
-    Exec(system::Exec) -> system::Executed,
+    Fingerprint(system::Fingerprint) -> String,
+    ListApps(system::ListApps) -> system::Apps,
+    ListProcesses(system::ListProcesses) -> Vec<system::Process>,
+    Kill(system::Kill) -> system::Killed,
+    GetClipboard(system::GetClipboard) -> Option<String>,
+    SetClipboard(system::SetClipboard) -> bool,
+    Notify(system::Notify) -> (),
+    Fetch(system::Fetch) -> system::Fetched,
+    Exec(command::Exec) -> command::Executed,
+    StartJob(command::StartJob) -> command::Job,
+    ReadJob(command::ReadJob) -> command::JobOutput,
+    ListJobs(command::ListJobs) -> Vec<command::Job>,
+    Describe(files::Describe) -> Vec<files::FileInfo>,
+    ReadFile(files::ReadFile) -> files::Excerpt,
+    ChangeFile(files::ChangeFile) -> files::FileInfo,
+    FindFiles(files::FindFiles) -> files::FoundFiles,
+    Locate(transfer::Locate) -> transfer::Location,
+    ListTree(transfer::ListTree) -> Vec<transfer::Entry>,
+    Probe(transfer::Probe) -> Option<transfer::Entry>,
+    MakeFolder(transfer::MakeFolder) -> (),
+    Upload(transfer::Upload) -> (),
+    EndTransfer(transfer::EndTransfer) -> (),
+    Download(transfer::Download) -> transfer::Version,
+    ApplyMirror(transfer::ApplyMirror) -> transfer::Mirrored,
     ListWindows(observe::ListWindows) -> observe::Windows,
     Observe(observe::Observe) -> observe::Observed,
     Find(observe::Find) -> observe::Found,

@@ -5,9 +5,13 @@ use crate::cells::CellRange;
 use crate::control::Tree;
 use crate::image::Placement;
 use crate::selector::Selector;
+use crate::text::prefix;
 use crate::window::WindowRef;
 use crate::{Control, ControlType, Handle, Rect, Window};
 use serde::{Deserialize, Serialize};
+
+/// Bounds what a host remembers of a control.
+const KEPT_CHARS: usize = 160;
 
 /// A control that was seen before.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,14 +24,15 @@ pub struct KnownControl {
 
 impl KnownControl {
     pub fn new(window: Handle, control: &Control) -> Self {
-        Self { window, id: control.id.clone(), control_type: control.control_type, name: control.name.clone() }
+        let (id, name) = (prefix(&control.id, KEPT_CHARS).into(), prefix(&control.name, KEPT_CHARS).into());
+        Self { window, id, control_type: control.control_type, name }
     }
 
     /// Whether `control`, which has the same id, is the same thing. Lists recycle their rows, so a row
     /// that says something else is another row.
     pub fn is_still(&self, control: &Control) -> bool {
         let is_row = matches!(self.control_type, ControlType::ListItem | ControlType::DataItem | ControlType::TreeItem);
-        control.control_type == self.control_type && (!is_row || control.name == self.name)
+        control.control_type == self.control_type && (!is_row || prefix(&control.name, KEPT_CHARS) == self.name)
     }
 }
 

@@ -1,7 +1,6 @@
 //! Requests about the desktop as a whole, and its programs.
 
-use crate::{Rect, Window};
-use schemars::JsonSchema;
+use crate::{Handle, Rect, Window};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -16,20 +15,25 @@ pub struct Session {
 pub struct Status;
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct DesktopStatus {
-    pub session: Session,
-    pub screen: Rect,
-    pub displays: Vec<Rect>,
+pub enum DesktopStatus {
+    Ready {
+        session: Session,
+        screen: Rect,
+        displays: Vec<Rect>,
+    },
+    /// Commands and files still work. It holds the cause.
+    NoDisplay(String),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Diagnose;
 
-/// Where, and with which added variables, a program runs.
+/// Where, with which added variables, and with which rights a program runs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Surroundings {
     pub cwd: Option<String>,
     pub env: BTreeMap<String, String>,
+    pub admin: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -58,37 +62,88 @@ pub struct Launched {
     pub elapsed_ms: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Shell {
-    Sh,
-    Bash,
-    Powershell,
-    Cmd,
+/// The SHA-256 of the agent's own program.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fingerprint;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListApps {
+    /// Part of an id, or of a name in any language.
+    pub query: Option<String>,
+    pub language: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Exec {
+pub struct App {
+    pub id: String,
+    pub name: String,
+    pub description: Option<String>,
+    /// What to launch it by, which no program has as its name.
+    pub launch_path: String,
+    pub command: Vec<String>,
+    pub pids: Vec<u32>,
+    /// The class that it gives its windows, if it says.
+    pub window_class: Option<String>,
+    pub windows: Vec<Handle>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Apps {
+    pub apps: Vec<App>,
+    /// Sources that could not be read.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListProcesses;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub name: String,
     pub command: String,
-    pub shell: Option<Shell>,
-    pub surroundings: Surroundings,
+    pub memory_bytes: u64,
+    pub cpu_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Kill {
+    pub pid: u32,
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Killed {
+    pub name: String,
+    pub ended: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct GetClipboard;
+
+/// The reply says whether it reads back equal.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SetClipboard(pub String);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Notify {
+    pub title: String,
+    pub message: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Fetch {
+    pub url: String,
     pub timeout_ms: u64,
-    /// For both streams together.
-    pub max_chars: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Output {
+pub struct Fetched {
+    /// After redirects.
+    pub url: String,
+    pub status: u16,
+    pub content_type: Option<String>,
     pub text: String,
-    pub total_bytes: u64,
-    pub truncated: bool,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Executed {
-    /// `None` when it timed out.
-    pub exit_code: Option<i32>,
-    pub stdout: Output,
-    pub stderr: Output,
-    pub elapsed_ms: u64,
+    pub incomplete: Option<String>,
 }

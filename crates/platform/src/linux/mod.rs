@@ -4,6 +4,7 @@ mod atspi;
 pub mod namespace;
 pub mod process;
 mod screen_lock;
+mod services;
 mod x11;
 
 use crate::{Desktop, Options};
@@ -24,6 +25,7 @@ pub fn open(options: Options) -> Result<Desktop> {
         windows: Box::new(x11::X11Windows { display: display.clone(), screen_lock }),
         screen: Box::new(x11::X11Screen::new(display.clone())),
         input: Box::new(input),
+        services: Box::new(services::LinuxServices::new(runtime.clone())),
         controls: Box::new(atspi::Atspi::new(runtime, move || display.accessibility_bus_address())),
         processes: Box::new(process::LinuxProcesses),
     })

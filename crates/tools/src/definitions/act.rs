@@ -22,10 +22,12 @@ fn control(target: &target::Target, context: &Context) -> Result<Target> {
     acting::resolve(target, context)?.filter(|target| matches!(target, Target::Control(_))).ok_or_else(control_required)
 }
 
-/// A window alone does not say where to point.
+fn check_names_control(target: &target::Target) -> Result<()> {
+    target.check().and_then(|()| if target.names_control() { Ok(()) } else { Err(control_required()) })
+}
+
 fn exact_spot(spot: &Spot, context: &Context) -> Result<Target> {
-    let missing = || Error::invalid("x", "and y, an index, or a selector such as control_name is required");
-    spot.resolve(context)?.filter(|target| !matches!(target, Target::Window(_))).ok_or_else(missing)
+    spot.resolve(context)?.ok_or_else(control_required)
 }
 
 /// Click with the real mouse. Name a control by observation_id and index, or by handle and a selector (control_name, control_type,
@@ -52,6 +54,10 @@ impl Definition for Click {
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = acting::RETURNS;
 
+    fn check(&self) -> Result<()> {
+        self.spot.check_exact().and_then(|()| self.options.check())
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let action = Action::Click { button: self.button, count: self.count as u8, modifiers: self.modifiers };
         self.options.perform(context, exact_spot(&self.spot, context)?, action).await
@@ -72,6 +78,10 @@ impl Definition for Move {
     const TITLE: &str = "Hover";
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = acting::RETURNS;
+
+    fn check(&self) -> Result<()> {
+        self.spot.check_exact().and_then(|()| self.options.check())
+    }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         self.options.perform(context, exact_spot(&self.spot, context)?, Action::Move).await
@@ -101,6 +111,10 @@ impl Definition for Drag {
     const TITLE: &str = "Drag";
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = acting::RETURNS;
+
+    fn check(&self) -> Result<()> {
+        self.options.check()
+    }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let (target, _) = point_target(self.observation_id.as_deref(), self.from, "from", context)?;
@@ -133,10 +147,14 @@ impl Definition for Scroll {
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = acting::RETURNS;
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    fn check(&self) -> Result<()> {
         if (self.delta_x, self.delta_y) == (0, 0) {
             return Err(Error::invalid("delta_y", "or delta_x must not be 0"));
         }
+        self.spot.check().and_then(|()| self.options.check())
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let target = self
             .spot
             .resolve(context)?
@@ -169,10 +187,14 @@ impl Definition for Type {
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = "`applied_chars`, `total_chars`, and the fields of [every action](#actions). A stop midway is `partial_input` with the same counts";
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    fn check(&self) -> Result<()> {
         if self.text.is_empty() && !self.clear {
             return Err(Error::invalid("text", "is empty; add clear to empty a control"));
         }
+        self.target.check().and_then(|()| self.options.check())
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let target = acting::resolve(&self.target, context)?.unwrap_or(Target::Raw(None));
         self.options
             .perform(context, target, Action::Type { text: self.text, clear: self.clear, secret: self.secret })
@@ -194,20 +216,29 @@ pub struct Key {
     options: Options,
 }
 
+impl Key {
+    fn chords(&self) -> Result<Vec<Chord>> {
+        let (argument, names) = match (&self.keys, self.sequence.as_deref().filter(|sequence| !sequence.is_empty())) {
+            (Some(keys), None) => ("keys", std::slice::from_ref(keys)),
+            (None, Some(sequence)) => ("sequence", sequence),
+            _ => return Err(Error::invalid("keys", "or sequence is required, but not both")),
+        };
+        names.iter().map(|name| Chord::parse(name).map_err(|problem| Error::invalid(argument, problem))).collect()
+    }
+}
+
 impl Definition for Key {
     const NAME: &str = "vm_key";
     const TITLE: &str = "Press keys";
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = "`combinations`, and the fields of [every action](#actions). A stop midway is `partial_input` with `applied` and `total`";
 
+    fn check(&self) -> Result<()> {
+        self.chords().and_then(|_| self.target.check()).and_then(|()| self.options.check())
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (argument, names) = match (self.keys, self.sequence.filter(|sequence| !sequence.is_empty())) {
-            (Some(keys), None) => ("keys", vec![keys]),
-            (None, Some(sequence)) => ("sequence", sequence),
-            _ => return Err(Error::invalid("keys", "or sequence is required, but not both")),
-        };
-        let chords = names.iter().map(|name| Chord::parse(name).map_err(|problem| Error::invalid(argument, problem)));
-        let action = Action::Keys(chords.collect::<Result<_>>()?);
+        let action = Action::Keys(self.chords()?);
         self.options
             .perform(context, acting::resolve(&self.target, context)?.unwrap_or(Target::Raw(None)), action)
             .await
@@ -234,6 +265,10 @@ impl Definition for SetValue {
     const TITLE: &str = "Set a value";
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = acting::RETURNS;
+
+    fn check(&self) -> Result<()> {
+        check_names_control(&self.target).and_then(|()| self.options.check())
+    }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         self.options
@@ -265,6 +300,10 @@ impl Definition for Invoke {
     const TITLE: &str = "Invoke a control";
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = "`action`, and the fields of [every action](#actions)";
+
+    fn check(&self) -> Result<()> {
+        check_names_control(&self.target).and_then(|()| self.options.check())
+    }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         self.options.perform(context, control(&self.target, context)?, Action::Invoke(self.action)).await

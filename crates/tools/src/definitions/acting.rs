@@ -55,26 +55,41 @@ pub struct Spot {
 }
 
 impl Spot {
+    pub fn check(&self) -> Result<()> {
+        let place = &self.target.place;
+        match (self.x, self.y) {
+            (Some(_), None) => Err(Error::invalid("y", "is required with x")),
+            (None, Some(_)) => Err(Error::invalid("x", "is required with y")),
+            (Some(_), _) if self.target.names_control() => {
+                Err(Error::invalid("x", "and y do not go with index or a selector; pass one or the other"))
+            }
+            (Some(_), _) if place.observation_id.is_none() && place.names_window() => {
+                Err(Error::invalid("observation_id", "is required for x and y within a window")
+                    .next("call vm_observe and pass its observation_id with pixels of its image"))
+            }
+            _ => self.target.check(),
+        }
+    }
+
+    /// A window alone does not say where to point.
+    pub fn check_exact(&self) -> Result<()> {
+        self.check()?;
+        if self.x.is_none() && !self.target.names_control() {
+            return Err(Error::invalid("x", "and y, an index, or a selector such as control_name is required"));
+        }
+        Ok(())
+    }
+
     /// `None` where neither a point, a control nor a window is named.
     pub fn resolve(&self, context: &Context) -> Result<Option<Target>> {
-        let pixel = match (self.x, self.y) {
-            (Some(x), Some(y)) => Point { x, y },
-            (None, None) => return resolve(&self.target, context),
-            (Some(_), None) => return Err(Error::invalid("y", "is required with x")),
-            (None, Some(_)) => return Err(Error::invalid("x", "is required with y")),
+        let (Some(x), Some(y), place) = (self.x, self.y, &self.target.place) else {
+            return resolve(&self.target, context);
         };
-        let place = &self.target.place;
-        if place.index.is_some() || !self.target.properties.selector().is_empty() {
-            return Err(Error::invalid("x", "and y do not go with index or a selector; pass one or the other"));
-        }
         if place.handle.is_some() || place.pid.is_some() {
-            if place.observation_id.is_none() {
-                return Err(Error::invalid("observation_id", "is required for x and y within a window")
-                    .next("call vm_observe and pass its observation_id with pixels of its image"));
-            }
             place.resolve(context)?;
         }
-        point_target(place.observation_id.as_deref(), pixel, "x and y", context).map(|(target, _)| Some(target))
+        point_target(place.observation_id.as_deref(), Point { x, y }, "x and y", context)
+            .map(|(target, _)| Some(target))
     }
 }
 
@@ -86,7 +101,16 @@ pub fn point_target(
     context: &Context,
 ) -> Result<(Target, Point)> {
     let Some(id) = observation_id else { return Ok((Target::Raw(Some(pixel)), pixel)) };
-    let (frame, point) = context.seen(|seen| seen.get(id)?.locate(pixel, argument))?;
+    let (frame, point) = context.seen(|seen| {
+        let observation = seen.get(id)?;
+        if observation.foreign_changes != context.foreign_changes {
+            return Err(Error::new(
+                Code::StaleObservation,
+                "another server has acted on this desktop since that observation",
+            ));
+        }
+        observation.locate(pixel, argument)
+    })?;
     Ok((Target::Pixel { frame, point }, point))
 }
 
@@ -100,6 +124,9 @@ pub fn resolve(target: &target::Target, context: &Context) -> Result<Option<Targ
 }
 
 impl Options {
+    pub fn check(&self) -> Result<()> {
+        self.expect.as_ref().map_or(Ok(()), |condition| condition.check(true))
+    }
     pub async fn perform(self, context: &Context<'_>, target: Target, action: Action) -> Result<Outcome> {
         let secrets = &context.caller.engine.secrets;
         let (text, keys) = match &action {
@@ -151,7 +178,7 @@ impl Options {
                 png,
                 Style { root: None, diff, marks: false, max_chars: DEFAULT_MAX_CHARS },
             )?;
-            (outcome.json["after"], outcome.png) = (shown.json, shown.png);
+            (outcome.json["after"], outcome.images) = (shown.json, shown.images);
         }
         Ok(outcome)
     }
@@ -190,6 +217,7 @@ fn describe(acted: &Acted, action: &Action, is_raw: bool, context: &Context) -> 
     if let Some((control, window)) = acted.control.as_ref().zip(acted.window.as_ref()) {
         let index = context.seen(|seen| seen.index_of(window.handle, control));
         json["control"] = json!({ "index": index, "control_type": control.control_type, "name": control.name });
+        put(&mut json["control"], "password", control.password.then_some(true));
         put(&mut json, "value", control.value.as_ref());
         put(&mut json, "value_truncated", control.value_truncated.then_some(true));
         json["state"] = json!(control.state);

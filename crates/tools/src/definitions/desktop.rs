@@ -2,7 +2,8 @@
 
 use crate::present::put;
 use crate::table::{Access, Definition};
-use crate::{Context, Outcome};
+use crate::{Context, Outcome, Set};
+use deskglove_engine::tasks::Task;
 use deskglove_engine::{Desktop, Engine};
 use deskglove_machines::Power;
 use deskglove_model::health::{self, Check};
@@ -22,9 +23,13 @@ fn with_facts(mut fields: Value, engine: &Engine, desktop: &Desktop) -> Value {
 
 async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopStatus) -> Result<()> {
     fields["agent"] = json!(desktop.agent().await?);
-    fields["session"] = json!(status.session);
-    fields["screen"] = json!(status.screen);
-    fields["displays"] = json!(status.displays);
+    match status {
+        DesktopStatus::Ready { session, screen, displays } => {
+            (fields["session"], fields["screen"], fields["displays"]) =
+                (json!(session), json!(screen), json!(displays));
+        }
+        DesktopStatus::NoDisplay(cause) => fields["warning"] = format!("only commands and files work: {cause}").into(),
+    }
     Ok(())
 }
 
@@ -34,9 +39,9 @@ async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopStatus
 pub struct List {}
 
 impl List {
-    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`; a sandbox also `network`, `isolated`, `temporary`, `mounts`), `run_id`";
+    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`; a sandbox also `network`, `isolated`, `temporary`, `mounts`), `run_id`, `task_id`";
 
-    pub async fn run(engine: &Engine) -> Result<Outcome> {
+    pub async fn run(engine: &Engine, task: &Task) -> Result<Outcome> {
         let mut vms = Vec::new();
         for desktop in &engine.desktops {
             let state = desktop.machine.state().await.map_or(json!("unknown"), |state| json!(state.power));
@@ -46,7 +51,7 @@ impl List {
                 desktop,
             ));
         }
-        Ok(json!({ "vms": vms, "run_id": engine.run_id }).into())
+        Ok(json!({ "vms": vms, "run_id": engine.run_id, "task_id": Some(&task.id).filter(|id| !id.is_empty()) }).into())
     }
 }
 
@@ -61,7 +66,7 @@ impl Definition for Start {
     const RETURNS: &str = "`previous_state`, and the fields of vm_status";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
-    async fn run(self, &Context { caller, desktop }: &Context<'_>) -> Result<Outcome> {
+    async fn run(self, &Context { caller, desktop, .. }: &Context<'_>) -> Result<Outcome> {
         let previous = desktop.machine.state().await?.power;
         let status = desktop.start().await?;
         let mut json = with_facts(
@@ -83,6 +88,7 @@ impl Definition for TurnOff {
     const NAME: &str = "vm_turn_off";
     const TITLE: &str = "Turn a desktop off";
     const ACCESS: Access = Access::TurnsOff;
+    const SET: Set = Set::Machine;
     const RETURNS: &str = "`vm`, `state`";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
@@ -94,7 +100,7 @@ impl Definition for TurnOff {
     }
 }
 
-/// A desktop's power state, agent, session and screen size.
+/// A desktop's power state, owner, agent, session and screen size.
 #[derive(Deserialize, JsonSchema)]
 pub struct Status {}
 
@@ -102,15 +108,19 @@ impl Definition for Status {
     const NAME: &str = "vm_status";
     const TITLE: &str = "Desktop status";
     const ACCESS: Access = Access::Looks;
-    const RETURNS: &str = "`vm`, `state`, the facts of vm_list, `agent` (`\"offline\"`, with a `reason`, if it does not answer), `session`, `screen`, `displays`";
+    const RETURNS: &str = "`vm`, `state`, the facts of vm_list, `owner` (null, or `task_id`, `idle_ms`, `in_flight`, `this_task`), `agent` (`\"offline\"`, with a `reason`, if it does not answer), `session`, `screen`, `displays`";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
-    async fn run(self, &Context { caller, desktop }: &Context<'_>) -> Result<Outcome> {
+    async fn run(self, &Context { caller, desktop, task, .. }: &Context<'_>) -> Result<Outcome> {
         let mut json = with_facts(
             json!({ "vm": desktop.name(), "state": desktop.machine.state().await?.power }),
             caller.engine,
             desktop,
         );
+        json["owner"] = json!(desktop.ownership.owner()?.map(|owner| {
+            let this_task = desktop.ownership.is_held_by(&owner, &task.id);
+            json!({ "task_id": owner.task_id, "idle_ms": owner.idle_ms(), "in_flight": owner.in_flight, "this_task": this_task })
+        }));
         match desktop.status().await {
             Ok(status) => add_status(&mut json, desktop, status).await?,
             Err(error) => {

@@ -95,6 +95,7 @@ impl Observe {
 impl Definition for Observe {
     const NAME: &str = "vm_observe";
     const TITLE: &str = "Observe a window";
+    const HOLDS_STATE: bool = true;
     const ACCESS: Access = Access::Looks;
     const RETURNS: &str = "A PNG, then `observation_id`, `window`, `screenshot` (`width`, `height`, `origin_x`, `origin_y`, `scale`), `focused`, \
         `selected_text`, `controls` or `controls_diff` (`added`, `removed`, `changed`), `controls_truncated`, `truncated_because`, `stale_risk`";
@@ -166,6 +167,7 @@ pub struct FindControls {
 impl Definition for FindControls {
     const NAME: &str = "vm_find_controls";
     const TITLE: &str = "Find controls";
+    const HOLDS_STATE: bool = true;
     const ACCESS: Access = Access::Looks;
     const RETURNS: &str = "`observation_id`, `status` (`unique`, `multiple`, `not_found` or `incomplete`), `matches` (each with `index`, `control_type`, \
         `name`, `automation_id`, `rect`, `enabled`, `value`, `actions`, `state`, `handle`), `total_matches`, `visited`, `near_misses`, `incomplete_because`";
@@ -260,20 +262,10 @@ impl Definition for Read {
             context.ask(observe::Read { source, range, timeout_ms: self.timeout_ms }, self.timeout_ms).await?;
         Ok(Outcome::from(match content {
             Content::Cells { range, rows } => page_of_rows(range, rows, self.max_chars),
-            Content::Text { mut text, source, incomplete } => {
-                // Before paging, which could split a secret in two.
-                context.caller.engine.secrets.redact_text(&mut text);
-                let (total, end) = (text.chars().count(), self.offset + self.max_chars);
-                let page: String = text.chars().skip(self.offset).take(self.max_chars).collect();
-                let next_offset = (end < total).then_some(end);
-                let mut json =
-                    json!({ "text": page, "total_chars": total, "next_offset": next_offset, "source": source });
+            Content::Text { text, source, incomplete } => {
+                let mut json = present::page(context, Self::NAME, text, self.offset, self.max_chars);
+                json["source"] = source.into();
                 put(&mut json, "incomplete_because", incomplete);
-                put(
-                    &mut json,
-                    "next",
-                    next_offset.map(|offset| format!("call vm_read with offset {offset} for the rest")),
-                );
                 json
             }
         }))

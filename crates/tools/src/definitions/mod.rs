@@ -2,10 +2,16 @@
 
 pub mod act;
 mod acting;
+pub mod clipboard;
+pub mod command;
 pub mod desktop;
+pub mod files;
 pub mod look;
-pub mod system;
+pub mod programs;
+pub mod task;
+pub mod transfer;
 pub mod wait;
+pub mod web;
 pub mod window;
 
 fn yes() -> bool {

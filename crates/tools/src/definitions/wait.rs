@@ -57,7 +57,7 @@ pub struct Condition {
 
 impl Condition {
     /// An argument that the kind ignores would make a check seem stricter than it is.
-    fn refuse_stray_arguments(&self, named: &Named) -> Result<()> {
+    fn refuse_stray_arguments(&self) -> Result<()> {
         use Kind::*;
         let (on_controls, on_windows) = (
             [ControlExists, ControlGone, ControlMatches],
@@ -70,13 +70,44 @@ impl Condition {
             ("value", self.value.is_some(), &[ControlMatches]),
             ("state", self.state.is_some(), &[ControlMatches]),
             ("duration_ms", self.duration_ms.is_some(), &[Sleep, ScreenStill]),
-            ("index or a selector", matches!(named, Named::Control(_) | Named::Selector(_)), &on_controls),
-            ("handle or pid", matches!(named, Named::Window(_)) && !on_controls.contains(&self.kind), &on_windows),
+            ("index or a selector", self.target.names_control(), &on_controls),
+            ("handle or pid", self.target.place.names_window() && !on_controls.contains(&self.kind), &on_windows),
         ];
         let stray = uses.into_iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.kind));
         stray.map_or(Ok(()), |(argument, ..)| Err(Error::invalid(argument, "does not go with this kind of wait")))
     }
 
+    pub fn check(&self, follows_action: bool) -> Result<()> {
+        use Kind::*;
+        self.refuse_stray_arguments()?;
+        let has_window = self.target.place.names_window();
+        let tests_nothing = self.enabled.is_none()
+            && self.value.is_none()
+            && self.state.clone().unwrap_or_default() == State::default();
+        let missing = match self.kind {
+            ProcessRunning | ProcessExit if self.name.is_none() => "name",
+            FileExists if self.path.is_none() => "path",
+            Sleep if follows_action => {
+                return Err(Error::invalid("expect.kind", "sleep would verify nothing; use settle_ms"));
+            }
+            Sleep if self.duration_ms.is_none() => "duration_ms",
+            ControlExists | ControlGone | ControlMatches if !self.target.names_control() => {
+                "control_name, control_type, automation_id or index"
+            }
+            ControlMatches if tests_nothing => "enabled, value or state",
+            // The action's own window is in front whether or not the action worked.
+            WindowForeground if !has_window => return Err(window_required()),
+            WindowExists | WindowGone | ControlExists | ControlGone | ControlMatches
+                if !has_window && !follows_action =>
+            {
+                return Err(window_required());
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(missing, "is required for this kind of wait"))
+    }
+
+    /// For a condition that has passed `check`.
     fn resolve(self, context: &Context, follows_action: bool) -> Result<wait::Wait> {
         let (place, kind) = (&self.target.place, self.kind);
         let observed = place.observation_id.as_ref().filter(|_| kind == Kind::ScreenChanged && place.index.is_none());
@@ -84,53 +115,34 @@ impl Condition {
             .map(|id| context.seen(|seen| seen.get(id)?.locate(Default::default(), "observation_id")))
             .transpose()?;
         let named = if since.is_some() { Named::Nothing } else { self.target.resolve(context)? };
-        self.refuse_stray_arguments(&named)?;
-
-        let required = |argument| Error::invalid(argument, "is required for this kind of wait");
         let window = if let Named::Window(window) = named { Some(window) } else { None };
-        let on_window = |test| match window {
-            None if !follows_action => Err(window_required()),
-            window => Ok(wait::Condition::Window { window, test }),
-        };
+        let on_window = |test| wait::Condition::Window { window, test };
         let on_control = |test| match named {
             Named::Control(control) => Ok(wait::Condition::Control { subject: Subject::Control(control), test }),
-            Named::Selector(selector) if follows_action => {
-                Ok(wait::Condition::Control { subject: Subject::InTarget(selector), test })
-            }
-            Named::Selector(_) => Err(window_required()),
-            Named::Nothing | Named::Window(_) => Err(required("control_name, control_type, automation_id or index")),
+            Named::Selector(selector) => Ok(wait::Condition::Control { subject: Subject::InTarget(selector), test }),
+            Named::Nothing | Named::Window(_) => Err(window_required()),
         };
         let condition = match kind {
-            Kind::ProcessRunning | Kind::ProcessExit => wait::Condition::Process {
-                name: self.name.ok_or_else(|| required("name"))?,
-                running: kind == Kind::ProcessRunning,
-            },
-            Kind::FileExists => wait::Condition::FileExists { path: self.path.ok_or_else(|| required("path"))? },
-            // The action's own window was there, and in front, whether or not the action worked.
-            Kind::WindowExists if follows_action && window.is_none() => wait::Condition::WindowOpened,
-            Kind::WindowForeground if window.is_none() => return Err(window_required()),
-            Kind::WindowExists => on_window(WindowTest::Exists)?,
-            Kind::WindowGone => on_window(WindowTest::Gone)?,
-            Kind::WindowForeground => on_window(WindowTest::Foreground)?,
+            Kind::ProcessRunning | Kind::ProcessExit => {
+                wait::Condition::Process { name: self.name.unwrap_or_default(), running: kind == Kind::ProcessRunning }
+            }
+            Kind::FileExists => wait::Condition::FileExists { path: self.path.unwrap_or_default() },
+            Kind::WindowExists if window.is_none() => wait::Condition::WindowOpened,
+            Kind::WindowExists => on_window(WindowTest::Exists),
+            Kind::WindowGone => on_window(WindowTest::Gone),
+            Kind::WindowForeground => on_window(WindowTest::Foreground),
             Kind::ControlExists => on_control(ControlTest::Exists)?,
             Kind::ControlGone => on_control(ControlTest::Gone)?,
-            Kind::ControlMatches => {
-                let state = self.state.unwrap_or_default();
-                if self.enabled.is_none() && self.value.is_none() && state == State::default() {
-                    return Err(required("enabled, value or state"));
-                }
-                on_control(ControlTest::Matches { enabled: self.enabled, value: self.value, state })?
-            }
+            Kind::ControlMatches => on_control(ControlTest::Matches {
+                enabled: self.enabled,
+                value: self.value,
+                state: self.state.unwrap_or_default(),
+            })?,
             Kind::ScreenStill => {
                 wait::Condition::ScreenStill { window, duration_ms: self.duration_ms.unwrap_or(STILL_MS) }
             }
             Kind::ScreenChanged => wait::Condition::ScreenChanged { window, since: since.map(|(frame, _)| frame) },
-            Kind::Sleep if follows_action => {
-                return Err(Error::invalid("expect.kind", "sleep would verify nothing; use settle_ms"));
-            }
-            Kind::Sleep => {
-                wait::Condition::Sleep { duration_ms: self.duration_ms.ok_or_else(|| required("duration_ms"))? }
-            }
+            Kind::Sleep => wait::Condition::Sleep { duration_ms: self.duration_ms.unwrap_or_default() },
         };
         if condition.reads_the_system() {
             context.caller.engine.check_may_operate(context.desktop)?;
@@ -165,6 +177,10 @@ impl Definition for Wait {
     const ACCESS: Access = Access::Looks;
     const RETURNS: &str = "`satisfied`, `elapsed_ms`, `last` (what the last look found)";
 
+    fn check(&self) -> Result<()> {
+        self.condition.check(false)
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let duration_ms = self.condition.duration_ms.unwrap_or(0);
         let mut request = self.condition.resolve(context, false)?;
@@ -174,7 +190,7 @@ impl Definition for Wait {
                 if let wait::Condition::ScreenStill { duration_ms, .. } = request.condition { duration_ms } else { 0 };
         }
         let waits_ms = request.timeout_ms + duration_ms;
-        let (waited, _) = context.ask(request, waits_ms).await?;
+        let (waited, _) = context.turn.waiting(context.ask(request, waits_ms)).await?;
         if self.assert && !waited.satisfied {
             return Err(Error::new(
                 Code::AssertionFailed,

@@ -1,5 +1,6 @@
 //! Starts a program, an installed app, a document or a URI.
 
+use super::apps::{app_command, find_app, installed_apps};
 use super::expand;
 use super::table::Family;
 use crate::{LaunchState, Started};
@@ -37,8 +38,11 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
         .stderr(stream()?)
         .spawn()
         .doing(format_args!("cannot start {program:?}"))?;
-    let launched =
-        Launched { family: Family { leader: child.id(), mark }, exit_code: Arc::default(), log: Arc::new(log) };
+    let launched = Launched {
+        family: Family { leader: child.id(), mark, elevated: false },
+        exit_code: Arc::default(),
+        log: Arc::new(log),
+    };
     let (family, exit_code, log) = (launched.family.clone(), launched.exit_code.clone(), launched.log.clone());
     std::thread::spawn(move || watch(child, &family, &exit_code, &log));
     Ok(launched)
@@ -99,7 +103,7 @@ fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(
         return Ok((program, args.into_iter().map(OsString::from).collect()));
     }
     let document = cwd.join(expand(path));
-    let apps = installed_apps();
+    let apps = installed_apps().0;
     let own_entry =
         path.ends_with(".desktop").then(|| DesktopEntry::from_path(&document, None::<&[&str]>).ok()).flatten();
     if let Some(app) = own_entry.as_ref().or_else(|| find_app(&apps, path)) {
@@ -126,40 +130,4 @@ fn is_uri(text: &str) -> bool {
         scheme.starts_with(char::is_alphabetic)
             && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
     })
-}
-
-/// With their names in every language.
-fn installed_apps() -> Vec<DesktopEntry> {
-    let variable =
-        |name: &str, default: &str| std::env::var(name).ok().filter(|set| !set.is_empty()).unwrap_or(default.into());
-    let folders =
-        [variable("XDG_DATA_HOME", "~/.local/share"), variable("XDG_DATA_DIRS", "/usr/local/share:/usr/share")];
-    let folders = folders.iter().flat_map(|list| list.split(':')).map(|folder| expand(folder).join("applications"));
-    let entries = freedesktop_desktop_entry::Iter::new(folders)
-        .filter_map(|path| DesktopEntry::from_path(path, None::<&[&str]>).ok());
-    entries.filter(|app| app.exec().is_some() && !app.hidden()).collect()
-}
-
-fn find_app<'a>(apps: &'a [DesktopEntry], wanted: &str) -> Option<&'a DesktopEntry> {
-    let wanted = wanted.trim_end_matches(".desktop").to_lowercase();
-    let is_called = |app: &DesktopEntry, key: &str| {
-        let names = app.groups.desktop_entry().and_then(|group| group.0.get(key));
-        names.is_some_and(|(plain, localised)| {
-            localised.values().chain([plain]).any(|name| name.to_lowercase() == wanted)
-        })
-    };
-    let shown = || apps.iter().filter(|app| !app.no_display());
-    let by_id = apps.iter().find(|app| app.id().to_lowercase() == wanted);
-    by_id
-        .or_else(|| shown().find(|app| is_called(app, "Name")))
-        .or_else(|| shown().find(|app| is_called(app, "GenericName")))
-}
-
-fn app_command(app: &DesktopEntry, args: &[String]) -> Result<(PathBuf, Vec<OsString>)> {
-    let broken = |cause: &dyn std::fmt::Display| {
-        Error::failed(format!("the entry {:?} has no usable Exec line: {cause}", app.path))
-    };
-    let mut words = app.parse_exec().map_err(|error| broken(&error))?.into_iter();
-    let program = words.next().ok_or_else(|| broken(&"it is empty"))?;
-    Ok((program.into(), words.chain(args.iter().cloned()).map(OsString::from).collect()))
 }

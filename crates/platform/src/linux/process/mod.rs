@@ -1,14 +1,19 @@
 //! Programs: finding, starting and ending them.
 
+mod apps;
+mod elevation;
 mod exec;
 mod launch;
 mod table;
 
-pub use table::{children_of, end_descendants, is_stopped, name_of};
+pub use table::{children_of, end_descendants, graphical_sessions, is_stopped, name_of};
 
-use crate::{Budget, Processes, Started};
-use deskglove_model::protocol::system::{Exec, Executed, Surroundings};
+use crate::{Processes, RunningCommand, Started};
+use deskglove_model::error::IoContext;
+use deskglove_model::protocol::command;
+use deskglove_model::protocol::system::{Apps, ListApps, Process, Surroundings};
 use deskglove_model::{Error, Result};
+use rustix::process::{Pid, Signal, kill_process};
 use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
@@ -21,8 +26,27 @@ impl Processes for LinuxProcesses {
         Ok(Box::new(launch::launch(path, args, surroundings)?))
     }
 
-    fn exec(&self, exec: &Exec, budget: &Budget) -> Result<Executed> {
-        exec::run(exec, budget)
+    fn start(&self, command: &command::Command) -> Result<Box<dyn RunningCommand>> {
+        Ok(Box::new(exec::start(command)?))
+    }
+
+    fn apps(&self, request: &ListApps) -> Apps {
+        apps::list(request)
+    }
+
+    fn list(&self) -> Vec<Process> {
+        table::list()
+    }
+
+    fn name_of(&self, pid: u32) -> Option<String> {
+        table::name_of(pid)
+    }
+
+    fn end(&self, pid: u32, force: bool) -> Result<()> {
+        let process =
+            i32::try_from(pid).ok().and_then(Pid::from_raw).ok_or_else(|| Error::invalid("pid", "is no process id"))?;
+        kill_process(process, if force { Signal::KILL } else { Signal::TERM })
+            .doing(format_args!("cannot end process {pid}"))
     }
 
     fn named(&self, name: &str) -> Result<Vec<u32>> {
@@ -46,8 +70,17 @@ fn expand(path: &str) -> PathBuf {
 
 /// A command in a process group of its own, with the mark by which its descendants are known.
 fn command(program: impl AsRef<OsStr>, surroundings: &Surroundings, mark: &str) -> Result<Command> {
-    let mut command = Command::new(program);
-    command.envs(&surroundings.env).env(table::MARK_VARIABLE, mark).stdin(Stdio::null()).process_group(0);
+    let mut command = Command::new(&program);
+    if elevation::is_needed(surroundings) {
+        elevation::check_possible()?;
+        // sudo clears the environment.
+        let variables = surroundings.env.iter().map(|(name, value)| format!("{name}={value}"));
+        command = elevation::sudo();
+        command.args(["env", "--"]).args(variables).arg(program);
+    } else {
+        command.envs(&surroundings.env);
+    }
+    command.env(table::MARK_VARIABLE, mark).stdin(Stdio::null()).process_group(0);
     if let Some(cwd) = surroundings.cwd.as_deref().map(expand) {
         if !cwd.is_dir() {
             return Err(Error::invalid("cwd", format_args!("{cwd:?} is not a folder on that desktop")));

@@ -1,11 +1,17 @@
 //! Questions about running processes, answered from `/proc`.
 
+use deskglove_model::protocol::system;
+use deskglove_model::text::prefix;
 use procfs::process::{Process, Stat, all_processes};
 use rustix::process::{Pid, Signal, kill_process};
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 /// Set for everything that a launch or command starts. Unlike parenthood, it survives a daemon's double fork.
 pub const MARK_VARIABLE: &str = "DESKGLOVE_ORIGIN";
+const SESSION_VARIABLES: [&str; 4] = ["DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
+const MAX_COMMAND_CHARS: usize = 300;
 const MAX_ANCESTORS: usize = 64;
 /// Each round ends what was forked during the one before.
 const KILL_ROUNDS: usize = 20;
@@ -46,11 +52,60 @@ fn full_name(stat: &Stat) -> String {
 }
 
 pub fn name_of(pid: u32) -> Option<String> {
-    stat_of(pid).as_ref().map(full_name)
+    stat_of(pid).filter(|stat| stat.state != 'Z').as_ref().map(full_name)
 }
 
 pub(super) fn named(name: &str) -> Vec<u32> {
     living().filter(|stat| full_name(stat).eq_ignore_ascii_case(name)).map(|stat| stat.pid as u32).collect()
+}
+
+/// Each process's program file, where we may see it.
+pub(super) fn programs() -> Vec<(u32, PathBuf)> {
+    all_processes()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|process| Some((process.pid as u32, process.exe().ok()?)))
+        .collect()
+}
+
+pub(super) fn list() -> Vec<system::Process> {
+    let describe = |stat: Stat| {
+        let words = Process::new(stat.pid).and_then(|process| process.cmdline()).unwrap_or_default();
+        system::Process {
+            pid: stat.pid as u32,
+            parent_pid: stat.ppid as u32,
+            name: full_name(&stat),
+            command: prefix(&words.join(" "), MAX_COMMAND_CHARS).into(),
+            memory_bytes: stat.rss * procfs::page_size(),
+            cpu_ms: (stat.utime + stat.stime) * 1000 / procfs::ticks_per_second(),
+        }
+    };
+    living().map(describe).collect()
+}
+
+/// The variables that lead to each display which this user's programs are on.
+pub fn graphical_sessions() -> BTreeMap<OsString, Vec<(&'static str, OsString)>> {
+    let user = rustix::process::geteuid().as_raw();
+    let network = |pid: &str| std::fs::read_link(format!("/proc/{pid}/ns/net")).ok();
+    let mut sessions = BTreeMap::<_, Vec<_>>::new();
+    for process in all_processes().into_iter().flatten().flatten().filter(|process| process.uid().ok() == Some(user)) {
+        let environment = process.environ().unwrap_or_default();
+        // One in a sandbox, or forwarded from another machine, is not the user's screen.
+        let is_here = |display: &&OsString| {
+            display.as_encoded_bytes().starts_with(b":") && network(&process.pid.to_string()) == network("self")
+        };
+        let Some(display) = environment.get(OsStr::new("DISPLAY")).filter(is_here) else { continue };
+        let found: Vec<_> = SESSION_VARIABLES
+            .into_iter()
+            .filter_map(|name| Some((name, environment.get(OsStr::new(name))?.clone())))
+            .collect();
+        let known = sessions.entry(display.to_string_lossy().trim_end_matches(".0").into()).or_default();
+        if found.len() > known.len() {
+            *known = found;
+        }
+    }
+    sessions
 }
 
 pub fn children_of(parent: u32) -> Vec<u32> {
@@ -78,6 +133,8 @@ pub fn end_descendants() {
 pub(super) struct Family {
     pub leader: u32,
     pub mark: String,
+    /// It runs as root, and we do not.
+    pub elevated: bool,
 }
 
 impl Family {
@@ -101,6 +158,13 @@ impl Family {
     }
 
     pub fn end(&self) {
+        if self.elevated {
+            for pids in std::iter::repeat_with(|| self.members()).take(KILL_ROUNDS).take_while(|pids| !pids.is_empty())
+            {
+                let kill = ["sh", "-c", "kill -KILL \"$@\"", "sh"].map(String::from).into_iter();
+                let _ = super::elevation::run(&kill.chain(pids.iter().map(u32::to_string)).collect::<Vec<_>>());
+            }
+        }
         end_all(|| self.members());
     }
 }

@@ -105,7 +105,7 @@ impl Display {
     pub fn open(on_lost: fn()) -> Result<Arc<Self>> {
         let (connection, screen) = RustConnection::connect(None).map_err(|error| {
             Error::new(Code::SessionUnusable, format!("cannot open the X display: {error}"))
-                .next("check DISPLAY and XAUTHORITY in the server's environment")
+                .next("ask the user to set DISPLAY and XAUTHORITY for the server, or in this desktop's command")
         })?;
         let root = connection.setup().roots.get(screen).ok_or_else(|| Error::failed("the display has no screen"))?.root;
         let atoms = Atoms::new(&connection).x11()?.reply().x11()?;

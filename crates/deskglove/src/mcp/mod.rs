@@ -1,32 +1,42 @@
 //! MCP, in revision 2026-07-28 and the earlier ones. Only this module knows the protocol.
 
+pub mod http;
+mod limits;
+pub mod stdio;
+
+use crate::server::Server;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use deskglove_engine::{Engine, Task};
+use deskglove_engine::tasks;
 use deskglove_machines::link::Progress;
 use deskglove_tools::{Caller, Outcome};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
-use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// The list never changes while a server runs, but an upgrade may change it.
 const TOOL_LIST_TTL_MS: u64 = 300_000;
 
-/// One client's connection, with its default task.
+/// One client on stdio, one HTTP session, or one HTTP request without a session.
 struct Connection {
-    engine: Engine,
-    task: Task,
+    server: Arc<Server>,
+    default_task: OnceLock<String>,
 }
 
-pub async fn serve_stdio(engine: Engine) -> anyhow::Result<()> {
-    match (Connection { engine, task: Task::default() }).serve(rmcp::transport::stdio()).await {
-        Ok(service) => Ok(service.waiting().await.map(drop)?),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error.into()),
+impl Connection {
+    fn new(server: Arc<Server>) -> Self {
+        Self { server, default_task: OnceLock::new() }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        self.default_task.get().map(|id| self.server.engine.end_turn(id, None));
     }
 }
 
@@ -36,7 +46,7 @@ fn describe(tool: &'static deskglove_tools::Tool) -> Tool {
         .read_only(hints.read_only)
         .destructive(hints.destructive)
         .idempotent(hints.idempotent)
-        .open_world(false);
+        .open_world(hints.open_world);
     Tool::new(tool.name, tool.description.as_str(), tool.listed_schema())
         .with_title(tool.title)
         .with_annotations(annotations)
@@ -44,8 +54,8 @@ fn describe(tool: &'static deskglove_tools::Tool) -> Tool {
 
 /// Never with `structuredContent`: clients drop an image that has it beside it.
 fn result(outcome: Outcome) -> CallToolResult {
-    let image = outcome.png.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
-    let content = image.into_iter().chain([ContentBlock::text(outcome.json.to_string())]).collect();
+    let images = outcome.images.iter().map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
+    let content = images.chain([ContentBlock::text(outcome.json.to_string())]).collect();
     if outcome.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
 }
 
@@ -77,7 +87,7 @@ impl ServerHandler for Connection {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = deskglove_tools::all().iter().map(describe).collect();
+        let tools = self.server.offer.tools().map(describe).collect();
         Ok(ListToolsResult::with_all_items(tools).with_ttl_ms(TOOL_LIST_TTL_MS).with_cache_scope(CacheScope::Private))
     }
 
@@ -87,7 +97,18 @@ impl ServerHandler for Connection {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let progress = Progress::default();
-        let caller = Caller { engine: &self.engine, task: &self.task, progress: &progress };
+        let _in_use = self.server.in_use();
+        let origin = http::Origin::of(&context);
+        let connection = match origin {
+            None => Some(format!("{} {}", self.server.engine.run_id, std::process::id())),
+            // The newest revision has no sessions, whatever the headers say.
+            Some(origin) => origin.session.clone().filter(|_| context.meta.protocol_version().is_none()),
+        };
+        let default_task =
+            connection.map(|connection| self.default_task.get_or_init(|| tasks::default_id(&connection)).as_str());
+        let with_callers_folder = origin.and_then(|origin| Some(self.server.host_dirs.at(origin.folder.as_ref()?)));
+        let own = self.server.caller(&progress);
+        let caller = Caller { default_task, host_dirs: with_callers_folder.as_ref().unwrap_or(own.host_dirs), ..own };
         tokio::select! {
             outcome = deskglove_tools::call(caller, &request.name, request.arguments.unwrap_or_default()) => Ok(result(outcome).into()),
             () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),

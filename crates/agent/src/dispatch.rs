@@ -1,0 +1,128 @@
+//! Hands each request to the part that serves it.
+
+use crate::system::{self, Jobs};
+use crate::{Agent, Call, WithImage, not_dispatched, wait};
+use deskglove_model::health::Check;
+use deskglove_model::protocol::Request;
+use deskglove_model::protocol::system::DesktopStatus;
+use deskglove_model::{Error, Result, text};
+use deskglove_platform::{Options, Processes};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+use std::sync::Arc;
+
+const MAX_CLIPBOARD_CHARS: usize = 4_000_001;
+
+pub struct Server {
+    options: Options,
+    agent: Mutex<Option<Arc<Agent>>>,
+    processes: Box<dyn Processes>,
+    jobs: Jobs,
+}
+
+fn with_payload((reply, payload): WithImage<impl Serialize>) -> Result<WithImage<Value>> {
+    let reply =
+        serde_json::to_value(reply).map_err(|error| Error::failed(format!("cannot encode a reply: {error}")))?;
+    Ok((reply, payload))
+}
+
+fn plain(reply: impl Serialize) -> Result<WithImage<Value>> {
+    with_payload((reply, Vec::new()))
+}
+
+impl Server {
+    pub fn new(options: Options) -> Result<Self> {
+        Ok(Self {
+            options,
+            agent: Mutex::default(),
+            processes: deskglove_platform::processes()?,
+            jobs: Jobs::default(),
+        })
+    }
+
+    /// Opens the display on first use. Commands and files work without one.
+    fn agent(&self) -> Result<Arc<Agent>> {
+        match &mut *self.agent.lock() {
+            Some(agent) => Ok(agent.clone()),
+            closed => Ok(closed.insert(Arc::new(Agent::new(self.options)?)).clone()),
+        }
+    }
+
+    /// Returns once a desktop that has just started is ready for its first app.
+    pub fn warm_up(&self) -> Result<()> {
+        self.agent()?.warm_up()
+    }
+
+    pub(crate) fn handle(&self, request: Request, call: &Call) -> Result<WithImage<Value>> {
+        let (budget, processes) = (&call.budget, &*self.processes);
+        match request {
+            Request::Status(_) => plain(match self.agent() {
+                Ok(agent) => agent.status()?,
+                Err(error) => DesktopStatus::NoDisplay(error.reason),
+            }),
+            Request::Diagnose(_) => plain(match self.agent() {
+                Ok(agent) => agent.diagnose(budget),
+                Err(error) => vec![Check::from_error("display", error)],
+            }),
+            Request::Fingerprint(_) => plain(deskglove_files::own_hash()?),
+
+            Request::Launch(launch) => plain(self.agent()?.launch(&launch, budget)?),
+            Request::ListWindows(_) => plain(self.agent()?.list_windows(budget)?),
+            Request::Observe(observe) => with_payload(self.agent()?.observe(&observe, budget)?),
+            Request::Find(find) => plain(self.agent()?.find(&find, budget)?),
+            Request::Read(read) => plain(self.agent()?.read(&read, budget)?),
+            Request::Act(act) => with_payload(self.agent()?.act(&act, call)?),
+            Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, budget)?),
+            Request::Wait(wait) => plain(match system::wait(processes, &wait, budget)? {
+                Some(waited) => waited,
+                None => self.agent()?.wait(&wait, &wait::Context::default(), budget)?,
+            }),
+
+            Request::GetClipboard(_) => {
+                let content = self.agent()?.desktop.services.clipboard()?;
+                plain(content.as_deref().map(|content| text::prefix(content, MAX_CLIPBOARD_CHARS)))
+            }
+            Request::SetClipboard(set) => {
+                let services = &self.agent()?.desktop.services;
+                services.set_clipboard(&set.0)?;
+                plain(
+                    services.clipboard().map_err(|error| error.or_dispatched(Some(true)))?.unwrap_or_default() == set.0,
+                )
+            }
+            Request::Notify(notify) => plain(self.agent()?.desktop.services.notify(&notify)?),
+            Request::ListApps(list) => {
+                plain(system::apps(processes, &list, self.agent().and_then(|agent| agent.desktop.windows.list())))
+            }
+            Request::ListProcesses(_) => plain(processes.list()),
+            Request::Kill(kill) => plain(system::kill(processes, &kill, budget)?),
+            Request::Fetch(fetch) => plain(system::fetch(&fetch, budget)?),
+
+            Request::Exec(exec) => plain(system::exec(processes, &exec, budget).map_err(not_dispatched)?),
+            Request::StartJob(start) => plain(self.jobs.start(processes, &start.0)?),
+            Request::ReadJob(read) => plain(self.jobs.read(&read, budget)?),
+            Request::ListJobs(_) => plain(self.jobs.list()),
+
+            Request::Describe(paths) => {
+                plain(paths.0.iter().map(|path| system::describe(processes, path, budget)).collect::<Vec<_>>())
+            }
+            Request::ReadFile(read) => plain(system::read_file(processes, &read)?),
+            Request::ChangeFile(change) => plain(system::change_file(processes, &change, call.payload, budget)?),
+            Request::FindFiles(find) => plain(system::find_files(processes, &find, budget)?),
+
+            Request::Locate(path) => plain(system::locate(processes, &path.0)?),
+            Request::ListTree(list) => plain(system::list_tree(&list, budget)?),
+            Request::Probe(probe) => {
+                plain(system::folder(&probe.root).probe(&probe.name, probe.hash_if_size, &|| budget.check())?)
+            }
+            Request::MakeFolder(make) => plain(system::folder(&make.root).make_folder(&make.name)?),
+            Request::Upload(upload) => plain(call.uploads.receive(&upload, call.payload)?),
+            Request::EndTransfer(end) => {
+                call.uploads.end(end.0);
+                plain(())
+            }
+            Request::Download(download) => with_payload(system::download(&download)?),
+            Request::ApplyMirror(apply) => plain(call.uploads.apply_mirror(&apply, budget)?),
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Fetches a URL from inside the desktop, and turns a page into Markdown.
+
+use deskglove_model::protocol::system::{Fetch, Fetched};
+use deskglove_model::{Code, Error, Result, text};
+use deskglove_platform::Budget;
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use ureq::ResponseExt;
+use ureq::tls::{RootCerts, TlsConfig};
+
+const MAX_BYTES: usize = 4_000_000;
+const MAX_REDIRECTS: u32 = 10;
+/// The converter recurses for each level.
+const MAX_NESTING: usize = 2000;
+const CONVERTER_STACK_BYTES: usize = 256 << 20;
+const UNNESTED_TAGS: &str = "area base br col dd dt embed hr img input li link meta option p source td th tr track wbr";
+
+fn tls() -> TlsConfig {
+    let builder = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    #[cfg(windows)]
+    let builder = builder.provider(ureq::tls::TlsProvider::NativeTls);
+    #[cfg(not(windows))]
+    #[allow(deprecated, reason = "the post-quantum provider adds minutes of C to every install")]
+    let builder = builder.unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    builder.build()
+}
+
+fn nests_too_deeply(html: &str) -> bool {
+    let (mut open, mut depth) = (HashMap::<String, usize>::new(), 0);
+    html.split('<').skip(1).any(|tag| {
+        let name: String =
+            tag.trim_start_matches('/').chars().take_while(char::is_ascii_alphanumeric).take(20).collect();
+        let name = name.to_ascii_lowercase();
+        let closes_itself = tag.split('>').next().is_some_and(|inside| inside.ends_with('/')) && name != "div";
+        if !name.is_empty() && !closes_itself && !UNNESTED_TAGS.split(' ').any(|unnested| unnested == name) {
+            let count = open.entry(name).or_default();
+            match tag.starts_with('/') {
+                true if *count > 0 => (*count, depth) = (*count - 1, depth - 1),
+                true => {}
+                false => (*count, depth) = (*count + 1, depth + 1),
+            }
+        }
+        depth > MAX_NESTING
+    })
+}
+
+fn as_markdown(html: &str) -> Result<String> {
+    if nests_too_deeply(html) {
+        return Err(Error::new(Code::LimitExceeded, format!("the page nests over {MAX_NESTING} elements deep"))
+            .next("call vm_launch with the URL, and vm_read on the browser"));
+    }
+    let converter =
+        htmd::HtmlToMarkdown::builder().skip_tags(vec!["head", "script", "style", "svg", "template"]).build();
+    converter.convert(html).map_err(|error| Error::failed(format!("the page cannot be converted: {error}")))
+}
+
+fn get(url: &str, budget: &Budget) -> Result<Fetched> {
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls())
+        .timeout_global(Some(budget.remaining()))
+        .max_redirects(MAX_REDIRECTS)
+        .http_status_as_error(false)
+        .user_agent(concat!("deskglove/", env!("CARGO_PKG_VERSION")));
+    let failed = |error: &dyn std::fmt::Display| {
+        Error::failed(format!("the URL cannot be fetched from that desktop: {error}"))
+            .next("check the URL; call vm_status to see whether this desktop has the network")
+    };
+    let mut response = config.build().new_agent().get(url).call().map_err(|error| failed(&error))?;
+    let content_type = response.body().mime_type().map(str::to_lowercase);
+    let (mut bytes, mut reader) = (Vec::new(), response.body_mut().as_reader());
+    while bytes.len() <= MAX_BYTES
+        && (&mut reader).take(64 << 10).read_to_end(&mut bytes).map_err(|error| failed(&error))? > 0
+    {
+        budget.check()?;
+    }
+    drop(reader);
+    if bytes.contains(&0) {
+        let kind = content_type.as_deref().unwrap_or("binary data");
+        return Err(Error::new(Code::Unsupported, format!("the URL holds {}, not text", text::quoted(kind)))
+            .next("call vm_exec to download it to a file"));
+    }
+    let incomplete = (bytes.len() > MAX_BYTES).then(|| format!("only the first {MAX_BYTES} bytes were read"));
+    let body = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
+    let is_page = content_type.as_ref().map_or(body.trim_start().starts_with('<'), |kind| kind.contains("html"));
+    let text = if is_page { as_markdown(&body)? } else { body.into_owned() };
+    Ok(Fetched {
+        url: response.get_uri().to_string(),
+        status: response.status().as_u16(),
+        content_type,
+        text,
+        incomplete,
+    })
+}
+
+pub fn fetch(request: &Fetch, budget: &Budget) -> Result<Fetched> {
+    let (url, patience) = (request.url.clone(), budget.within(Duration::from_millis(request.timeout_ms)));
+    let ((sender, fetched), limit) = (mpsc::sync_channel(1), patience.clone());
+    let worker = std::thread::Builder::new().stack_size(CONVERTER_STACK_BYTES);
+    worker
+        .spawn(move || sender.send(get(&url, &limit)))
+        .map_err(|error| Error::io("cannot start the fetch", &error))?;
+    while !patience.expired() {
+        budget.check()?;
+        match fetched.recv_timeout(Budget::SLICE) {
+            Ok(outcome) => return outcome,
+            Err(RecvTimeoutError::Disconnected) => return Err(Error::failed("the page cannot be converted")),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+    Err(Error::failed(format!("the URL gave no whole answer within {} ms", request.timeout_ms))
+        .next("raise timeout_ms"))
+}

@@ -1,0 +1,147 @@
+//! Commands that run in the background, for as long as this agent does.
+
+use super::MAX_BYTES_PER_CHAR;
+use deskglove_files::Ring;
+use deskglove_model::error::IoContext;
+use deskglove_model::protocol::command::{Command, Job, JobOutput, JobState, ReadJob};
+use deskglove_model::protocol::files::Excerpt;
+use deskglove_model::text::{self, quoted};
+use deskglove_model::{Code, Error, Result};
+use deskglove_platform::{Budget, Processes};
+use parking_lot::{Condvar, Mutex};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const MAX_JOBS: usize = 32;
+const KEPT_BYTES: u64 = 16 << 20;
+const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
+const SHOWN_COMMAND_CHARS: usize = 200;
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
+/// Output often comes just before the end, and one answer can carry both.
+const GATHERING_TIME: Duration = Duration::from_millis(50);
+
+struct Record {
+    job: Job,
+    started: Instant,
+    ended: Option<Instant>,
+    streams: [Ring; 2],
+}
+
+impl Record {
+    fn summary(&self) -> Job {
+        let elapsed = self.ended.unwrap_or_else(Instant::now) - self.started;
+        Job { elapsed_ms: elapsed.as_millis() as u64, ..self.job.clone() }
+    }
+
+    fn unread(&self, stream: usize, offset: u64) -> u64 {
+        self.streams[stream].end().saturating_sub(offset)
+    }
+
+    fn excerpt(&mut self, stream: usize, offset: u64, max_chars: usize) -> Result<Excerpt> {
+        let ring = &mut self.streams[stream];
+        let start = offset.clamp(ring.start(), ring.end());
+        let bytes = ring.read(start, max_chars * MAX_BYTES_PER_CHAR).doing("cannot read the job's output")?;
+        let (text, used) = text::decode(&bytes, max_chars, self.ended.is_some());
+        Ok(Excerpt { text, start, end: start + used as u64, total: ring.end() })
+    }
+}
+
+struct Entry {
+    record: Mutex<Record>,
+    changed: Condvar,
+    budget: Budget,
+}
+
+impl Entry {
+    fn wait_until(&self, budget: &Budget, done: impl Fn(&Record) -> bool) -> Result<()> {
+        let mut record = self.record.lock();
+        while record.ended.is_none() && !done(&record) && !budget.expired() {
+            budget.check()?;
+            self.changed.wait_for(&mut record, budget.remaining().min(Budget::SLICE));
+        }
+        Ok(())
+    }
+}
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Jobs(Mutex<Vec<Arc<Entry>>>);
+
+impl Jobs {
+    fn current(&self) -> parking_lot::MutexGuard<'_, Vec<Arc<Entry>>> {
+        let mut jobs = self.0.lock();
+        jobs.retain(|entry| entry.record.lock().ended.is_none_or(|ended| ended.elapsed() < KEPT_FOR));
+        jobs
+    }
+
+    pub fn start(&self, processes: &dyn Processes, command: &Command) -> Result<Job> {
+        let mut jobs = self.current();
+        if jobs.len() >= MAX_JOBS {
+            let full =
+                || Error::busy(format!("{MAX_JOBS} jobs are running")).next("call vm_job to await or cancel one");
+            let oldest_ended = jobs.iter().position(|entry| entry.record.lock().ended.is_some()).ok_or_else(full)?;
+            jobs.remove(oldest_ended);
+        }
+        let ring = || Ring::new(&std::env::temp_dir(), KEPT_BYTES).doing("cannot make a file for the job's output");
+        let (streams, running) = ([ring()?, ring()?], processes.start(command)?);
+        let job = Job {
+            job_id: format!("job-{:08x}", fastrand::u32(..)),
+            pid: running.pid(),
+            command: text::prefix(&command.line, SHOWN_COMMAND_CHARS).into(),
+            state: JobState::Running,
+            exit_code: None,
+            elapsed_ms: 0,
+        };
+        let entry = Arc::new(Entry {
+            record: Mutex::new(Record { job: job.clone(), started: Instant::now(), ended: None, streams }),
+            changed: Condvar::new(),
+            budget: Budget::new(Duration::from_millis(command.timeout_ms)),
+        });
+        jobs.push(entry.clone());
+        std::thread::spawn(move || {
+            let mut keep = |stream: usize, bytes: &[u8]| {
+                // On a full disk the output is lost, and the job goes on.
+                let _ = entry.record.lock().streams[stream].append(bytes);
+                entry.changed.notify_all();
+            };
+            let outcome = running.finish(&mut keep, &entry.budget);
+            let mut record = entry.record.lock();
+            (record.job.state, record.job.exit_code) = match outcome {
+                Ok(Some(code)) => (JobState::Exited, Some(code)),
+                Ok(None) => (JobState::TimedOut, None),
+                Err(_) => (JobState::Cancelled, None),
+            };
+            record.ended = Some(Instant::now());
+            entry.changed.notify_all();
+        });
+        Ok(job)
+    }
+
+    pub fn list(&self) -> Vec<Job> {
+        self.current().iter().map(|entry| entry.record.lock().summary()).collect()
+    }
+
+    pub fn read(&self, request: &ReadJob, budget: &Budget) -> Result<JobOutput> {
+        let entry = self.current().iter().find(|entry| entry.record.lock().job.job_id == request.job_id).cloned();
+        let entry = entry.ok_or_else(|| {
+            Error::new(
+                Code::NoJob,
+                format!("there is no job {}; a restarted agent forgets its jobs", quoted(&request.job_id)),
+            )
+        })?;
+        let [out, err] = request.offsets;
+        if request.cancel {
+            entry.budget.cancel();
+            entry.wait_until(&budget.within(CANCEL_TIMEOUT), |_| false)?;
+        } else {
+            let patience = budget.within(Duration::from_millis(request.wait_ms));
+            entry.wait_until(&patience, |record| record.unread(0, out) + record.unread(1, err) > 0)?;
+            entry.wait_until(&patience.within(GATHERING_TIME), |_| false)?;
+        }
+        let mut record = entry.record.lock();
+        let for_stderr = record.unread(1, err).min(request.max_chars as u64 / 2) as usize;
+        let stdout = record.excerpt(0, out, request.max_chars - for_stderr)?;
+        let stderr = record.excerpt(1, err, request.max_chars - stdout.text.chars().count())?;
+        Ok(JobOutput { job: record.summary(), streams: [stdout, stderr] })
+    }
+}

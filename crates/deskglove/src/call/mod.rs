@@ -1,0 +1,101 @@
+//! `deskglove call`: one tool call from a shell, and one JSON object back.
+
+mod arguments;
+mod client;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use clap::{Args, CommandFactory};
+use deskglove_engine::tasks::CLI_TASK;
+use deskglove_machines::paths::Paths;
+use serde_json::{Map, Value, json};
+use std::io::{Write, stdout};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+const TOOL_ERROR: u8 = 1;
+const TRANSPORT_ERROR: u8 = 2;
+
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+pub struct Call {
+    #[arg(required_unless_present = "help")]
+    tool: Option<String>,
+    /// key=value, @file.json, or - for JSON on standard input; a later one overrides an earlier one
+    arguments: Vec<String>,
+    /// The task that the call belongs to
+    #[arg(long, value_name = "ID", env = "DESKGLOVE_TASK_ID", default_value = CLI_TASK)]
+    task: String,
+    /// Where to save screenshots [default: the temporary folder]
+    #[arg(long, value_name = "DIR")]
+    images: Option<PathBuf>,
+    /// List the tools, or after a tool's name, its arguments
+    #[arg(short, long)]
+    help: bool,
+}
+
+fn help(tool: Option<&str>) -> String {
+    if let Some(tool) = deskglove_tools::all().iter().find(|known| Some(known.name) == tool) {
+        return deskglove_tools::section(tool);
+    }
+    let mut program = crate::Cli::command();
+    program.build();
+    let usage = program.find_subcommand_mut("call").map(|call| call.render_help().to_string()).unwrap_or_default();
+    let tools: String =
+        deskglove_tools::all().iter().map(|tool| format!("  {:<18}{}\n", tool.name, tool.title)).collect();
+    format!("{usage}\nTools:\n{tools}\nExits with 0; 1 if the tool gave an error; 2 if the call could not be made.\n")
+}
+
+fn save(image: &Value, folder: &Path) -> Result<String> {
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().prefix("deskglove-").suffix(".png").tempfile_in(folder)?;
+    file.write_all(&BASE64_STANDARD.decode(image["data"].as_str().unwrap_or_default())?)?;
+    Ok(file.keep()?.1.to_string_lossy().into())
+}
+
+impl Call {
+    fn arguments(&self, tool: &str) -> Result<Map<String, Value>> {
+        ensure!(
+            !tool.is_empty() && tool.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)),
+            "the first word must be a tool's name"
+        );
+        let mut arguments = arguments::parse(&self.arguments)?;
+        arguments.entry("task_id").or_insert(if self.task.is_empty() { CLI_TASK } else { &self.task }.into());
+        Ok(arguments)
+    }
+
+    fn send(&self, tool: &str, arguments: Map<String, Value>) -> Result<(Value, u8)> {
+        let result = client::call(&client::find_or_start(&Paths::from_environment()?)?, tool, arguments)?;
+        let (text, images) =
+            result["content"].as_array().and_then(|content| content.split_last()).context("the result is empty")?;
+        let mut json = Value::Object(
+            serde_json::from_str(text["text"].as_str().unwrap_or_default()).context("the result is not JSON")?,
+        );
+        let folder = self.images.clone().unwrap_or_else(std::env::temp_dir);
+        match images.iter().map(|image| save(image, &folder)).collect::<Result<Vec<_>>>() {
+            Ok(paths) if paths.is_empty() => {}
+            Ok(paths) => (json["_image"], json["_images"]) = (json!(paths.last()), json!(paths)),
+            // The call has run, and its result must not be lost.
+            Err(error) => json["_image_error"] = format!("cannot save in {}: {error}", folder.display()).into(),
+        }
+        Ok((json, if result["isError"] == true { TOOL_ERROR } else { 0 }))
+    }
+
+    pub fn run(self) -> ExitCode {
+        let Some(tool) = self.tool.as_deref().filter(|_| !self.help) else {
+            let _ = stdout().write_all(help(self.tool.as_deref()).as_bytes());
+            return ExitCode::SUCCESS;
+        };
+        let failure = |code, error: anyhow::Error, next| {
+            (json!({ "error": code, "reason": format!("{error:#}"), "next": next }), TRANSPORT_ERROR)
+        };
+        let (json, code) = match self.arguments(tool) {
+            Ok(arguments) => {
+                self.send(tool, arguments).unwrap_or_else(|error| failure("transport", error, "run `deskglove doctor`"))
+            }
+            Err(error) => failure("invalid_argument", error, "run `deskglove call --help`"),
+        };
+        let _ = writeln!(stdout(), "{json}");
+        code.into()
+    }
+}

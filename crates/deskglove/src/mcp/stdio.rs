@@ -1,0 +1,73 @@
+//! MCP on standard input and output. Each line is measured before the protocol sees it.
+
+use super::{Connection, limits};
+use crate::server::Server;
+use deskglove_model::json_shape::Shape;
+use rmcp::ServiceExt;
+use rmcp::service::ServerInitializeError;
+use std::io;
+use std::sync::Arc;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
+use tokio::sync::Mutex;
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+async fn say(stdout: &Mutex<Stdout>, line: &[u8]) -> io::Result<()> {
+    let mut stdout = stdout.lock().await;
+    stdout.write_all(line).await?;
+    stdout.flush().await
+}
+
+async fn pass_requests(mut protocol: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
+    let mut stdin = BufReader::with_capacity(BUFFER_BYTES, tokio::io::stdin());
+    let (mut line, mut shape) = (Vec::new(), Shape::default());
+    loop {
+        let available = stdin.fill_buf().await?;
+        let piece = available.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
+        let (length, ends_line) = (piece.len(), piece.last().is_none_or(|byte| *byte == b'\n'));
+        shape.feed(piece);
+        if shape.bytes <= limits::MAX_REQUEST_BYTES {
+            line.extend_from_slice(piece);
+        }
+        stdin.consume(length);
+        if ends_line {
+            match limits::breach(&shape) {
+                None => protocol.write_all(&line).await?,
+                Some(reason) => {
+                    say(&stdout, format!("{}\n", limits::refusal(shape.id(), "limit_exceeded", &reason)).as_bytes())
+                        .await?
+                }
+            }
+            (line, shape) = Default::default();
+        }
+        if length == 0 {
+            return Ok(());
+        }
+    }
+}
+
+/// Whole lines, so that a refusal never lands inside a reply.
+async fn pass_replies(protocol: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
+    let mut protocol = BufReader::with_capacity(BUFFER_BYTES, protocol);
+    loop {
+        let mut line = Vec::new();
+        if protocol.read_until(b'\n', &mut line).await? == 0 {
+            return Ok(());
+        }
+        say(&stdout, &line).await?;
+    }
+}
+
+pub async fn serve(server: Server) -> anyhow::Result<()> {
+    let ((requests, input), (replies, output)) = (tokio::io::duplex(BUFFER_BYTES), tokio::io::duplex(BUFFER_BYTES));
+    let stdout = Arc::new(Mutex::new(tokio::io::stdout()));
+    tokio::spawn(pass_requests(requests, stdout.clone()));
+    let replying = tokio::spawn(pass_replies(replies, stdout));
+    let outcome = match Connection::new(server.into()).serve((input, output)).await {
+        Ok(service) => Ok(service.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    };
+    let _ = tokio::time::timeout(std::time::Duration::from_secs(5), replying).await;
+    outcome
+}

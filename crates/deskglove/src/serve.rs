@@ -1,0 +1,77 @@
+//! `deskglove serve`.
+
+use crate::address::Address;
+use crate::mcp;
+use crate::server::{Flags, Server};
+use anyhow::{Context, Result};
+use axum::serve::ListenerExt;
+use clap::Args;
+use serde_json::json;
+use std::io::Write;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::net::TcpListener;
+
+const IDLE_LIMIT: Duration = Duration::from_secs(10);
+/// While it is connected to a desktop other than a sandbox, whose observations a caller may still want.
+const CONNECTED_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Args)]
+pub struct Serve {
+    /// The port on 127.0.0.1; 0 picks a free one
+    #[arg(long, default_value_t = 8770)]
+    port: u16,
+    #[command(flatten)]
+    flags: Flags,
+    /// Started by `deskglove call`: end when nothing is left to serve
+    #[arg(long, hide = true)]
+    on_demand: bool,
+}
+
+async fn until_unneeded(server: &Server) {
+    let (mut mark, mut resting_since) = (None, Instant::now());
+    loop {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        let connected: Vec<_> = server.engine.desktops.iter().filter(|desktop| desktop.is_connected()).collect();
+        let earlier = std::mem::replace(&mut mark, server.rest_mark());
+        if mark.is_none() || mark != earlier || connected.iter().any(|desktop| desktop.identity().kind == "sandbox") {
+            resting_since = Instant::now();
+        } else if resting_since.elapsed() > if connected.is_empty() { IDLE_LIMIT } else { CONNECTED_IDLE_LIMIT } {
+            return;
+        }
+    }
+}
+
+async fn until_told_to_stop() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
+        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+    }
+    let _ = tokio::signal::ctrl_c().await;
+}
+
+pub async fn run(Serve { port, flags, on_demand }: Serve) -> Result<()> {
+    let server = Arc::new(flags.into_server()?);
+    #[cfg(target_os = "linux")]
+    if on_demand {
+        deskglove_platform::linux::namespace::withhold_inherited_descriptors()?;
+    }
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+    let listener = listener.with_context(|| format!("cannot listen on port {port}; pass another --port, or 0"))?;
+    let address = Address::new(&server.paths, listener.local_addr()?.port())?;
+    let registration = address.register(&server.paths)?;
+    if registration.is_none() {
+        if on_demand {
+            return Ok(());
+        }
+        eprintln!("deskglove: another server runs, and `deskglove call` keeps using that one");
+    }
+    writeln!(std::io::stdout(), "{}", json!({ "mcp": address.mcp, "viewer": null, "token": address.token }))?;
+    let router = mcp::http::router(server.clone(), address.token, address.key);
+    tokio::select! {
+        served = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router) => Ok(served?),
+        () = until_unneeded(&server), if on_demand => Ok(()),
+        () = until_told_to_stop() => Ok(()),
+    }
+}

@@ -1,0 +1,106 @@
+//! What a task did, for its evidence. A task keeps only an index; the records of all tasks share two bounded files.
+
+use crate::spool::{Span, Spool};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const MAX_CALLS_OF_A_TASK: usize = 2000;
+const MAX_IMAGE_BYTES_OF_A_TASK: usize = 128 << 20;
+const MAX_TEXT_BYTES: u64 = 128 << 20;
+const MAX_IMAGE_BYTES: u64 = 512 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    /// Rises in the order in which a task's calls started.
+    pub number: u64,
+    /// The number of the batch that it is a step of.
+    pub batch: Option<u64>,
+    pub tool: String,
+    pub started_at: String,
+    pub elapsed_ms: u64,
+    pub arguments: Value,
+    pub is_error: bool,
+    /// Null for a call that was cancelled.
+    pub result: Value,
+    pub had_image: bool,
+}
+
+#[derive(Clone)]
+pub struct Store {
+    text: Arc<Spool>,
+    images: Arc<Spool>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    number: u64,
+    /// Its position among the engine's desktops.
+    desktop: usize,
+    text: Option<Span>,
+    image: Option<Span>,
+}
+
+#[derive(Default)]
+struct Index {
+    entries: VecDeque<Entry>,
+    image_bytes: usize,
+    dropped: u64,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    started: AtomicU64,
+    index: Mutex<Index>,
+}
+
+impl Store {
+    pub(crate) fn new(folder: &Path) -> Self {
+        Self { text: Spool::new(folder, MAX_TEXT_BYTES).into(), images: Spool::new(folder, MAX_IMAGE_BYTES).into() }
+    }
+
+    pub fn record(&self, entry: &Entry) -> Option<Record> {
+        serde_json::from_slice(&self.text.get(entry.text?)?).ok()
+    }
+
+    pub fn image(&self, entry: &Entry) -> Option<Vec<u8>> {
+        self.images.get(entry.image?)
+    }
+}
+
+impl Journal {
+    pub fn next_number(&self) -> u64 {
+        self.started.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn add(&self, store: &Store, desktop: usize, record: &Record, image: Option<&[u8]>) {
+        let text = serde_json::to_vec(record).ok().and_then(|text| store.text.put(&text));
+        let image = image.and_then(|image| store.images.put(image));
+        let size = |image: Option<Span>| image.map_or(0, |span| span.length);
+        let Index { entries, image_bytes, dropped } = &mut *self.index.lock();
+        if entries.len() >= MAX_CALLS_OF_A_TASK {
+            *image_bytes -= size(entries.pop_front().and_then(|oldest| oldest.image));
+            *dropped += 1;
+        }
+        entries.push_back(Entry { number: record.number, desktop, text, image });
+        *image_bytes += size(image);
+        let mut oldest_first = entries.iter_mut();
+        while *image_bytes > MAX_IMAGE_BYTES_OF_A_TASK
+            && let Some(entry) = oldest_first.next()
+        {
+            *image_bytes -= size(entry.image.take());
+        }
+    }
+
+    /// The calls on one desktop in the order in which they started, and how many calls of the task were dropped.
+    pub fn entries(&self, desktop: usize) -> (Vec<Entry>, u64) {
+        let index = self.index.lock();
+        let mut entries: Vec<_> = index.entries.iter().filter(|entry| entry.desktop == desktop).copied().collect();
+        entries.sort_by_key(|entry| entry.number);
+        (entries, index.dropped)
+    }
+}

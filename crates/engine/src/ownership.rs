@@ -1,0 +1,212 @@
+//! Only one task at a time may change a desktop. Where several servers can reach it, the owner is in a file.
+
+use deskglove_machines::Identity;
+use deskglove_machines::paths::make_private_folder;
+use deskglove_model::error::IoContext;
+use deskglove_model::text::quoted;
+use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tempfile::NamedTempFile;
+
+const SERVER_SUFFIX: &str = ".server";
+const MAX_RECORD_BYTES: usize = 4096;
+/// A server holds a record's lock for microseconds, unless it was stopped just then.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// The folder of records. Each server locks a file there while it lives, so a dead one owns nothing.
+pub struct Registry {
+    folder: PathBuf,
+    server: String,
+    sign_of_life: Mutex<Option<NamedTempFile>>,
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+impl Registry {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, server: format!("{:016x}{SERVER_SUFFIX}", fastrand::u64(..)), sign_of_life: Mutex::default() }
+    }
+
+    fn join(&self) -> Result<()> {
+        let mut sign = self.sign_of_life.lock();
+        if sign.is_some() {
+            return Ok(());
+        }
+        make_private_folder(&self.folder)?;
+        let others = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let dead = others.filter(|path| path.to_string_lossy().ends_with(SERVER_SUFFIX) && !is_locked(path));
+        dead.for_each(|path| _ = fs::remove_file(path));
+        // Locked before it has its name, or another server could take it for a dead one's.
+        let announce = || -> io::Result<_> {
+            let (file, path) = (NamedTempFile::new_in(&self.folder)?, self.folder.join(&self.server));
+            file.as_file().lock()?;
+            Ok(NamedTempFile::from_parts(file.persist(&path)?, tempfile::TempPath::try_from_path(path)?))
+        };
+        *sign = Some(announce().doing(format_args!("cannot write in {}", self.folder.display()))?);
+        Ok(())
+    }
+
+    fn is_alive(&self, server: &str) -> bool {
+        server == self.server || is_locked(&self.folder.join(server))
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Owner {
+    pub task_id: String,
+    server: String,
+    pub in_flight: u32,
+    active_at_ms: i64,
+    /// It was released, and stays only until its calls have ended.
+    leaving: bool,
+}
+
+impl Owner {
+    pub fn idle_ms(&self) -> i64 {
+        if self.in_flight > 0 { 0 } else { (now_ms() - self.active_at_ms).max(0) }
+    }
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    owner: Option<Owner>,
+    /// Rises as each changing call starts and ends.
+    changes: u64,
+}
+
+#[derive(Default)]
+struct Local {
+    /// The record itself, for a desktop that no other server reaches.
+    record: Record,
+    own_changes: u64,
+}
+
+pub struct Ownership {
+    desktop: String,
+    registry: Arc<Registry>,
+    file: Option<PathBuf>,
+    local: Mutex<Local>,
+}
+
+/// A changing call under way.
+pub struct Claim<'a>(&'a Ownership);
+
+impl Ownership {
+    pub(crate) fn new(identity: &Identity, registry: Arc<Registry>) -> Self {
+        let file_name = |key| format!("{}.json", &deskglove_files::hash_of(key)[..16]);
+        let file = identity.shared_as.as_ref().map(|key| registry.folder.join(file_name(key)));
+        Self { desktop: identity.name.clone(), registry, file, local: Mutex::default() }
+    }
+
+    /// Hands `change` the record, and how many of its changes this server made.
+    fn update<T>(&self, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Result<T> {
+        let Local { record, own_changes } = &mut *self.local.lock();
+        let Some(path) = &self.file else { return Ok(change(record, own_changes)) };
+        let shared = || -> io::Result<T> {
+            let mut file = match File::options().read(true).write(true).create(true).truncate(false).open(path) {
+                // No server has claimed anything yet.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Ok(change(&mut Record::default(), &mut 0));
+                }
+                file => file?,
+            };
+            let began = Instant::now();
+            while let Err(refusal) = file.try_lock() {
+                if began.elapsed() > LOCK_TIMEOUT {
+                    return Err(refusal.into());
+                }
+                std::thread::sleep(Duration::from_micros(200));
+            }
+            let stored: Record =
+                serde_json::from_slice(&deskglove_files::read_up_to(&file, MAX_RECORD_BYTES)?).unwrap_or_default();
+            let mut record = stored.clone();
+            record.owner.take_if(|owner| !self.registry.is_alive(&owner.server));
+            let outcome = change(&mut record, own_changes);
+            if record != stored {
+                let bytes = serde_json::to_vec(&record)?;
+                file.rewind().and_then(|()| file.write_all(&bytes)).and_then(|()| file.set_len(bytes.len() as u64))?;
+            }
+            // A child that is being started may share the descriptor for a moment.
+            file.unlock().map(|()| outcome)
+        };
+        shared().doing(format_args!("cannot use {}", path.display()))
+    }
+
+    pub fn is_held_by(&self, owner: &Owner, task_id: &str) -> bool {
+        owner.task_id == task_id && owner.server == self.registry.server
+    }
+
+    pub fn owner(&self) -> Result<Option<Owner>> {
+        self.update(|record, _| record.owner.clone())
+    }
+
+    /// An agent counts the input that it sent itself. This counts what other servers' agents may have sent.
+    pub fn foreign_changes(&self) -> u64 {
+        self.update(|record, own| record.changes.wrapping_sub(*own)).unwrap_or_default()
+    }
+
+    pub fn claim(&self, task_id: &str) -> Result<Claim<'_>> {
+        self.file.as_ref().map(|_| self.registry.join()).transpose()?;
+        self.update(|record, own| {
+            let server = self.registry.server.clone();
+            let owner = record.owner.get_or_insert(Owner {
+                task_id: task_id.into(),
+                server,
+                in_flight: 0,
+                active_at_ms: 0,
+                leaving: false,
+            });
+            if !self.is_held_by(owner, task_id) {
+                return Err(self.busy(owner));
+            }
+            (owner.in_flight, owner.leaving) = (owner.in_flight + 1, false);
+            (record.changes, *own) = (record.changes + 1, *own + 1);
+            Ok(Claim(self))
+        })?
+    }
+
+    fn busy(&self, owner: &Owner) -> Error {
+        let (task, vm) = (quoted(&owner.task_id), quoted(&self.desktop));
+        Error::new(Code::VmBusy, format!("the task {task} owns {vm}, which others may only look at"))
+            .with("vm", &self.desktop)
+            .with("owner_task_id", &owner.task_id)
+            .with("owner_idle_ms", owner.idle_ms())
+            .with("owner_in_flight", owner.in_flight)
+            .next(format!("wait for it, or work on another desktop; if it was abandoned, call vm_end_turn with task_id {task} and vm {vm}"))
+    }
+
+    /// Returns whether that task was the owner.
+    pub(crate) fn release(&self, task_id: &str, of_any_server: bool) -> Result<bool> {
+        self.update(|record, _| {
+            let is_meant =
+                |owner: &&mut Owner| self.is_held_by(owner, task_id) || (of_any_server && owner.task_id == task_id);
+            let was_owner = record.owner.as_mut().filter(is_meant).map(|owner| owner.leaving = true).is_some();
+            record.owner.take_if(|owner| owner.leaving && owner.in_flight == 0);
+            was_owner
+        })
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.update(|record, own| {
+            (record.changes, *own) = (record.changes + 1, *own + 1);
+            if let Some(owner) = record.owner.as_mut().filter(|owner| owner.server == self.0.registry.server) {
+                (owner.in_flight, owner.active_at_ms) = (owner.in_flight.saturating_sub(1), now_ms());
+            }
+            record.owner.take_if(|owner| owner.leaving && owner.in_flight == 0);
+        });
+    }
+}

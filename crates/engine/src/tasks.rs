@@ -1,0 +1,141 @@
+//! Pieces of work. Everything that a caller accumulates belongs to a task, and ends with it.
+
+use crate::Desktop;
+use crate::journal::Journal;
+use crate::observations::Observations;
+use crate::transfer::mirror::Plan;
+use deskglove_model::text::quoted;
+use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+use tokio::sync::watch;
+
+const MAX_NAMED_TASKS: usize = 1024;
+const REMEMBERED_ENDINGS: usize = 4096;
+const LISTED_IDLE_TASKS: usize = 10;
+const DEFAULT_PREFIX: &str = "default-";
+/// The task of `deskglove call`.
+pub const CLI_TASK: &str = "cli";
+
+/// The id of a connection's own task. `connection` must tell it from all others.
+pub fn default_id(connection: &str) -> String {
+    format!("{DEFAULT_PREFIX}{}", &deskglove_files::hash_of(connection)[..12])
+}
+
+/// A caller who never chose an id cannot choose a new one, so these start afresh after they end.
+fn is_default(id: &str) -> bool {
+    id == CLI_TASK || id.starts_with(DEFAULT_PREFIX)
+}
+
+/// A task's work on one desktop, until vm_end_turn.
+#[derive(Default)]
+pub struct Turn {
+    pub observations: Mutex<Observations>,
+    pub(crate) plans: Mutex<VecDeque<Plan>>,
+    /// Each wait under way holds a receiver.
+    ended: watch::Sender<bool>,
+}
+
+impl Turn {
+    pub fn check_not_ended(&self) -> Result<()> {
+        if *self.ended.borrow() { Err(cut_short()) } else { Ok(()) }
+    }
+
+    /// Runs a wait, which the end of the turn cancels.
+    pub async fn waiting<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
+        let mut ended = self.ended.subscribe();
+        tokio::select! {
+            outcome = wait => outcome,
+            _ = ended.wait_for(|ended| *ended) => Err(cut_short()),
+        }
+    }
+}
+
+fn cut_short() -> Error {
+    Error::new(Code::TaskEnded, "the task's turn was ended while this call was under way")
+        .next("stop, unless there is new work; then call vm_observe first")
+}
+
+pub struct Task {
+    pub id: String,
+    /// Tells it from an earlier task with the same id.
+    pub(crate) serial: u64,
+    pub journal: Journal,
+    last_used: Mutex<Instant>,
+    /// By desktop name.
+    turns: Mutex<HashMap<String, Arc<Turn>>>,
+}
+
+impl Task {
+    /// One that is in no registry serves a call that leaves nothing behind.
+    pub fn new(id: &str) -> Self {
+        let last_used = Mutex::new(Instant::now());
+        Self {
+            id: id.into(),
+            serial: fastrand::u64(..),
+            journal: Journal::default(),
+            last_used,
+            turns: Mutex::default(),
+        }
+    }
+
+    pub fn turn(&self, desktop: &Desktop) -> Arc<Turn> {
+        self.turns.lock().entry(desktop.name().to_owned()).or_default().clone()
+    }
+
+    /// Returns how many waits that cancelled.
+    pub(crate) fn end_turn(&self, desktop: &Desktop) -> usize {
+        let Some(turn) = self.turns.lock().remove(desktop.name()) else { return 0 };
+        let waits = turn.ended.receiver_count();
+        turn.ended.send_replace(true);
+        waits
+    }
+}
+
+#[derive(Default)]
+struct Known {
+    live: HashMap<String, Arc<Task>>,
+    ended: VecDeque<String>,
+}
+
+#[derive(Default)]
+pub struct Tasks(Mutex<Known>);
+
+impl Tasks {
+    /// The first use of an id starts its task.
+    pub fn open(&self, id: &str) -> Result<Arc<Task>> {
+        let mut known = self.0.lock();
+        if let Some(task) = known.live.get(id) {
+            *task.last_used.lock() = Instant::now();
+            return Ok(task.clone());
+        }
+        if known.ended.iter().any(|ended| ended == id) {
+            return Err(Error::new(Code::TaskEnded, format!("the task {} was ended", quoted(id))));
+        }
+        // There is room for each connection's own task beyond the limit.
+        if known.live.len() >= MAX_NAMED_TASKS * (1 + usize::from(is_default(id))) {
+            let mut idle: Vec<_> = known.live.values().map(|task| (*task.last_used.lock(), &task.id)).collect();
+            idle.sort();
+            return Err(Error::busy(format!("{MAX_NAMED_TASKS} tasks are open on this server"))
+                .with("idle_tasks", idle.iter().take(LISTED_IDLE_TASKS).map(|(_, id)| id).collect::<Vec<_>>())
+                .next("call vm_end_turn with the task_id of one of idle_tasks"));
+        }
+        Ok(known.live.entry(id.into()).or_insert(Arc::new(Task::new(id))).clone())
+    }
+
+    pub(crate) fn get(&self, id: &str) -> Option<Arc<Task>> {
+        self.0.lock().live.get(id).cloned()
+    }
+
+    pub(crate) fn remove(&self, id: &str) -> Option<Arc<Task>> {
+        let mut known = self.0.lock();
+        let task = known.live.remove(id)?;
+        if !is_default(id) {
+            known.ended.push_front(id.into());
+            known.ended.truncate(REMEMBERED_ENDINGS);
+        }
+        Some(task)
+    }
+}

@@ -1,0 +1,162 @@
+//! Makes a desktop's folder equal to the host's. Since that deletes, it is planned first and applied in a second call.
+
+use super::{Transfer, for_each_file};
+use crate::tasks::Turn;
+use crate::{HostDirs, blocking};
+use deskglove_files::Folder;
+use deskglove_model::protocol::transfer::{
+    ApplyMirror, Changes, Entry, Kind, ListTree, MAX_MIRRORED_ENTRIES, MakeFolder,
+};
+use deskglove_model::{Code, Error, Result};
+use jiff::{SignedDuration, Timestamp};
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+const MAX_PLANS_OF_A_TURN: usize = 8;
+
+#[derive(Clone, PartialEq)]
+pub struct Ends {
+    pub host: PathBuf,
+    pub guest: String,
+    force: bool,
+}
+
+#[derive(Clone)]
+pub struct Plan {
+    pub id: String,
+    pub expires_at: Timestamp,
+    pub ends: Ends,
+    /// Of both manifests.
+    fingerprint: String,
+}
+
+pub struct Survey {
+    ours: Vec<Entry>,
+    theirs: Vec<Entry>,
+    pub changes: Changes,
+    pub unchanged: usize,
+    pub bytes: u64,
+}
+
+impl Survey {
+    fn new(ours: Vec<Entry>, theirs: Vec<Entry>, force: bool) -> Result<Self> {
+        let mut extra: HashMap<_, _> = theirs.iter().map(|entry| (&entry.name, entry)).collect();
+        let (mut changes, mut unchanged, mut bytes) = (Changes::default(), 0, 0);
+        for entry in &ours {
+            match (extra.remove(&entry.name), entry.kind) {
+                (Some(other), kind) if other.kind != kind => {
+                    let problem = format!("mirror cannot turn {:?} from a file into a folder, or back", entry.name);
+                    return Err(Error::invalid("mode", problem)
+                        .next("call vm_exec to remove it on the desktop, and plan again"));
+                }
+                (Some(_), Kind::Directory) => {}
+                (None, Kind::Directory) => changes.directories.push(entry.name.clone()),
+                (Some(other), _) if !force && other.is_same_file(entry) => unchanged += 1,
+                _ => {
+                    changes.copies.push(entry.name.clone());
+                    bytes += entry.size;
+                }
+            }
+        }
+        changes.deletions = theirs
+            .iter()
+            .rev()
+            .filter(|entry| extra.contains_key(&entry.name))
+            .map(|entry| entry.name.clone())
+            .collect();
+        Ok(Self { ours, theirs, changes, unchanged, bytes })
+    }
+
+    fn fingerprint(&self) -> String {
+        deskglove_files::hash_of(serde_json::json!([self.ours, self.theirs]).to_string())
+    }
+}
+
+fn stale(why: &str) -> Error {
+    Error::new(Code::PlanStale, format!("{why}; nothing was changed"))
+}
+
+impl Transfer<'_> {
+    pub async fn ends(&self, host_dirs: &HostDirs, host_path: &str, guest_path: &str, force: bool) -> Result<Ends> {
+        let host = host_dirs.resolve(host_path)?;
+        if !host.is_dir() {
+            return Err(Error::invalid("host_path", format_args!("must be a folder to mirror, and {host:?} is none")));
+        }
+        Ok(Ends { host, guest: self.guest_folder(guest_path).await?, force })
+    }
+
+    async fn survey(&self, host_dirs: &HostDirs, ends: &Ends) -> Result<Survey> {
+        let folder = Folder(ends.host.clone());
+        let theirs = self.ask(ListTree { root: ends.guest.clone(), as_manifest: true });
+        let (ours, theirs) = tokio::try_join!(blocking(move |may_go_on| folder.manifest(may_go_on)), theirs)?;
+        ours.iter().try_for_each(|entry| host_dirs.check_readable(&ends.host.join(&entry.name)))?;
+        if theirs.len() > MAX_MIRRORED_ENTRIES {
+            return Err(Error::new(
+                Code::LimitExceeded,
+                format!("guest_path holds over {MAX_MIRRORED_ENTRIES} entries"),
+            ));
+        }
+        Survey::new(ours, theirs, ends.force)
+    }
+
+    pub async fn plan(&self, host_dirs: &HostDirs, turn: &Turn, ends: Ends) -> Result<(Plan, Survey)> {
+        let survey = self.survey(host_dirs, &ends).await?;
+        let id = format!("plan-{:012x}", fastrand::u64(..1 << 48));
+        let plan = Plan { id, expires_at: Timestamp::now() + LIFETIME, ends, fingerprint: survey.fingerprint() };
+        let mut plans = turn.plans.lock();
+        plans.push_front(plan.clone());
+        plans.truncate(MAX_PLANS_OF_A_TURN);
+        Ok((plan, survey))
+    }
+
+    /// Uses the plan up, however it goes.
+    pub async fn apply(&self, host_dirs: &HostDirs, turn: &Turn, ends: &Ends, plan_id: &str) -> Result<Survey> {
+        let plan = {
+            let mut plans = turn.plans.lock();
+            let position = plans.iter().position(|plan| plan.id == plan_id);
+            if position.is_some_and(|position| plans[position].ends != *ends) {
+                return Err(Error::invalid("plan_id", "was made for another host_path, guest_path or force"));
+            }
+            position.and_then(|position| plans.remove(position))
+        };
+        let plan = plan.ok_or_else(|| stale("this task has no such plan for this desktop, or has used it"))?;
+        if Timestamp::now() > plan.expires_at {
+            return Err(stale("the plan has expired"));
+        }
+        let survey = match self.survey(host_dirs, ends).await {
+            Ok(survey) if survey.fingerprint() == plan.fingerprint => survey,
+            Ok(_) => return Err(stale("one of the two folders has changed since the plan")),
+            Err(error) if matches!(error.code, Code::InvalidArgument | Code::LimitExceeded) => {
+                return Err(stale(&error.reason));
+            }
+            Err(error) => return Err(error.with("dispatched", false)),
+        };
+        self.stage(ends, &survey).await.map_err(|error| {
+            error
+                .with("dispatched", false)
+                .next("nothing was replaced; mend the cause, and call vm_push with phase \"plan\" again")
+        })?;
+        let (root, expected, changes) = (ends.guest.clone(), survey.theirs.clone(), survey.changes.clone());
+        match self.ask(ApplyMirror { transfer: self.id, root, expected, changes }).await {
+            Ok(mirrored) => match mirrored.stopped_by {
+                None => Ok(survey),
+                Some(cause) => Err(Error { code: Code::MirrorPartial, next: None, ..cause }
+                    .with("done", mirrored.done)
+                    .with("dispatched", true)),
+            },
+            Err(error) if error.fields.get("dispatched").is_some_and(|dispatched| dispatched.is_null()) => {
+                let reason = format!("the mirror was sent, but its outcome is unconfirmed: {}", error.reason);
+                Err(Error::new(Code::MirrorUnknown, reason).or_dispatched(None))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn stage(&self, ends: &Ends, survey: &Survey) -> Result<()> {
+        self.ask(MakeFolder { root: ends.guest.clone(), name: String::new() }).await?;
+        let changed = survey.ours.iter().filter(|entry| survey.changes.copies.contains(&entry.name));
+        let files: Vec<_> = changed.map(|file| (ends.host.join(&file.name), file.clone())).collect();
+        for_each_file(files, |(source, file)| async move { self.upload(&source, &ends.guest, &file, true).await }).await
+    }
+}

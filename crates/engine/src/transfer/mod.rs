@@ -1,0 +1,163 @@
+//! The host's end of pushes, pulls and mirrors. Files stream in chunks, and each replaces its destination by rename.
+
+pub mod mirror;
+mod pull;
+mod push;
+
+use crate::{Desktop, blocking};
+use deskglove_files::{Hasher, open_regular, read_up_to};
+use deskglove_machines::link::{Link, Progress};
+use deskglove_model::error::IoContext;
+use deskglove_model::protocol::Call;
+use deskglove_model::protocol::transfer::{CHUNK_BYTES, EndTransfer, Entry, Upload};
+use deskglove_model::{Error, Result};
+use futures_util::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use serde::Serialize;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Hides the round trip of small files.
+const FILES_AT_ONCE: usize = 4;
+/// For one request, which may have to hash or flush a large file.
+const STEP_TIMEOUT: Duration = Duration::from_secs(900);
+const MAX_LISTED_LEFT_OUT: usize = 50;
+
+#[derive(Debug, Clone, Serialize)]
+pub struct LeftOut {
+    path: String,
+    reason: String,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Tally {
+    pub host_path: String,
+    pub guest_path: String,
+    pub copied: usize,
+    /// Files that were the same already.
+    pub skipped: usize,
+    pub bytes: u64,
+    pub left_out_count: usize,
+    pub left_out: Vec<LeftOut>,
+    #[serde(skip)]
+    bytes_so_far: u64,
+}
+
+pub struct Transfer<'a> {
+    desktop: &'a Desktop,
+    progress: &'a Progress,
+    /// To tell the agent, however the call ends.
+    link: Arc<Link>,
+    id: u64,
+    tally: Mutex<Tally>,
+}
+
+fn names_a_folder(path: &str) -> bool {
+    path.ends_with(['/', '\\'])
+}
+
+async fn for_each_file<T, F: Future<Output = Result<()>>>(files: Vec<T>, work: impl FnMut(T) -> F) -> Result<()> {
+    futures_util::stream::iter(files).map(work).buffer_unordered(FILES_AT_ONCE).try_collect().await
+}
+
+impl<'a> Transfer<'a> {
+    pub async fn begin(desktop: &'a Desktop, progress: &'a Progress) -> Result<Self> {
+        Ok(Self { desktop, progress, link: desktop.link().await?, id: fastrand::u64(..), tally: Mutex::default() })
+    }
+
+    async fn send<C: Call>(&self, request: C, payload: &[u8]) -> Result<(C::Reply, Vec<u8>)> {
+        self.desktop.call(request, payload, STEP_TIMEOUT, self.progress).await
+    }
+
+    async fn ask<C: Call>(&self, request: C) -> Result<C::Reply> {
+        Ok(self.send(request, &[]).await?.0)
+    }
+
+    fn name_ends(&self, host: &Path, guest: &str) {
+        let mut tally = self.tally.lock();
+        (tally.host_path, tally.guest_path) = (host.to_string_lossy().into(), guest.into());
+    }
+
+    fn leave_out(&self, name: &str, reason: &str) {
+        let mut tally = self.tally.lock();
+        tally.left_out_count += 1;
+        if tally.left_out.len() < MAX_LISTED_LEFT_OUT {
+            tally
+                .left_out
+                .push(LeftOut { path: deskglove_model::text::prefix(name, 300).into(), reason: reason.into() });
+        }
+    }
+
+    fn count_chunk(&self, length: usize) {
+        let mut tally = self.tally.lock();
+        tally.bytes_so_far += length as u64;
+        self.progress.send_replace(format!(
+            "{} files and {} MiB done",
+            tally.copied + tally.skipped,
+            tally.bytes_so_far >> 20
+        ));
+    }
+
+    fn count_copy(&self, size: u64) {
+        let mut tally = self.tally.lock();
+        (tally.copied, tally.bytes) = (tally.copied + 1, tally.bytes + size);
+    }
+
+    /// An error also says how far the transfer got.
+    fn conclude(&self, outcome: Result<()>) -> Result<Tally> {
+        let tally = self.tally.lock().clone();
+        let Err(error) = outcome else { return Ok(tally) };
+        let error = if tally.copied > 0 { error.with("dispatched", true) } else { error };
+        let next = error
+            .next
+            .clone()
+            .unwrap_or("mend the cause and repeat the call; each file is whole, and finished ones are skipped".into());
+        Err(error.with("copied", tally.copied).next(next))
+    }
+
+    /// Sends `source` as `file`. If that has a hash, the content must still match it.
+    async fn upload(&self, source: &Path, root: &str, file: &Entry, for_mirror: bool) -> Result<()> {
+        let opened = Arc::new(open_regular(source)?);
+        let version = || opened.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
+        let read = |mut hasher: Hasher| {
+            let (opened, source) = (opened.clone(), source.to_owned());
+            blocking(move |_| {
+                let chunk = read_up_to(&*opened, CHUNK_BYTES).doing(format_args!("cannot read {source:?}"))?;
+                hasher.add(&chunk);
+                Ok((chunk, hasher))
+            })
+        };
+        let (before, mut offset) = (version(), 0);
+        let (mut chunk, mut hasher) = read(Hasher::default()).await?;
+        let request = |offset, whole| Upload {
+            transfer: self.id,
+            root: root.into(),
+            name: file.name.clone(),
+            offset,
+            for_mirror,
+            whole,
+        };
+        while chunk.len() == CHUNK_BYTES {
+            (_, (chunk, hasher)) = tokio::try_join!(self.send(request(offset, None), &chunk), read(hasher))?;
+            offset += CHUNK_BYTES as u64;
+            self.count_chunk(CHUNK_BYTES);
+        }
+        let whole = Entry { size: offset + chunk.len() as u64, sha256: Some(hasher.hex()), ..file.clone() };
+        if version() != before || file.sha256.as_ref().is_some_and(|planned| Some(planned) != whole.sha256.as_ref()) {
+            return Err(Error::failed(format!("{source:?} changed while it was read"))
+                .next("repeat the call once it is finished"));
+        }
+        let size = whole.size;
+        self.send(request(offset, Some(whole)), &chunk).await?;
+        self.count_chunk(chunk.len());
+        self.count_copy(size);
+        Ok(())
+    }
+}
+
+impl Drop for Transfer<'_> {
+    fn drop(&mut self) {
+        self.link.tell(EndTransfer(self.id));
+    }
+}

@@ -1,0 +1,72 @@
+//! File work that the host and the agent share. Every name that comes from the other side passes through [`Folder`].
+
+mod folder;
+mod ring;
+mod staged;
+
+pub use folder::{Folder, kind_of};
+pub use ring::Ring;
+pub use staged::Staged;
+
+use deskglove_model::Result;
+use deskglove_model::error::IoContext;
+use sha2::{Digest, Sha256};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+/// Asked between the steps of long work, and fails to stop it.
+pub type MayGoOn<'a> = &'a dyn Fn() -> Result<()>;
+
+#[derive(Default)]
+pub struct Hasher(Sha256);
+
+impl Hasher {
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    pub fn hex(&self) -> String {
+        hex::encode(self.0.clone().finalize())
+    }
+}
+
+pub fn hash_of(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// Refuses what is not a regular file, since opening a pipe or reading a device may never end.
+pub fn open_regular(path: &Path) -> Result<File> {
+    let open = || {
+        if std::fs::metadata(path)?.is_file() {
+            File::open(path)
+        } else {
+            Err(std::io::Error::other("it is not a file"))
+        }
+    };
+    open().doing(format_args!("cannot read {path:?}"))
+}
+
+/// Fewer than `most` bytes mean the end.
+pub fn read_up_to(source: impl Read, most: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(most.min(1 << 20));
+    source.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub fn hash_file(path: &Path, may_go_on: MayGoOn) -> Result<String> {
+    let (mut file, mut hasher, mut buffer) = (open_regular(path)?, Hasher::default(), vec![0; 128 << 10]);
+    loop {
+        may_go_on()?;
+        match file.read(&mut buffer).doing(format_args!("cannot read {path:?}"))? {
+            0 => return Ok(hasher.hex()),
+            count => hasher.add(&buffer[..count]),
+        }
+    }
+}
+
+/// The SHA-256 of the running program.
+pub fn own_hash() -> Result<String> {
+    // After an upgrade, only this link leads to the file that runs.
+    let path = if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() };
+    hash_file(&path.doing("cannot find this program's file")?, &|| Ok(()))
+}

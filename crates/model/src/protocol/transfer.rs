@@ -1,0 +1,125 @@
+//! Moving files. A `root` is a folder on the desktop, and a `name` a path below it with `/` between its parts.
+
+use crate::Error;
+use serde::{Deserialize, Serialize};
+
+/// The most content in one frame, so that other calls pass between.
+pub const CHUNK_BYTES: usize = 1 << 20;
+pub const MAX_COPIED_ENTRIES: usize = 100_000;
+pub const MAX_MIRRORED_ENTRIES: usize = 4096;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    File,
+    Directory,
+    Link,
+    /// A device, pipe or socket, or anything whose name is not Unicode.
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub name: String,
+    pub kind: Kind,
+    pub size: u64,
+    /// `None` on a system without that flag.
+    pub executable: Option<bool>,
+    pub sha256: Option<String>,
+}
+
+impl Entry {
+    pub fn is_same_file(&self, other: &Entry) -> bool {
+        let modes_agree = self.executable.zip(other.executable).is_none_or(|(ours, theirs)| ours == theirs);
+        self.sha256.is_some() && self.sha256 == other.sha256 && modes_agree
+    }
+}
+
+/// Expands a path and follows its links.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Locate(pub String);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Location {
+    pub resolved: String,
+    pub parent: String,
+    pub name: String,
+    pub kind: Option<Kind>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ListTree {
+    pub root: String,
+    /// With hashes, and within a mirror's limits.
+    pub as_manifest: bool,
+}
+
+/// A file is hashed only if it has this size.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Probe {
+    pub root: String,
+    pub name: String,
+    pub hash_if_size: Option<u64>,
+}
+
+/// An empty name is the root.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MakeFolder {
+    pub root: String,
+    pub name: String,
+}
+
+/// One chunk of a file, as the payload.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Upload {
+    pub transfer: u64,
+    pub root: String,
+    pub name: String,
+    pub offset: u64,
+    /// The file waits for `ApplyMirror`, in place of replacing its destination at once.
+    pub for_mirror: bool,
+    /// With the last chunk: what the whole must be.
+    pub whole: Option<Entry>,
+}
+
+/// Discards what a transfer left unfinished. So does the end of the connection.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct EndTransfer(pub u64);
+
+/// The reply's payload is one chunk.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Download {
+    pub root: String,
+    pub name: String,
+    pub offset: u64,
+}
+
+/// Differs once a file has been written to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub size: u64,
+    pub modified_ns: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Changes {
+    pub directories: Vec<String>,
+    pub copies: Vec<String>,
+    /// What a folder holds comes before the folder.
+    pub deletions: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ApplyMirror {
+    pub transfer: u64,
+    pub root: String,
+    /// Nothing is changed unless the folder is still like this.
+    pub expected: Vec<Entry>,
+    pub changes: Changes,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Mirrored {
+    pub done: Changes,
+    pub stopped_by: Option<Error>,
+}

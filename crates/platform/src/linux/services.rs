@@ -1,0 +1,69 @@
+//! The clipboard and notifications.
+
+use crate::Services;
+use deskglove_model::protocol::system::Notify;
+use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::runtime::Runtime;
+
+const NOTIFICATIONS: Option<&str> = Some("org.freedesktop.Notifications");
+const NOTIFICATIONS_PATH: &str = "/org/freedesktop/Notifications";
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct LinuxServices {
+    runtime: Arc<Runtime>,
+    /// Kept open, because on X11 the one who copied has to serve each paste.
+    clipboard: Mutex<Option<arboard::Clipboard>>,
+}
+
+impl LinuxServices {
+    pub fn new(runtime: Arc<Runtime>) -> Self {
+        Self { runtime, clipboard: Mutex::default() }
+    }
+
+    fn with_clipboard<T>(&self, work: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>) -> Result<T> {
+        let failed = |error| Error::failed(format!("the clipboard cannot be used: {error}"));
+        match &mut *self.clipboard.lock() {
+            Some(clipboard) => work(clipboard),
+            closed => work(closed.insert(arboard::Clipboard::new().map_err(failed)?)),
+        }
+        .map_err(failed)
+    }
+}
+
+async fn show(notification: &Notify) -> zbus::Result<()> {
+    let bus = zbus::Connection::session().await?;
+    let reply = bus.call_method(NOTIFICATIONS, NOTIFICATIONS_PATH, NOTIFICATIONS, "GetCapabilities", &()).await?;
+    let mut message = notification.message.clone();
+    if reply.body().deserialize::<Vec<String>>()?.iter().any(|capability| capability == "body-markup") {
+        message = message.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    }
+    let (actions, hints) = (Vec::<String>::new(), HashMap::<String, zbus::zvariant::Value>::new());
+    let body = ("deskglove", 0u32, "", &notification.title, message, actions, hints, -1i32);
+    bus.call_method(NOTIFICATIONS, NOTIFICATIONS_PATH, NOTIFICATIONS, "Notify", &body).await.map(drop)
+}
+
+impl Services for LinuxServices {
+    fn clipboard(&self) -> Result<Option<String>> {
+        self.with_clipboard(|clipboard| match clipboard.get_text() {
+            Err(arboard::Error::ContentNotAvailable) => Ok(None),
+            text => text.map(Some),
+        })
+    }
+
+    fn set_clipboard(&self, text: &str) -> Result<()> {
+        self.with_clipboard(|clipboard| clipboard.set_text(text))
+    }
+
+    fn notify(&self, notification: &Notify) -> Result<()> {
+        let shown = self.runtime.block_on(async { tokio::time::timeout(NOTIFY_TIMEOUT, show(notification)).await });
+        let silent = |_| Error::failed("the notification service does not answer").or_dispatched(None);
+        shown.map_err(silent)?.map_err(|error| {
+            Error::new(Code::Unsupported, format!("this desktop shows no notifications: {error}"))
+                .next("ask the user to install a notification service, such as dunst")
+        })
+    }
+}

@@ -1,0 +1,253 @@
+//! Several calls in one. The batch is checked whole first; then each step runs exactly like a direct call.
+
+mod assertion;
+mod references;
+
+use crate::journal::cut_strings;
+use crate::pipeline::{self, call_within, check_access};
+use crate::present::{default_max_chars, json_chars, put};
+use crate::table::{Access, Definition, Runner};
+use crate::{Context, Outcome, arguments, failure};
+use assertion::Assertion;
+use deskglove_model::text::quoted;
+use deskglove_model::{Code, Error, Result};
+use references::{Resolver, is_name, steps_in};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+const MAX_IMAGE_BYTES: usize = 32 << 20;
+/// What an assertion shows of the actual value, and an abridged result of each text.
+const SHOWN_CHARS: usize = 500;
+
+#[derive(Deserialize, JsonSchema)]
+struct Step {
+    #[schemars(length(max = 64))]
+    id: Option<String>,
+    tool: String,
+    #[serde(default)]
+    args: Map<String, Value>,
+    #[serde(default)]
+    #[schemars(length(max = 32))]
+    assert: Vec<Assertion>,
+}
+
+/// Run tools in order on one desktop, stopping at the first error or failed assertion. In args, "${step.path}" is a value from
+/// an earlier result, where step is an id or a position from 0: "${app.handle}". Everything is checked before any step runs.
+#[derive(Deserialize, JsonSchema)]
+pub struct Batch {
+    #[schemars(length(min = 1, max = 64))]
+    steps: Vec<Step>,
+    #[serde(default = "default_max_chars")]
+    #[schemars(range(min = 1, max = 4_000_000))]
+    max_chars: usize,
+}
+
+fn position_of(ids: &[Option<String>], step: &str) -> Option<usize> {
+    step.parse()
+        .ok()
+        .filter(|position| *position < ids.len())
+        .or_else(|| ids.iter().position(|id| id.as_deref() == Some(step)))
+}
+
+/// Puts a sample in place of each reference to a number or an id. Returns whether no other reference is left.
+fn stand_in(value: &mut Value, schema: &Value) -> bool {
+    let is_plain = steps_in(value).is_empty();
+    let Some(fields) = value.as_object_mut().filter(|_| !is_plain) else { return is_plain };
+    fields.iter_mut().all(|(name, field)| {
+        let schema = &schema["properties"][name];
+        if field.is_string() && !steps_in(field).is_empty() && (schema["type"] == "integer" || name.ends_with("_id")) {
+            *field = if name.ends_with("_id") { "id".into() } else { 1.into() };
+        }
+        stand_in(field, schema)
+    })
+}
+
+impl Step {
+    /// Returns whether it changes the desktop. `earlier` holds the ids of the steps before it.
+    fn check(&mut self, earlier: &[Option<String>], context: &Context) -> Result<bool> {
+        if let Some(id) =
+            self.id.as_deref().filter(|id| !is_name(id) || id.parse::<usize>().is_ok() || earlier.contains(&self.id))
+        {
+            return Err(Error::invalid(
+                "id",
+                format_args!("{} must be unique, of letters, digits, _ and -, and no number", quoted(id)),
+            ));
+        }
+        let tool = context.caller.offer.find(&self.tool)?;
+        if tool.access == Access::Delegates {
+            return Err(Error::invalid("tool", format_args!("{} cannot be a step", tool.name)));
+        }
+        for (name, own) in [("vm", context.desktop.name()), ("task_id", &context.task.id)] {
+            let given = self.args.shift_remove(name).filter(|given| !given.is_null());
+            let is_own = |given: &str| given == own || (name == "vm" && given.to_lowercase() == own.to_lowercase());
+            if given.is_some_and(|given| !given.as_str().is_some_and(is_own)) {
+                return Err(Error::invalid(name, "must be the batch's own, or absent"));
+            }
+            if tool.schema["properties"].get(name).is_some() && !own.is_empty() {
+                self.args.insert(name.into(), own.into());
+            }
+        }
+        for (position, assertion) in self.assert.iter_mut().enumerate() {
+            assertion.check_form(&format!("assert[{position}]"))?;
+        }
+        let expected = self.assert.iter().flat_map(|assertion| assertion.equals.iter().chain(&assertion.contains));
+        if let Some(step) =
+            self.args.values().chain(expected).flat_map(steps_in).find(|step| position_of(earlier, step).is_none())
+        {
+            return Err(Error::invalid("args", format_args!("refers to {}, which is no earlier step", quoted(step)))
+                .next("correct the reference, or write $${ for a ${ that is none"));
+        }
+        let is_unknown = |value: &Value| value.is_string() && !steps_in(value).is_empty();
+        let known = arguments::normalise_known(self.args.clone().into(), &tool.schema, "", &is_unknown)?;
+        if matches!(tool.runner, Runner::OnDesktop(_)) {
+            check_access(context.caller, tool, &known, context.task)?;
+            let mut sample = known.clone();
+            if stand_in(&mut sample, &tool.schema) {
+                (tool.check)(sample)?;
+            }
+        }
+        Ok((tool.changes)(&known))
+    }
+
+    fn resolve(&mut self, ids: &[Option<String>], results: &[Value]) -> Result<()> {
+        let mut resolver = Resolver::new(|step| results.get(position_of(ids, step)?).map(|entry| &entry["result"]));
+        let expected =
+            self.assert.iter_mut().flat_map(|assertion| assertion.equals.iter_mut().chain(&mut assertion.contains));
+        self.args.values_mut().chain(expected).try_for_each(|value| resolver.resolve(value))
+    }
+}
+
+#[derive(Default)]
+struct Run {
+    results: Vec<Value>,
+    images: Vec<Vec<u8>>,
+    /// Whether any step has changed the desktop. `None` is unknown.
+    dispatched: Option<bool>,
+}
+
+impl Run {
+    async fn step(
+        &mut self,
+        mut step: Step,
+        changes: bool,
+        ids: &[Option<String>],
+        context: &Context<'_>,
+    ) -> Result<()> {
+        let position = self.results.len();
+        context.caller.progress.send_replace(format!("step {} of {}: {}", position + 1, ids.len(), step.tool));
+        let outcome = match context.turn.check_not_ended().and_then(|()| step.resolve(ids, &self.results)) {
+            Ok(()) => {
+                let batch = pipeline::Batch { task: context.task, number: context.number };
+                call_within(context.caller, &step.tool, step.args, Some(batch)).await
+            }
+            Err(error) => {
+                Outcome { is_error: true, ..failure::describe(error, &context.caller.engine.run_id, true).into() }
+            }
+        };
+        if changes && self.dispatched != Some(true) {
+            self.dispatched = if outcome.is_error { outcome.json["dispatched"].as_bool() } else { Some(true) };
+        }
+        let mut judged: Vec<_> =
+            step.assert.iter().filter(|_| !outcome.is_error).map(|assertion| assertion.judge(&outcome.json)).collect();
+        judged.iter_mut().for_each(|assertion| _ = cut_strings(assertion, SHOWN_CHARS));
+        let unmet = judged.iter().find(|assertion| assertion["passed"] != true).cloned();
+        let mut entry =
+            json!({ "step": position, "id": step.id, "tool": step.tool, "ok": !outcome.is_error && unmet.is_none() });
+        entry["result"] = outcome.json;
+        put(&mut entry, "assertions", (!judged.is_empty()).then_some(judged));
+        for image in outcome.images {
+            let fits = self.images.iter().chain([&image]).map(Vec::len).sum::<usize>() <= MAX_IMAGE_BYTES;
+            entry["image"] = json!(fits.then_some(self.images.len()));
+            self.images.extend(fits.then_some(image));
+        }
+        let failure = match unmet {
+            _ if outcome.is_error => {
+                let reason = entry["result"]["reason"].as_str().unwrap_or_default();
+                Some(
+                    Error::new(Code::StepFailed, format!("step {position} ({}) failed: {reason}", step.tool))
+                        .with("step_error", &entry["result"]),
+                )
+            }
+            Some(unmet) => Some(
+                Error::new(
+                    Code::AssertionFailed,
+                    format!("step {position} ({}) ran, but its assertion on {} failed", step.tool, unmet["path"]),
+                )
+                .with("actual", &unmet["actual"])
+                .with("assertion", &unmet)
+                .next("read actual; this step and those before it have run, so do not repeat them"),
+            ),
+            None => None,
+        };
+        self.results.push(entry);
+        failure.map_or(Ok(()), Err)
+    }
+
+    /// Shortens the oldest results first, since the caller goes on from the last. Returns whether it had to.
+    fn abridge(&mut self, max_chars: usize) -> bool {
+        let mut sizes: Vec<_> = self.results.iter().map(json_chars).collect();
+        let is_over = sizes.iter().sum::<usize>() > max_chars;
+        for drops_details in [false, true] {
+            for (position, entry) in self.results.iter_mut().enumerate() {
+                if sizes.iter().sum::<usize>() <= max_chars {
+                    break;
+                }
+                if let Some(result) = entry["result"].as_object_mut().filter(|_| drops_details) {
+                    result.retain(|_, value| !value.is_object() && !value.is_array());
+                }
+                cut_strings(entry, SHOWN_CHARS);
+                if json_chars(entry) < sizes[position] {
+                    entry["truncated"] = true.into();
+                }
+                sizes[position] = json_chars(entry);
+            }
+        }
+        is_over
+    }
+}
+
+impl Definition for Batch {
+    const NAME: &str = "vm_batch";
+    const TITLE: &str = "Run several tools";
+    const ACCESS: Access = Access::Delegates;
+    const RETURNS: &str = "The steps' PNGs, then `vm`, `results` (each with `step`, `id`, `tool`, `ok`, `result`, `assertions`, and `image`, the position of its PNG). \
+        A stop is `step_failed` with `step_error`, or `assertion_failed` with `assertion` and `actual`; both add `failed_step`, `last_completed` and `results`";
+
+    async fn run(mut self, context: &Context<'_>) -> Result<Outcome> {
+        let ids: Vec<_> = self.steps.iter().map(|step| step.id.clone()).collect();
+        let check = |(position, step): (usize, &mut Step)| {
+            step.check(&ids[..position], context).map_err(|error| {
+                let reason = format!("step {position}: {}; no step ran", error.reason);
+                Error { reason, ..error }.with("step", position)
+            })
+        };
+        let changes = self.steps.iter_mut().enumerate().map(check).collect::<Result<Vec<_>>>()?;
+        let _claim = changes.contains(&true).then(|| context.desktop.ownership.claim(&context.task.id)).transpose()?;
+
+        let (mut run, mut stop) = (Run { dispatched: Some(false), ..Run::default() }, None);
+        for (step, changes) in self.steps.into_iter().zip(changes) {
+            stop = run.step(step, changes, &ids, context).await.err();
+            if stop.is_some() {
+                break;
+            }
+        }
+        let was_cut = run.abridge(self.max_chars);
+        let (last, is_error) = (run.results.len() - 1, stop.is_some());
+        let mut json = match stop {
+            None => json!({}),
+            Some(error) => {
+                let error = error
+                    .with("failed_step", last)
+                    .with("last_completed", last.checked_sub(1))
+                    .with("task_id", &context.task.id);
+                failure::describe(error.or_dispatched(run.dispatched), &context.caller.engine.run_id, true)
+            }
+        };
+        (json["vm"], json["results"]) = (context.desktop.name().into(), run.results.into());
+        put(&mut json, "truncated", was_cut.then_some(true));
+        let advice = "results were shortened to fit max_chars; repeat a step that only reads as a call of its own";
+        put(&mut json, "next", (was_cut && !is_error).then_some(advice));
+        Ok(Outcome { json, images: run.images, is_error })
+    }
+}

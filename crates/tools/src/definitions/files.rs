@@ -1,0 +1,192 @@
+//! Files on a desktop.
+
+use super::default_of;
+use crate::present::{default_max_chars, fit, json_chars, put};
+use crate::table::{Access, Definition};
+use crate::{Context, Outcome, Set};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use deskglove_model::protocol::files::{ChangeFile, Describe, FindFiles, ReadFile};
+use deskglove_model::{Error, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::time::Duration;
+
+/// Hashing and copying take as long as the disk does.
+pub const FILE_WORK_MS: u64 = 900_000;
+
+/// Whether paths on a desktop exist, with each one's type, size, SHA-256 and time of change.
+#[derive(Deserialize, JsonSchema)]
+pub struct Info {
+    /// ~ and variables are expanded.
+    #[schemars(length(min = 1, max = 64))]
+    paths: Vec<String>,
+}
+
+impl Definition for Info {
+    const NAME: &str = "vm_file_info";
+    const TITLE: &str = "Describe files";
+    const ACCESS: Access = Access::Reads;
+    const RETURNS: &str = "`files` (each with `path`, `resolved`, `exists`, `type` (`file`, `directory`, `other`, or `link` for a broken one), `size`, `sha256`, \
+        `version` (of a Windows program), `modified`, `error`). A file that is unreadable or over 1 GiB has an `error` and no hash";
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        Ok(json!({ "files": context.ask(Describe(self.paths), FILE_WORK_MS).await?.0 }).into())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    Read,
+    Write,
+    Copy,
+    Move,
+    Delete,
+    List,
+    Search,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Encoding {
+    Text,
+    Base64,
+}
+
+/// Read, write, copy, move, delete, list or search files on a desktop, without a shell. A change is read back.
+#[derive(Deserialize, JsonSchema)]
+pub struct Files {
+    action: Action,
+    /// ~ and variables are expanded.
+    path: String,
+    /// copy, move: the new path in full.
+    to: Option<String>,
+    /// write.
+    #[schemars(length(max = 4_000_000))]
+    content: Option<String>,
+    /// read, write. Default: text, as UTF-8.
+    encoding: Option<Encoding>,
+    /// write.
+    #[serde(default)]
+    append: bool,
+    /// copy, move.
+    #[serde(default)]
+    overwrite: bool,
+    /// delete, list.
+    #[serde(default)]
+    recursive: bool,
+    /// list, search: a glob such as "*.log", in any case.
+    pattern: Option<String>,
+    /// search: text that a file must hold.
+    contains: Option<String>,
+    /// read: bytes to skip. list, search: entries.
+    #[serde(default)]
+    offset: u64,
+    /// list, search.
+    #[serde(default = "default_of::<200>")]
+    #[schemars(range(min = 1, max = 10_000))]
+    limit: u64,
+    #[serde(default = "default_max_chars")]
+    #[schemars(range(min = 1, max = 4_000_000))]
+    max_chars: usize,
+}
+
+impl Definition for Files {
+    const NAME: &str = "vm_files";
+    const TITLE: &str = "Work with files";
+    const ACCESS: Access = Access::Operates;
+    const SET: Set = Set::System;
+    const RETURNS: &str = "For read, `text`, `size`, `next_offset`. For list and search, `resolved`, `entries` (each with `path`, `type`, `size`, `modified`; \
+        with `contains`, `line` and `text`), `next_offset`, `incomplete_because`. For a change, `ok`, `verified`, and `file` as from vm_file_info";
+
+    fn changes(arguments: &Value) -> bool {
+        !matches!(arguments["action"].as_str(), Some("read" | "list" | "search"))
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        use Action::*;
+        // A delete that ignored its pattern would take more than was meant.
+        let uses: [(&str, bool, &[Action]); 5] = [
+            ("to", self.to.is_some(), &[Copy, Move]),
+            ("content", self.content.is_some(), &[Write]),
+            ("append", self.append, &[Write]),
+            ("pattern", self.pattern.is_some(), &[List, Search]),
+            ("contains", self.contains.is_some(), &[Search]),
+        ];
+        if let Some((stray, ..)) = uses.iter().find(|(_, given, actions)| *given && !actions.contains(&self.action)) {
+            return Err(Error::invalid(stray, "does not go with this action"));
+        }
+        match self.action {
+            Read => self.read(context).await,
+            List | Search => self.find(context).await,
+            Write | Copy | Move | Delete => self.change(context).await,
+        }
+        .map(Outcome::from)
+    }
+}
+
+fn with_next_offset(mut json: Value, offset: Option<u64>) -> Value {
+    json["next_offset"] = json!(offset);
+    put(&mut json, "next", offset.map(|offset| format!("call vm_files with offset {offset} for the rest")));
+    json
+}
+
+impl Files {
+    async fn read(self, context: &Context<'_>) -> Result<Value> {
+        let base64 = self.encoding == Some(Encoding::Base64);
+        let (read, _) = context
+            .ask(ReadFile { path: self.path, offset: self.offset, max_chars: self.max_chars, base64 }, 0)
+            .await?;
+        Ok(with_next_offset(
+            json!({ "text": read.text, "size": read.total }),
+            (read.end < read.total).then_some(read.end),
+        ))
+    }
+
+    async fn find(self, context: &Context<'_>) -> Result<Value> {
+        let Self { action, path, recursive, pattern, contains, offset, limit, mut max_chars, .. } = self;
+        if action == Action::Search && pattern.is_none() && contains.is_none() {
+            return Err(Error::invalid("pattern", "or contains is required to search"));
+        }
+        let recursive = recursive || action == Action::Search;
+        let (found, _) = context
+            .ask(FindFiles { path, recursive, pattern, contains, skip: offset as usize, limit: limit as usize }, 0)
+            .await?;
+        let mut entries: Vec<_> = found.entries.iter().map(|entry| json!(entry)).collect();
+        max_chars = max_chars.max(entries.first().map_or(0, json_chars) + 1);
+        let has_more = fit(&mut entries, &mut max_chars, json_chars) || found.has_more;
+        let mut json = json!({ "resolved": found.resolved, "entries": entries });
+        put(&mut json, "incomplete_because", found.incomplete);
+        Ok(with_next_offset(json, has_more.then_some(offset + entries.len() as u64)))
+    }
+
+    async fn change(self, context: &Context<'_>) -> Result<Value> {
+        let Self { action, path, append, overwrite, recursive, .. } = self;
+        let required = |argument| Error::invalid(argument, "is required for this action");
+        let content = match (self.content, self.encoding) {
+            (None, _) if action == Action::Write => return Err(required("content")),
+            (Some(content), Some(Encoding::Base64)) => BASE64_STANDARD
+                .decode(content.replace(char::is_whitespace, ""))
+                .map_err(|_| Error::invalid("content", "is not base64"))?,
+            (content, _) => content.unwrap_or_default().into_bytes(),
+        };
+        let change = match (action, self.to) {
+            (Action::Write, _) => ChangeFile::Write { path, append },
+            (Action::Delete, _) => ChangeFile::Delete { path, recursive },
+            (_, None) => return Err(required("to")),
+            (Action::Copy, Some(to)) => ChangeFile::Copy { path, to, overwrite },
+            (_, Some(to)) => ChangeFile::Move { path, to, overwrite },
+        };
+        let (file, _) = context
+            .desktop
+            .call(change, &content, Duration::from_millis(FILE_WORK_MS), context.caller.progress)
+            .await?;
+        let verified = match action {
+            Action::Write if !append => file.sha256.as_ref().map(|hash| *hash == deskglove_files::hash_of(&content)),
+            Action::Write => None,
+            _ => file.exists.map(|exists| exists != (action == Action::Delete)),
+        };
+        Ok(json!({ "ok": true, "verified": verified, "file": file }))
+    }
+}

@@ -1,0 +1,89 @@
+//! A task's work on one desktop as a zip, for someone who was not there.
+
+mod archive;
+mod html;
+mod markdown;
+mod summary;
+
+use crate::definitions::files::FILE_WORK_MS;
+use crate::table::{Access, Definition};
+use crate::{Context, Outcome};
+use deskglove_engine::blocking;
+use deskglove_model::protocol::files::Describe;
+use deskglove_model::protocol::system::Fingerprint;
+use deskglove_model::{Error, Result};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// Export this task's calls on a desktop, with their assertions and screenshots, as a zip on the host: report.html, report.md
+/// and evidence.json. Do it before vm_end_turn. Secrets are taken out of the text, not out of screenshots.
+#[derive(Deserialize, JsonSchema)]
+pub struct Evidence {
+    /// The zip, or a folder for it, under a host dir.
+    host_path: String,
+    /// Paths on the desktop whose hashes to record.
+    #[serde(default)]
+    #[schemars(length(max = 64))]
+    files: Vec<String>,
+    /// More text to take out, of 4 characters or more.
+    #[serde(default)]
+    #[schemars(length(max = 100))]
+    redact: Vec<String>,
+}
+
+/// A desktop that is off, or has crashed, still has evidence.
+async fn agent(context: &Context<'_>) -> Result<Value> {
+    let mut agent = json!(context.desktop.agent().await?);
+    agent["sha256"] = context.ask(Fingerprint, 0).await?.0.into();
+    Ok(agent)
+}
+
+impl Definition for Evidence {
+    const NAME: &str = "vm_evidence";
+    const TITLE: &str = "Export evidence";
+    const ACCESS: Access = Access::Exports;
+    const HOLDS_STATE: bool = true;
+    const RETURNS: &str = "`host_path`, `bytes`, `sha256`, and the counts `calls`, `errors`, `unverified`, `assertions`, `assertions_failed`, `screenshots`, \
+        `dropped_calls`, `dropped_screenshots`, `skipped_secrets`";
+    const RETURNS_DESKTOP_TEXT: bool = false;
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let (Context { caller, desktop, task, .. }, now) = (context, jiff::Timestamp::now());
+        let mut path = caller.host_dirs.resolve(&self.host_path)?;
+        if path.is_dir() || self.host_path.ends_with(['/', '\\']) {
+            path.push(format!("evidence-{}-{:04x}.zip", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
+        } else if path.exists() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("zip")) {
+            return Err(Error::invalid(
+                "host_path",
+                format_args!("{path:?} exists and is no .zip, so it is not replaced"),
+            ));
+        }
+        caller.host_dirs.check_writable(&path)?;
+        let mut files = Vec::new();
+        if !self.files.is_empty() {
+            caller.engine.check_may_operate(desktop)?;
+            files = context.ask(Describe(self.files), FILE_WORK_MS).await?.0;
+        }
+        let state = desktop.machine.state().await.ok().map(|state| state.power);
+        let head = json!({
+            "format_version": FORMAT_VERSION,
+            "created_at": format!("{now:.0}"),
+            "run_id": caller.engine.run_id,
+            "task_id": task.id,
+            "host": { "version": env!("CARGO_PKG_VERSION"), "os": std::env::consts::OS, "sha256": blocking(|_| deskglove_files::own_hash()).await? },
+            "agent": agent(context).await.ok(),
+            "vm": { "name": desktop.name(), "kind": desktop.identity().kind, "state": state, "checkpoint": null },
+            "files": files,
+        });
+        let position =
+            caller.engine.desktops.iter().position(|other| other.name() == desktop.name()).unwrap_or_default();
+        let ((entries, dropped_calls), (secrets, skipped_secrets)) =
+            (task.journal.entries(position), caller.engine.secrets.with(&self.redact));
+        let source =
+            archive::Source { store: caller.engine.journals.clone(), entries, secrets, dropped_calls, skipped_secrets };
+        blocking(move |may_go_on| archive::write(&path, head, &source, may_go_on)).await.map(Outcome::from)
+    }
+}

@@ -1,0 +1,146 @@
+//! Puts a call into its task's journal, without what may be a secret.
+
+use crate::definitions::{act, clipboard};
+use crate::table::Definition;
+use crate::{Outcome, Tool, batch, evidence};
+use deskglove_engine::Engine;
+use deskglove_engine::journal::Record;
+use deskglove_engine::tasks::Task;
+use deskglove_model::text;
+use serde_json::{Map, Value, json};
+use std::time::Instant;
+
+const MAX_STRING_CHARS: usize = 30_000;
+const MAX_LISTED_NAMES: usize = 50;
+
+/// A call under way. Dropped unfinished, it is recorded as cancelled.
+pub struct Pending<'a> {
+    engine: &'a Engine,
+    task: &'a Task,
+    pub number: u64,
+    started: Instant,
+    /// With the desktop's position. `None` once recorded, and for a call that belongs in no journal.
+    record: Option<(usize, Record)>,
+}
+
+impl<'a> Pending<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        task: &'a Task,
+        tool: &Tool,
+        given: &Map<String, Value>,
+        batch: Option<u64>,
+    ) -> Self {
+        let named = engine.desktop(given.get("vm").and_then(Value::as_str)).ok().filter(|_| !task.id.is_empty());
+        let desktop = named.and_then(|named| engine.desktops.iter().position(|desktop| desktop.name() == named.name()));
+        // Until they are understood, any of the values may be a secret under a misspelt name.
+        let names: Vec<_> = given.keys().take(MAX_LISTED_NAMES).map(|name| text::prefix(name, 100)).collect();
+        let number = task.journal.next_number();
+        let record = desktop.map(|desktop| {
+            let record = Record {
+                number,
+                batch,
+                tool: tool.name.into(),
+                started_at: format!("{:.3}", jiff::Timestamp::now()),
+                elapsed_ms: 0,
+                arguments: json!({ "not_recorded": names }),
+                is_error: true,
+                result: Value::Null,
+                had_image: false,
+            };
+            (desktop, record)
+        });
+        Self { engine, task, number, started: Instant::now(), record }
+    }
+
+    pub fn accept(&mut self, arguments: &Value) {
+        self.record.iter_mut().for_each(|(_, record)| record.arguments = arguments.clone());
+    }
+
+    pub fn discard(&mut self) {
+        self.record = None;
+    }
+
+    pub fn finish(mut self, outcome: &Outcome) {
+        let Some((_, record)) = &mut self.record else { return };
+        (record.is_error, record.result) = (outcome.is_error, outcome.json.clone());
+        let is_batch = record.tool == batch::Batch::NAME;
+        self.write(outcome.images.first().filter(|_| !is_batch).map(Vec::as_slice));
+    }
+
+    fn write(&mut self, image: Option<&[u8]>) {
+        let Some((desktop, mut record)) = self.record.take() else { return };
+        (record.elapsed_ms, record.had_image) = (self.started.elapsed().as_millis() as u64, image.is_some());
+        scrub(&mut record);
+        for value in [&mut record.arguments, &mut record.result] {
+            self.engine.secrets.redact(value);
+            cut_strings(value, MAX_STRING_CHARS);
+        }
+        self.task.journal.add(&self.engine.journals, desktop, &record, image);
+    }
+}
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        self.write(None);
+    }
+}
+
+/// Returns whether any was cut.
+pub fn cut_strings(value: &mut Value, limit: usize) -> bool {
+    match value {
+        Value::String(text) => text::truncate(text, limit).then(|| text.push_str("\n[…]\n")).is_some(),
+        Value::Array(items) => items.iter_mut().filter_map(|item| cut_strings(item, limit).then_some(())).count() > 0,
+        Value::Object(fields) => {
+            fields.values_mut().filter_map(|field| cut_strings(field, limit).then_some(())).count() > 0
+        }
+        _ => false,
+    }
+}
+
+fn by_length(text: &mut Value) {
+    *text = json!({ "chars": text.as_str().map(|text| text.chars().count()) });
+}
+
+/// Text is kept only where it is known to have gone to a control that shows it.
+fn scrub(Record { tool, arguments, result, is_error, .. }: &mut Record) {
+    let is_plain_target = !*is_error && result["control"].is_object() && result["control"]["password"] != true;
+    let is_secret = arguments["secret"] == true;
+    let Some(arguments) = arguments.as_object_mut() else { return };
+    arguments.retain(|name, _| !["vm", "task_id"].contains(&name.as_str()));
+    for (name, value) in arguments {
+        match (tool.as_str(), name.as_str()) {
+            (act::Type::NAME, "text") => {
+                // What follows a Tab or Enter may have gone to another control.
+                let typed = value.as_str().unwrap_or_default().trim_end();
+                let stayed = !typed.contains(['\t', '\n', '\r'])
+                    || result["value"].as_str().is_some_and(|shown| shown.contains(typed));
+                if is_secret || !is_plain_target || !stayed {
+                    by_length(value);
+                }
+            }
+            (act::SetValue::NAME, "value") if is_secret || !is_plain_target => by_length(value),
+            (clipboard::Set::NAME, "text") if is_secret => by_length(value),
+            (act::Key::NAME, "keys" | "sequence") if !is_plain_target || value.is_array() => {
+                let keys = if let Value::Array(keys) = value { &mut keys[..] } else { std::slice::from_mut(value) };
+                let is_character = |key: &str| key.to_lowercase().trim_start_matches("shift+").chars().count() == 1;
+                keys.iter_mut().filter(|key| key.as_str().is_some_and(is_character)).for_each(by_length);
+            }
+            // Each step that ran has a record of its own.
+            (batch::Batch::NAME, "steps") => {
+                value
+                    .as_array_mut()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_object_mut)
+                    .for_each(|step| _ = step.shift_remove("args"));
+            }
+            (evidence::Evidence::NAME, "redact") => value.as_array_mut().into_iter().flatten().for_each(by_length),
+            _ => {}
+        }
+    }
+    if tool == batch::Batch::NAME {
+        let steps = result.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten();
+        steps.filter_map(Value::as_object_mut).for_each(|step| _ = step.shift_remove("result"));
+    }
+}

@@ -1,0 +1,83 @@
+//! Which tools a server offers.
+
+use crate::Tool;
+use deskglove_model::text::{did_you_mean, quoted};
+use deskglove_model::{Code, Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Set {
+    Desktop,
+    Machine,
+    System,
+}
+
+impl Set {
+    pub const ALL: [Self; 3] = [Self::Desktop, Self::Machine, Self::System];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Desktop => "desktop",
+            Self::Machine => "machine",
+            Self::System => "system",
+        }
+    }
+}
+
+pub struct Offer {
+    pub sets: Vec<Set>,
+    pub read_only: bool,
+}
+
+impl Default for Offer {
+    fn default() -> Self {
+        Self { sets: vec![Set::Desktop, Set::Machine], read_only: false }
+    }
+}
+
+impl Offer {
+    fn check(&self, tool: &Tool) -> Result<()> {
+        let refusal =
+            |why: String, next: String| Err(Error::new(Code::NotAllowed, format!("{} {why}", tool.name)).next(next));
+        if self.read_only && tool.access.can_write() {
+            return refusal(
+                "can change things, and this server is read-only".into(),
+                "ask the user to start the server without --read-only".into(),
+            );
+        }
+        if !self.sets.contains(&tool.set) {
+            let set = tool.set.name();
+            return refusal(
+                format!("is in the tool set {set}, which is off"),
+                format!("ask the user to add {set} to the server's --tools"),
+            );
+        }
+        Ok(())
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
+        crate::all().iter().filter(|tool| self.check(tool).is_ok())
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Result<&'static Tool> {
+        let Some(tool) = crate::all().iter().find(|tool| tool.name == name) else {
+            let suggestion = did_you_mean(name, self.tools().map(|tool| tool.name));
+            let name = quoted(deskglove_model::text::prefix(name, 100));
+            return Err(Error::invalid("tool", format_args!("{name} does not exist{suggestion}"))
+                .next("use a tool that the server lists"));
+        };
+        self.check(tool).map(|()| tool)
+    }
+
+    /// Keeps the parts of a piece of advice that name no tool which is off.
+    pub(crate) fn fit_advice(&self, advice: &mut String) {
+        let is_usable = |part: &&str| {
+            let words = part.split(|c: char| !c.is_ascii_lowercase() && c != '_');
+            let mut named = words.filter_map(|word| crate::all().iter().find(|tool| tool.name == word));
+            named.all(|tool| self.check(tool).is_ok())
+        };
+        if !is_usable(&advice.as_str()) {
+            let usable = advice.split(", or ").next().filter(is_usable);
+            *advice = usable.unwrap_or("ask the user: this server does not offer the tool that would help").into();
+        }
+    }
+}
