@@ -55,13 +55,14 @@ impl Definition for Evidence {
         let mut path = caller.host_dirs.resolve(&self.host_path)?;
         if path.is_dir() || self.host_path.ends_with(['/', '\\']) {
             path.push(format!("evidence-{}-{:04x}.zip", now.strftime("%Y%m%d-%H%M%S"), fastrand::u16(..)));
-        } else if path.exists() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("zip")) {
+        }
+        caller.host_dirs.check_writable(&path)?;
+        if path.exists() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("zip")) {
             return Err(Error::invalid(
                 "host_path",
                 format_args!("{path:?} exists and is no .zip, so it is not replaced"),
             ));
         }
-        caller.host_dirs.check_writable(&path)?;
         let mut files = Vec::new();
         if !self.files.is_empty() {
             caller.engine.check_may_operate(desktop)?;
