@@ -61,12 +61,18 @@ def test_a_mistake_anywhere_runs_no_step(desk):
         {"tool": "vm_click", "args": {"control_name": "OK"}},
         {"tool": "vm_wait", "args": {"kind": "file_exists"}},
         {"tool": "vm_windows", "id": "7"},
+        {"tool": "vm_exec", "args": {"command": "true", "call_id": "x"}},
+        {"tool": "vm_exec", "args": {"command": " "}},
+        {"tool": "vm_push", "args": {"host_path": ".", "guest_path": "~/a", "phase": "plan"}},
+        {"tool": "vm_files", "args": {"action": "move", "path": "a"}},
         {"tool": "vm_windows", "assert": [{"path": "windows"}]},
         {"tool": "vm_windows", "assert": [{"path": "a..b", "exists": True}]},
     ]
     for mistake in mistakes:
         error = desk.refused("invalid_argument", "vm_batch", steps=[TOUCH, mistake, {**TOUCH, "id": "later"}])
         assert (error["step"], error["dispatched"]) == (1, False), mistake
+    outside = {"tool": "vm_pull", "args": {"guest_path": "ran", "host_path": "../ran"}}
+    desk.refused("not_allowed", "vm_batch", steps=[TOUCH, outside])
     desk.refused("limit_exceeded", "vm_batch", steps=[TOUCH] * 65)
     desk.refused("invalid_argument", "vm_batch", steps=[])
     desk.refused("vm_busy", "vm_batch", steps=[{"tool": "vm_windows"}, TOUCH], task_id="reader")
@@ -78,3 +84,15 @@ def test_results_stay_within_max_chars_and_assertions_see_all(desk):
     done = desk("vm_batch", steps=[step] * 5)
     assert done["truncated"] and len(json.dumps(done)) < 31_000
     assert done["results"][-1]["result"]["stdout"].endswith("4000\n")
+
+
+def test_a_secret_passes_whole_between_steps_and_shows_in_no_result(desk):
+    desk("vm_clipboard_set", text="batch-t0ken", secret=True)
+    steps = [
+        {"tool": "vm_clipboard_get", "assert": [{"path": "text", "equals": "batch-t0ken"}]},
+        {"tool": "vm_files", "args": {"action": "write", "path": "~/saved", "content": "<${0.text}>"}},
+    ]
+    done = desk("vm_batch", steps=steps)
+    assert (desk.files / "saved").read_text() == "<batch-t0ken>" and done["redacted"] and "t0ken" not in str(done)
+    pages = [desk("vm_files", action="read", path="~/saved", offset=offset, max_chars=7)["text"] for offset in (0, 7)]
+    assert pages == ["<[redacted]", "[redacted]>"]

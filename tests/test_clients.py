@@ -26,7 +26,7 @@ def test_call_starts_one_server_that_stays_while_its_sandbox_runs(home):
         server.wait(12)
     code, busy = cli(home, "vm_turn_off", "vm=sandbox", "--task", "other")
     assert (code, busy["owner_task_id"]) == (1, "cli")
-    assert cli(home, "vm_end_turn")[0] == cli(home, "vm_turn_off", "vm=sandbox")[0] == 0
+    assert cli(home, "vm_turn_off", "vm=sandbox")[0] == cli(home, "vm_end_turn")[0] == 0
     eventually(lambda: not is_alive(server) and not sandbox_processes(home), timeout=30)
 
 

@@ -65,11 +65,12 @@ def test_it_holds_calls_assertions_hashes_and_screenshots(desk, work):
     desk("vm_turn_off")
     assert export(desk, work)[0]["agent"] is None
     desk("vm_end_turn")
-    assert export(desk, work)[0]["calls"] == []
+    desk.refused("invalid_argument", "vm_evidence", host_path="proof.zip")
+    assert "no calls" in desk("vm_evidence", host_path="empty.zip")["next"]
 
 
 def test_no_secret_is_in_any_text(desk, work, app):
-    desk.shell("echo early-s3cret listed-s3cret")
+    desk("vm_exec", command="echo early-s3cret listed-s3cret; exit 1", env={"TOKEN": "env-s3cret"})
     desk("vm_type", **app.control("Notes"), text="plain words")
     desk("vm_type", **app.control("Password"), text="q§z")
     desk("vm_key", handle=app.handle, sequence=["¤", "shift+¥"])
@@ -84,7 +85,7 @@ def test_no_secret_is_in_any_text(desk, work, app):
 
     for _ in range(2):
         evidence, files = export(desk, work, redact=["listed-s3cret", "abc"])
-    assert evidence["summary"]["skipped_secrets"] == 1
+    assert (evidence["summary"]["skipped_secrets"], evidence["summary"]["failed"]) == (1, 1)
     for name in ["evidence.json", "report.md", "report.html"]:
         text = files[name].decode()
         assert "plain words" in text and [part for part in ["s3cret", "§", "¤", "¥"] if part in text] == []

@@ -19,7 +19,7 @@ def test_16_clients_lose_no_reply_interleave_no_input_and_leak_no_memory(home, t
         session("vm_start")
         app = App(session, "gtk3_app.py")
         app('widgets["Name"].grab_focus()')
-        app('window.connect("key-press-event", lambda _, key: log.append(key.string) or True)')
+        app('window.connect("key-press-event", lambda _, key: log.append(key.string))')
         processes = [server.process, *sandbox_processes(home, "--inherited-socket")]
         finished, typed, memory, lock = itertools.count(1), [], {}, threading.Lock()
 

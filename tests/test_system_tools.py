@@ -40,10 +40,8 @@ def test_files_are_written_read_copied_moved_and_deleted(desk):
 
 
 def test_files_are_listed_and_searched(desk):
-    desk.shell(
-        "mkdir -p w/deep; cd w; printf 'x\\nthe needle\\n' > deep/B.LOG; touch a.log c.txt")
-    desk.shell("mkfifo w/pipe.log; ln -s . w/loop"
-    )
+    desk.shell("mkdir -p w/deep; cd w; printf 'x\\nthe needle\\n' > deep/B.LOG; touch a.log c.txt")
+    desk.shell("mkfifo w/pipe.log; ln -s . w/loop")
 
     def paths(action, **more):
         return [

@@ -58,6 +58,21 @@ def test_ownership_holds_between_servers_and_ends_with_its_server(home):
         assert count(first) == 2
 
 
+def test_a_release_from_another_server_stops_a_batch(home):
+    with Server(home, vm="test") as first, Server(home, vm="test") as second:
+        first("vm_start", task_id="a")
+        slow = {"command": "touch begun; until [ -e go ]; do sleep 0.02; done"}
+        batch = first.begin(
+            "vm_batch", task_id="a", steps=[{"tool": "vm_exec", "args": args} for args in (slow, APPEND)]
+        )
+        eventually((first.files / "begun").exists)
+        second("vm_end_turn", task_id="a", vm="test")
+        (first.files / "go").touch()
+        assert batch.result()["step_error"]["error"] == "task_ended"
+        second("vm_exec", **APPEND)
+        assert count(second) == 1
+
+
 def test_a_default_task_ends_with_its_session_and_a_named_one_does_not(http):
     for _ in range(3):
         with http.connect("legacy") as session:

@@ -23,10 +23,11 @@ def test_a_tree_goes_there_and_back_and_unchanged_files_are_skipped(desk, work):
         work / "app",
         {"a b/🙂.txt": b"one", "$(x); y": b"", "-rf": b"x", "empty/deep": None, "run": b"echo hi", **sizes},
     )
-    (work / "app/run").chmod(0o755)
+    (work / "app/run").chmod(0o700)
     assert desk("vm_push", host_path="app", guest_path="$HOME/app")["copied"] == 7
     assert tree_of(desk.files / "app") == tree_of(work / "app") and desk.shell("app/run") == "hi\n"
 
+    assert (desk.files / "app/run").stat().st_mode & 0o777 == 0o700
     inode = (desk.files / "app/-rf").stat().st_ino
     (work / "app/a b/🙂.txt").write_bytes(b"two")
     again = desk("vm_push", host_path=str(work / "app"), guest_path="~/app")
@@ -72,10 +73,8 @@ def test_host_paths_stay_within_the_host_dirs(home, tmp_path):
         (home / "project" / name).symlink_to(target)
     with Server(home, vm="test", flags=["--host-dir", home]) as server:
         server("vm_start")
-        server.shell(
-            "mkdir -p a/.git a/sub b/out c/git; ln -s /etc a/etc")
-        server.shell("echo x | tee f a/.git/config a/sub/ok b/out/x c/git/config"
-        )
+        server.shell("mkdir -p a/.git a/sub b/out c/git; ln -s /etc a/etc")
+        server.shell("echo x | tee f a/.git/config a/sub/ok b/out/x c/git/config")
         for path in [
             tmp_path / "x",
             "../x",
@@ -114,7 +113,8 @@ def test_a_mirror_is_planned_then_applied_once(desk, work):
     )
     assert plan["plan_id"] in plan["next"] and desk("vm_push", **MIRROR, task_id="reader")["status"] == "planned"
     apply = {**MIRROR, "phase": "apply", "plan_id": plan["plan_id"]}
-    desk.refused("invalid_argument", "vm_push", **{**apply, "guest_path": "~"})
+    desk.refused("invalid_argument", "vm_push", **{**apply, "guest_path": "~/other"})
+    desk.refused("not_allowed", "vm_push", **{**MIRROR, "guest_path": "~"})
     assert tree_of(desk.files / "app") == before
     assert desk("vm_push", **apply)["status"] == "applied" and tree_of(desk.files / "app") == tree_of(work / "app")
     desk.refused("plan_stale", "vm_push", **apply)

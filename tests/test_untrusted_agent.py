@@ -27,10 +27,13 @@ def test_bad_frames_end_one_call(mock, mood, cause):
         assert cause in server.refused("agent_required", "vm_windows")["reason"]
         assert server("vm_start")["agent"]["version"] == "mock"
         server.refused("failed", "vm_observe", marks=True)
+        assert len(server.shell("flood")) == 30_000
         assert peak_bytes(server.process) < 200e6
 
 
-@pytest.mark.parametrize("name", ["../escaped", "a/../../escaped", "{top}/escaped", "..", "", "a//b"])
+@pytest.mark.parametrize(
+    "name", ["../escaped", "a/../../escaped", "{top}/escaped", "..", "", "a//b", "in/unlisted/folders"]
+)
 def test_a_name_cannot_lead_out_of_host_path(mock, tmp_path, name):
     with mock(name.format(top=tmp_path)) as server:
         server.refused("not_allowed", "vm_pull", guest_path="/d", host_path="out")

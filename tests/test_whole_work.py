@@ -158,8 +158,10 @@ def test_an_agent_without_a_display_joins_the_users_or_runs_commands_only(home, 
     alone = ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent", "sh", "-c"]
     variables = " ".join(f"{name}='{value}'" for name, value in users_desktop.env.items())
     session = f"{variables} sh -c 'touch up; exec sleep 600' & until [ -e up ]; do sleep 0.01; done;" * has_session
-    with Server(**configure(home, [*alone, f"{session} exec '{BINARY}' agent --stdio"])) as server:
+    with Server(
+        **configure(home, [*alone, f"{session} exec '{BINARY}' agent --stdio"]), env={"HOME": str(home / "state")}
+    ) as server:
         assert ("warning" in server("vm_start")) != has_session
         server.shell("touch made")
-        assert (home / "made").exists()
+        assert (home / "state" / "made").exists()
         assert server.attempt("vm_observe").get("error") == (None if has_session else "session_unusable")

@@ -10,7 +10,7 @@ pub fn run_check() -> Result<()> {
     let prefix = tempfile::tempdir()?;
     let url = format!("file://{}", root().display());
     let mut install = command("cargo", &["install", "--locked", "--git", &url, "--root"]);
-    run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder().join("install")))?;
+    run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder()))?;
     run(command("chmod", &["-R", "a+rX"]).arg(prefix.path()))?;
 
     let is_root = setup::is_root();

@@ -38,14 +38,22 @@ impl Agent {
     }
 
     pub(crate) fn take_input(&self, budget: &Budget) -> Result<MutexGuard<'_, InputState>> {
-        let patience = budget.within(INPUT_QUEUE_TIMEOUT);
-        while !patience.expired() {
-            patience.check()?;
-            if let Some(input) = self.input.try_lock_for(Budget::SLICE) {
-                return Ok(input);
+        let (patience, own) = (budget.within(INPUT_QUEUE_TIMEOUT), std::thread::current().id());
+        self.input_queue.lock().push_back(own);
+        let mut input = None;
+        while input.is_none() && !patience.expired() && patience.check().is_ok() {
+            let mut queue = self.input_queue.lock();
+            if queue.front() == Some(&own) {
+                drop(queue);
+                input = self.input.try_lock_for(Budget::SLICE);
+            } else {
+                self.queue_moved.wait_for(&mut queue, Budget::SLICE);
             }
         }
-        Err(Error::busy(format!("another action kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}")))
+        self.input_queue.lock().retain(|waiting| *waiting != own);
+        self.queue_moved.notify_all();
+        patience.check()?;
+        input.ok_or_else(|| Error::busy(format!("other actions kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}")))
     }
 
     /// Returns the window that the pixel belongs to, if any.

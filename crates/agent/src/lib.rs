@@ -23,7 +23,9 @@ use deskglove_model::{Error, Point, Result};
 pub use deskglove_platform::Options;
 use deskglove_platform::{Budget, Desktop};
 pub use dispatch::Server;
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
+use std::thread::ThreadId;
 use std::time::{Duration, Instant};
 
 const WARM_UP_TIMEOUT: Duration = Duration::from_secs(8);
@@ -33,6 +35,9 @@ struct Agent {
     desktop: Desktop,
     /// Held from an action's last check to its read-back, so that no two actions interleave.
     input: Mutex<InputState>,
+    /// The actions that wait for it, first come first.
+    input_queue: Mutex<VecDeque<ThreadId>>,
+    queue_moved: Condvar,
     frames: frames::Frames,
     concealed: concealed::Concealed,
 }
@@ -57,7 +62,14 @@ type WithImage<T> = (T, Vec<u8>);
 impl Agent {
     fn new(options: Options) -> Result<Self> {
         let desktop = deskglove_platform::open(options)?;
-        Ok(Self { desktop, input: Mutex::default(), frames: frames::Frames::new(), concealed: Default::default() })
+        Ok(Self {
+            desktop,
+            input: Mutex::default(),
+            input_queue: Mutex::default(),
+            queue_moved: Condvar::new(),
+            frames: frames::Frames::new(),
+            concealed: Default::default(),
+        })
     }
 
     /// Waits for a new desktop's window manager and starts its accessibility bus, so that the first app finds both.

@@ -92,8 +92,9 @@ impl Server {
                         }
                         (Ok(ToAgent::Request { id, request }), Some(open)) if id > last_id => {
                             last_id = id;
-                            if open.running.lock().len() >= MAX_IN_FLIGHT {
-                                let reason = format!("{MAX_IN_FLIGHT} calls are already under way on this desktop");
+                            // The host keeps to half of this. The rest is for calls that were cancelled and still run.
+                            if open.running.lock().len() >= 2 * MAX_IN_FLIGHT {
+                                let reason = "too many calls are under way on this desktop";
                                 open.refuse(id, Error::busy(reason));
                                 continue;
                             }

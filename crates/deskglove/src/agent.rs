@@ -25,6 +25,8 @@ pub fn run(transport: &Transport) -> Result<()> {
     }
     #[cfg(target_os = "linux")]
     join_the_users_session()?;
+    // As in a sandbox, a relative path starts at the home folder.
+    let _ = std::env::home_dir().map(std::env::set_current_dir);
     server.serve(std::io::stdin(), std::io::stdout());
     Ok(())
 }

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use tokio::net::TcpListener;
 
 const IDLE_LIMIT: Duration = Duration::from_secs(10);
-/// While it is connected to a desktop other than a sandbox, whose observations a caller may still want.
-const CONNECTED_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
+/// While a task that was not ended may still want its observations or its evidence.
+const OPEN_TASK_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Args)]
 pub struct Serve {
@@ -33,11 +33,14 @@ async fn until_unneeded(server: &Server) {
     let (mut mark, mut resting_since) = (None, Instant::now());
     loop {
         tokio::time::sleep(Duration::from_millis(500)).await;
-        let connected: Vec<_> = server.engine.desktops.iter().filter(|desktop| desktop.is_connected()).collect();
+        let holds_a_sandbox =
+            server.engine.desktops.iter().any(|desktop| desktop.is_connected() && desktop.identity().kind == "sandbox");
         let earlier = std::mem::replace(&mut mark, server.rest_mark());
-        if mark.is_none() || mark != earlier || connected.iter().any(|desktop| desktop.identity().kind == "sandbox") {
+        if mark.is_none() || mark != earlier || holds_a_sandbox {
             resting_since = Instant::now();
-        } else if resting_since.elapsed() > if connected.is_empty() { IDLE_LIMIT } else { CONNECTED_IDLE_LIMIT } {
+        } else if resting_since.elapsed()
+            > if server.engine.tasks.hold_journals() { OPEN_TASK_IDLE_LIMIT } else { IDLE_LIMIT }
+        {
             return;
         }
     }

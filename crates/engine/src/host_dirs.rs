@@ -38,7 +38,10 @@ impl HostDirs {
         let resolve = |folder: &PathBuf| {
             folder.join(".").canonicalize().doing(format_args!("cannot use the host dir {folder:?}"))
         };
-        let own = [&paths.state, &paths.config_file].into_iter().filter_map(|path| real_path(path).ok()).collect();
+        let own = [&paths.state, &paths.config_file, &paths.usual_config_file]
+            .into_iter()
+            .filter_map(|path| real_path(path).ok())
+            .collect();
         Ok(Self { allowed: folders.iter().map(resolve).collect::<Result<_>>()?, own })
     }
 
@@ -47,8 +50,9 @@ impl HostDirs {
         let home = std::env::home_dir().and_then(|home| real_path(&home).ok());
         let is_narrow =
             |folder: &PathBuf| folder.parent().is_some() && !home.is_some_and(|home| home.starts_with(folder));
-        let allowed =
+        let mut allowed: Vec<_> =
             working_folder.canonicalize().ok().filter(is_narrow).into_iter().chain(self.allowed.clone()).collect();
+        allowed.dedup();
         Self { allowed, own: self.own.clone() }
     }
 

@@ -38,7 +38,7 @@ pub struct Store {
 
 #[derive(Clone, Copy)]
 pub struct Entry {
-    number: u64,
+    pub number: u64,
     /// Its position among the engine's desktops.
     desktop: usize,
     text: Option<Span>,
@@ -73,6 +73,10 @@ impl Store {
 }
 
 impl Journal {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.index.lock().entries.is_empty()
+    }
+
     pub fn next_number(&self) -> u64 {
         self.started.fetch_add(1, Ordering::Relaxed) + 1
     }

@@ -14,7 +14,7 @@ pub mod transfer;
 
 pub use desktop::Desktop;
 pub use host_dirs::HostDirs;
-pub use secrets::Secrets;
+pub use secrets::{Edges, Secrets};
 
 use deskglove_machines::Machine;
 use deskglove_machines::paths::Paths;
@@ -110,7 +110,7 @@ impl Engine {
             }
         };
         Err(Error::invalid("vm", problem)
-            .next(format!("pass one of these as vm: {}", names.join(", ")))
+            .next(format!("pass one of these as vm: {}; a server reads the config only as it starts", names.join(", ")))
             .with("vms", names))
     }
 

@@ -199,6 +199,17 @@ impl Ownership {
     }
 }
 
+impl Claim<'_> {
+    /// Before each further change under this claim. Fails once the task was released, by whichever server.
+    pub fn renew(&self) -> Result<()> {
+        let is_kept = self.0.update(|record, own| {
+            (record.changes, *own) = (record.changes + 1, *own + 1);
+            record.owner.as_ref().is_some_and(|owner| !owner.leaving)
+        });
+        if is_kept? { Ok(()) } else { Err(crate::tasks::cut_short()) }
+    }
+}
+
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         let _ = self.0.update(|record, own| {

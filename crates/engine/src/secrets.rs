@@ -4,6 +4,8 @@ use deskglove_model::text::quoted;
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
 
 /// A shorter one would match all over. The agent still hides the field that it was typed into.
 const MIN_CHARS: usize = 4;
@@ -40,105 +42,170 @@ const CUT_VALUE: &str = "\"…";
 const CUT_MIDDLE: &str = "\n[…]\n";
 /// No shorter text has lost its end unmarked.
 const SHORTEST_CUT_TEXT: usize = 80;
+/// More than the longest outline has room for.
+const MAX_CUTS: usize = 8000;
 const REDACTED: &str = "[redacted]";
+/// A shorter one that is all letters or all digits is also part of many harmless words and numbers.
+const SHORTEST_UNMISTAKABLE_BYTES: usize = 8;
+/// Keeps one long text from pushing out all other secrets.
+const MAX_PARTS_OF_A_TEXT: usize = 100;
 
+/// Where a text may begin or end in the middle of a secret.
+#[derive(Clone, Copy, Default)]
+pub struct Edges {
+    pub start: bool,
+    pub end: bool,
+}
+
+/// Newest last. Shared, so that no search holds the lock.
 #[derive(Default)]
-pub struct Secrets(Mutex<VecDeque<String>>);
+pub struct Secrets(Mutex<Arc<VecDeque<String>>>);
 
 impl Secrets {
     pub fn add(&self, text: &str) {
         let mut known = self.0.lock();
+        let known = Arc::make_mut(&mut known);
         // Enter and Tab spread one text over several fields.
-        for part in text.split(['\n', '\r', '\t']).filter(|part| part.chars().count() >= MIN_CHARS) {
+        let parts = text.split(['\n', '\r', '\t']).take(MAX_PARTS_OF_A_TEXT).chain([text]);
+        for part in parts.filter(|part| part.trim().chars().count() >= MIN_CHARS) {
             let in_quotes = quoted(part);
             for form in [&in_quotes[1..in_quotes.len() - 1], part] {
                 known.retain(|other| other != form);
                 known.push_back(form.to_owned());
             }
         }
-        let excess = known.len().saturating_sub(MAX_SECRETS);
-        known.drain(..excess);
-    }
-
-    pub fn redact_text(&self, text: &mut String) {
-        let known = self.0.lock();
-        let mut present: Vec<_> = known.iter().filter(|secret| text.contains(secret.as_str())).collect();
-        // Longest first, or a secret inside another would leave the rest of that one showing.
-        present.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        for secret in present {
-            *text = text.replace(secret.as_str(), REDACTED);
-        }
-        if text.len() >= SHORTEST_CUT_TEXT || text.contains('…') {
-            known
-                .iter()
-                .filter(|secret| secret.len() <= LONGEST_PIECED_BYTES)
-                .for_each(|secret| redact_pieces(text, secret));
-        }
-    }
-
-    /// For a record, in which nothing has to work as an argument again.
-    pub fn redact_everywhere(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.redact_text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_everywhere(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.redact_everywhere(field)),
-            _ => {}
-        }
+        known.drain(..known.len().saturating_sub(MAX_SECRETS));
     }
 
     /// A copy that also knows `more`, and how many of those were too short to take.
     pub fn with(&self, more: &[String]) -> (Self, usize) {
-        let copy = Self::default();
+        let (copy, known) = (Self::default(), self.0.lock().clone());
         more.iter().for_each(|secret| copy.add(secret));
-        copy.0.lock().extend(self.0.lock().iter().cloned());
-        (copy, more.iter().filter(|secret| secret.chars().count() < MIN_CHARS).count())
+        Arc::make_mut(&mut copy.0.lock()).extend(known.iter().cloned());
+        (copy, more.iter().filter(|secret| secret.trim().chars().count() < MIN_CHARS).count())
     }
 
-    pub fn redact(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => self.redact_text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),
+    /// Each of these returns whether it replaced anything.
+    pub fn redact_text(&self, text: &mut String) -> bool {
+        self.redact_whole_and_cut(text, true)
+    }
+
+    /// For one page of a longer text.
+    pub fn redact_edges(&self, text: &mut String, edges: Edges) -> bool {
+        let known = self.0.lock().clone();
+        replace(text, |text| {
+            let starts = edges.start.then(|| end_of_a_secret(&known, text, 0));
+            starts.into_iter().chain(edges.end.then(|| start_of_a_secret(&known, text, text.len()))).flatten().collect()
+        })
+    }
+
+    pub fn redact(&self, value: &mut Value) -> bool {
+        self.redact_value(value, true)
+    }
+
+    /// For a record, in which nothing has to work as an argument again.
+    pub fn redact_everywhere(&self, value: &mut Value) -> bool {
+        self.redact_value(value, false)
+    }
+
+    fn redact_value(&self, value: &mut Value, must_stay_usable: bool) -> bool {
+        let parts: Vec<_> = match value {
+            Value::String(text) => return self.redact_whole_and_cut(text, must_stay_usable),
+            Value::Array(items) => items.iter_mut().collect(),
             Value::Object(fields) => {
-                fields
-                    .iter_mut()
-                    .filter(|(name, _)| !KEPT_FIELDS.contains(&name.as_str()))
-                    .for_each(|(_, field)| self.redact(field));
+                let open =
+                    fields.iter_mut().filter(|(name, _)| !must_stay_usable || !KEPT_FIELDS.contains(&name.as_str()));
+                open.map(|(_, field)| field).collect()
             }
-            _ => {}
-        }
+            _ => return false,
+        };
+        parts.into_iter().filter_map(|part| self.redact_value(part, must_stay_usable).then_some(())).count() > 0
+    }
+
+    fn redact_whole_and_cut(&self, text: &mut String, spares_words: bool) -> bool {
+        let known = self.0.lock().clone();
+        !known.is_empty()
+            && replace(text, |text| {
+                let whole = known.iter().flat_map(|secret| text.match_indices(secret.as_str()));
+                let whole = whole.map(|(start, secret)| start..start + secret.len());
+                let mut found: Vec<_> =
+                    whole.filter(|found| !spares_words || !is_part_of_a_word(text, found)).collect();
+                for (cut, mark) in
+                    [CUT_VALUE, CUT_MIDDLE].iter().flat_map(|mark| text.match_indices(mark).take(MAX_CUTS))
+                {
+                    found.extend(start_of_a_secret(&known, text, cut));
+                    found.extend(end_of_a_secret(&known, text, cut + mark.len()).filter(|_| mark == CUT_MIDDLE));
+                }
+                found.extend(
+                    (text.len() >= SHORTEST_CUT_TEXT).then(|| start_of_a_secret(&known, text, text.len())).flatten(),
+                );
+                found
+            })
     }
 }
 
-/// Removes what a cut left of a secret.
-fn redact_pieces(text: &mut String, secret: &str) {
-    let splits = || secret.char_indices().skip(1).map(|(position, _)| secret.split_at(position));
-    let is_telling = |piece: &&str| piece.chars().nth(MIN_CHARS - 1).is_some();
-    let starts = || splits().map(|(start, _)| start).filter(is_telling);
-    let mut cuts: Vec<_> =
-        [CUT_VALUE, CUT_MIDDLE].iter().flat_map(|mark| text.match_indices(mark)).map(|cut| cut.0).collect();
-    cuts.extend((text.len() >= SHORTEST_CUT_TEXT).then_some(text.len()));
-    cuts.sort_unstable();
-    let mut done_from = usize::MAX;
-    for cut in cuts.into_iter().rev() {
-        if cut > done_from {
-            continue;
-        }
-        if let Some(rest) = text[cut..].strip_prefix(CUT_MIDDLE)
-            && let Some(end) = splits().map(|(_, end)| end).filter(is_telling).find(|end| rest.starts_with(end))
-        {
-            text.replace_range(cut + CUT_MIDDLE.len()..cut + CUT_MIDDLE.len() + end.len(), REDACTED);
-        }
-        if let Some(start) = starts().filter(|start| text[..cut].ends_with(start)).last() {
-            done_from = cut - start.len();
-            text.replace_range(done_from..cut, REDACTED);
-        }
+/// As "test" is of "tests", or "1234" of "912345".
+fn is_part_of_a_word(text: &str, found: &Range<usize>) -> bool {
+    let (before, secret, after) =
+        (&text.as_bytes()[..found.start], &text.as_bytes()[found.clone()], &text.as_bytes()[found.end..]);
+    // The letter of an escape such as \n ends a word.
+    let previous = before.last().filter(|_| !before[..before.len() - 1].ends_with(b"\\"));
+    let is_within =
+        |kind: fn(&u8) -> bool| secret.iter().all(kind) && previous.into_iter().chain(after.first()).any(kind);
+    secret.len() < SHORTEST_UNMISTAKABLE_BYTES && (is_within(u8::is_ascii_lowercase) || is_within(u8::is_ascii_digit))
+}
+
+/// Each way to cut a secret in two.
+fn halves(known: &VecDeque<String>) -> impl Iterator<Item = (&str, &str)> {
+    let short_enough = known.iter().filter(|secret| secret.len() <= LONGEST_PIECED_BYTES);
+    short_enough.flat_map(|secret| secret.char_indices().skip(1).map(|(position, _)| secret.split_at(position)))
+}
+
+fn longest<'a>(pieces: impl Iterator<Item = &'a str>) -> Option<usize> {
+    pieces.filter(|piece| piece.chars().nth(MIN_CHARS - 1).is_some()).map(str::len).max()
+}
+
+fn start_of_a_secret(known: &VecDeque<String>, text: &str, cut: usize) -> Option<Range<usize>> {
+    longest(halves(known).map(|(start, _)| start).filter(|start| text[..cut].ends_with(start)))
+        .map(|length| cut - length..cut)
+}
+
+fn end_of_a_secret(known: &VecDeque<String>, text: &str, cut: usize) -> Option<Range<usize>> {
+    longest(halves(known).map(|(_, end)| end).filter(|end| text[cut..].starts_with(end)))
+        .map(|length| cut..cut + length)
+}
+
+/// Stretches that overlap become one mark.
+fn replace(text: &mut String, find: impl FnOnce(&str) -> Vec<Range<usize>>) -> bool {
+    let mut found = find(text);
+    if found.is_empty() {
+        return false;
     }
+    found.sort_by_key(|stretch| stretch.start);
+    let (mut clean, mut done) = (String::new(), 0);
+    for stretch in found {
+        if stretch.start >= done {
+            clean.extend([&text[done..stretch.start], REDACTED]);
+        }
+        done = done.max(stretch.end);
+    }
+    *text = clean + &text[done..];
+    true
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use serde_json::json;
+
+    #[test]
+    fn a_plain_short_password_spares_longer_words_except_in_records() {
+        let secrets = Secrets::default();
+        secrets.add("test");
+        let (mut result, mut record) = (json!("tests test=1 \\ntest"), json!("tests"));
+        assert!(secrets.redact(&mut result) && secrets.redact_everywhere(&mut record));
+        assert_eq!((result, record), (json!("tests [redacted]=1 \\n[redacted]"), json!("[redacted]s")));
+    }
 
     #[test]
     fn what_a_cut_left_of_a_secret_is_removed() {

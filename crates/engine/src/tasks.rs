@@ -8,6 +8,7 @@ use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::sync::watch;
@@ -53,7 +54,7 @@ impl Turn {
     }
 }
 
-fn cut_short() -> Error {
+pub(crate) fn cut_short() -> Error {
     Error::new(Code::TaskEnded, "the task's turn was ended while this call was under way")
         .next("stop, unless there is new work; then call vm_observe first")
 }
@@ -69,8 +70,12 @@ pub struct Task {
 }
 
 impl Task {
-    /// One that is in no registry serves a call that leaves nothing behind.
-    pub fn new(id: &str) -> Self {
+    /// For a call that leaves nothing behind. Its `call_id`s outlast it, as those of an ending must.
+    pub fn passing(id: &str) -> Self {
+        Self { serial: BuildHasherDefault::<DefaultHasher>::new().hash_one(id), ..Self::new(id) }
+    }
+
+    fn new(id: &str) -> Self {
         let last_used = Mutex::new(Instant::now());
         Self {
             id: id.into(),
@@ -123,6 +128,11 @@ impl Tasks {
                 .next("call vm_end_turn with the task_id of one of idle_tasks"));
         }
         Ok(known.live.entry(id.into()).or_insert(Arc::new(Task::new(id))).clone())
+    }
+
+    /// Whether any task has calls that it could export.
+    pub fn hold_journals(&self) -> bool {
+        self.0.lock().live.values().any(|task| !task.journal.is_empty())
     }
 
     pub(crate) fn get(&self, id: &str) -> Option<Arc<Task>> {

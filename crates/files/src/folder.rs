@@ -3,7 +3,7 @@
 use crate::staged::is_staging_name;
 use crate::{MayGoOn, hash_file};
 use deskglove_model::error::IoContext;
-use deskglove_model::protocol::transfer::{Entry, Kind, MAX_COPIED_ENTRIES, MAX_MIRRORED_ENTRIES};
+use deskglove_model::protocol::transfer::{Entry, Kind, MAX_COPIED_ENTRIES, MAX_MIRRORED_ENTRIES, Mode};
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Code, Error, Result};
 use std::fs::{self, Metadata};
@@ -27,20 +27,20 @@ pub fn kind_of(metadata: &Metadata) -> Kind {
     }
 }
 
+#[cfg(unix)]
+fn mode_of(metadata: &Metadata) -> Option<Mode> {
+    let bits = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions());
+    Some(Mode { executable: bits & 0o100 != 0, private: bits & 0o044 == 0 })
+}
+
+#[cfg(not(unix))]
+fn mode_of(_: &Metadata) -> Option<Mode> {
+    None
+}
+
 fn entry(name: String, metadata: &Metadata) -> Entry {
-    let kind = kind_of(metadata);
-    #[cfg(unix)]
-    let executable = Some(std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0);
-    #[cfg(not(unix))]
-    let executable = None;
-    let is_file = kind == Kind::File;
-    Entry {
-        name,
-        kind,
-        size: if is_file { metadata.len() } else { 0 },
-        executable: executable.filter(|_| is_file),
-        sha256: None,
-    }
+    let (size, mode) = if metadata.is_file() { (metadata.len(), mode_of(metadata)) } else { (0, None) };
+    Entry { name, kind: kind_of(metadata), size, mode, sha256: None }
 }
 
 /// On Windows these would name a drive, a stream, a device, or another file.
@@ -58,7 +58,7 @@ fn is_special_on_windows(part: &str) -> bool {
 impl Folder {
     pub fn check_name(name: &str) -> Result<()> {
         let is_plain = |part: &str| {
-            !matches!(part, "" | "." | "..") && !part.contains('\0') && !(cfg!(windows) && is_special_on_windows(part))
+            !(matches!(part, "" | "." | "..") || part.contains('\0') || (cfg!(windows) && is_special_on_windows(part)))
         };
         if name.len() <= MAX_NAME_BYTES && name.split('/').all(is_plain) {
             return Ok(());

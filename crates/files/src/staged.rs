@@ -2,6 +2,7 @@
 
 use crate::{Hasher, hash_of};
 use deskglove_model::error::IoContext;
+use deskglove_model::protocol::transfer::Mode;
 use deskglove_model::{Error, Result};
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
@@ -26,14 +27,15 @@ pub struct Staged {
 }
 
 impl Staged {
+    /// Its name follows from the destination's, so the next transfer removes what a killed one left.
     pub fn beside(destination: &Path) -> Result<Self> {
-        Self::within(destination.parent().unwrap_or(destination), destination)
+        Self::within(destination.parent().unwrap_or(destination), destination, 0)
     }
 
-    /// Its name follows from the destination's, so the next transfer removes what a killed one left.
-    pub fn within(folder: &Path, destination: &Path) -> Result<Self> {
-        let path =
-            folder.join(format!("{PREFIX}{}{SUFFIX}", &hash_of(destination.as_os_str().as_encoded_bytes())[..16]));
+    /// One that waits after it is complete holds no lock, and so needs a `tag` that no other transfer has.
+    pub fn within(folder: &Path, destination: &Path, tag: u64) -> Result<Self> {
+        let key = hash_of([destination.as_os_str().as_encoded_bytes(), &tag.to_le_bytes()].concat());
+        let path = folder.join(format!("{PREFIX}{}{SUFFIX}", &key[..16]));
         if crate::open_regular(&path).is_ok_and(|left| matches!(left.try_lock(), Err(TryLockError::WouldBlock))) {
             return Err(Error::busy(format!("another transfer is writing {destination:?}")));
         }
@@ -45,6 +47,12 @@ impl Staged {
         }
         let (path, file) = (Some(path), Some(file));
         Ok(Self { path, destination: destination.into(), file, hasher: Hasher::default(), length: 0 })
+    }
+
+    pub fn with_mode(self, mode: Option<Mode>) -> Self {
+        // Some file systems have no modes, and the content still counts.
+        let _ = self.file.as_ref().zip(mode).map(|(file, mode)| apply(file, mode));
+        self
     }
 
     /// What is written here directly is neither counted nor hashed.
@@ -67,16 +75,13 @@ impl Staged {
     }
 
     /// Flushes it to the disk, so that a power cut after the rename cannot leave it empty.
-    pub fn complete(&mut self, executable: Option<bool>) -> Result<()> {
+    pub fn complete(&mut self) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
-        executable
-            .map_or(Ok(()), |executable| set_executable(&file, executable))
-            .and_then(|()| file.sync_data())
-            .doing(format_args!("cannot write {:?}", self.destination))
+        file.sync_data().doing(format_args!("cannot write {:?}", self.destination))
     }
 
     pub fn put_in_place(mut self) -> Result<()> {
-        self.complete(None)?;
+        self.complete()?;
         if let Some(path) = &self.path {
             fs::rename(path, &self.destination).doing(format_args!("cannot replace {:?}", self.destination))?;
         }
@@ -93,16 +98,14 @@ impl Drop for Staged {
 }
 
 #[cfg(unix)]
-fn set_executable(file: &File, executable: bool) -> std::io::Result<()> {
+fn apply(file: &File, mode: Mode) -> std::io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
-    let mode = file.metadata()?.permissions().mode() & 0o666;
-    let for_readers = (mode & 0o444) >> 2;
-    // Some file systems have no modes, and the content still counts.
-    let _ = file.set_permissions(fs::Permissions::from_mode(if executable { mode | for_readers } else { mode }));
-    Ok(())
+    let bits = file.metadata()?.permissions().mode() & if mode.private { 0o600 } else { 0o666 };
+    let for_readers = (bits & 0o444) >> 2;
+    file.set_permissions(fs::Permissions::from_mode(if mode.executable { bits | for_readers } else { bits }))
 }
 
 #[cfg(not(unix))]
-fn set_executable(_: &File, _: bool) -> std::io::Result<()> {
+fn apply(_: &File, _: Mode) -> std::io::Result<()> {
     Ok(())
 }

@@ -111,9 +111,11 @@ impl Link {
         ))
     }
 
-    /// Sends `request` and awaits no reply.
+    /// Sends `request` even while the most calls are under way, and awaits no reply.
     pub fn tell(&self, request: impl Call) {
-        let _ = self.send(request.into(), &[], Pending { reply: oneshot::channel().0, progress: Progress::default() });
+        let reply = oneshot::channel().0;
+        let sent = self.send(request.into(), &[], Pending { reply, progress: Progress::default() });
+        let _ = sent.map(|id| self.calls.lock().pending.remove(&id));
     }
 
     fn send(&self, request: Request, payload: &[u8], pending: Pending) -> Result<u64> {
@@ -125,7 +127,7 @@ impl Link {
         if let Some(cause) = &calls.closed {
             return Err(lost(cause));
         }
-        if calls.pending.len() >= MAX_IN_FLIGHT {
+        if calls.pending.len() >= MAX_IN_FLIGHT && !pending.reply.is_closed() {
             return Err(Error::busy(format!("{MAX_IN_FLIGHT} calls are already under way on this desktop")));
         }
         calls.last_id += 1;

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 #[derive(Debug, Clone)]
 pub struct Paths {
     pub config_file: PathBuf,
+    /// What other servers read, even where this one was told another file.
+    pub usual_config_file: PathBuf,
     pub state: PathBuf,
 }
 
@@ -14,12 +16,16 @@ impl Paths {
     pub fn from_environment() -> Result<Self> {
         if let Some(home) = std::env::var_os("DESKGLOVE_HOME").filter(|home| !home.is_empty()) {
             let home = std::path::absolute(home).doing("cannot resolve DESKGLOVE_HOME")?;
-            return Ok(Self { config_file: home.join("config.toml"), state: home.join("state") });
+            return Ok(Self::new(home.join("config.toml"), home.join("state")));
         }
         let folders = directories::ProjectDirs::from("", "", "deskglove")
             .ok_or_else(|| Error::failed("this user has no home folder").next("set DESKGLOVE_HOME"))?;
         let state = folders.state_dir().unwrap_or(folders.data_local_dir()).to_owned();
-        Ok(Self { config_file: folders.config_dir().join("config.toml"), state })
+        Ok(Self::new(folders.config_dir().join("config.toml"), state))
+    }
+
+    fn new(config_file: PathBuf, state: PathBuf) -> Self {
+        Self { usual_config_file: config_file.clone(), config_file, state }
     }
 }
 

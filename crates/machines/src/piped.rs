@@ -15,6 +15,7 @@ use tokio::sync::{oneshot, watch};
 /// An agent ends with its input, once it has released any key that it holds.
 const EXIT_GRACE: Duration = Duration::from_secs(3);
 const LAST_WORDS_DELAY: Duration = Duration::from_millis(100);
+const CHECK_THE_COMMAND: &str = "ask the user to check that `command` in the config runs the agent without a prompt";
 const KEPT_STDERR_CHARS: usize = 1000;
 
 pub struct Piped {
@@ -50,8 +51,7 @@ impl Carrier {
         tokio::time::sleep(LAST_WORDS_DELAY).await;
         let said = self.stderr.borrow().trim().to_owned();
         let reason = if said.is_empty() { error.reason } else { format!("{}: {}", error.reason, text::quoted(&said)) };
-        Error::new(error.code, reason)
-            .next("ask the user to check that this desktop's command runs the agent without a prompt")
+        Error::new(error.code, reason).next(CHECK_THE_COMMAND)
     }
 }
 
@@ -119,7 +119,10 @@ impl Machine for Piped {
         // Or a Ctrl+C meant for the server would kill it with a key down.
         #[cfg(unix)]
         command.process_group(0);
-        let mut agent = command.spawn().doing(format_args!("cannot start {:?}", command.as_std().get_program()))?;
+        let mut agent = command
+            .spawn()
+            .doing(format_args!("cannot start {:?}", command.as_std().get_program()))
+            .map_err(|error| error.next(CHECK_THE_COMMAND))?;
         let (reader, writer) =
             agent.stdout.take().zip(agent.stdin.take()).ok_or_else(|| Error::failed("the agent has no pipes"))?;
         Ok(Stream { reader: Box::new(reader), writer: Box::new(writer), carrier: Some(Carrier::new(agent)) })

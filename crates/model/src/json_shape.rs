@@ -1,5 +1,8 @@
 //! Measures JSON without parsing it, so that what is too big or too deep can be refused before it costs memory.
 
+pub const MAX_REQUEST_BYTES: usize = 16 << 20;
+const MAX_NESTING: usize = 32;
+const MAX_VALUES: usize = 100_000;
 const MAX_ID_BYTES: usize = 256;
 
 #[derive(Default)]
@@ -59,6 +62,17 @@ impl Shape {
             self.member.trim_ascii().strip_prefix(b"\"id\"").and_then(|rest| rest.trim_ascii().strip_prefix(b":"));
         self.id = value.and_then(|value| serde_json::from_slice(value).ok()).or(self.id.take());
         self.member.clear();
+    }
+
+    /// How it breaks the limits of a request, if it does.
+    pub fn excess(&self) -> Option<String> {
+        let limits = [
+            (self.bytes, MAX_REQUEST_BYTES, "bytes"),
+            (self.deepest, MAX_NESTING, "levels"),
+            (self.values, MAX_VALUES, "values"),
+        ];
+        let (_, limit, unit) = limits.into_iter().find(|(count, limit, _)| count > limit)?;
+        Some(format!("the request is over the limit of {limit} {unit}"))
     }
 
     /// The outermost object's `id`, which a refusal must repeat.

@@ -50,7 +50,11 @@ pub fn likeness(wanted: &str, candidate: &str) -> f64 {
     let (wanted, candidate) = (prefix(wanted, 100).to_lowercase(), prefix(candidate, 100).to_lowercase());
     let edits = strsim::normalized_damerau_levenshtein(&wanted, &candidate);
     let holds = |whole: &str, part: &str| part.len() >= 3 && whole.contains(part);
-    if holds(&candidate, &wanted) || holds(&wanted, &candidate) { edits.max(0.7) } else { edits }
+    let mut letters = candidate.chars();
+    let abbreviates = wanted.len() == 3
+        && prefix(&wanted, 1) == prefix(&candidate, 1)
+        && wanted.chars().all(|c| letters.any(|letter| letter == c));
+    if holds(&candidate, &wanted) || holds(&wanted, &candidate) || abbreviates { edits.max(0.7) } else { edits }
 }
 
 /// `"; did you mean …?"` for the candidate nearest to a misspelt word, or nothing.

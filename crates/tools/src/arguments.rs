@@ -1,5 +1,6 @@
 //! Reads arguments as models really send them, and brings them into the form that the schema describes.
 
+use deskglove_model::json_shape::Shape;
 use deskglove_model::text::{did_you_mean, prefix, quoted};
 use deskglove_model::{Code, Error, Result};
 use serde_json::{Map, Value};
@@ -82,7 +83,8 @@ fn string(value: Value, schema: &Value, path: &str) -> Result<String> {
 
 /// An array or object that was sent as a JSON string.
 fn unquoted(value: Value) -> Value {
-    let inner = value.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok());
+    let is_modest = |text: &&str| Shape::of(text.as_bytes()).excess().is_none();
+    let inner = value.as_str().filter(is_modest).and_then(|text| serde_json::from_str::<Value>(text).ok());
     inner.filter(|inner| inner.is_array() || inner.is_object()).unwrap_or(value)
 }
 

@@ -1,8 +1,11 @@
 //! The JSON form of an error.
 
 use deskglove_model::error::Disposition;
+use deskglove_model::text::truncate;
 use deskglove_model::{Code, Error};
 use serde_json::{Value, json};
+
+const MAX_TEXT_CHARS: usize = 4000;
 
 fn usual_next(code: Code) -> &'static str {
     match code {
@@ -48,7 +51,14 @@ fn usual_next(code: Code) -> &'static str {
 }
 
 pub fn next_for(error: &Error) -> &str {
-    error.next.as_deref().unwrap_or(usual_next(error.code))
+    let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
+    match (&error.next, error.code) {
+        (Some(next), _) => next,
+        (None, Code::Failed) if !may_have_run => {
+            "mend what reason names; if that is unclear, call vm_status, then vm_doctor"
+        }
+        (None, code) => usual_next(code),
+    }
 }
 
 pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
@@ -58,6 +68,10 @@ pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
     } else {
         error.fields.shift_remove("dispatched");
     }
+    // A guest may have written them.
+    truncate(&mut error.reason, MAX_TEXT_CHARS);
+    error.next.as_mut().map(|next| truncate(next, MAX_TEXT_CHARS));
+    error.fields.values_mut().for_each(|field| _ = crate::journal::cut_strings(field, MAX_TEXT_CHARS));
     let disposition = error.disposition();
     let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
     let mut described = json!({

@@ -135,6 +135,7 @@ fn scrub(Record { tool, arguments, result, is_error, .. }: &mut Record) {
                     .filter_map(Value::as_object_mut)
                     .for_each(|step| _ = step.shift_remove("args"));
             }
+            (_, "env") => value.as_object_mut().into_iter().flat_map(Map::values_mut).for_each(by_length),
             (evidence::Evidence::NAME, "redact") => value.as_array_mut().into_iter().flatten().for_each(by_length),
             _ => {}
         }

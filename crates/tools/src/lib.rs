@@ -63,6 +63,7 @@ struct Context<'a> {
     number: u64,
     /// As the call began.
     foreign_changes: u64,
+    is_step: bool,
 }
 
 impl Context<'_> {

@@ -43,7 +43,7 @@ pub(crate) async fn call_within(
 ) -> Outcome {
     let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
     let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.hints.read_only);
-    let finisher = Finisher { caller, is_action, task_id: id.clone().ok().flatten() };
+    let finisher = Finisher { caller, is_action, task_id: id.clone().ok().flatten(), is_step: batch.is_some() };
     let (tool, id) = match tool.and_then(|tool| Ok((tool, id?))) {
         Ok(known) => known,
         Err(error) => return finisher.finish(Err(error)),
@@ -52,7 +52,7 @@ pub(crate) async fn call_within(
         (Some(batch), _) => Ok(batch.task.clone()),
         // Ending a task must not start it.
         (None, Some(id)) if tool.name != EndTurn::NAME => caller.engine.tasks.open(id),
-        (None, id) => Ok(Arc::new(Task::new(id.as_deref().unwrap_or_default()))),
+        (None, id) => Ok(Arc::new(Task::passing(id.as_deref().unwrap_or_default()))),
     };
     let task = match task {
         Ok(task) => task,
@@ -112,22 +112,31 @@ async fn run_once(
         Err(error) => return finisher.finish(Err(error)),
     };
     pending.accept(&arguments);
-    let run = AssertUnwindSafe(run(caller, tool, arguments, task, pending.number)).catch_unwind();
+    let run = AssertUnwindSafe(run(caller, tool, arguments, task, pending.number, finisher.is_step)).catch_unwind();
     let outcome =
         finisher.finish(run.await.unwrap_or_else(|_| Err(Error::failed("the server hit a bug").or_dispatched(None))));
     ticket.into_iter().for_each(|ticket| ticket.finish(&outcome));
     outcome
 }
 
-async fn run(caller: Caller<'_>, tool: &Tool, arguments: Value, task: &Arc<Task>, number: u64) -> Result<Outcome> {
+async fn run(
+    caller: Caller<'_>,
+    tool: &Tool,
+    arguments: Value,
+    task: &Arc<Task>,
+    number: u64,
+    is_step: bool,
+) -> Result<Outcome> {
     let runner = match tool.runner {
         Runner::OnServer(runner) => return runner(caller, task, arguments).await,
         Runner::OnDesktop(runner) => runner,
     };
     let desktop = caller.engine.desktop(arguments["vm"].as_str())?;
-    let _claim = (tool.changes)(&arguments).then(|| desktop.ownership.claim(&task.id)).transpose()?;
+    // A batch holds the claim for its steps.
+    let _claim = (!is_step && (tool.changes)(&arguments)).then(|| desktop.ownership.claim(&task.id)).transpose()?;
     let foreign_changes = desktop.ownership.foreign_changes();
-    runner(&Context { caller, desktop, task, turn: task.turn(desktop), number, foreign_changes }, arguments).await
+    runner(&Context { caller, desktop, task, turn: task.turn(desktop), number, foreign_changes, is_step }, arguments)
+        .await
 }
 
 /// Makes a result or an error fit to leave the server.
@@ -135,6 +144,8 @@ struct Finisher<'a> {
     caller: Caller<'a>,
     is_action: bool,
     task_id: Option<String>,
+    /// A batch hands a step's real values on, and is redacted as a whole.
+    is_step: bool,
 }
 
 impl Finisher<'_> {
@@ -147,7 +158,9 @@ impl Finisher<'_> {
         if let Some(Value::String(advice)) = outcome.json.get_mut("next") {
             offer.fit_advice(advice);
         }
-        engine.secrets.redact(&mut outcome.json);
+        if !self.is_step && engine.secrets.redact(&mut outcome.json) {
+            outcome.json["redacted"] = true.into();
+        }
         outcome
     }
 }

@@ -1,9 +1,11 @@
 //! Turns what the agent saw into results: indexes, outlines, diffs and marks, within the caller's limits.
 
 use crate::{Context, Outcome};
+use deskglove_engine::Edges;
 use deskglove_engine::observations::{Observation, Observations, Outline};
 use deskglove_model::control::Tree;
 use deskglove_model::image::draw_marks;
+use deskglove_model::protocol::files::Excerpt;
 use deskglove_model::protocol::observe::Observed;
 use deskglove_model::{Control, ControlType, Handle, Result, outline};
 use serde_json::{Value, json};
@@ -49,14 +51,24 @@ pub fn fit<T>(items: &mut Vec<T>, room: &mut usize, size: impl Fn(&T) -> usize) 
 
 /// `text`, `total_chars` and `next_offset`, with a `next` where there is more.
 pub fn page(context: &Context, tool: &str, mut text: String, offset: usize, max_chars: usize) -> Value {
-    // Before paging, which could split a secret in two.
-    context.caller.engine.secrets.redact_text(&mut text);
+    // Before paging, which could split a secret in two. A step that gets the whole text hands it on as it is.
+    let is_handed_on = context.is_step && offset == 0 && text.chars().count() <= max_chars;
+    let redacted = !is_handed_on && context.caller.engine.secrets.redact_text(&mut text);
     let (total, end) = (text.chars().count(), offset + max_chars);
     let (page, next_offset) =
         (text.chars().skip(offset).take(max_chars).collect::<String>(), (end < total).then_some(end));
     let mut json = json!({ "text": page, "total_chars": total, "next_offset": next_offset });
+    put(&mut json, "redacted", redacted.then_some(true));
     put(&mut json, "next", next_offset.map(|offset| format!("call {tool} with offset {offset} for the rest")));
     json
+}
+
+/// A stretch that the agent cut, which may have split a secret, and which a hostile one may not have cut at all.
+pub fn excerpt(context: &Context, excerpt: &Excerpt, may_grow: bool, max_chars: usize) -> String {
+    let mut text = deskglove_model::text::prefix(&excerpt.text, max_chars).to_owned();
+    let edges = Edges { start: excerpt.start > 0, end: may_grow || excerpt.end < excerpt.total };
+    context.caller.engine.secrets.redact_edges(&mut text, edges);
+    text
 }
 
 pub fn json_chars(value: &Value) -> usize {

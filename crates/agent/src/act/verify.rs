@@ -48,7 +48,9 @@ impl Goal {
                 let expected = if now.multiline { &text } else { text.trim_end_matches(['\n', '\t']) };
                 let reached =
                     if *replaces { value == expected } else { now.value != before.value && value.contains(expected) };
-                let had_commands = text.contains('\t') || (!now.multiline && text.contains('\n'));
+                // A read-only display, as a calculator's, shows what the app made of the keys.
+                let is_a_display = now.state.read_only == Some(true) && now.value != before.value;
+                let had_commands = is_a_display || text.contains('\t') || (!now.multiline && text.contains('\n'));
                 // Without the value from before, text that was already there would pass for ours.
                 let proves_nothing = !*replaces && (expected.is_empty() || before.value.is_none());
                 if reached { !proves_nothing } else { !had_commands }.then_some(reached)

@@ -27,13 +27,15 @@ fn tls() -> TlsConfig {
     builder.build()
 }
 
-fn nests_too_deeply(html: &str) -> bool {
+/// A quick guess that spares the parser, whose time grows with the square of the depth.
+fn seems_too_deep(html: &str) -> bool {
     let (mut open, mut depth) = (HashMap::<String, usize>::new(), 0);
     html.split('<').skip(1).any(|tag| {
         let name: String =
             tag.trim_start_matches('/').chars().take_while(char::is_ascii_alphanumeric).take(20).collect();
         let name = name.to_ascii_lowercase();
-        let closes_itself = tag.split('>').next().is_some_and(|inside| inside.ends_with('/')) && name != "div";
+        let in_drawing = ["svg", "math"].iter().any(|drawing| open.get(*drawing).is_some_and(|count| *count > 0));
+        let closes_itself = in_drawing && tag.split('>').next().is_some_and(|inside| inside.ends_with('/'));
         if !name.is_empty() && !closes_itself && !UNNESTED_TAGS.split(' ').any(|unnested| unnested == name) {
             let count = open.entry(name).or_default();
             match tag.starts_with('/') {
@@ -46,14 +48,20 @@ fn nests_too_deeply(html: &str) -> bool {
     })
 }
 
+fn is_too_deep(node: htmd::node::Node, levels_left: usize) -> bool {
+    levels_left == 0 || node.children().iter().any(|child| is_too_deep(child, levels_left - 1))
+}
+
 fn as_markdown(html: &str) -> Result<String> {
-    if nests_too_deeply(html) {
-        return Err(Error::new(Code::LimitExceeded, format!("the page nests over {MAX_NESTING} elements deep"))
-            .next("call vm_launch with the URL, and vm_read on the browser"));
-    }
     let converter =
         htmd::HtmlToMarkdown::builder().skip_tags(vec!["head", "script", "style", "svg", "template"]).build();
-    converter.convert(html).map_err(|error| Error::failed(format!("the page cannot be converted: {error}")))
+    let failed = |error| Error::failed(format!("the page cannot be converted: {error}"));
+    let tree = (!seems_too_deep(html)).then(|| converter.html_to_tree(html)).transpose().map_err(failed)?;
+    match tree.filter(|tree| !is_too_deep(tree.root(), MAX_NESTING)) {
+        Some(tree) => converter.convert(tree).map_err(failed),
+        None => Err(Error::new(Code::LimitExceeded, format!("the page nests over {MAX_NESTING} elements deep"))
+            .next("call vm_launch with the URL, and vm_read on the browser")),
+    }
 }
 
 fn get(url: &str, budget: &Budget) -> Result<Fetched> {

@@ -73,16 +73,18 @@ impl Uploads {
         let folder = folder(&upload.root);
         let mut staged = match (upload.offset, upload.for_mirror) {
             // A mirror makes no folder before it is applied.
-            (0, true) => Staged::within(&folder.0, &folder.path_of(&upload.name)?)?,
-            (0, false) => Staged::beside(&folder.path_of(&upload.name)?)?,
+            (0, true) => {
+                Staged::within(&folder.0, &folder.path_of(&upload.name)?, upload.transfer)?.with_mode(upload.mode)
+            }
+            (0, false) => Staged::beside(&folder.path_of(&upload.name)?)?.with_mode(upload.mode),
             _ => self.take(upload.transfer, &upload.name)?,
         };
         staged.append(chunk)?;
-        if let Some(whole) = &upload.whole {
-            if whole.sha256 != Some(staged.sha256()) {
+        if let Some(sha256) = &upload.sha256 {
+            if *sha256 != staged.sha256() {
                 return Err(Error::failed(format!("{:?} did not arrive as it was sent", upload.name)));
             }
-            staged.complete(whole.executable)?;
+            staged.complete()?;
             if !upload.for_mirror {
                 return staged.put_in_place();
             }

@@ -1,6 +1,6 @@
 //! MCP over Streamable HTTP, for this user on this machine only.
 
-use super::{Connection, limits};
+use super::{Connection, refusal};
 use crate::server::Server;
 use axum::Router;
 use axum::body::Body;
@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, Method, StatusCode, header, request};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use deskglove_engine::tasks;
-use deskglove_model::json_shape::Shape;
+use deskglove_model::json_shape::{MAX_REQUEST_BYTES, Shape};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -54,8 +54,12 @@ struct Gate {
 
 fn refuse(status: StatusCode, id: Option<&Value>, reason: &str) -> Response {
     let is_denied = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN);
-    let body = limits::refusal(id, if is_denied { "not_allowed" } else { "limit_exceeded" }, reason);
+    let body = refusal(id, if is_denied { "not_allowed" } else { "limit_exceeded" }, reason);
     (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+}
+
+fn too_large() -> String {
+    format!("the request is over the limit of {MAX_REQUEST_BYTES} bytes")
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -96,8 +100,8 @@ impl Gate {
             );
         }
         let length = text(headers, "content-length").and_then(|length| length.parse::<u64>().ok());
-        let is_too_large = length.is_some_and(|length| length > limits::MAX_REQUEST_BYTES as u64);
-        is_too_large.then(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, None, &limits::too_large()))
+        let is_too_large = length.is_some_and(|length| length > MAX_REQUEST_BYTES as u64);
+        is_too_large.then(|| refuse(StatusCode::PAYLOAD_TOO_LARGE, None, &too_large()))
     }
 
     fn origin(&self, headers: &HeaderMap) -> Origin {
@@ -121,11 +125,11 @@ async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
     }
     let reading = async {
         let _turn = gate.bodies.acquire().await;
-        axum::body::to_bytes(body, limits::MAX_REQUEST_BYTES).await
+        axum::body::to_bytes(body, MAX_REQUEST_BYTES).await
     };
     let body = match tokio::time::timeout(BODY_TIMEOUT, reading).await {
         Ok(Ok(body)) => body,
-        Ok(Err(_)) => return refuse(StatusCode::PAYLOAD_TOO_LARGE, None, &limits::too_large()),
+        Ok(Err(_)) => return refuse(StatusCode::PAYLOAD_TOO_LARGE, None, &too_large()),
         Err(_) => {
             return refuse(
                 StatusCode::REQUEST_TIMEOUT,
@@ -135,7 +139,7 @@ async fn guard(State(gate): State<Arc<Gate>>, request: Request, next: Next) -> R
         }
     };
     let shape = Shape::of(&body);
-    if let Some(reason) = limits::breach(&shape) {
+    if let Some(reason) = shape.excess() {
         return refuse(StatusCode::BAD_REQUEST, shape.id(), &reason);
     }
     if gate.opens_a_session_too_many(&body).await {
@@ -156,7 +160,7 @@ pub fn router(server: Arc<Server>, token: String, key: String) -> Router {
     let mut sessions = LocalSessionManager::default();
     sessions.session_config.keep_alive = Some(SESSION_IDLE_LIMIT);
     let (sessions, shared) = (Arc::new(sessions), server.clone());
-    let config = StreamableHttpServerConfig::default().with_max_request_body_bytes(limits::MAX_REQUEST_BYTES);
+    let config = StreamableHttpServerConfig::default().with_max_request_body_bytes(MAX_REQUEST_BYTES);
     let mcp = StreamableHttpService::new(move || Ok(Connection::new(shared.clone())), sessions.clone(), config);
     let gate = Gate { server, token, key, sessions, bodies: Semaphore::new(MAX_BODIES_AT_ONCE) };
     Router::new().route_service("/mcp", mcp).layer(middleware::from_fn_with_state(Arc::new(gate), guard))

@@ -1,7 +1,6 @@
 //! MCP, in revision 2026-07-28 and the earlier ones. Only this module knows the protocol.
 
 pub mod http;
-mod limits;
 pub mod stdio;
 
 use crate::server::Server;
@@ -18,6 +17,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,11 @@ impl Drop for Connection {
     fn drop(&mut self) {
         self.default_task.get().map(|id| self.server.engine.end_turn(id, None));
     }
+}
+
+/// The answer to a request that is not let through to the protocol.
+fn refusal(id: Option<&Value>, code: &str, reason: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": ErrorData::invalid_request(reason.to_owned(), Some(json!({ "error": code }))) })
 }
 
 fn describe(tool: &'static deskglove_tools::Tool) -> Tool {
@@ -122,7 +127,7 @@ impl ServerHandler for Connection {
         request: ReadResourceRequestParams,
         _: Context,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        Err(ErrorData::resource_not_found("there is no such resource", Some(serde_json::json!({ "uri": request.uri }))))
+        Err(ErrorData::resource_not_found("there is no such resource", Some(json!({ "uri": request.uri }))))
     }
 
     async fn complete(&self, _: CompleteRequestParams, _: Context) -> Result<CompleteResult, ErrorData> {

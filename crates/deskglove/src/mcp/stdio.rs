@@ -1,8 +1,8 @@
 //! MCP on standard input and output. Each line is measured before the protocol sees it.
 
-use super::{Connection, limits};
+use super::{Connection, refusal};
 use crate::server::Server;
-use deskglove_model::json_shape::Shape;
+use deskglove_model::json_shape::{MAX_REQUEST_BYTES, Shape};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use std::io;
@@ -26,16 +26,15 @@ async fn pass_requests(mut protocol: DuplexStream, stdout: Arc<Mutex<Stdout>>) -
         let piece = available.split_inclusive(|byte| *byte == b'\n').next().unwrap_or_default();
         let (length, ends_line) = (piece.len(), piece.last().is_none_or(|byte| *byte == b'\n'));
         shape.feed(piece);
-        if shape.bytes <= limits::MAX_REQUEST_BYTES {
+        if shape.bytes <= MAX_REQUEST_BYTES {
             line.extend_from_slice(piece);
         }
         stdin.consume(length);
         if ends_line {
-            match limits::breach(&shape) {
+            match shape.excess() {
                 None => protocol.write_all(&line).await?,
                 Some(reason) => {
-                    say(&stdout, format!("{}\n", limits::refusal(shape.id(), "limit_exceeded", &reason)).as_bytes())
-                        .await?
+                    say(&stdout, format!("{}\n", refusal(shape.id(), "limit_exceeded", &reason)).as_bytes()).await?
                 }
             }
             (line, shape) = Default::default();

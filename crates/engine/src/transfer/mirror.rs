@@ -5,7 +5,7 @@ use crate::tasks::Turn;
 use crate::{HostDirs, blocking};
 use deskglove_files::Folder;
 use deskglove_model::protocol::transfer::{
-    ApplyMirror, Changes, Entry, Kind, ListTree, MAX_MIRRORED_ENTRIES, MakeFolder,
+    ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES, MakeFolder,
 };
 use deskglove_model::{Code, Error, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -83,7 +83,16 @@ impl Transfer<'_> {
         if !host.is_dir() {
             return Err(Error::invalid("host_path", format_args!("must be a folder to mirror, and {host:?} is none")));
         }
-        Ok(Ends { host, guest: self.guest_folder(guest_path).await?, force })
+        let (guest, home) = (self.guest_folder(guest_path).await?, self.ask(Locate("~".into())).await?.resolved);
+        let below = home.strip_prefix(guest.trim_end_matches(['/', '\\']));
+        if below.is_some_and(|below| below.is_empty() || below.starts_with(['/', '\\'])) {
+            return Err(Error::new(
+                Code::NotAllowed,
+                "guest_path is or holds the home folder, which a mirror would empty",
+            )
+            .next("mirror into a folder of its own, such as ~/app"));
+        }
+        Ok(Ends { host, guest, force })
     }
 
     async fn survey(&self, host_dirs: &HostDirs, ends: &Ends) -> Result<Survey> {

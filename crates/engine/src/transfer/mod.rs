@@ -42,6 +42,9 @@ pub struct Tally {
     pub left_out: Vec<LeftOut>,
     #[serde(skip)]
     bytes_so_far: u64,
+    /// Last chunks that are on their way, each of which may replace a file.
+    #[serde(skip)]
+    unanswered: usize,
 }
 
 pub struct Transfer<'a> {
@@ -108,7 +111,11 @@ impl<'a> Transfer<'a> {
     fn conclude(&self, outcome: Result<()>) -> Result<Tally> {
         let tally = self.tally.lock().clone();
         let Err(error) = outcome else { return Ok(tally) };
-        let error = if tally.copied > 0 { error.with("dispatched", true) } else { error };
+        let error = match (tally.copied, tally.unanswered) {
+            (0, 0) => error,
+            (0, _) => error.or_dispatched(None),
+            _ => error.with("dispatched", true),
+        };
         let next = error
             .next
             .clone()
@@ -130,28 +137,31 @@ impl<'a> Transfer<'a> {
         };
         let (before, mut offset) = (version(), 0);
         let (mut chunk, mut hasher) = read(Hasher::default()).await?;
-        let request = |offset, whole| Upload {
+        let request = |offset, sha256| Upload {
             transfer: self.id,
             root: root.into(),
             name: file.name.clone(),
             offset,
             for_mirror,
-            whole,
+            mode: file.mode,
+            sha256,
         };
         while chunk.len() == CHUNK_BYTES {
             (_, (chunk, hasher)) = tokio::try_join!(self.send(request(offset, None), &chunk), read(hasher))?;
             offset += CHUNK_BYTES as u64;
             self.count_chunk(CHUNK_BYTES);
         }
-        let whole = Entry { size: offset + chunk.len() as u64, sha256: Some(hasher.hex()), ..file.clone() };
-        if version() != before || file.sha256.as_ref().is_some_and(|planned| Some(planned) != whole.sha256.as_ref()) {
+        let sha256 = hasher.hex();
+        if version() != before || file.sha256.as_ref().is_some_and(|planned| *planned != sha256) {
             return Err(Error::failed(format!("{source:?} changed while it was read"))
                 .next("repeat the call once it is finished"));
         }
-        let size = whole.size;
-        self.send(request(offset, Some(whole)), &chunk).await?;
+        self.tally.lock().unanswered += 1;
+        let sent = self.send(request(offset, Some(sha256)), &chunk).await;
+        self.tally.lock().unanswered -= 1;
+        sent?;
         self.count_chunk(chunk.len());
-        self.count_copy(size);
+        self.count_copy(offset + chunk.len() as u64);
         Ok(())
     }
 }

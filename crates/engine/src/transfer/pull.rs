@@ -2,17 +2,18 @@
 
 use super::{Tally, Transfer, for_each_file, names_a_folder};
 use crate::{HostDirs, blocking};
-use deskglove_files::{Folder, Staged};
+use deskglove_files::{Folder, MayGoOn, Staged};
 use deskglove_model::protocol::transfer::{
     CHUNK_BYTES, Download, Entry, Kind, ListTree, Locate, MAX_COPIED_ENTRIES, Probe,
 };
 use deskglove_model::{Code, Error, Result};
+use std::collections::HashSet;
 use std::path::Path;
 
 /// What an entry counts as at least, since an empty one takes room too.
 const LEAST_ENTRY_BYTES: u64 = 4096;
 
-pub struct Pull<'a> {
+struct Pull<'a> {
     host_dirs: &'a HostDirs,
     force: bool,
     max_bytes: u64,
@@ -29,6 +30,19 @@ impl Pull<'_> {
             format!("guest_path holds {total} bytes in {} entries; max_bytes is {}", entries.len(), self.max_bytes);
         Err(Error::new(Code::LimitExceeded, reason).next("pull less, or raise max_bytes"))
     }
+}
+
+/// Every folder must be an entry of its own, or one name could make thousands that nothing counted.
+fn check_names(folder: &Folder, entries: &[Entry], may_go_on: MayGoOn) -> Result<()> {
+    let mut folders = HashSet::new();
+    entries.iter().try_for_each(|entry| {
+        may_go_on().and_then(|()| folder.path_of(&entry.name))?;
+        if entry.name.rsplit_once('/').is_some_and(|(parent, _)| !folders.contains(parent)) {
+            return Err(Error::new(Code::NotAllowed, "the desktop lists something in a folder that it does not list"));
+        }
+        folders.extend((entry.kind == Kind::Directory).then_some(entry.name.as_str()));
+        Ok(())
+    })
 }
 
 impl Transfer<'_> {
@@ -70,20 +84,23 @@ impl Transfer<'_> {
     async fn pull_folder(&self, pull: &Pull<'_>, root: &str, folder: Folder) -> Result<()> {
         let entries = self.ask(ListTree { root: root.into(), as_manifest: false }).await?;
         pull.check_size(&entries)?;
-        entries.iter().try_for_each(|entry| folder.path_of(&entry.name).map(drop))?;
-        folder.make_folder("")?;
-        let mut files = Vec::new();
+        let checked = folder.clone();
+        let entries = blocking(move |may_go_on| check_names(&checked, &entries, may_go_on).map(|()| entries)).await?;
+        let (mut folders, mut files) = (vec![String::new()], Vec::new());
         for entry in entries {
             match entry.kind {
                 _ if pull.host_dirs.check_writable(&folder.0.join(&entry.name)).is_err() => {
                     self.leave_out(&entry.name, "it would lie in .git, or in deskglove's own config or state")
                 }
-                Kind::Directory => folder.make_folder(&entry.name)?,
+                Kind::Directory => folders.push(entry.name),
                 Kind::File => files.push(entry),
                 Kind::Link => self.leave_out(&entry.name, "a link; pull it by its own path to get what it leads to"),
                 Kind::Other => self.leave_out(&entry.name, "not a regular file, or its name is not Unicode"),
             }
         }
+        let top = folder.clone();
+        blocking(move |may_go_on| folders.iter().try_for_each(|name| may_go_on().and_then(|()| top.make_folder(name))))
+            .await?;
         for_each_file(files, |file| {
             let name = file.name.clone();
             self.pull_file(pull, root, file, folder.clone(), name)
@@ -109,7 +126,7 @@ impl Transfer<'_> {
             }
         }
         let download = |offset| self.send(Download { root: root.into(), name: file.name.clone(), offset }, &[]);
-        let (mut staged, (first, mut chunk)) = (Staged::beside(&target)?, download(0).await?);
+        let (mut staged, (first, mut chunk)) = (Staged::beside(&target)?.with_mode(file.mode), download(0).await?);
         let mut version = first;
         loop {
             let (length, expected) = (chunk.len(), (file.size - staged.length()).min(CHUNK_BYTES as u64));
@@ -123,7 +140,7 @@ impl Transfer<'_> {
             if offset == file.size {
                 let mut staged = write.await?;
                 blocking(move |may_go_on| {
-                    staged.complete(file.executable)?;
+                    staged.complete()?;
                     may_go_on().and_then(|()| staged.put_in_place())
                 })
                 .await?;

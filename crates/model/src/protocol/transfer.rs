@@ -18,19 +18,26 @@ pub enum Kind {
     Other,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mode {
+    pub executable: bool,
+    /// Only its owner can read it.
+    pub private: bool,
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub name: String,
     pub kind: Kind,
     pub size: u64,
-    /// `None` on a system without that flag.
-    pub executable: Option<bool>,
+    /// `None` on a system without modes.
+    pub mode: Option<Mode>,
     pub sha256: Option<String>,
 }
 
 impl Entry {
     pub fn is_same_file(&self, other: &Entry) -> bool {
-        let modes_agree = self.executable.zip(other.executable).is_none_or(|(ours, theirs)| ours == theirs);
+        let modes_agree = self.mode.zip(other.mode).is_none_or(|(ours, theirs)| ours.executable == theirs.executable);
         self.sha256.is_some() && self.sha256 == other.sha256 && modes_agree
     }
 }
@@ -78,8 +85,9 @@ pub struct Upload {
     pub offset: u64,
     /// The file waits for `ApplyMirror`, in place of replacing its destination at once.
     pub for_mirror: bool,
-    /// With the last chunk: what the whole must be.
-    pub whole: Option<Entry>,
+    pub mode: Option<Mode>,
+    /// With the last chunk: the hash of the whole.
+    pub sha256: Option<String>,
 }
 
 /// Discards what a transfer left unfinished. So does the end of the connection.

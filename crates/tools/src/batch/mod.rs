@@ -9,6 +9,7 @@ use crate::present::{default_max_chars, json_chars, put};
 use crate::table::{Access, Definition, Runner};
 use crate::{Context, Outcome, arguments, failure};
 use assertion::Assertion;
+use deskglove_engine::ownership::Claim;
 use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
 use references::{Resolver, is_name, steps_in};
@@ -16,6 +17,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+const MAX_RESULT_BYTES: usize = 32 << 20;
 const MAX_IMAGE_BYTES: usize = 32 << 20;
 /// What an assertion shows of the actual value, and an abridged result of each text.
 const SHOWN_CHARS: usize = 500;
@@ -78,6 +80,9 @@ impl Step {
         if tool.access == Access::Delegates {
             return Err(Error::invalid("tool", format_args!("{} cannot be a step", tool.name)));
         }
+        if self.args.get("call_id").is_some_and(|id| !id.is_null()) {
+            return Err(Error::invalid("call_id", "goes on the batch, not on a step"));
+        }
         for (name, own) in [("vm", context.desktop.name()), ("task_id", &context.task.id)] {
             let given = self.args.shift_remove(name).filter(|given| !given.is_null());
             let is_own = |given: &str| given == own || (name == "vm" && given.to_lowercase() == own.to_lowercase());
@@ -106,6 +111,12 @@ impl Step {
             if stand_in(&mut sample, &tool.schema) {
                 (tool.check)(sample)?;
             }
+            if let Some(path) = known["host_path"].as_str().filter(|_| !is_unknown(&known["host_path"])) {
+                let path = context.caller.host_dirs.resolve(path)?;
+                (tool.access != Access::Operates)
+                    .then(|| context.caller.host_dirs.check_writable(&path))
+                    .transpose()?;
+            }
         }
         Ok((tool.changes)(&known))
     }
@@ -121,6 +132,7 @@ impl Step {
 #[derive(Default)]
 struct Run {
     results: Vec<Value>,
+    kept_bytes: usize,
     images: Vec<Vec<u8>>,
     /// Whether any step has changed the desktop. `None` is unknown.
     dispatched: Option<bool>,
@@ -130,13 +142,21 @@ impl Run {
     async fn step(
         &mut self,
         mut step: Step,
-        changes: bool,
+        claim: Option<&Claim<'_>>,
         ids: &[Option<String>],
         context: &Context<'_>,
     ) -> Result<()> {
         let position = self.results.len();
         context.caller.progress.send_replace(format!("step {} of {}: {}", position + 1, ids.len(), step.tool));
-        let outcome = match context.turn.check_not_ended().and_then(|()| step.resolve(ids, &self.results)) {
+        let mut prepare = || {
+            context.turn.check_not_ended()?;
+            claim.map(Claim::renew).transpose()?;
+            if self.kept_bytes > MAX_RESULT_BYTES {
+                return Err(Error::new(Code::LimitExceeded, "the results so far are over 32 MiB"));
+            }
+            step.resolve(ids, &self.results)
+        };
+        let outcome = match prepare() {
             Ok(()) => {
                 let batch = pipeline::Batch { task: context.task, number: context.number };
                 call_within(context.caller, &step.tool, step.args, Some(batch)).await
@@ -145,7 +165,8 @@ impl Run {
                 Outcome { is_error: true, ..failure::describe(error, &context.caller.engine.run_id, true).into() }
             }
         };
-        if changes && self.dispatched != Some(true) {
+        self.kept_bytes += outcome.json.to_string().len();
+        if claim.is_some() && self.dispatched != Some(true) {
             self.dispatched = if outcome.is_error { outcome.json["dispatched"].as_bool() } else { Some(true) };
         }
         let mut judged: Vec<_> =
@@ -223,15 +244,22 @@ impl Definition for Batch {
             })
         };
         let changes = self.steps.iter_mut().enumerate().map(check).collect::<Result<Vec<_>>>()?;
-        let _claim = changes.contains(&true).then(|| context.desktop.ownership.claim(&context.task.id)).transpose()?;
+        let claim = changes.contains(&true).then(|| context.desktop.ownership.claim(&context.task.id)).transpose()?;
 
         let (mut run, mut stop) = (Run { dispatched: Some(false), ..Run::default() }, None);
         for (step, changes) in self.steps.into_iter().zip(changes) {
-            stop = run.step(step, changes, &ids, context).await.err();
+            stop = run.step(step, claim.as_ref().filter(|_| changes), &ids, context).await.err();
             if stop.is_some() {
                 break;
             }
         }
+        // Before anything is shortened, which could split a secret.
+        let redacted = run
+            .results
+            .iter_mut()
+            .filter_map(|entry| context.caller.engine.secrets.redact(entry).then_some(()))
+            .count()
+            > 0;
         let was_cut = run.abridge(self.max_chars);
         let (last, is_error) = (run.results.len() - 1, stop.is_some());
         let mut json = match stop {
@@ -245,6 +273,7 @@ impl Definition for Batch {
             }
         };
         (json["vm"], json["results"]) = (context.desktop.name().into(), run.results.into());
+        put(&mut json, "redacted", redacted.then_some(true));
         put(&mut json, "truncated", was_cut.then_some(true));
         let advice = "results were shortened to fit max_chars; repeat a step that only reads as a call of its own";
         put(&mut json, "next", (was_cut && !is_error).then_some(advice));

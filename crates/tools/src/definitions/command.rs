@@ -1,10 +1,11 @@
 //! Shell commands and background jobs.
 
-use crate::present::{default_max_chars, put};
+use crate::present::{default_max_chars, excerpt, put};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome};
 use deskglove_model::protocol::command::{self, JobState, Shell};
 use deskglove_model::protocol::system;
+use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,11 +28,15 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    pub fn checked(self) -> Result<system::Surroundings> {
+    pub fn check(&self) -> Result<()> {
         if self.env.iter().any(|(name, value)| name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')) {
             return Err(Error::invalid("env", "has an empty name, a name with =, or a NUL character"));
         }
-        Ok(system::Surroundings { cwd: self.cwd.filter(|cwd| !cwd.is_empty()), env: self.env, admin: self.admin })
+        Ok(())
+    }
+
+    pub fn for_agent(self) -> system::Surroundings {
+        system::Surroundings { cwd: self.cwd.filter(|cwd| !cwd.is_empty()), env: self.env, admin: self.admin }
     }
 }
 
@@ -63,27 +68,31 @@ impl Definition for Exec {
     const ACCESS: Access = Access::Operates;
     const RETURNS: &str = "`exit_code` (null after a timeout), `stdout`, `stderr`, `timed_out`, `elapsed_ms`; for output that was cut, `truncated`, `stdout_bytes`, `stderr_bytes`. With `background`, `job_id`, `pid`, `state`";
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    fn check(&self) -> Result<()> {
         if self.command.trim().is_empty() || self.command.contains('\0') {
             return Err(Error::invalid("command", "is empty or holds a NUL character"));
         }
+        self.surroundings.check()
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let timeout_ms = self.timeout_ms.unwrap_or(if self.background { JOB_TIMEOUT_MS } else { EXEC_TIMEOUT_MS });
         let command = command::Command {
             line: self.command,
             shell: self.shell,
-            surroundings: self.surroundings.checked()?,
+            surroundings: self.surroundings.for_agent(),
             timeout_ms,
         };
         if self.background {
             let (job, _) = context.ask(command::StartJob(command), 0).await?;
-            let next = format!("call vm_job with job_id {} and wait_ms", deskglove_model::text::quoted(&job.job_id));
+            let next = format!("call vm_job with job_id {} and wait_ms", quoted(&job.job_id));
             return Ok(json!({ "job_id": job.job_id, "pid": job.pid, "state": job.state, "next": next }).into());
         }
         let (ran, _) = context.ask(command::Exec { command, max_chars: self.max_chars }, timeout_ms).await?;
         let mut json = json!({
             "exit_code": ran.exit_code,
-            "stdout": ran.stdout.text,
-            "stderr": ran.stderr.text,
+            "stdout": prefix(&ran.stdout.text, self.max_chars),
+        "stderr": prefix(&ran.stderr.text, self.max_chars),
             "timed_out": ran.exit_code.is_none(),
             "elapsed_ms": ran.elapsed_ms,
         });
@@ -138,18 +147,24 @@ impl Definition for Job {
         arguments.get("cancel").is_some_and(|cancel| cancel != false)
     }
 
+    fn check(&self) -> Result<()> {
+        if self.cancel && self.job_id.is_none() {
+            Err(Error::invalid("job_id", "is required to cancel"))
+        } else {
+            Ok(())
+        }
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let Self { job_id, wait_ms, stdout_offset, stderr_offset, cancel, max_chars } = self;
         let offsets = [stdout_offset, stderr_offset];
-        let job_id = match job_id {
-            Some(job_id) => job_id,
-            None if cancel => return Err(Error::invalid("job_id", "is required to cancel")),
-            None => return Ok(json!({ "jobs": context.ask(command::ListJobs, 0).await?.0 }).into()),
+        let Some(job_id) = job_id else {
+            return Ok(json!({ "jobs": context.ask(command::ListJobs, 0).await?.0 }).into());
         };
         let (read, _) = context.ask(command::ReadJob { job_id, offsets, wait_ms, cancel, max_chars }, wait_ms).await?;
         let mut json = json!(read.job);
         for ((name, stream), offset) in ["stdout", "stderr"].into_iter().zip(&read.streams).zip(offsets) {
-            json[name] = stream.text.as_str().into();
+            json[name] = excerpt(context, stream, read.job.state == JobState::Running, max_chars).into();
             json[format!("{name}_next")] = stream.end.into();
             put(&mut json, &format!("{name}_dropped"), stream.start.checked_sub(offset).filter(|dropped| *dropped > 0));
         }

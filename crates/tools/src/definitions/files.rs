@@ -1,11 +1,11 @@
 //! Files on a desktop.
 
 use super::default_of;
-use crate::present::{default_max_chars, fit, json_chars, put};
+use crate::present::{default_max_chars, excerpt, fit, json_chars, put};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome, Set};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use deskglove_model::protocol::files::{ChangeFile, Describe, FindFiles, ReadFile};
+use deskglove_model::protocol::files::{ChangeFile, Describe, FileInfo, FindFiles, ReadFile};
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,7 +13,14 @@ use serde_json::{Value, json};
 use std::time::Duration;
 
 /// Hashing and copying take as long as the disk does.
-pub const FILE_WORK_MS: u64 = 900_000;
+const FILE_WORK_MS: u64 = 900_000;
+
+pub async fn describe(context: &Context<'_>, paths: Vec<String>) -> Result<Vec<FileInfo>> {
+    let asked = paths.len();
+    let (mut files, _) = context.ask(Describe(paths), FILE_WORK_MS).await?;
+    files.truncate(asked);
+    Ok(files)
+}
 
 /// Whether paths on a desktop exist, with each one's type, size, SHA-256 and time of change.
 #[derive(Deserialize, JsonSchema)]
@@ -31,7 +38,7 @@ impl Definition for Info {
         `version` (of a Windows program), `modified`, `error`). A file that is unreadable or over 1 GiB has an `error` and no hash";
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        Ok(json!({ "files": context.ask(Describe(self.paths), FILE_WORK_MS).await?.0 }).into())
+        Ok(json!({ "files": describe(context, self.paths).await? }).into())
     }
 }
 
@@ -104,7 +111,7 @@ impl Definition for Files {
         !matches!(arguments["action"].as_str(), Some("read" | "list" | "search"))
     }
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+    fn check(&self) -> Result<()> {
         use Action::*;
         // A delete that ignored its pattern would take more than was meant.
         let uses: [(&str, bool, &[Action]); 5] = [
@@ -117,6 +124,17 @@ impl Definition for Files {
         if let Some((stray, ..)) = uses.iter().find(|(_, given, actions)| *given && !actions.contains(&self.action)) {
             return Err(Error::invalid(stray, "does not go with this action"));
         }
+        let missing = match self.action {
+            Write if self.content.is_none() => "content",
+            Copy | Move if self.to.is_none() => "to",
+            Search if self.pattern.is_none() && self.contains.is_none() => "pattern or contains",
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(missing, "is required for this action"))
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        use Action::*;
         match self.action {
             Read => self.read(context).await,
             List | Search => self.find(context).await,
@@ -139,16 +157,13 @@ impl Files {
             .ask(ReadFile { path: self.path, offset: self.offset, max_chars: self.max_chars, base64 }, 0)
             .await?;
         Ok(with_next_offset(
-            json!({ "text": read.text, "size": read.total }),
+            json!({ "text": excerpt(context, &read, false, self.max_chars.max(4)), "size": read.total }),
             (read.end < read.total).then_some(read.end),
         ))
     }
 
     async fn find(self, context: &Context<'_>) -> Result<Value> {
         let Self { action, path, recursive, pattern, contains, offset, limit, mut max_chars, .. } = self;
-        if action == Action::Search && pattern.is_none() && contains.is_none() {
-            return Err(Error::invalid("pattern", "or contains is required to search"));
-        }
         let recursive = recursive || action == Action::Search;
         let (found, _) = context
             .ask(FindFiles { path, recursive, pattern, contains, skip: offset as usize, limit: limit as usize }, 0)
@@ -163,20 +178,17 @@ impl Files {
 
     async fn change(self, context: &Context<'_>) -> Result<Value> {
         let Self { action, path, append, overwrite, recursive, .. } = self;
-        let required = |argument| Error::invalid(argument, "is required for this action");
         let content = match (self.content, self.encoding) {
-            (None, _) if action == Action::Write => return Err(required("content")),
             (Some(content), Some(Encoding::Base64)) => BASE64_STANDARD
                 .decode(content.replace(char::is_whitespace, ""))
                 .map_err(|_| Error::invalid("content", "is not base64"))?,
             (content, _) => content.unwrap_or_default().into_bytes(),
         };
-        let change = match (action, self.to) {
+        let change = match (action, self.to.unwrap_or_default()) {
             (Action::Write, _) => ChangeFile::Write { path, append },
             (Action::Delete, _) => ChangeFile::Delete { path, recursive },
-            (_, None) => return Err(required("to")),
-            (Action::Copy, Some(to)) => ChangeFile::Copy { path, to, overwrite },
-            (_, Some(to)) => ChangeFile::Move { path, to, overwrite },
+            (Action::Copy, to) => ChangeFile::Copy { path, to, overwrite },
+            (_, to) => ChangeFile::Move { path, to, overwrite },
         };
         let (file, _) = context
             .desktop

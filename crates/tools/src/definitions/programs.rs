@@ -62,6 +62,14 @@ impl Definition for Apps {
         let mut json = first_of("apps", listed.apps.iter().map(describe).collect(), self.limit, self.max_chars);
         listed.warnings.truncate(MAX_WARNINGS);
         json["warnings"] = listed.warnings.into();
+        put(
+            &mut json,
+            "next",
+            listed
+                .apps
+                .is_empty()
+                .then_some("call vm_apps without query; vm_launch also takes a program that has no entry"),
+        );
         Ok(json.into())
     }
 }
@@ -91,13 +99,17 @@ impl Definition for Launch {
     const RETURNS: &str = "`pid` (the window's process), `handle`, `title`, `class`, `elapsed_ms`, `found_by` (`ancestry`, `new_window` or `reused_window`), \
         `launcher_pid` where it differs. Without a window in time, `no_window` with the `pid`; the program keeps running";
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let Self { path, args, surroundings, wait_window_ms } = self;
-        if path.trim().is_empty() {
+    fn check(&self) -> Result<()> {
+        if self.path.trim().is_empty() {
             return Err(Error::invalid("path", "is empty"));
         }
+        self.surroundings.check()
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let Self { path, args, surroundings, wait_window_ms } = self;
         let (launched, _) = context
-            .ask(system::Launch { path, args, surroundings: surroundings.checked()?, wait_window_ms }, wait_window_ms)
+            .ask(system::Launch { path, args, surroundings: surroundings.for_agent(), wait_window_ms }, wait_window_ms)
             .await?;
         let next = format!("call vm_wait with kind \"window_exists\" and pid {}, or vm_windows", launched.pid);
         let Some((window, found_by)) = launched.window else {
@@ -174,12 +186,16 @@ impl Definition for Processes {
         arguments.get("action").is_some_and(|action| action != "list")
     }
 
+    fn check(&self) -> Result<()> {
+        if self.action == Some(ProcessAction::Kill) && (self.pid.is_none() || self.name.is_some()) {
+            return Err(Error::invalid("pid", "alone names what to kill, since a name may match more than is meant")
+                .next("call vm_processes with action \"list\" and name, then pass one pid"));
+        }
+        Ok(())
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        if self.action == Some(ProcessAction::Kill) {
-            let pid = self.pid.filter(|_| self.name.is_none()).ok_or_else(|| {
-                Error::invalid("pid", "alone names what to kill, since a name may match more than is meant")
-                    .next("call vm_processes with action \"list\" and name, then pass one pid")
-            })?;
+        if let (Some(ProcessAction::Kill), Some(pid)) = (self.action, self.pid) {
             let (killed, _) = context.ask(system::Kill { pid, force: self.force }, 0).await?;
             let mut json = json!({ "ok": true, "pid": pid, "name": killed.name, "verified": killed.ended });
             put(
@@ -224,11 +240,18 @@ impl Definition for Notify {
         "`ok` (the desktop's notification service took it), `verified` (null: it may be set to show nothing)";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (title, message) = (self.title, self.message.unwrap_or_default());
-        if title.trim().is_empty() || title.contains('\0') || message.contains('\0') {
+    fn check(&self) -> Result<()> {
+        if self.title.trim().is_empty()
+            || self.title.contains('\0')
+            || self.message.iter().any(|message| message.contains('\0'))
+        {
             return Err(Error::invalid("title", "is empty, or it or message holds a NUL character"));
         }
+        Ok(())
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let (title, message) = (self.title, self.message.unwrap_or_default());
         context.ask(system::Notify { title, message }, 0).await?;
         Ok(json!({ "ok": true, "verified": null }).into())
     }

@@ -26,11 +26,12 @@ enum Phase {
     Apply,
 }
 
-/// Checked before the desktop is asked anything.
-async fn begin<'a>(context: &Context<'a>, host_path: &str, guest_path: &str) -> Result<Transfer<'a>> {
-    if guest_path.trim().is_empty() {
-        return Err(Error::invalid("guest_path", "is empty"));
-    }
+fn check_guest_path(path: &str) -> Result<()> {
+    if path.trim().is_empty() { Err(Error::invalid("guest_path", "is empty")) } else { Ok(()) }
+}
+
+/// The host path is checked before the desktop is asked anything.
+async fn begin<'a>(context: &Context<'a>, host_path: &str) -> Result<Transfer<'a>> {
     context.caller.host_dirs.resolve(host_path)?;
     Transfer::begin(context.desktop, context.caller.progress).await
 }
@@ -73,15 +74,19 @@ impl Definition for Push {
         arguments["mode"] != "mirror" || arguments.get("phase").is_some_and(|phase| phase != "plan")
     }
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let (host_dirs, is_mirror) = (context.caller.host_dirs, self.mode == Some(Mode::Mirror));
-        if !is_mirror && (self.phase.is_some() || self.plan_id.is_some()) {
+    fn check(&self) -> Result<()> {
+        if self.mode != Some(Mode::Mirror) && (self.phase.is_some() || self.plan_id.is_some()) {
             return Err(Error::invalid("mode", "must be mirror with phase or plan_id"));
         }
         if (self.phase == Some(Phase::Apply)) != self.plan_id.is_some() {
             return Err(Error::invalid("plan_id", "and phase apply go together"));
         }
-        let transfer = begin(context, &self.host_path, &self.guest_path).await?;
+        check_guest_path(&self.guest_path)
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let (host_dirs, is_mirror) = (context.caller.host_dirs, self.mode == Some(Mode::Mirror));
+        let transfer = begin(context, &self.host_path).await?;
         if !is_mirror {
             return transfer.push(host_dirs, &self.host_path, &self.guest_path, self.force).await.map(copied);
         }
@@ -145,8 +150,12 @@ impl Definition for Pull {
     const ACCESS: Access = Access::Pulls;
     const RETURNS: &str = "The fields of a vm_push that copies";
 
+    fn check(&self) -> Result<()> {
+        check_guest_path(&self.guest_path)
+    }
+
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let transfer = begin(context, &self.host_path, &self.guest_path).await?;
+        let transfer = begin(context, &self.host_path).await?;
         transfer
             .pull(context.caller.host_dirs, &self.guest_path, &self.host_path, self.force, self.max_bytes)
             .await

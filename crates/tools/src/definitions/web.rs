@@ -33,12 +33,20 @@ impl Definition for Fetch {
     const SET: Set = Set::System;
     const RETURNS: &str = "`text`, `total_chars`, `next_offset`, `url` (after redirects), `status` (an HTTP error is no tool error), `content_type`, `incomplete_because`";
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let url = self.url.trim().replace(' ', "%20");
-        if !url.split_once("://").is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
+    fn check(&self) -> Result<()> {
+        if !self
+            .url
+            .trim()
+            .split_once("://")
+            .is_some_and(|(scheme, _)| ["http", "https"].contains(&scheme.to_lowercase().as_str()))
         {
             return Err(Error::invalid("url", "must start with http:// or https://"));
         }
+        Ok(())
+    }
+
+    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+        let url = self.url.trim().replace(' ', "%20");
         let (fetched, _) = context.ask(system::Fetch { url, timeout_ms: self.timeout_ms }, self.timeout_ms).await?;
         let mut json = present::page(context, Self::NAME, fetched.text, self.offset, self.max_chars);
         (json["url"], json["status"], json["content_type"]) =

@@ -55,7 +55,11 @@ fn screenshot_name(record: &Record) -> String {
 impl Calls<'_> {
     pub fn iter(&self) -> impl Iterator<Item = Call<'_>> {
         self.order.iter().filter_map(|&(entry, has_image)| {
-            let record = self.source.record(entry)?;
+            let mut record = self.source.record(entry)?;
+            // Its batch may have been dropped, or be the one that asks for this evidence.
+            record
+                .batch
+                .take_if(|batch| self.source.entries.binary_search_by_key(batch, |entry| entry.number).is_err());
             Some(Call { screenshot: has_image.then(|| screenshot_name(&record)), record, entry })
         })
     }
@@ -122,6 +126,7 @@ fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on: May
         }
         counts.calls += 1;
         counts.errors += usize::from(record.is_error);
+        counts.failed += usize::from(verdict == Verdict::Failed);
         counts.unverified += usize::from(verdict == Verdict::Unverified);
         counts.screenshots += usize::from(image.is_some());
         counts.dropped_screenshots += usize::from(record.had_image && image.is_none());

@@ -12,7 +12,7 @@ fn escaped(text: &str) -> String {
 }
 
 fn badge(label: &str) -> String {
-    format!(r#"<span class="badge {}">{label}</span>"#, label.replace(' ', "-"))
+    format!(r#"<span class="badge {label}">{label}</span>"#)
 }
 
 fn cells(texts: &[String]) -> String {
@@ -48,7 +48,7 @@ fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Calls, call: &Ca
         tool = escaped(&record.tool),
         badge = badge(label),
         elapsed = record.elapsed_ms,
-        class = label.replace(' ', "-"),
+        class = label,
         left = percent(offset_ms as f64),
         width = percent(record.elapsed_ms as f64),
         gist = escaped(&gist(&record.arguments)),
@@ -77,7 +77,7 @@ pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Calls) -> io::Res
 <style>{style}</style>
 <h1>{title}</h1><p class="headline {mood}">{headline}</p><p class="when">{caveats}</p>"#,
         style = include_str!("report.css"),
-        mood = if counts.errors + counts.assertions_failed > 0 { "failed" } else { "done" },
+        mood = if counts.errors + counts.failed + counts.assertions_failed > 0 { "failed" } else { "done" },
         headline = overview.headline(),
         caveats = overview.caveats().join(" "),
     )?;

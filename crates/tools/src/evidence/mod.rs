@@ -5,11 +5,11 @@ mod html;
 mod markdown;
 mod summary;
 
-use crate::definitions::files::FILE_WORK_MS;
+use crate::definitions::files::describe;
+use crate::present::put;
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome};
 use deskglove_engine::blocking;
-use deskglove_model::protocol::files::Describe;
 use deskglove_model::protocol::system::Fingerprint;
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
@@ -22,7 +22,7 @@ const FORMAT_VERSION: u32 = 1;
 /// and evidence.json. Do it before vm_end_turn. Secrets are taken out of the text, not out of screenshots.
 #[derive(Deserialize, JsonSchema)]
 pub struct Evidence {
-    /// The zip, or a folder for it, under a host dir.
+    /// Under a host dir: the zip, or a folder/ for it.
     host_path: String,
     /// Paths on the desktop whose hashes to record.
     #[serde(default)]
@@ -46,7 +46,7 @@ impl Definition for Evidence {
     const TITLE: &str = "Export evidence";
     const ACCESS: Access = Access::Exports;
     const HOLDS_STATE: bool = true;
-    const RETURNS: &str = "`host_path`, `bytes`, `sha256`, and the counts `calls`, `errors`, `unverified`, `assertions`, `assertions_failed`, `screenshots`, \
+    const RETURNS: &str = "`host_path`, `bytes`, `sha256`, and the counts `calls`, `errors`, `failed`, `unverified`, `assertions`, `assertions_failed`, `screenshots`, \
         `dropped_calls`, `dropped_screenshots`, `skipped_secrets`";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
@@ -66,7 +66,7 @@ impl Definition for Evidence {
         let mut files = Vec::new();
         if !self.files.is_empty() {
             caller.engine.check_may_operate(desktop)?;
-            files = context.ask(Describe(self.files), FILE_WORK_MS).await?.0;
+            files = describe(context, self.files).await?;
         }
         let state = desktop.machine.state().await.ok().map(|state| state.power);
         let head = json!({
@@ -85,6 +85,15 @@ impl Definition for Evidence {
             (task.journal.entries(position), caller.engine.secrets.with(&self.redact));
         let source =
             archive::Source { store: caller.engine.journals.clone(), entries, secrets, dropped_calls, skipped_secrets };
-        blocking(move |may_go_on| archive::write(&path, head, &source, may_go_on)).await.map(Outcome::from)
+        let is_empty = source.entries.is_empty();
+        let advice = "this task has no calls on that desktop: check task_id, and export before vm_end_turn";
+        if is_empty && path.exists() {
+            return Err(
+                Error::invalid("host_path", "exists, and is not replaced by evidence that is empty").next(advice)
+            );
+        }
+        let mut json = blocking(move |may_go_on| archive::write(&path, head, &source, may_go_on)).await?;
+        put(&mut json, "next", is_empty.then_some(advice));
+        Ok(json.into())
     }
 }

@@ -20,22 +20,26 @@ pub enum Verdict {
     /// It was sent, and nothing could tell whether it worked.
     Unverified,
     /// It ran, and did not have the wanted result.
-    NotReached,
+    Failed,
     Error,
     Cancelled,
+}
+
+fn timed_out(result: &Value) -> bool {
+    result["timed_out"] == true || result["state"] == "timed_out"
 }
 
 impl Verdict {
     pub fn of(record: &Record) -> Self {
         let result = &record.result;
-        let command_failed = result["timed_out"] == true || result["exit_code"].as_i64().is_some_and(|code| code != 0);
+        let command_failed = timed_out(result) || result["exit_code"].as_i64().is_some_and(|code| code != 0);
         match result.get("verified").or(result.get("satisfied")) {
             _ if result.is_null() => Self::Cancelled,
             _ if record.is_error => Self::Error,
             Some(Value::Bool(true)) => Self::Verified,
-            Some(Value::Bool(false)) => Self::NotReached,
+            Some(Value::Bool(false)) => Self::Failed,
             Some(_) => Self::Unverified,
-            None if command_failed => Self::NotReached,
+            None if command_failed => Self::Failed,
             None => Self::Done,
         }
     }
@@ -45,7 +49,7 @@ impl Verdict {
             Self::Verified => "verified",
             Self::Done => "done",
             Self::Unverified => "unverified",
-            Self::NotReached => "not reached",
+            Self::Failed => "failed",
             Self::Error => "error",
             Self::Cancelled => "cancelled",
         }
@@ -120,7 +124,7 @@ pub fn trouble(record: &Record) -> Option<String> {
     match result["exit_code"].as_i64() {
         _ if record.is_error => Some(format!("{}: {}", result["error"].as_str()?, shortened(&result["reason"]))),
         Some(code) if code != 0 => Some(format!("exit code {code}")),
-        _ => (result["timed_out"] == true).then(|| "timed out".into()),
+        _ => timed_out(result).then(|| "timed out".into()),
     }
 }
 
@@ -128,6 +132,7 @@ pub fn trouble(record: &Record) -> Option<String> {
 pub struct Counts {
     pub calls: usize,
     pub errors: usize,
+    pub failed: usize,
     pub unverified: usize,
     pub assertions: usize,
     pub assertions_failed: usize,
@@ -156,9 +161,9 @@ impl Overview {
     }
 
     pub fn headline(&self) -> String {
-        let Counts { calls, errors, unverified, assertions, assertions_failed, .. } = self.counts;
+        let Counts { calls, errors, failed, unverified, assertions, assertions_failed, .. } = self.counts;
         format!(
-            "Assertions passed: {} of {assertions}. Calls: {calls}. Errors: {errors}. Unverified actions: {unverified}.",
+            "Assertions passed: {} of {assertions}. Calls: {calls}, of which {errors} gave an error, {failed} failed and {unverified} could not be verified.",
             assertions - assertions_failed
         )
     }

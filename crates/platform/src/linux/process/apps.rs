@@ -57,7 +57,7 @@ pub fn app_command(app: &DesktopEntry, args: &[String]) -> Result<(PathBuf, Vec<
 
 fn mentions(app: &DesktopEntry, query: &str) -> bool {
     let group = app.groups.desktop_entry();
-    let fields = ["Name", "GenericName", "Keywords", "Exec"].into_iter().filter_map(|key| group?.0.get(key));
+    let fields = ["Name", "GenericName", "Keywords", "Comment", "Exec"].into_iter().filter_map(|key| group?.0.get(key));
     let texts = fields.flat_map(|(plain, localised)| localised.values().chain([plain]).map(String::as_str));
     texts.chain([app.id()]).any(|text| text.to_lowercase().contains(query))
 }

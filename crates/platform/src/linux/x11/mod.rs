@@ -104,7 +104,9 @@ pub struct Display {
 impl Display {
     pub fn open(on_lost: fn()) -> Result<Arc<Self>> {
         let (connection, screen) = RustConnection::connect(None).map_err(|error| {
-            Error::new(Code::SessionUnusable, format!("cannot open the X display: {error}"))
+            let is_set = std::env::var_os("DISPLAY").is_some_and(|display| !display.is_empty());
+            let cause = if is_set { error.to_string() } else { "DISPLAY is not set".into() };
+            Error::new(Code::SessionUnusable, format!("cannot open the X display: {cause}"))
                 .next("ask the user to set DISPLAY and XAUTHORITY for the server, or in this desktop's command")
         })?;
         let root = connection.setup().roots.get(screen).ok_or_else(|| Error::failed("the display has no screen"))?.root;
