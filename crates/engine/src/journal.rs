@@ -28,6 +28,8 @@ pub struct Record {
     /// Null for a call that was cancelled.
     pub result: Value,
     pub had_image: bool,
+    /// Whether it alone would make evidence worth keeping.
+    pub is_work: bool,
 }
 
 #[derive(Clone)]
@@ -39,6 +41,7 @@ pub struct Store {
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub number: u64,
+    pub is_work: bool,
     /// Its position among the engine's desktops.
     desktop: usize,
     text: Option<Span>,
@@ -73,8 +76,8 @@ impl Store {
 }
 
 impl Journal {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.index.lock().entries.is_empty()
+    pub(crate) fn holds_work(&self) -> bool {
+        self.index.lock().entries.iter().any(|entry| entry.is_work)
     }
 
     pub fn next_number(&self) -> u64 {
@@ -90,7 +93,7 @@ impl Journal {
             *image_bytes -= size(entries.pop_front().and_then(|oldest| oldest.image));
             *dropped += 1;
         }
-        entries.push_back(Entry { number: record.number, desktop, text, image });
+        entries.push_back(Entry { number: record.number, is_work: record.is_work, desktop, text, image });
         *image_bytes += size(image);
         let mut oldest_first = entries.iter_mut();
         while *image_bytes > MAX_IMAGE_BYTES_OF_A_TASK

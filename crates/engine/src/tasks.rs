@@ -132,7 +132,7 @@ impl Tasks {
 
     /// Whether any task has calls that it could export.
     pub fn hold_journals(&self) -> bool {
-        self.0.lock().live.values().any(|task| !task.journal.is_empty())
+        self.0.lock().live.values().any(|task| task.journal.holds_work())
     }
 
     pub(crate) fn get(&self, id: &str) -> Option<Arc<Task>> {

@@ -47,6 +47,7 @@ impl<'a> Pending<'a> {
                 is_error: true,
                 result: Value::Null,
                 had_image: false,
+                is_work: tool.name != evidence::Evidence::NAME,
             };
             (desktop, record)
         });
@@ -64,6 +65,7 @@ impl<'a> Pending<'a> {
     pub fn finish(mut self, outcome: &Outcome) {
         let Some((_, record)) = &mut self.record else { return };
         (record.is_error, record.result) = (outcome.is_error, outcome.json.clone());
+        record.is_work &= outcome.json["error"] != "vm_busy";
         let is_batch = record.tool == batch::Batch::NAME;
         self.write(outcome.images.first().filter(|_| !is_batch).map(Vec::as_slice));
     }

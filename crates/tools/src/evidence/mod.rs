@@ -85,7 +85,7 @@ impl Definition for Evidence {
             (task.journal.entries(position), caller.engine.secrets.with(&self.redact));
         let source =
             archive::Source { store: caller.engine.journals.clone(), entries, secrets, dropped_calls, skipped_secrets };
-        let is_empty = source.entries.is_empty();
+        let is_empty = !source.entries.iter().any(|entry| entry.is_work);
         let advice = "this task has no calls on that desktop: check task_id, and export before vm_end_turn";
         if is_empty && path.exists() {
             return Err(
