@@ -8,11 +8,13 @@ import socket
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 from deskglove import Deskglove
 from harness import BINARY, FIXTURES, NODE, ROOT, HttpServer, Server, cli, eventually
 
+SSHD = Path(os.environ.get("SSHD", "/usr/sbin/sshd"))
 SSHD_CONFIG = """ListenAddress 127.0.0.1:{port}
 HostKey {folder}/host_key
 AuthorizedKeysFile {folder}/key.pub
@@ -101,17 +103,15 @@ def ssh(users_desktop, tmp_path_factory):
     variables = " ".join(f"{name}={value}" for name, value in {**users_desktop.env, "HOME": folder}.items())
     (folder / "config").write_text(SSHD_CONFIG.format(port=port, folder=folder, variables=variables))
     (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host_key.pub').read_text()}")
-    # As root, sshd needs an empty /run/sshd.
-    own_run = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$@"', "sh"]
-    sshd = [
-        *(own_run if os.geteuid() == 0 else []),
-        "/usr/sbin/sshd",
-        "-D",
-        "-f",
-        folder / "config",
-        "-E",
-        folder / "log",
-    ]
+    sshd = [SSHD, "-D", "-f", folder / "config", "-E", folder / "log"]
+    # From OpenSSH 9.8 on it has helper programs, which an unpacked one does not find by itself.
+    for option, name in [("SshdSessionPath", "sshd-session"), ("SshdAuthPath", "sshd-auth")]:
+        sshd += [f"-o{option}={helper}" for helper in SSHD.parent.parent.glob(f"lib/openssh/{name}")]
+    if os.geteuid() == 0:
+        # As root it needs an empty /run/sshd and a user of its own.
+        (folder / "passwd").write_text("root:*:0:0::/:/bin/sh\nsshd:*:65534:65534::/run/sshd:/bin/false\n")
+        script = f"mount -t tmpfs none /run && mkdir /run/sshd && mount --bind {folder}/passwd /etc/passwd"
+        sshd = ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh", *sshd]
     with subprocess.Popen(sshd) as daemon:
         try:
             eventually(lambda: (folder / "log").exists() and "listening" in (folder / "log").read_text())

@@ -10,7 +10,11 @@ pub fn run_check() -> Result<()> {
     let prefix = tempfile::tempdir()?;
     let url = format!("file://{}", root().display());
     let mut install = command("cargo", &["install", "--locked", "--git", &url, "--root"]);
-    run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder()))?;
+    // The dependencies' builds are shared. Cargo would also take the checkout's crates for the commit's, and the reverse.
+    let forget_own_crates = || run(&mut command("cargo", &["clean", "--quiet", "--release", "--workspace"]));
+    forget_own_crates()?;
+    let installed = run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder()));
+    forget_own_crates().and(installed)?;
     run(command("chmod", &["-R", "a+rX"]).arg(prefix.path()))?;
 
     let is_root = setup::is_root();

@@ -60,7 +60,8 @@ fn test(pytest_args: &[&str]) -> Result<()> {
     run(command(python, &["-m", "pytest", "-q", "-n", "3", "--dist", "worksteal"])
         .args(pytest_args)
         .env("DESKGLOVE_BINARY", binary)
-        .env("NODE", setup::node()?))
+        .env("NODE", setup::node()?)
+        .env("SSHD", setup::sshd()?))
 }
 
 fn main() -> ExitCode {

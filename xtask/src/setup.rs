@@ -24,7 +24,7 @@ pub const TESTS: Packages = Packages {
     debian: "chromium featherpad galculator gtk-3-examples gtk-4-examples libreoffice-calc libreoffice-gtk3 \
              gir1.2-gtk-3.0 gir1.2-gtk-4.0 python3-gi python3-pyatspi python3-pyqt5 python3-xlib \
              gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils \
-             dunst openssh-client openssh-server openssl sudo xclip",
+             dunst libwrap0 openssh-client openssl sudo xclip",
 };
 const PYTHON: Packages = Packages { purpose: "the Python tools", debian: "python3-venv" };
 
@@ -35,6 +35,12 @@ pub fn is_root() -> bool {
 fn is_installed(package: &str) -> bool {
     output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package]))
         .is_ok_and(|status| status.lines().any(|line| line == "installed"))
+}
+
+fn apt(args: &[&str]) -> Command {
+    let mut apt = if is_root() { command("env", &[]) } else { command("sudo", &["env"]) };
+    apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "Dpkg::Use-Pty=0"]).args(args);
+    apt
 }
 
 pub fn install(groups: &[Packages]) -> Result<()> {
@@ -59,11 +65,6 @@ pub fn install(groups: &[Packages]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
-    let apt = |args: &[&str]| -> Command {
-        let mut apt = if is_root() { command("env", &[]) } else { command("sudo", &["env"]) };
-        apt.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", "-o", "Dpkg::Use-Pty=0"]).args(args);
-        apt
-    };
     run(&mut apt(&["update"]))?;
     run(apt(&["install", "--yes", "--no-install-recommends"]).args(missing))
 }
@@ -92,6 +93,26 @@ pub fn python() -> Result<PathBuf> {
         std::fs::write(stamp, wanted)?;
     }
     Ok(python)
+}
+
+/// The system's sshd, or else one that is only unpacked, since installing it would open this machine to logins.
+pub fn sshd() -> Result<PathBuf> {
+    let folder = cache_folder()?.join("openssh");
+    let (installed, unpacked) = (PathBuf::from("/usr/sbin/sshd"), folder.join("usr/sbin/sshd"));
+    if installed.exists() || which::which("apt-get").is_err() {
+        return Ok(installed);
+    }
+    if !unpacked.exists() {
+        eprintln!("Unpacking into {}: openssh-server", folder.display());
+        let download = tempfile::tempdir()?;
+        run(&mut apt(&["update"]))?;
+        run(command("apt-get", &["-qq", "-o", "APT::Sandbox::User=root", "download", "openssh-server"])
+            .current_dir(&download))?;
+        let package = std::fs::read_dir(&download)?.next().context("apt-get downloaded nothing")??.path();
+        std::fs::create_dir_all(&folder)?;
+        run(command("dpkg-deb", &["--extract"]).arg(package).arg(&folder))?;
+    }
+    Ok(unpacked)
 }
 
 const NODE: Packages = Packages { purpose: "the JavaScript tools", debian: "npm" };
