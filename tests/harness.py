@@ -20,6 +20,8 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 BINARY = os.environ.get("DESKGLOVE_BINARY", str(ROOT / "target" / "release" / "deskglove"))
+# Set by `--full` and `cargo xtask test all`. Without it, the longest tests repeat and wait less.
+IS_FULL = os.environ.get("DESKGLOVE_FULL") == "1"
 NODE = os.environ.get("NODE", "node")
 # The system's Python has the GTK and Qt bindings.
 SYSTEM_PYTHON = "/usr/bin/python3"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from dev_harness import Source
-from harness import BINARY, ROOT, App, Server, eventually
+from harness import IS_FULL, ROOT, App, Server, eventually
 from scenario_harness import SCENARIOS, Run
 
 pytestmark = [pytest.mark.loop, pytest.mark.timeout(1800)]
@@ -36,8 +36,13 @@ def test_a_planted_bug_fails_a_scenario_until_it_is_mended_and_reloaded(home):
     typing = source / "crates/agent/src/act/perform.rs"
     sound = typing.read_text()
     assert sound.count(TYPING) == 1
-    folders = {"CARGO_TARGET_DIR": str(source.parent / "target"), "CARGO_BUILD_BUILD_DIR": str(Path(BINARY).parents[1])}
-    with Server(home, "test", ["--dev"], os.environ | folders, cwd=source) as desk:
+    # The checkout's builds of the dependencies serve the copy too.
+    env = {
+        "CARGO_BUILD_BUILD_DIR": str(ROOT / "target"),
+        **os.environ,
+        "CARGO_TARGET_DIR": str(source.parent / "target"),
+    }
+    with Server(home, "test", ["--dev"], env, cwd=source) as desk:
         desk("vm_start")
         app = App(desk, "gtk3_app.py")
         health = desk("dev_server")
@@ -71,16 +76,16 @@ def test_the_quick_scenarios_pass(home):
     assert run.passed() and len(run.rows) >= 10
 
 
-def test_a_command_and_a_wait_of_150_s_outlast_a_reload(home):
-    source = Source(home)
+def test_a_long_command_and_a_long_wait_outlast_a_reload(home):
+    source, seconds = Source(home), 150 if IS_FULL else 20
     with source.shell("test") as desk:
         desk("vm_start")
         began = time.monotonic()
         command = desk.begin(
-            "vm_exec", command="touch started; sleep 150; echo finished | tee done", timeout_ms=200_000
+            "vm_exec", command=f"touch started; sleep {seconds}; echo finished | tee done", timeout_ms=200_000
         )
         wait = desk.begin("vm_wait", kind="file_exists", path="~/done", timeout_ms=200_000)
         eventually(lambda: (desk.files / "started").exists() and desk("dev_server")["calls_in_flight"] == 2)
         assert desk("dev_server", mode="reload")["agents"] == [{"vm": "test", "status": "replaced"}]
         assert command.result()["stdout"] == "finished\n" and wait.result()["satisfied"]
-        assert time.monotonic() - began >= 150
+        assert time.monotonic() - began >= seconds

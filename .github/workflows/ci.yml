@@ -28,7 +28,8 @@ jobs:
         with:
           init-shell: none
       - run: bash .ci/run
-      - run: cargo xtask test load && cargo xtask test install
+        if: github.event_name == 'pull_request'
+      - run: cargo xtask lint && cargo xtask test all
         if: github.event_name == 'push'
 
   windows:
@@ -45,7 +46,5 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: Set-DisplayResolution -Width 1920 -Height 1080 -Force
       - run: cargo xtask demo
-      - run: cargo xtask test
       # Besides the doubles, this edits a text in the real Settings app through XAML's diagnostics.
-      - run: cargo xtask test frameworks
-        if: ${{ !cancelled() }}
+      - run: cargo xtask test all

@@ -5,7 +5,7 @@ import hashlib
 import time
 
 import pytest
-from harness import eventually
+from harness import IS_FULL, eventually
 from live_harness import Mirror
 from vm_harness import SLOW, processes_in
 
@@ -42,7 +42,7 @@ def test_unsaved_text_and_a_file_come_back(lab, guest):
     tree.until(lambda: tree.nodes[field]["value"] == TEXT, timeout=60)
 
 
-def test_twenty_restores_wedge_nothing_and_repeat_nothing(guest):
+def test_many_restores_wedge_nothing_and_repeat_nothing(guest):
     digest = guest.shell("head -c 80000000 /dev/urandom | tee big | sha256sum").split()[0]
     pulled, points = guest.home / "work" / "big", []
     for number in range(2):
@@ -57,7 +57,7 @@ def test_twenty_restores_wedge_nothing_and_repeat_nothing(guest):
     points.append(guest("vm_checkpoint")["id"])
 
     cut_short = 0
-    for turn in range(20):
+    for turn in range(20 if IS_FULL else 6):
         flying = [guest.begin("vm_exec", command=f"echo {turn}.{n} >> runs; sleep 600") for n in range(turn % 3 * 2)]
         pulls = [guest.begin("vm_pull", guest_path="big", host_path="big") for _ in range(turn % 4 == 1)]
         time.sleep(turn % 5 * 0.05)

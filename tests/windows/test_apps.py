@@ -1,7 +1,7 @@
 """Whole tasks in real apps, by both routes. Each is checked outside the tool."""
 
 import pytest
-from harness import eventually
+from harness import IS_FULL, eventually
 from windows_harness import IS_NATIVE, DotNetApp
 
 pytestmark = pytest.mark.windows
@@ -56,13 +56,14 @@ def test_winecfg_switches_its_tab(either, windows):
 
 
 @pytest.mark.timeout(900)
-def test_a_wpf_button_is_found_among_2000_nodes_and_clicked(either):
+def test_a_wpf_button_is_found_among_many_nodes_and_clicked(either):
     # Wine's UI Automation takes 50 to 100 ms for each node, whatever is asked of it.
-    app = DotNetApp(either, "1000")
-    found = either("vm_find_controls", handle=app.handle, control_name="Cell 987", timeout_ms=600_000)
-    assert found["status"] == "unique" and found["visited"] > 2000
+    buttons = 1000 if IS_FULL else 150
+    app, name = DotNetApp(either, str(buttons)), f"Cell {buttons - 13}"
+    found = either("vm_find_controls", handle=app.handle, control_name=name, timeout_ms=600_000)
+    assert found["status"] == "unique" and found["visited"] > 2 * buttons
     either("vm_click", observation_id=found["observation_id"], index=found["matches"][0]["index"], observe_after="none")
-    assert eventually(lambda: app.log) == ["Cell 987"]
+    assert eventually(lambda: app.log) == [name]
 
 
 def test_wpf_controls_pass_the_same_checks(win):

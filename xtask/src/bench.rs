@@ -1,6 +1,7 @@
 //! The benchmarks, and the peers that they run beside.
 
-use crate::{build, command, root, run, setup, windows_tests};
+use crate::builds::Build;
+use crate::{command, root, run, setup, windows_tests};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -27,7 +28,7 @@ fn install_peers() -> Result<PathBuf> {
 
 fn script(name: &str) -> Result<std::process::Command> {
     let mut python = command(setup::python()?, &[&format!("bench/{name}.py")]);
-    python.arg(build()?);
+    python.arg(Build::Release.program()?);
     Ok(python)
 }
 
@@ -37,7 +38,7 @@ pub fn run_one(args: &[&str]) -> Result<()> {
         ["changes"] => run(&mut script("tree_changes")?),
         ["growth"] => run(&mut script("tree_growth")?),
         ["transfer"] => run(&mut script("transfer")?),
-        ["wine"] => run(script("wine_tree")?.env("PYTHONPATH", "tests").envs(windows_tests::prepare()?)),
+        ["wine"] => run(script("wine_tree")?.env("PYTHONPATH", "tests").envs(windows_tests::prepare(Build::Release)?)),
         flags => {
             setup::install(&[setup::PEERS])?;
             run(script("peers")?.arg(install_peers()?).args(flags))

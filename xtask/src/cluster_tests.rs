@@ -1,6 +1,8 @@
 //! The tests and the benchmark that need a Kubernetes node.
 
-use crate::{build, command, root, run, setup};
+use crate::builds::Build;
+use crate::pytest::Request;
+use crate::{command, root, run, setup, timing};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -24,9 +26,9 @@ fn node(verb: &str) -> Result<Command> {
 }
 
 /// Runs Python inside the namespaces of a fresh node, which has no route out.
-fn on_a_node(python_args: &[&str]) -> Result<()> {
+fn on_a_node(build: Build, python_args: &[&str]) -> Result<()> {
     setup::install(&[setup::SANDBOX, setup::DEMO, setup::CLUSTER])?;
-    let (python, binary) = (setup::python()?, build()?);
+    let (python, binary) = (setup::python()?, build.program()?);
     let places = [("DESKGLOVE_POD_IMAGE", image(&binary)?), ("DESKGLOVE_BINARY", binary)];
     let places = places.map(|(name, path)| format!("{name}={}", path.display()));
     run(&mut node("down")?).and_then(|()| run(&mut node("up")?))?;
@@ -34,10 +36,11 @@ fn on_a_node(python_args: &[&str]) -> Result<()> {
     outcome.and(run(&mut node("down")?))
 }
 
-pub fn run_all(pytest_args: &[&str]) -> Result<()> {
-    on_a_node(&[&["-m", "pytest", "-q", "-m", "cluster"], pytest_args].concat())
+pub fn run_all(request: &Request) -> Result<()> {
+    let pytest = [&["-m", "pytest", "-q", "-m", "cluster"], request.pytest_args].concat();
+    timing::step("end-to-end tests: cluster", || on_a_node(request.build, &pytest))
 }
 
 pub fn bench(flags: &[&str]) -> Result<()> {
-    on_a_node(&[&["bench/fleet.py"], flags].concat())
+    on_a_node(Build::Release, &[&["bench/fleet.py"], flags].concat())
 }

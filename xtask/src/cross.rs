@@ -38,6 +38,11 @@ pub fn cargo(target: &str, args: &[&str]) -> Result<Command> {
     Ok(cargo)
 }
 
+/// The same, for this system unless `target` names another.
+pub fn cargo_for(target: Option<&str>, args: &[&str]) -> Result<Command> {
+    target.map_or_else(|| Ok(command("cargo", &[args, &["--locked"]].concat())), |target| cargo(target, args))
+}
+
 fn sysroot(target: &str) -> Result<PathBuf> {
     let version = output_of(&mut command("rustc", &["--version"]))?;
     let version = version.split_whitespace().nth(1).context("rustc printed no version")?;

@@ -1,7 +1,8 @@
 //! The release packages. Each is unpacked again and checked.
 
+use crate::builds::Build;
 use crate::package_check::{self, Contents};
-use crate::{build, command, cross, root, run, setup, target_folder};
+use crate::{command, cross, root, run, setup, target_folder};
 use anyhow::{Context, Result, bail};
 use object::Architecture;
 use sha2::{Digest, Sha256};
@@ -27,7 +28,7 @@ pub struct Package {
 fn contents(program: &Path, architecture: Architecture, [bin, share, doc]: [&str; 3]) -> Result<Contents> {
     let own_path = Path::new(bin).join(program.file_name().unwrap_or_default());
     let mut files = vec![(own_path.clone(), program.to_owned())];
-    files.extend(["README.md", "LICENSE", "Containerfile"].map(|name| (Path::new(doc).join(name), root().join(name))));
+    files.extend(["README.md", "CHANGELOG.md", "LICENSE", "Containerfile"].map(|name| (Path::new(doc).join(name), root().join(name))));
     for (place, folder) in [(doc, "docs"), (doc, "plugins"), (share, "skills")] {
         let found = package_check::files_in(&root().join(folder))?;
         files.extend(
@@ -66,7 +67,7 @@ fn linux(into: &Path) -> Result<Vec<Package>> {
     let (Some((processor, _, architecture)), true) = (own, cfg!(target_os = "linux")) else {
         bail!("the Linux packages are made on Linux, for its own x64 or ARM64 processor");
     };
-    let (program, name) = (build()?, format!("deskglove-{VERSION}-linux-{processor}"));
+    let (program, name) = (Build::Release.program()?, format!("deskglove-{VERSION}-linux-{processor}"));
     let tarball =
         Package { file: into.join(format!("{name}.tar.gz")), contents: contents(&program, architecture, [&name; 3])? };
     let folder = stage(&tarball.contents)?;

@@ -1,7 +1,9 @@
 //! Shows that an installed program needs nothing from the checkout, and no privileges.
 
+use crate::builds::{self, Build};
 use crate::dist::{self, Package};
-use crate::{command, root, run, setup, target_folder, windows_tests};
+use crate::pytest::Request;
+use crate::{command, root, run, setup, target_folder, timing, windows_fixtures, windows_tests};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::Path;
@@ -38,9 +40,9 @@ fn spoil(package: &Package, other_program: &Path) -> Result<()> {
 }
 
 fn packages() -> Result<()> {
-    let wine = windows_tests::prepare()?;
+    let wine = windows_tests::prepare(Build::Release)?;
     for package in dist::run_all(&["linux", "windows-x64"])? {
-        spoil(&package, &target_folder().join("windows-fixtures/win32_app-i686.exe"))?;
+        spoil(&package, &windows_fixtures::build()?.join("win32_app-i686.exe"))?;
         let (unpacked, program) = (package.unpack()?, &package.contents.program);
         if program.extension().is_some() {
             let mut demo = command(setup::python()?, &["tests/run_in_wine.py"]);
@@ -60,12 +62,13 @@ fn from_git() -> Result<()> {
     let forget_own_crates = || run(&mut command("cargo", &["clean", "--quiet", "--release", "--workspace"]));
     forget_own_crates()?;
     let installed =
-        run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder()).args(crate::unoptimised_own_crates()));
+        run(install.arg(prefix.path()).arg("--target-dir").arg(target_folder()).arg(builds::QUICK_SETTINGS));
     forget_own_crates().and(installed)?;
     run_demo(prefix.path(), "bin/deskglove".as_ref(), false)
 }
 
-pub fn run_all() -> Result<()> {
+pub fn run_all(request: &Request) -> Result<()> {
+    ensure!(request.is_whole(), "`test install` takes no arguments");
     setup::install(&[setup::SANDBOX, setup::DEMO])?;
-    packages().and_then(|()| from_git())
+    timing::step("the packages", packages).and_then(|()| timing::step("cargo install", from_git))
 }

@@ -1,6 +1,7 @@
 //! The project's chores. Each installs what it needs first, and says so.
 
 mod bench;
+mod builds;
 mod cluster_tests;
 mod conda;
 mod cross;
@@ -8,28 +9,43 @@ mod dist;
 mod helper;
 mod install_check;
 mod lint;
+mod linux_tests;
 mod package_check;
+mod pytest;
 mod scenarios;
 mod setup;
+mod smoke_tests;
+mod suites;
+mod timing;
 mod vm_tests;
+mod windows_fixtures;
 mod windows_tests;
 mod wine;
 
 use anyhow::{Context, Result, bail, ensure};
+use builds::Build;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::Instant;
 
 const USAGE: &str = "\
 cargo xtask demo            build, then write and save a file in a real editor
-cargo xtask test [ARGS…]    unit and end-to-end tests; with ARGS, only the end-to-end ones that pytest picks by them
-cargo xtask test windows    the same for the Windows build, on Linux under Wine; takes ARGS too
-cargo xtask test vm         real guests in QEMU, libvirt and a double of Hyper-V, from an image that is built once; takes ARGS too
-cargo xtask test cluster    pods on a real Kubernetes node, which needs root and cgroup v1; takes ARGS too
-cargo xtask test frameworks the browser extension, and the providers for XAML, WinUI 3, Avalonia and WPF; takes ARGS too
-cargo xtask test wayland    sway and Mutter, both headless; takes ARGS too
-cargo xtask test loop       the quick scenarios, and a planted bug that is mended by reloading; takes ARGS too
-cargo xtask test load       10,000 calls from 16 clients, and a 2 GB file each way
-cargo xtask test install    run the demo from each package, and from a `cargo install` of the committed HEAD
+cargo xtask test            unit tests, then end-to-end tests in real apps
+cargo xtask test all        every suite but smoke, on the release build and in full; skips what this machine cannot run
+cargo xtask test [SUITE] [--release] [--full] [ARGS…]
+    linux                   the default on Linux
+    windows                 the default on Windows; on Linux, the Windows build under Wine
+    smoke                   a short run of Wine, Wayland, the frameworks and a QEMU guest
+    wayland                 sway and Mutter, both headless
+    frameworks              the browser extension, and the providers for XAML, WinUI 3, Avalonia and WPF
+    vm                      real guests in QEMU, libvirt and a double of Hyper-V, from an image that is built once
+    cluster                 pods on a real Kubernetes node, which needs root and cgroup v1
+    loop                    the quick scenarios, and a planted bug that is mended by reloading
+    load                    10,000 calls from 16 clients, and a 2 GB file each way
+    install                 the demo from each package, and from a `cargo install` of the committed HEAD
+    --release               test the optimised program, which takes minutes to build
+    --full                  repeat and wait as long as `all` does
+    ARGS                    only the end-to-end tests that pytest picks by them, such as -k NAME
 cargo xtask scenarios       run all of scenarios/linux, or with `wine` of scenarios/wine; takes the flags of `deskglove run`
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
@@ -73,38 +89,11 @@ fn output_of(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-fn build() -> Result<PathBuf> {
-    run(&mut command("cargo", &["build", "--release", "--locked"]))?;
-    Ok(target_folder().join("release").join("deskglove").with_extension(std::env::consts::EXE_EXTENSION))
-}
-
-/// Unit tests share the release build's dependencies, and would gain less from optimising the rest than it takes.
-fn unoptimised_own_crates() -> [String; 8] {
-    ["agent", "engine", "files", "machines", "model", "platform", "providers", "tools"]
-        .map(|name| format!("--config=profile.release.package.deskglove-{name}.opt-level=0"))
-}
-
-fn pytest(python: &Path, workers: u8) -> Command {
-    command(python, &["-m", "pytest", "-q", "--dist", "worksteal", "-n", &workers.to_string()])
-}
-
-fn test(pytest_args: &[&str]) -> Result<()> {
-    setup::install(&[setup::SANDBOX, setup::DEMO, setup::TESTS])?;
-    let (python, binary) = (setup::python()?, build()?);
-    if pytest_args.is_empty() {
-        run(command("cargo", &["test", "--release", "--locked", "--lib"]).args(unoptimised_own_crates()))?;
-    }
-    // Each worker has its own sandbox, and tests spend much of their time waiting.
-    run(pytest(&python, 3)
-        .args(pytest_args)
-        .env("DESKGLOVE_BINARY", binary)
-        .env("DESKGLOVE_DEV_CACHE", setup::cache_folder()?)
-        .env("NODE", setup::node()?)
-        .env("SSHD", setup::sshd()?))
-}
-
 fn main() -> ExitCode {
-    dispatch().map_or_else(
+    let began = Instant::now();
+    let outcome = builds::claim(&builds::shared_folder(), &root()).and_then(|()| dispatch());
+    timing::report(began.elapsed());
+    outcome.map_or_else(
         |error| {
             eprintln!("xtask: {error:#}");
             ExitCode::FAILURE
@@ -120,38 +109,24 @@ fn dispatch() -> Result<()> {
             if !cfg!(windows) {
                 setup::install(&[setup::SANDBOX, setup::DEMO])?;
             }
-            run(command(build()?, &["demo"]).args(rest))
+            run(command(Build::Release.program()?, &["demo"]).args(rest))
         }
-        ["test", "install"] => install_check::run_all(),
         ["dist", ref names @ ..] => dist::run_all(names).map(drop),
         ["dev-install", ref rest @ ..] => {
-            run(command(build()?, &["install"]).args(cfg!(windows).then_some("--dev")).args(rest))
+            run(command(Build::Release.program()?, &["install"]).args(cfg!(windows).then_some("--dev")).args(rest))
         }
-        ["test", "load"] => test(&["-m", "load", "-n", "0", "-rP"]),
-        ["test", "loop", ref rest @ ..] => {
-            setup::install(&[setup::SCENARIOS])?;
-            test(&[&["-m", "loop", "-n", "2"], rest].concat())
-        }
-        ["test", "wayland", ref rest @ ..] => {
-            setup::install(&[setup::SCENARIOS, setup::WAYLAND])?;
-            test(&[&["-m", "wayland", "-n", "2"], rest].concat())
-        }
+        ["test", ref rest @ ..] => suites::run(rest),
         ["scenarios", "wine", ref rest @ ..] => scenarios::in_wine(rest),
         ["scenarios", ref rest @ ..] => scenarios::in_sandboxes(rest),
-        ["test", "cluster", ref rest @ ..] => cluster_tests::run_all(rest),
-        ["test", "frameworks", ref rest @ ..] => windows_tests::frameworks(rest),
-        ["test", "vm", ref rest @ ..] => vm_tests::run_all(rest),
-        ["test", "windows", ref rest @ ..] => windows_tests::run_all(rest),
-        ["test", ref rest @ ..] if cfg!(windows) => windows_tests::run_all(rest),
-        ["test", ref rest @ ..] => test(rest),
         ["lint"] => lint::run_all(),
         ["helper"] => helper::rebuild(),
         ["bench", "fleet", ref rest @ ..] => cluster_tests::bench(rest),
         ["bench", "vm"] => vm_tests::bench(),
         ["bench", ref rest @ ..] => bench::run_one(rest),
-        ["docs"] => {
-            Ok(std::fs::write(root().join("docs/tools.md"), output_of(&mut command(build()?, &["reference"]))?)?)
-        }
+        ["docs"] => Ok(std::fs::write(
+            root().join("docs/tools.md"),
+            output_of(&mut command(Build::Release.program()?, &["reference"]))?,
+        )?),
         _ => bail!("usage:\n{USAGE}"),
     }
 }

@@ -1,7 +1,8 @@
 //! System packages and Python tools.
 
-use crate::{command, conda, output_of, root, run};
+use crate::{command, conda, output_of, root, run, timing};
 use anyhow::{Context, Result, bail};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -52,9 +53,9 @@ pub fn is_root() -> bool {
     output_of(&mut command("id", &["-u"])).is_ok_and(|id| id.trim() == "0")
 }
 
-fn is_installed(package: &str) -> bool {
-    output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status}\n", package]))
-        .is_ok_and(|status| status.lines().any(|line| line == "installed"))
+fn installed_packages() -> Result<HashSet<String>> {
+    let listed = output_of(&mut command("dpkg-query", &["--show", "--showformat=${db:Status-Status} ${Package}\n"]))?;
+    Ok(listed.lines().filter_map(|line| line.strip_prefix("installed ")).map(str::to_owned).collect())
 }
 
 pub fn as_root() -> Command {
@@ -78,9 +79,9 @@ pub fn install(groups: &[Packages]) -> Result<()> {
         groups.iter().for_each(|group| eprintln!("  for {}: {}", group.purpose, group.debian));
         return Ok(());
     }
-    let mut missing = Vec::new();
+    let (installed, mut missing) = (installed_packages()?, Vec::new());
     for group in groups {
-        let lacking: Vec<_> = group.debian.split_whitespace().filter(|package| !is_installed(package)).collect();
+        let lacking: Vec<_> = group.debian.split_whitespace().filter(|package| !installed.contains(*package)).collect();
         if !lacking.is_empty() {
             eprintln!("Installing with apt-get, for {}: {}", group.purpose, lacking.join(" "));
         }
@@ -89,11 +90,15 @@ pub fn install(groups: &[Packages]) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
     }
+    timing::step("set-up: apt-get", || install_missing(&missing))
+}
+
+fn install_missing(missing: &[&str]) -> Result<()> {
     run(&mut apt(&["update"]))?;
     // QEMU removes a qemu-utils of another version, which must then be installed again.
     let needs_its_tools = missing.contains(&"qemu-system-x86") && !missing.contains(&"qemu-utils");
     run(apt(&["install", "--yes", "--no-install-recommends"]).args(missing))?;
-    if needs_its_tools && !is_installed("qemu-utils") {
+    if needs_its_tools && !installed_packages()?.contains("qemu-utils") {
         run(&mut apt(&["install", "--yes", "--no-install-recommends", "qemu-utils"]))?;
     }
     Ok(())
@@ -118,7 +123,8 @@ pub fn once(folder: &Path, recipe: &str, make: impl FnOnce() -> Result<()>) -> R
     }
     std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
     std::fs::write(&stamp, "")?;
-    make()?;
+    let name = folder.strip_prefix(cache_folder()?).unwrap_or(folder);
+    timing::step(&format!("set-up: {}", name.display()), make)?;
     Ok(std::fs::write(stamp, recipe)?)
 }
 

@@ -1,6 +1,8 @@
 //! The tests and the benchmark that need real guests.
 
-use crate::{build, command, pytest, run, setup, windows_tests};
+use crate::builds::Build;
+use crate::pytest::{Places, Request};
+use crate::{command, run, setup, windows_tests};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -23,19 +25,20 @@ fn image(binary: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
-pub fn run_all(pytest_args: &[&str]) -> Result<()> {
+/// With what the double of Hyper-V needs, which runs the Windows build.
+pub fn prepare(build: Build) -> Result<Places> {
     setup::install(&[setup::SANDBOX, setup::VM, setup::BROWSER])?;
-    let (python, binary) = (setup::python()?, build()?);
-    run(pytest(&python, 2)
-        .args(["-m", "vm", "--dist", "loadgroup"])
-        .args(pytest_args)
-        .env("DESKGLOVE_IMAGE", image(&binary)?)
-        .envs(windows_tests::prepare()?)
-        .env("SSHD", setup::sshd()?))
+    let mut places = windows_tests::prepare(build)?;
+    places.extend([("DESKGLOVE_IMAGE", image(&build.program()?)?), ("SSHD", setup::sshd()?)]);
+    Ok(places)
+}
+
+pub fn run_all(request: &Request) -> Result<()> {
+    request.run("vm", &["-m", "vm", "-n", "2", "--dist", "loadgroup"], &prepare(request.build)?)
 }
 
 pub fn bench() -> Result<()> {
     setup::install(&[setup::VM])?;
-    let binary = build()?;
+    let binary = Build::Release.program()?;
     run(command(setup::python()?, &["bench/vm_restore.py"]).arg(&binary).arg(image(&binary)?))
 }
