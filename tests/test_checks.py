@@ -3,7 +3,7 @@
 import time
 
 import test_contract as contract
-from harness import FIXTURES, SYSTEM_PYTHON, App, eventually, pixel_of
+from harness import FIXTURES, IS_FULL, SYSTEM_PYTHON, App, eventually, pixel_of
 
 
 def test_a_gtk4_button_in_a_disabled_box_is_refused(desk, gtk4):
@@ -41,13 +41,14 @@ def test_a_blinking_caret_never_makes_pixels_stale(desk, app):
     caret = (desk("vm_observe", handle=app.handle)["focused"]["rect"]["left"] + 14, y)
     assert abs(x - caret[0]) > 20
     app('widgets["Name"].connect("button-press-event", lambda *_: log.append("click"))')
-    blinks = 0
-    for _ in range(50):
+    blinks = clicks = 0
+    while clicks < (50 if IS_FULL or not blinks else 15):
+        clicks += 1
         observed = desk("vm_observe", handle=app.handle)
         time.sleep(1.3)
         blinks += desk("vm_observe", handle=app.handle).png != observed.png
         desk("vm_click", **pixel_of(observed, caret), observe_after="none", settle_ms=0)
-    assert app.log == ["click"] * 50
+    assert app.log == ["click"] * clicks
     assert blinks > 0
 
 

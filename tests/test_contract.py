@@ -86,10 +86,16 @@ class Windows(Linux):
         return [found for found in self.desk.windows.processes("-n 600") if found.name().lower().startswith("ping")]
 
 
-SCALES = [pytest.param(scale, id=f"sway at {scale}", marks=pytest.mark.wayland) for scale in [1, 2]]
+PLATFORMS = [
+    "linux",
+    pytest.param(1, id="sway at 1", marks=pytest.mark.wayland),
+    pytest.param(2, id="sway at 2", marks=[pytest.mark.wayland, pytest.mark.smoke]),
+    pytest.param("local", marks=[pytest.mark.windows, pytest.mark.smoke]),
+    pytest.param("command", marks=pytest.mark.windows),
+]
 
 
-@pytest.fixture(params=["linux", *SCALES, *(pytest.param(route, marks=pytest.mark.windows) for route in ROUTES)])
+@pytest.fixture(params=PLATFORMS)
 def platform(request):
     if request.param == "linux":
         return Linux(request.getfixturevalue("desk"))

@@ -71,6 +71,7 @@ def test_a_planted_bug_fails_a_scenario_until_it_is_mended_and_reloaded(home):
         assert desk("dev_server")["shell_restart_required"]
 
 
+@pytest.mark.smoke
 def test_the_quick_scenarios_pass(home):
     run = Run(home, SCENARIOS / "linux", "--tag", "quick")
     assert run.passed() and len(run.rows) >= 10

@@ -232,7 +232,7 @@ def with_hang_up(handling, *command):
     return ["env", f"--{handling}-signal=HUP", *command]
 
 
-@pytest.mark.parametrize(("way", "is_piped"), [(signal.SIGINT, False), (signal.SIGHUP, False), (signal.SIGHUP, True)])
+@pytest.mark.parametrize(("way", "is_piped"), [("SIGINT", False), ("SIGHUP", False), ("SIGHUP", True)])
 def test_an_interrupted_run_keeps_its_results_and_leaves_no_sandbox(home, way, is_piped):
     waits = scenario([step("vm_exec", command="exec sleep 601", timeout_ms=600_000)], [IS_WRITTEN])
     write_scenarios(home / "suite", a=scenario([WRITE], [IS_WRITTEN]), b=waits)
@@ -242,7 +242,7 @@ def test_an_interrupted_run_keeps_its_results_and_leaves_no_sandbox(home, way, i
         os.close(inside)
         eventually(lambda: sandbox_processes(home, "601"), 60)
         os.close(terminal)
-        running.send_signal(way)
+        running.send_signal(signal.Signals[way])
     assert ElementTree.parse(home / "junit.xml").find("testsuite").get("errors") == "1"
     results = json.loads((home / "deskglove-results/results.json").read_text())
     assert running.returncode == 1 and results["interrupted"]

@@ -3,10 +3,10 @@
 import concurrent.futures
 
 import pytest
-from harness import App, eventually
+from harness import IS_FULL, App, eventually
 
 HARD = "héllo Ñandú ÀÉ Spaß 日本語 🙂 <a> 30% {b} ^+~"
-ROUNDS = 50
+ROUNDS = 50 if IS_FULL else 15
 LOCK_MASK = 2
 
 
@@ -28,7 +28,7 @@ def type_rounds(desk, target):
 
 
 @pytest.mark.parametrize("script", ["gtk3_app.py", "qt_app.py"])
-def test_hard_text_is_exact_fifty_times_under_load(desk, under_load, x11, script):
+def test_hard_text_is_exact_many_times_under_load(desk, under_load, x11, script):
     app = App(desk, script)
     before = x11("input_state")
     under_load()
@@ -37,7 +37,7 @@ def test_hard_text_is_exact_fifty_times_under_load(desk, under_load, x11, script
     assert x11("input_state") == before
 
 
-def test_hard_text_is_exact_fifty_times_under_load_in_chromium(desk, under_load, browser):
+def test_hard_text_is_exact_many_times_under_load_in_chromium(desk, under_load, browser):
     page = browser()
     desk("vm_wait", kind="control_exists", **page.control("Send"), **{"assert": True})
     under_load()

@@ -30,6 +30,14 @@ def tell(folder, verb, argument="", timeout=10):
     return answer
 
 
+def copy_or_link(source, copy):
+    """A prefix's libraries take over a gigabyte, and no test changes one. Wine sees the cache read-only in /mnt."""
+    if source.endswith(".dll"):
+        os.symlink("/mnt/cache" / Path(source).relative_to(CACHE), copy)
+    else:
+        shutil.copy2(source, copy)
+
+
 class Windows:
     def __init__(self):
         self._stack = contextlib.ExitStack()
@@ -45,8 +53,9 @@ class Windows:
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp"]
         display = self._stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
         self._stack.callback(display.terminate)
-        prefix = self.folder / "prefix"
-        subprocess.run(["cp", "-a", "--reflink=auto", CACHE / "wine" / "prefix", prefix], check=True)
+        prefix = shutil.copytree(
+            CACHE / "wine" / "prefix", self.folder / "prefix", symlinks=True, copy_function=copy_or_link
+        )
         self.wrapper = [WINE, "wine"]
         self.env = {
             "PATH": "/usr/bin:/bin",

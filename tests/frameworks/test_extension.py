@@ -29,6 +29,7 @@ def dom_of(desk, handle, automation_id="heading"):
     return tree
 
 
+@pytest.mark.smoke
 def test_the_dom_is_read_patched_and_edited(page, desk):
     dom = dom_of(desk, page.handle)
     assert "remote-debugging" not in desk.shell("cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' '; true")

@@ -46,6 +46,7 @@ def test_the_tree_has_its_windows_parts_in_their_places(win, app, tree):
     assert "attributes" not in fast.node(automation_id="Source", value="Bound")
 
 
+@pytest.mark.smoke
 def test_typed_values_reach_the_app_and_its_style_returns_after_a_clear(app, tree):
     save = tree.key(automation_id="Save")
     listed = tree.properties(save)

@@ -36,6 +36,7 @@ def click_by_sight(desk, app, name):
     desk("vm_click", **sighted())
 
 
+@pytest.mark.smoke
 def test_mousepad_is_seen_typed_into_and_saved(gnome):
     file, bare = gnome.files / "note.txt", gnome("vm_observe").image
     file.touch()

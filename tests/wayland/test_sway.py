@@ -57,6 +57,7 @@ def test_a_controls_rectangle_is_where_the_screenshot_shows_it(sway_desk, scale,
 
 
 @pytest.mark.parametrize("backend", ["wayland", "x11"])
+@pytest.mark.smoke
 def test_any_text_is_typed_exactly(sway_desk, backend):
     desk = sway_desk(1)
     app = App(desk, "gtk3_app.py", env={"GDK_BACKEND": backend})
@@ -111,6 +112,7 @@ def test_windows_are_arranged(sway):
     assert app("log") == ["First"]
 
 
+@pytest.mark.smoke
 def test_qt_and_gtk4_are_clicked_and_typed_into(sway):
     qt = App(sway, "qt_app.py")
     sway("vm_click", **qt.control("Below"))

@@ -10,6 +10,7 @@ TEXT = "héllo 日本語 🙂"
 
 
 @WINE_APP
+@pytest.mark.smoke
 def test_notepad_saves_through_its_dialog(either, windows):
     file = windows.new_folder() / "grüße.txt"
     notepad = either("vm_launch", path="notepad")["handle"]
@@ -66,6 +67,7 @@ def test_a_wpf_button_is_found_among_many_nodes_and_clicked(either):
     assert eventually(lambda: app.log) == [name]
 
 
+@pytest.mark.smoke
 def test_wpf_controls_pass_the_same_checks(win):
     app = DotNetApp(win, "0")
     observed = win("vm_observe", handle=app.handle, controls=True)

@@ -25,10 +25,8 @@ def names_in(listing):
 
 def test_windows_own_python_collects_the_tests_that_linux_does(windows):
     # Wine sees only /tmp.
-    copy = windows.new_folder()
-    for name in ["tests", "clients"]:
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("node_modules", "__pycache__"))
-    shutil.copy(ROOT / "pyproject.toml", copy)
+    unneeded = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "target")
+    copy = shutil.copytree(ROOT, windows.new_folder() / "checkout", ignore=unneeded)
     there = windows.run(rf"{PYTHON}\interpreter\python.exe", "-c", PYTEST, rf"{PYTHON}\packages", *COLLECT, cwd=copy)
     assert there.returncode == 0, (there.stdout + there.stderr).decode()[-3000:]
     here = subprocess.run([sys.executable, "-m", "pytest", *COLLECT], cwd=ROOT, capture_output=True, check=True)

@@ -15,6 +15,7 @@ TEXT = "héllo 日本語 🙂"
 KEY = r"HKCU\Software\Deskglove tests"
 
 
+@pytest.mark.smoke
 def test_powershell_is_the_default_and_keeps_text_and_exit_codes(win, windows):
     folder = windows.new_folder()
     script = f"""'{TEXT} "q" $x'\n[Console]::Error.WriteLine($env:SAID)\n"""
@@ -154,6 +155,7 @@ def test_a_file_tells_its_version(win):
     assert info["version"] == stated[1].strip()
 
 
+@pytest.mark.smoke
 def test_files_go_both_ways_and_into_evidence(either, windows):
     source, guest = either.home / "work" / "source", windows.new_folder() / "there"
     (source / "a b" / "empty").mkdir(parents=True)

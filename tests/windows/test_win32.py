@@ -12,6 +12,7 @@ ARCHITECTURES = pytest.mark.parametrize("architecture", ["x86_64", "i686"])
 
 
 @ARCHITECTURES
+@pytest.mark.smoke
 def test_each_standard_control_is_read(win, architecture):
     app = Win32App(win, architecture=architecture)
     lines = win("vm_observe", handle=app.handle, controls=True)["controls"].splitlines()
@@ -35,6 +36,7 @@ def test_each_standard_control_is_read(win, architecture):
 
 
 @ARCHITECTURES
+@pytest.mark.smoke
 def test_each_action_reaches_the_apps_own_handler(win, architecture):
     app = Win32App(win, architecture=architecture)
     for tool, name, arguments, verified, logged in [

@@ -28,7 +28,10 @@ pub struct Package {
 fn contents(program: &Path, architecture: Architecture, [bin, share, doc]: [&str; 3]) -> Result<Contents> {
     let own_path = Path::new(bin).join(program.file_name().unwrap_or_default());
     let mut files = vec![(own_path.clone(), program.to_owned())];
-    files.extend(["README.md", "CHANGELOG.md", "LICENSE", "Containerfile"].map(|name| (Path::new(doc).join(name), root().join(name))));
+    files.extend(
+        ["README.md", "CHANGELOG.md", "LICENSE", "Containerfile"]
+            .map(|name| (Path::new(doc).join(name), root().join(name))),
+    );
     for (place, folder) in [(doc, "docs"), (doc, "plugins"), (share, "skills")] {
         let found = package_check::files_in(&root().join(folder))?;
         files.extend(

@@ -2,8 +2,10 @@
 
 use crate::builds::{self, Build};
 use crate::pytest::{Places, Request};
-use crate::{run, setup, timing};
+use crate::{command, run, setup, timing};
 use anyhow::Result;
+
+const XTASK_TESTS: [&str; 5] = ["test", "--quiet", "--locked", "--package=xtask", "--example=xtask"];
 
 pub fn prepare(build: Build) -> Result<Places> {
     setup::install(&[setup::SANDBOX, setup::DEMO, setup::TESTS])?;
@@ -14,10 +16,8 @@ pub fn prepare(build: Build) -> Result<Places> {
 fn unit_tests() -> Result<()> {
     let mut cargo = Build::Quick.cargo(None, &["test", "--lib"])?;
     timing::step("unit tests", || run(&mut cargo))?;
-    timing::step("unit tests: xtask", || run(&mut crate::command("cargo", &XTASK_TESTS)))
+    timing::step("unit tests: xtask", || run(&mut command("cargo", &XTASK_TESTS)))
 }
-
-const XTASK_TESTS: [&str; 5] = ["test", "--quiet", "--locked", "--package=xtask", "--example=xtask"];
 
 pub fn everyday(request: &Request) -> Result<()> {
     let places = prepare(request.build)?;

@@ -1,9 +1,12 @@
 //! Runs the end-to-end tests.
 
 use crate::builds::Build;
-use crate::{command, run, setup, timing};
-use anyhow::Result;
+use crate::{command, setup, timing};
+use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
+
+/// One of pytest's exit codes.
+const NOTHING_SELECTED: i32 = 5;
 
 /// The variables that tell the tests where the programs and their fixtures are.
 pub type Places = Vec<(&'static str, PathBuf)>;
@@ -28,6 +31,13 @@ impl Request<'_> {
         let mut pytest = command(setup::python()?, &["-m", "pytest", "-q"]);
         pytest.args(options).args(self.pytest_args).envs(places.iter().cloned());
         pytest.env("DESKGLOVE_DEV_CACHE", setup::cache_folder()?).envs(self.is_full.then_some(("DESKGLOVE_FULL", "1")));
-        timing::step(&format!("end-to-end tests: {suite}"), || run(&mut pytest))
+        let status =
+            timing::step(&format!("end-to-end tests: {suite}"), || pytest.status().context("cannot start pytest"))?;
+        ensure!(
+            status.code() != Some(NOTHING_SELECTED),
+            "no test of the suite `{suite}` matches; is it in another suite?"
+        );
+        ensure!(status.success(), "pytest ended with {status} in the suite `{suite}`");
+        Ok(())
     }
 }

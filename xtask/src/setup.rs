@@ -3,6 +3,7 @@
 use crate::{command, conda, output_of, root, run, timing};
 use anyhow::{Context, Result, bail};
 use std::collections::HashSet;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -115,13 +116,16 @@ pub fn cache_folder() -> Result<PathBuf> {
 pub fn once(folder: &Path, recipe: &str, make: impl FnOnce() -> Result<()>) -> Result<()> {
     let mut stamp = folder.as_os_str().to_owned();
     stamp.push(".recipe");
+    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
+    // Another command that needs the folder waits here, rather than removing what this one has half made.
+    let lock = File::create(Path::new(&stamp).with_extension("lock"))?;
+    lock.lock()?;
     if folder.exists() {
         if std::fs::read_to_string(&stamp).is_ok_and(|made| made == recipe) {
             return Ok(());
         }
         std::fs::remove_dir_all(folder).with_context(|| format!("remove the outdated {}", folder.display()))?;
     }
-    std::fs::create_dir_all(folder.parent().unwrap_or(folder))?;
     std::fs::write(&stamp, "")?;
     let name = folder.strip_prefix(cache_folder()?).unwrap_or(folder);
     timing::step(&format!("set-up: {}", name.display()), make)?;

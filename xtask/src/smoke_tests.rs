@@ -8,8 +8,9 @@ pub fn run_all(request: &Request) -> Result<()> {
     setup::install(&[setup::SCENARIOS, setup::WAYLAND])?;
     let places = [linux_tests::prepare(request.build)?, vm_tests::prepare(request.build)?].concat();
     if request.is_whole() {
-        // The other crates' unit tests are the same on every system.
-        windows_tests::unit_tests(&["--package", "deskglove-platform"], &places)?;
+        // The code for Windows is in `platform`. The program has no unit tests of a library, but naming it gives the
+        // dependencies the features that they were built with, so that none is compiled again.
+        windows_tests::unit_tests(&["--package=deskglove-platform", "--package=deskglove"], &places)?;
     }
     request.run("smoke", &["-m", "smoke", "-n", "3", "--dist", "loadgroup"], &places)
 }
