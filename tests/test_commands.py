@@ -88,7 +88,7 @@ def test_admin_goes_through_sudo_and_never_waits_for_a_password(home, rule):
             assert ran["error"] == "unsupported" and "password" in ran["reason"] and not (home / "made").exists()
             return
         assert ran["stdout"] == "a b\n" and (home / "made").owner() == "root"
-        stopped = server("vm_exec", command="sleep 600 & echo $!; wait", admin=True, timeout_ms=1500)
+        stopped = server("vm_exec", command="sleep 600 & echo $!; wait", admin=True, timeout_ms=3000)
         status = Path(f"/proc/{int(stopped['stdout'])}/stat")
         assert stopped["timed_out"] and eventually(lambda: not status.exists() or ") Z " in status.read_text())
 

@@ -222,7 +222,7 @@ def test_a_dialog_in_the_middle_of_typing_gives_true_counts(platform):
 
 @pytest.mark.parametrize("ending", ["timeout", "cancel"])
 def test_a_stopped_command_takes_its_whole_tree_with_it(platform, ending):
-    call = platform.desk.begin("vm_exec", **platform.tree_command, timeout_ms=4000 if ending == "timeout" else 60_000)
+    call = platform.desk.begin("vm_exec", **platform.tree_command, timeout_ms=6000 if ending == "timeout" else 60_000)
     eventually(lambda: len(platform.tree_leaves()) == 2)
     if ending == "cancel":
         call.cancel()

@@ -88,5 +88,6 @@ def test_a_long_command_and_a_long_wait_outlast_a_reload(home):
         wait = desk.begin("vm_wait", kind="file_exists", path="~/done", timeout_ms=200_000)
         eventually(lambda: (desk.files / "started").exists() and desk("dev_server")["calls_in_flight"] == 2)
         assert desk("dev_server", mode="reload")["agents"] == [{"vm": "test", "status": "replaced"}]
+        assert not command.done() and not wait.done()
         assert command.result()["stdout"] == "finished\n" and wait.result()["satisfied"]
         assert time.monotonic() - began >= seconds

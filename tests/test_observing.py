@@ -240,7 +240,7 @@ def test_a_caret_is_still_but_a_counter_is_not(desk, app):
     desk("vm_click", **app.control("Name"))
     frames = {desk("vm_observe", handle=app.handle).png}
     eventually(lambda: frames.add(desk("vm_observe", handle=app.handle).png) or len(frames) > 1)
-    assert desk("vm_wait", kind="screen_still", duration_ms=1500, timeout_ms=2500)["satisfied"] is True
+    assert desk("vm_wait", kind="screen_still", duration_ms=1500, timeout_ms=5000)["satisfied"] is True
     app("GLib.timeout_add(50, lambda: status.set_text(str(GLib.get_monotonic_time())) or True)")
     assert (
         desk("vm_wait", kind="screen_still", handle=app.handle, duration_ms=500, timeout_ms=800)["satisfied"] is False

@@ -48,3 +48,7 @@ jobs:
       - run: cargo xtask demo
       # Besides the doubles, this edits a text in the real Settings app through XAML's diagnostics.
       - run: cargo xtask test all
+        if: ${{ !cancelled() }}
+      # The quick build, which contributors test, needs more stack than the release.
+      - run: cargo xtask test -k each_standard_control
+        if: ${{ !cancelled() }}

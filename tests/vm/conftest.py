@@ -18,6 +18,9 @@ def pytest_collection_modifyitems(items):
             kind = getattr(item, "callspec", None) and item.callspec.params.get("lab")
             item.add_marker(pytest.mark.xdist_group(kind or "qemu"))
             item.add_marker(pytest.mark.timeout(900))
+            # A smoke run boots only one guest.
+            if kind not in (None, "qemu"):
+                item.own_markers = [marker for marker in item.own_markers if marker.name != "smoke"]
 
 
 @pytest.fixture(scope="session")

@@ -11,13 +11,10 @@ from vm_harness import SLOW, processes_in
 
 pytestmark = pytest.mark.vm
 ON_QEMU = pytest.mark.parametrize("lab", ["qemu"], indirect=True)
-SMOKE_ON_QEMU = pytest.mark.parametrize(
-    "lab", ["hyperv", pytest.param("qemu", marks=pytest.mark.smoke), "libvirt"], indirect=True
-)
 TEXT = "unsaved héllo 日本語"
 
 
-@SMOKE_ON_QEMU
+@pytest.mark.smoke
 def test_unsaved_text_and_a_file_come_back(lab, guest):
     digest = guest.shell("head -c 300000 /dev/urandom | tee precious | sha256sum")
     editor = guest("vm_launch", path="mousepad", args=["note.txt"])["handle"]

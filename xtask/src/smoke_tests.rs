@@ -8,7 +8,7 @@ pub fn run_all(request: &Request) -> Result<()> {
     setup::install(&[setup::SCENARIOS, setup::WAYLAND])?;
     let places = [linux_tests::prepare(request.build)?, vm_tests::prepare(request.build)?].concat();
     if request.is_whole() {
-        // The code for Windows is in `platform`. The program has no unit tests of a library, but naming it gives the
+        // Most code for Windows is in `platform`. The program has no library to test, but naming it gives the
         // dependencies the features that they were built with, so that none is compiled again.
         windows_tests::unit_tests(&["--package=deskglove-platform", "--package=deskglove"], &places)?;
     }
