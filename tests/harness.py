@@ -195,7 +195,9 @@ def sandbox_processes(home, *words):
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error):
             keeper = psutil.Process(pid)
-            if keeper.cmdline()[1:2] == ["keeper"] and keeper.cmdline()[2].startswith(f"{home}/"):
+            # It is read once, since a process that is ending loses its command line.
+            line = keeper.cmdline()
+            if line[1:2] == ["keeper"] and "".join(line[2:3]).startswith(f"{home}/"):
                 found += [keeper, *keeper.children(recursive=True)]
 
     def has_words(process):
@@ -209,6 +211,14 @@ def processes_at_home_in(folder):
     """Those whose HOME is below it. An app that a server started on `local` has no keeper above it."""
     everyone = psutil.process_iter(["environ"])
     return [one for one in everyone if (one.info["environ"] or {}).get("HOME", "").startswith(f"{folder}/")]
+
+
+def name_of(process):
+    """Empty for one that has ended since it was listed."""
+    try:
+        return process.name()
+    except psutil.NoSuchProcess:
+        return ""
 
 
 def is_alive(process):

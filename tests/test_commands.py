@@ -1,11 +1,12 @@
 """Background jobs, admin rights, installed apps and the clipboard."""
 
+import contextlib
 import os
 import shutil
-from pathlib import Path
 
+import psutil
 import pytest
-from harness import BINARY, Server, eventually, sandbox_processes
+from harness import BINARY, Server, eventually, is_alive, sandbox_processes
 
 ENTRY = """[Desktop Entry]
 Type=Application
@@ -89,8 +90,10 @@ def test_admin_goes_through_sudo_and_never_waits_for_a_password(home, rule):
             return
         assert ran["stdout"] == "a b\n" and (home / "made").owner() == "root"
         stopped = server("vm_exec", command="sleep 600 & echo $!; wait", admin=True, timeout_ms=3000)
-        status = Path(f"/proc/{int(stopped['stdout'])}/stat")
-        assert stopped["timed_out"] and eventually(lambda: not status.exists() or ") Z " in status.read_text())
+        assert stopped["timed_out"]
+        with contextlib.suppress(psutil.NoSuchProcess):
+            sleeper = psutil.Process(int(stopped["stdout"]))
+            eventually(lambda: not is_alive(sleeper))
 
 
 def test_apps_are_found_in_any_language_and_launched(desk):

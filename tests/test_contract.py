@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness import App, eventually, pixel_of, sandbox_processes
+from harness import App, eventually, name_of, pixel_of, sandbox_processes
 from wayland_harness import sway_windows
 from windows_harness import ROUTES, Win32App
 
@@ -83,7 +83,7 @@ class Windows(Linux):
     }
 
     def tree_leaves(self):
-        return [found for found in self.desk.windows.processes("-n 600") if found.name().lower().startswith("ping")]
+        return [found for found in self.desk.windows.processes("-n 600") if name_of(found).lower().startswith("ping")]
 
 
 PLATFORMS = [

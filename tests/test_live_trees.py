@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from harness import App, eventually, sandbox_processes
+from harness import App, eventually, name_of, sandbox_processes
 from live_harness import LivePage, Mirror
 
 
@@ -112,7 +112,7 @@ def test_keys_and_cursors_outlast_the_agent(desk, app):
     (agent,) = (
         one
         for one in sandbox_processes(desk.home, "agent")
-        if one.name() == "deskglove" and one.cmdline()[1] == "agent"
+        if name_of(one) == "deskglove" and one.cmdline()[1] == "agent"
     )
     agent.kill()
     eventually(lambda: not desk.attempt("vm_windows").is_error)

@@ -4,7 +4,7 @@ import os
 import stat
 
 import pytest
-from harness import FIXTURES, SYSTEM_PYTHON, App, Server, eventually, is_alive, sandbox_processes
+from harness import FIXTURES, SYSTEM_PYTHON, App, Server, eventually, is_alive, name_of, sandbox_processes
 
 CONNECT = """import socket, sys
 print([socket.socket().connect_ex((host, 8123)) == 0 for host in sys.argv[1:]])"""
@@ -128,8 +128,10 @@ def test_killing_the_server_leaves_nothing_of_the_built_in_sandbox(account):
         server("vm_start")
         server("vm_launch", path="mousepad")
         server.shell("mkdir -p locked/in && chmod 0 locked/in locked; (setsid sleep 600 > /dev/null 2>&1 &)")
+        # The shell has returned, but its child may not have become `sleep` yet.
+        eventually(lambda: "sleep" in map(name_of, sandbox_processes(account["home"])))
         processes = sandbox_processes(account["home"])
-        assert {"Xvfb", "openbox", "mousepad", "sleep"} <= {process.name() for process in processes}
+        assert {"Xvfb", "openbox", "mousepad", "sleep"} <= set(map(name_of, processes))
         server.process.kill()
         eventually(lambda: not any(map(is_alive, processes)))
     assert list((account["home"] / "state" / "temporary").iterdir()) == []
@@ -160,7 +162,10 @@ def test_a_death_in_the_middle_of_a_call_is_reported_and_recovered_from(server, 
     server("vm_start")
     assert bool(server.window(app.handle)) == apps_survive
     if not apps_survive:
-        assert [process.name() for process in processes if is_alive(process)] in ([], ["deskglove"])
+        assert [name for process in processes if (name := name_of(process)) and is_alive(process)] in (
+            [],
+            ["deskglove"],
+        )
         app = App(server, "gtk3_app.py")
     server("vm_type", **app.control("Name"), text="again ü")
     assert app('widgets["Name"].get_text()') == "again ü"

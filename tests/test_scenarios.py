@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 from conftest import CONFIG
-from harness import BINARY, FIXTURES, SYSTEM_PYTHON, Server, environment, eventually, sandbox_processes
+from harness import BINARY, FIXTURES, SYSTEM_PYTHON, Server, environment, eventually, name_of, sandbox_processes
 from scenario_harness import SCENARIOS, Run, scenario, step, write_scenarios
 
 APP = "${app.handle}"
@@ -254,7 +254,7 @@ def test_a_run_under_nohup_outlasts_its_terminal(home):
     waits = step("vm_exec", command="sleep 602; true", timeout_ms=600_000)
     write_scenarios(home / "suite", a=scenario([waits, WRITE], [IS_WRITTEN]))
     with subprocess.Popen(with_hang_up("ignore", BINARY, "run", "suite"), env=environment(home), cwd=home) as running:
-        sleepers = eventually(lambda: [p for p in sandbox_processes(home, "602") if p.name() == "sleep"], 60)
+        sleepers = eventually(lambda: [p for p in sandbox_processes(home, "602") if name_of(p) == "sleep"], 60)
         running.send_signal(signal.SIGHUP)
         sleepers[0].kill()
     assert running.returncode == 0

@@ -7,7 +7,7 @@ import zipfile
 
 import psutil
 import pytest
-from harness import eventually, is_alive, tree_of
+from harness import eventually, is_alive, name_of, tree_of
 from windows_harness import IS_NATIVE, Win32App, tell
 
 pytestmark = pytest.mark.windows
@@ -49,7 +49,7 @@ def test_cmd_gets_its_line_unchanged_and_its_output_is_decoded(win, windows):
 def test_a_job_is_read_and_cancelled(win, windows):
     job = win("vm_exec", command="echo begun& ping -n 500 127.0.0.1 >nul", shell="cmd", background=True)["job_id"]
     assert win("vm_job", job_id=job, wait_ms=20_000)["stdout"] == "begun\r\n"
-    eventually(lambda: [found for found in windows.processes("-n 500") if found.name().lower().startswith("ping")])
+    eventually(lambda: [found for found in windows.processes("-n 500") if name_of(found).lower().startswith("ping")])
     assert win("vm_job", job_id=job, cancel=True)["state"] == "cancelled"
     eventually(lambda: not windows.processes("-n 500"))
 
