@@ -105,6 +105,10 @@ fn main() -> ExitCode {
 fn dispatch() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["help" | "--help" | "-h"] | ["test", .., "--help" | "-h"] => {
+            println!("{USAGE}");
+            Ok(())
+        }
         ["demo", ref rest @ ..] => {
             if !cfg!(windows) {
                 setup::install(&[setup::SANDBOX, setup::DEMO])?;

@@ -35,7 +35,7 @@ impl Request<'_> {
             timing::step(&format!("end-to-end tests: {suite}"), || pytest.status().context("cannot start pytest"))?;
         ensure!(
             status.code() != Some(NOTHING_SELECTED),
-            "no test of the suite `{suite}` matches; is it in another suite?"
+            "no end-to-end test of the suite `{suite}` matches; `cargo xtask --help` lists the other suites"
         );
         ensure!(status.success(), "pytest ended with {status} in the suite `{suite}`");
         Ok(())

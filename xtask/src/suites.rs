@@ -2,8 +2,10 @@
 
 use crate::builds::Build;
 use crate::pytest::Request;
-use crate::{cluster_tests, command, conda, install_check, linux_tests, setup, smoke_tests, vm_tests, windows_tests};
-use anyhow::{Result, bail, ensure};
+use crate::{
+    cluster_tests, command, conda, install_check, linux_tests, root, setup, smoke_tests, vm_tests, windows_tests,
+};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::path::Path;
 
 /// What no command of this program can install.
@@ -76,7 +78,7 @@ enum Outcome {
 }
 
 /// One line for each suite, and then their counts. Only a run in which something passed and nothing failed is good.
-fn summary(outcomes: &[(&str, Outcome)]) -> (String, bool) {
+fn summary(outcomes: &[(&str, Outcome)]) -> (String, Result<()>) {
     let (mut text, mut passed, mut failed, mut skipped) = (String::new(), 0, 0, 0);
     for (name, outcome) in outcomes {
         let (count, said) = match outcome {
@@ -87,38 +89,58 @@ fn summary(outcomes: &[(&str, Outcome)]) -> (String, bool) {
         *count += 1;
         text += &format!("{name:<11}{said}\n");
     }
-    (format!("{text}suites: {passed} passed, {failed} failed, {skipped} skipped"), passed > 0 && failed == 0)
+    let verdict = match (passed, failed) {
+        (_, 1..) => Err(anyhow!("not every suite has passed")),
+        (0, _) => Err(anyhow!("this machine cannot run any suite")),
+        _ => Ok(()),
+    };
+    (format!("{text}suites: {passed} passed, {failed} failed, {skipped} skipped"), verdict)
 }
 
 fn run_all() -> Result<()> {
     let request = Request { build: Build::Release, is_full: true, pytest_args: &[] };
     let outcomes = SUITES.each_ref().map(|suite| {
-        eprintln!("\n=== {}", suite.name);
-        let run = || (suite.run)(&request).map_or_else(Outcome::Failed, |()| Outcome::Passed);
+        let run = || {
+            eprintln!("\n=== {}", suite.name);
+            (suite.run)(&request).map_or_else(Outcome::Failed, |()| Outcome::Passed)
+        };
         (suite.name, suite.lack().map_or_else(run, Outcome::Skipped))
     });
-    let (text, is_good) = summary(&outcomes);
+    let (text, verdict) = summary(&outcomes);
     println!("\n{text}");
-    ensure!(is_good, "a suite has failed, or none could run");
-    Ok(())
+    verdict
+}
+
+/// The suite that the words name, and those words that are left for pytest.
+fn choose<'a>(words: &'a [&'a str]) -> Result<(&'static Suite, &'a [&'a str])> {
+    let suites = || SUITES.iter().chain([&SMOKE]);
+    // A first word that is no option and no file must have been meant as a suite.
+    let is_for_pytest =
+        |word: &str| word.starts_with('-') || root().join(word.split("::").next().unwrap_or(word)).exists();
+    let (name, rest) = match words {
+        [name, rest @ ..] if suites().any(|suite| suite.name == *name) || !is_for_pytest(name) => (*name, rest),
+        _ => (if cfg!(windows) { "windows" } else { "linux" }, words),
+    };
+    let suite = suites().find(|suite| suite.name == name).with_context(|| {
+        let names: Vec<_> = suites().map(|suite| suite.name).collect();
+        format!("{name:?} is neither a file nor a suite; the suites are {}", names.join(", "))
+    })?;
+    Ok((suite, rest))
 }
 
 /// `args` are the words after `cargo xtask test`.
 pub fn run(args: &[&str]) -> Result<()> {
-    let named = |name: &str| SUITES.iter().chain([&SMOKE]).find(|suite| suite.name == name);
-    let (name, rest) = match args {
-        ["all"] => return run_all(),
-        ["all", ..] => bail!("`test all` takes no arguments; name one suite to pick among its tests"),
-        [name, rest @ ..] if named(name).is_some() => (*name, rest),
-        _ => (if cfg!(windows) { "windows" } else { "linux" }, args),
-    };
-    let Some(suite) = named(name) else { bail!("there is no suite {name:?}") };
-    if let Some(lack) = suite.lack() {
-        bail!("this machine cannot run the suite `{name}`: {lack}");
+    let words: Vec<_> = args.iter().copied().filter(|word| !["--release", "--full"].contains(word)).collect();
+    if let ["all", rest @ ..] = &words[..] {
+        ensure!(rest.is_empty(), "`test all` takes no arguments; name one suite to pick among its tests");
+        return run_all();
     }
-    let pytest_args: Vec<_> = rest.iter().copied().filter(|word| !["--release", "--full"].contains(word)).collect();
-    let build = if rest.contains(&"--release") { Build::Release } else { Build::Quick };
-    (suite.run)(&Request { build, is_full: rest.contains(&"--full"), pytest_args: &pytest_args })
+    let (suite, pytest_args) = choose(&words)?;
+    if let Some(lack) = suite.lack() {
+        bail!("this machine cannot run the suite `{}`: {lack}", suite.name);
+    }
+    let build = if args.contains(&"--release") { Build::Release } else { Build::Quick };
+    (suite.run)(&Request { build, is_full: args.contains(&"--full"), pytest_args })
 }
 
 #[cfg(test)]
@@ -127,20 +149,31 @@ mod tests {
 
     #[test]
     fn a_skipped_suite_is_counted_and_fails_nothing() {
-        let (text, is_good) = summary(&[("linux", Outcome::Passed), ("cluster", Outcome::Skipped("it needs root"))]);
+        let (text, verdict) = summary(&[("linux", Outcome::Passed), ("cluster", Outcome::Skipped("it needs root"))]);
         assert_eq!(text, "linux      passed\ncluster    skipped: it needs root\nsuites: 1 passed, 0 failed, 1 skipped");
-        assert!(is_good);
+        assert!(verdict.is_ok());
     }
 
     #[test]
     fn a_failure_or_a_run_of_nothing_is_not_good() {
-        assert!(!summary(&[("linux", Outcome::Passed), ("vm", Outcome::Failed(anyhow::anyhow!("no")))]).1);
-        assert!(!summary(&[("linux", Outcome::Skipped("it needs Linux"))]).1);
+        assert!(summary(&[("linux", Outcome::Passed), ("vm", Outcome::Failed(anyhow!("no")))]).1.is_err());
+        assert!(summary(&[("linux", Outcome::Skipped("it needs Linux"))]).1.is_err());
+    }
+
+    #[test]
+    fn the_first_word_is_a_suite_unless_it_is_an_option_or_a_file() {
+        let chosen = |words| choose(words).map(|(suite, rest)| (suite.name, rest.len())).map_err(|no| no.to_string());
+        let usual = if cfg!(windows) { "windows" } else { "linux" };
+        assert_eq!(chosen(&[]), Ok((usual, 0)));
+        assert_eq!(chosen(&["vm", "-k", "windows"]), Ok(("vm", 2)));
+        assert_eq!(chosen(&["-k", "windows"]), Ok((usual, 2)));
+        assert_eq!(chosen(&["tests/test_typing.py::test_one"]), Ok((usual, 1)));
+        assert!(chosen(&["waylnd"]).is_err_and(|error| error.contains("wayland")));
     }
 
     #[test]
     fn every_marker_of_pytest_has_a_suite() {
-        let settings = std::fs::read_to_string(crate::root().join("pyproject.toml")).unwrap();
+        let settings = std::fs::read_to_string(root().join("pyproject.toml")).unwrap();
         let markers =
             settings.lines().skip_while(|line| *line != "markers = [").skip(1).take_while(|line| *line != "]");
         let names: Vec<_> = markers.map(|line| line.trim().trim_matches('"').split(':').next().unwrap()).collect();
