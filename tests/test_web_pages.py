@@ -77,12 +77,16 @@ def test_a_search_by_name_finds_what_a_walk_of_the_whole_page_finds(desk):
     def find(**arguments):
         return desk("vm_find_controls", max_matches=100, **arguments)
 
+    def steady(found):
+        # Some seconds after a page has loaded, Chromium adds its memory use to the name of its tab.
+        return [match for match in found["matches"] if match["control_type"] != "TabItem"]
+
     eventually(lambda: find(handle=page.handle, control_name="Framed")["matches"], 30)
     top = find(handle=page.handle, control_type="Window")
     whole = {"observation_id": top["observation_id"], "index": top["matches"][0]["index"]}
     names = ["Edit", "Described only", "Size", "Row 7", "Letter", "Framed", "Order, live", "Reload"]
     for selector in [*({"control_name": name} for name in names), {"name_contains": "ROW 3"}]:
         sieved, walked = find(handle=page.handle, **selector), find(**whole, **selector)
-        assert sieved["matches"] == walked["matches"] != [], selector
+        assert steady(sieved) == steady(walked) != [], selector
     missed = find(handle=page.handle, control_name="Framde")
     assert missed["status"] == "not_found" and '"Framed"' in missed["near_misses"][0]
