@@ -88,5 +88,7 @@ def test_a_search_by_name_finds_what_a_walk_of_the_whole_page_finds(desk):
     for selector in [*({"control_name": name} for name in names), {"name_contains": "ROW 3"}]:
         sieved, walked = find(handle=page.handle, **selector), find(**whole, **selector)
         assert steady(sieved) == steady(walked) != [], selector
+        # The tab must agree too, with the search before the walk or with one after it.
+        assert walked["matches"] in (sieved["matches"], find(handle=page.handle, **selector)["matches"]), selector
     missed = find(handle=page.handle, control_name="Framde")
     assert missed["status"] == "not_found" and '"Framed"' in missed["near_misses"][0]
