@@ -171,7 +171,7 @@ def test_a_config_from_windows_is_read_and_a_misspelling_is_named(home):
     other.write_bytes(b'\xef\xbb\xbf[vm.test]\r\nkind = "sandbox"\r\nscreen = "2400x600"\r\n')
     with Server(home, vm="test", flags=["--config", str(other)]) as server:
         server("vm_start")
-        assert [server("vm_observe", **size).image.size for size in ({}, {"max_size": 0})] == [(1920, 480), (2400, 600)]
+        assert [server("vm_observe", **size).image.size for size in ({}, {"max_size": 0})] == [(1568, 392), (2400, 600)]
     other.write_text('[vm.test]\nkind = "sandbox"\nscren = "800x600"\n')
     refused = run(home, "mcp", "--config", other)
     assert refused.returncode == 1 and "line 3" in refused.stderr and "did you mean `screen`?" in refused.stderr

@@ -6,11 +6,11 @@ import base64
 import contextlib
 import json
 import os
-import tempfile
 import uuid
 from pathlib import Path
 from typing import Any, Mapping
 
+from . import screenshots
 from .address import locate
 from .errors import DeskgloveError, TransportError
 from .transport import call_tool
@@ -101,13 +101,10 @@ class Deskglove:
     def _save_images(self, images: list[dict[str, str]], result: dict[str, Any]) -> None:
         try:
             for image in images:
-                if self.image_dir:
-                    os.makedirs(self.image_dir, exist_ok=True)
-                descriptor, path = tempfile.mkstemp(".png", "deskglove-", self.image_dir)
-                with open(descriptor, "wb") as file:
-                    file.write(base64.b64decode(image["data"]))
-                result["_image"] = path
-                result.setdefault("_images", []).append(path)
+                result["_image"] = screenshots.save(base64.b64decode(image["data"]), self.image_dir)
+                result.setdefault("_images", []).append(result["_image"])
+            if images and not self.image_dir:
+                screenshots.remove_old(result["_images"])
         except OSError as error:
             # The call has run, and its result must not be lost.
             result["_image_error"] = str(error)

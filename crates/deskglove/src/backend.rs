@@ -104,7 +104,7 @@ impl Server {
         let (caller, _in_use) = (self.caller(progress), self.in_use());
         let answer = match question {
             Question::Call(call) => return self.call(call, caller).await,
-            Question::Tools => Ok(self.offer.tools().map(crate::mcp::describe).map(|tool| json!(tool)).collect()),
+            Question::Tools => Ok(json!(crate::mcp::listed_tools(&self.offer))),
             Question::Resources => Ok(json!(resources::list(caller).await)),
             Question::Read { uri, cursor } => async { Resource::at(&uri)?.read(caller, cursor).await }.await,
             Question::Version { uri, seen } => {

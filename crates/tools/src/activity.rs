@@ -32,7 +32,7 @@ pub fn summary(engine: &Engine, item: &Item) -> Option<Value> {
         "task_id": item.task.id,
         "tool": record.tool,
         "is_step": record.batch.is_some(),
-        "read_only": crate::all().iter().any(|tool| tool.name == record.tool && tool.hints.read_only),
+        "read_only": crate::all().iter().any(|tool| tool.name == record.tool && tool.only_reads()),
         "started_at": record.started_at,
         "elapsed_ms": record.elapsed_ms,
         "verdict": if matches!(item.stage, Stage::Running(_)) { "running" } else { Verdict::of(&record).label() },

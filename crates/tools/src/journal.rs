@@ -43,7 +43,7 @@ impl<'a> Pending<'a> {
         let names: Vec<_> = given.keys().take(MAX_LISTED_NAMES).map(|name| text::prefix(name, 100)).collect();
         let number = task.journal.next_number();
         // The viewer reads all the time, which would drown out what it is there to show.
-        let record = (!is_person || !tool.hints.read_only).then(|| Record {
+        let record = (!is_person || !tool.only_reads()).then(|| Record {
             number,
             batch,
             tool: tool.name.into(),

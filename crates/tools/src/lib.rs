@@ -1,6 +1,7 @@
 //! Each tool, defined once. Its schema, validation, help and reference page all come from that definition.
 //! Nothing here knows a transport.
 
+mod access;
 pub mod activity;
 mod arguments;
 mod batch;
@@ -18,6 +19,7 @@ mod schema;
 mod table;
 mod target;
 
+pub use access::Hints;
 pub use batch::{references, step::Step};
 pub use definitions::dev::{DevServer, Mode as DevMode};
 pub use deskglove_engine::Outcome;
@@ -26,7 +28,7 @@ pub use failure::{describe as describe_failure, shown as describe_error};
 pub use offer::{Offer, Set};
 pub use pipeline::call;
 pub use reference::{reference, section};
-pub use table::{Hints, Tool, all};
+pub use table::{Tool, all};
 
 use deskglove_engine::feed::Mark;
 use deskglove_engine::ownership::Claimant;

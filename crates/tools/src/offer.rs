@@ -1,6 +1,7 @@
 //! Which tools a server offers.
 
-use crate::Tool;
+use crate::table::Access;
+use crate::{Hints, Tool};
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Code, Error, Result};
 
@@ -67,6 +68,11 @@ impl Offer {
 
     pub fn tools(&self) -> impl Iterator<Item = &'static Tool> {
         crate::all().iter().filter(|tool| self.check(tool).is_ok())
+    }
+
+    pub fn hints(&self, tool: &Tool) -> Hints {
+        // A read-only server loads no helper and starts no plugin.
+        if self.read_only && tool.access == Access::Inspects { Access::Looks } else { tool.access }.hints()
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&'static Tool> {

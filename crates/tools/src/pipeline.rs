@@ -2,7 +2,7 @@
 
 use crate::definitions::task::EndTurn;
 use crate::journal::Pending;
-use crate::table::{Access, Runner};
+use crate::table::Runner;
 use crate::{Caller, Context, Outcome, Tool, arguments, failure};
 use deskglove_engine::replays::Attempt;
 use deskglove_engine::tasks::Task;
@@ -42,7 +42,7 @@ pub(crate) async fn call_within(
     batch: Option<Batch<'_>>,
 ) -> Outcome {
     let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
-    let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.hints.read_only);
+    let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.only_reads());
     let finisher = Finisher { caller, is_action, task_id: id.clone().ok().flatten(), is_step: batch.is_some() };
     let (tool, id) = match tool.and_then(|tool| Ok((tool, id?))) {
         Ok(known) => known,
@@ -84,7 +84,7 @@ fn admit(caller: Caller, tool: &Tool, given: Map<String, Value>, task: &Task) ->
 
 pub(crate) fn check_access(caller: Caller, tool: &Tool, arguments: &Value, task: &Task) -> Result<()> {
     let desktop = caller.engine.desktop(arguments["vm"].as_str())?;
-    if matches!(tool.access, Access::Reads | Access::Fetches | Access::Pulls | Access::Operates) {
+    if tool.access.goes_beyond_looking() {
         caller.engine.check_may_operate(&desktop)?;
     }
     if task.id.is_empty() && (tool.holds_state || (tool.changes)(arguments) || arguments["call_id"].is_string()) {

@@ -11,7 +11,6 @@ use deskglove_model::{Control, ControlType, Handle, Result, outline};
 use serde_json::{Value, json};
 
 pub const DEFAULT_MAX_CHARS: usize = 30_000;
-pub const DEFAULT_MAX_SIZE: u32 = 1920;
 pub const DEFAULT_MAX_NODES: usize = 300;
 const MAX_INDENT: usize = 40;
 

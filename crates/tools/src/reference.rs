@@ -76,12 +76,13 @@ fn rows(prefix: &str, schema: &Value) -> String {
 /// One tool's part of the page.
 pub fn section(tool: &Tool) -> String {
     let schema = Value::from(tool.listed_schema());
+    let hints = tool.access.hints();
     let hints = [
-        (tool.hints.read_only, "read-only"),
-        (tool.hints.destructive, "destructive"),
-        (tool.hints.idempotent, "idempotent"),
-        (tool.hints.open_world, "open-world"),
-        (!tool.hints.read_only && !tool.hints.destructive, "not destructive"),
+        (hints.read_only, "read-only"),
+        (hints.destructive, "destructive"),
+        (hints.idempotent, "idempotent"),
+        (hints.open_world, "open-world"),
+        (!hints.read_only && !hints.destructive, "not destructive"),
     ];
     let hints: Vec<_> = hints.into_iter().filter_map(|(set, hint)| set.then_some(hint)).collect();
     let rows = rows("", &schema);

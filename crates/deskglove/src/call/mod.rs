@@ -2,6 +2,7 @@
 
 mod arguments;
 pub mod client;
+mod screenshots;
 
 use anyhow::{Result, ensure};
 use clap::{Args, CommandFactory};
@@ -10,7 +11,7 @@ use deskglove_machines::paths::Paths;
 use deskglove_tools::Outcome;
 use serde_json::{Map, Value, json};
 use std::io::{Write, stdout};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const TOOL_ERROR: u8 = 1;
 const TRANSPORT_ERROR: u8 = 2;
@@ -25,7 +26,7 @@ pub struct Call {
     /// The task that the call belongs to
     #[arg(long, value_name = "ID", env = "DESKGLOVE_TASK_ID", default_value = CLI_TASK)]
     task: String,
-    /// Where to save screenshots [default: the temporary folder]
+    /// Where to save screenshots [default: the temporary folder, which keeps the newest 20]
     #[arg(long, value_name = "DIR")]
     images: Option<PathBuf>,
     /// List the tools, or after a tool's name, its arguments
@@ -45,13 +46,6 @@ fn help(tool: Option<&str>) -> String {
     format!("{usage}\nTools:\n{tools}\nExits with 0; 1 if the tool gave an error; 2 if the call could not be made.\n")
 }
 
-fn save(png: &[u8], folder: &Path) -> Result<String> {
-    std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::Builder::new().prefix("deskglove-").suffix(".png").tempfile_in(folder)?;
-    file.write_all(png)?;
-    Ok(file.keep()?.1.to_string_lossy().into())
-}
-
 impl Call {
     fn arguments(&self, tool: &str) -> Result<Map<String, Value>> {
         ensure!(
@@ -66,12 +60,11 @@ impl Call {
     fn send(&self, tool: &str, arguments: Map<String, Value>) -> Result<(Value, u8)> {
         let Outcome { mut json, images, is_error } =
             client::call(&client::find_or_start(&Paths::from_environment()?)?, tool, arguments)?;
-        let folder = self.images.clone().unwrap_or_else(std::env::temp_dir);
-        match images.iter().map(|image| save(image, &folder)).collect::<Result<Vec<_>>>() {
+        match screenshots::save(&images, self.images.as_deref()) {
             Ok(paths) if paths.is_empty() => {}
             Ok(paths) => (json["_image"], json["_images"]) = (json!(paths.last()), json!(paths)),
             // The call has run, and its result must not be lost.
-            Err(error) => json["_image_error"] = format!("cannot save in {}: {error}", folder.display()).into(),
+            Err(error) => json["_image_error"] = error.to_string().into(),
         }
         Ok((json, if is_error { TOOL_ERROR } else { 0 }))
     }

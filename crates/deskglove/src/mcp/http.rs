@@ -1,14 +1,14 @@
 //! MCP over Streamable HTTP, for whoever has passed the gate.
 
-use super::Connection;
+use super::{Connection, unreadable};
 use crate::backend::Backend;
 use crate::gate::{is_same, refuse, text};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, StatusCode, request};
+use axum::http::{HeaderMap, Method, StatusCode, header, request};
 use axum::middleware::{self, Next};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use deskglove_model::json_shape::{MAX_REQUEST_BYTES, Shape};
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
@@ -100,6 +100,10 @@ async fn guard(State(intake): State<Arc<Intake>>, request: Request, next: Next) 
     let shape = Shape::of(&body);
     if let Some(reason) = shape.excess() {
         return refuse(StatusCode::BAD_REQUEST, shape.id(), &reason);
+    }
+    if let Some(answer) = unreadable(&body, shape.id()).filter(|_| parts.method == Method::POST) {
+        return (StatusCode::BAD_REQUEST, [(header::CONTENT_TYPE, "application/json")], answer.to_string())
+            .into_response();
     }
     if intake.opens_a_session_too_many(&body).await {
         return refuse(StatusCode::SERVICE_UNAVAILABLE, shape.id(), &format!("{MAX_SESSIONS} sessions are open"));

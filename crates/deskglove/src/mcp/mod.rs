@@ -7,7 +7,7 @@ pub mod stdio;
 use crate::backend::{Backend, Call, Question};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use deskglove_machines::link::Progress;
-use deskglove_tools::Outcome;
+use deskglove_tools::{Hints, Offer, Outcome};
 use rmcp::model::{
     CacheScope, CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
     ContentBlock, GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
@@ -58,12 +58,23 @@ pub fn refusal(id: Option<&Value>, code: &str, reason: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": id, "error": ErrorData::invalid_request(reason.to_owned(), Some(json!({ "error": code }))) })
 }
 
+/// The answer to a request that is not JSON. It repeats the id where that can still be made out.
+fn unreadable(request: &[u8], id: Option<&Value>) -> Option<Value> {
+    let error = serde_json::from_slice::<Value>(request).err()?;
+    let reason = format!("the request is not valid JSON in UTF-8: {error}");
+    let error = ErrorData::parse_error(reason, Some(json!({ "error": "invalid_argument" })));
+    Some(json!({ "jsonrpc": "2.0", "id": id, "error": error }))
+}
+
 fn cancelled() -> ErrorData {
     ErrorData::internal_error("the call was cancelled", None)
 }
 
-pub fn describe(tool: &'static deskglove_tools::Tool) -> Tool {
-    let hints = tool.hints;
+pub fn listed_tools(offer: &Offer) -> Vec<Tool> {
+    offer.tools().map(|tool| describe(tool, offer.hints(tool))).collect()
+}
+
+fn describe(tool: &'static deskglove_tools::Tool, hints: Hints) -> Tool {
     let annotations = ToolAnnotations::new()
         .read_only(hints.read_only)
         .destructive(hints.destructive)
@@ -125,7 +136,7 @@ impl ServerHandler for Connection {
 
     async fn list_tools(&self, _: Page, _: Context) -> Result<ListToolsResult, ErrorData> {
         let tools = match &self.backend {
-            Backend::Own(server) => server.offer.tools().map(describe).collect(),
+            Backend::Own(server) => listed_tools(&server.offer),
             Backend::Shell(shell) => {
                 serde_json::from_value(shell.ask(Question::Tools, &Progress::default()).await.json)
                     .map_err(|error| ErrorData::internal_error(error.to_string(), None))?

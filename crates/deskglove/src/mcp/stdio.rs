@@ -1,21 +1,37 @@
-//! MCP on standard input and output. Each line is measured before the protocol sees it.
+//! MCP on standard input and output. Each line is measured and checked before the protocol sees it.
 
-use super::{Connection, refusal};
+use super::{Connection, refusal, unreadable};
 use crate::backend::Backend;
 use deskglove_model::json_shape::{MAX_REQUEST_BYTES, Shape};
 use rmcp::ServiceExt;
+use rmcp::model::ClientJsonRpcMessage;
 use rmcp::service::ServerInitializeError;
+use serde_json::Value;
 use std::io;
 use std::sync::Arc;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
 use tokio::sync::Mutex;
 
 const BUFFER_BYTES: usize = 256 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 async fn say(stdout: &Mutex<Stdout>, line: &[u8]) -> io::Result<()> {
     let mut stdout = stdout.lock().await;
     stdout.write_all(line).await?;
     stdout.flush().await
+}
+
+/// The protocol would drop such a line, or answer it without its id, and its client would wait for ever.
+fn objection(line: &[u8], shape: &Shape) -> Option<Value> {
+    if let Some(reason) = shape.excess() {
+        return Some(refusal(shape.id(), "limit_exceeded", &reason));
+    }
+    let message = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
+    if message.is_empty() || serde_json::from_slice::<ClientJsonRpcMessage>(message).is_ok() {
+        return None;
+    }
+    let misshapen = |id| refusal(Some(id), "invalid_argument", "the request does not have the form that MCP gives it");
+    unreadable(message, shape.id()).or_else(|| shape.id().map(misshapen))
 }
 
 async fn pass_requests(mut protocol: DuplexStream, stdout: Arc<Mutex<Stdout>>) -> io::Result<()> {
@@ -31,10 +47,12 @@ async fn pass_requests(mut protocol: DuplexStream, stdout: Arc<Mutex<Stdout>>) -
         }
         stdin.consume(length);
         if ends_line {
-            match shape.excess() {
-                None => protocol.write_all(&line).await?,
-                Some(reason) => {
-                    say(&stdout, format!("{}\n", refusal(shape.id(), "limit_exceeded", &reason)).as_bytes()).await?
+            match objection(&line, &shape) {
+                Some(answer) => say(&stdout, format!("{answer}\n").as_bytes()).await?,
+                None => {
+                    // The last request may lack its line end.
+                    line.extend((!line.ends_with(b"\n")).then_some(b'\n'));
+                    protocol.write_all(&line).await?
                 }
             }
             (line, shape) = Default::default();

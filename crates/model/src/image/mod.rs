@@ -85,9 +85,20 @@ pub struct Placement {
 impl Placement {
     const ZOOMED_SIDE: u32 = 1024;
     const MAX_ZOOM: u32 = 4;
+    /// A model rescales an image that is past either of these, and then names pixels of a picture that we never saw.
+    const DEFAULT_MAX_SIDE: u32 = 1568;
+    const DEFAULT_MAX_PIXELS: u32 = 1_150_000;
 
-    /// Shrinks `rect` to `max_size` a side (0 keeps its size). With `zoom`, a small one is enlarged.
-    pub fn fit(rect: Rect, max_size: u32, zoom: bool) -> Self {
+    /// Shrinks `rect` to `max_size` a side (0 keeps its size), or else to what a model takes as it is.
+    /// With `zoom`, a small one is enlarged.
+    pub fn fit(rect: Rect, max_size: Option<u32>, zoom: bool) -> Self {
+        let within = |side| Self::within(rect, side, zoom);
+        let is_small_enough = |image: &Self| image.width * image.height <= Self::DEFAULT_MAX_PIXELS;
+        let largest = || (1..=Self::DEFAULT_MAX_SIDE).rev().map(within).find(is_small_enough);
+        max_size.map(within).or_else(largest).unwrap_or_else(|| within(1))
+    }
+
+    fn within(rect: Rect, max_size: u32, zoom: bool) -> Self {
         let side = rect.width().max(rect.height()).max(1) as u32;
         let scale = match max_size {
             0 => 1.0,
@@ -140,11 +151,23 @@ mod tests {
     }
 
     #[test]
+    fn by_default_an_image_is_as_large_as_a_model_takes_unscaled() {
+        let size = |width, height| {
+            let image = Placement::fit(Rect::at(0, 0, width, height), None, false);
+            (image.width, image.height)
+        };
+        assert_eq!(size(1280, 800), (1280, 800));
+        assert_eq!(size(1920, 1080), (1430, 804));
+        assert_eq!(size(400, 4000), (157, 1568));
+        assert_eq!(size(8192, 8192), (1072, 1072));
+    }
+
+    #[test]
     fn pixels_map_back_through_shrinking_and_zoom() {
-        let shrunk = Placement::fit(Rect::at(100, 50, 2000, 1000), 500, false);
+        let shrunk = Placement::fit(Rect::at(100, 50, 2000, 1000), Some(500), false);
         assert_eq!((shrunk.width, shrunk.height), (500, 250));
         assert_eq!(shrunk.to_screen(Point { x: 499, y: 0 }), Point { x: 2098, y: 52 });
-        let zoomed = Placement::fit(Rect::at(10, 10, 100, 50), 1920, true);
+        let zoomed = Placement::fit(Rect::at(10, 10, 100, 50), None, true);
         assert_eq!((zoomed.width, zoomed.to_screen(Point { x: 399, y: 4 })), (400, Point { x: 109, y: 11 }));
     }
 }

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Raised whenever a message changes. `Hello` and `Welcome` never do, so that a mismatch can be reported.
-pub const GENERATION: u32 = 1;
+pub const GENERATION: u32 = 2;
 
 /// The most requests that one connection may have under way.
 pub const MAX_IN_FLIGHT: usize = 128;

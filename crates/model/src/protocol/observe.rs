@@ -64,7 +64,7 @@ pub struct Windows {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct ScreenshotSpec {
-    pub max_size: u32,
+    pub max_size: Option<u32>,
     pub region: Option<Rect>,
     pub display: Option<usize>,
 }

@@ -58,9 +58,7 @@ impl Step {
             check_access(context.caller, tool, &known, context.task)?;
             if let Some(path) = known["host_path"].as_str().filter(|_| found_in(&known["host_path"]).is_empty()) {
                 let path = context.caller.host_dirs.resolve(path)?;
-                (tool.access != Access::Operates)
-                    .then(|| context.caller.host_dirs.check_writable(&path))
-                    .transpose()?;
+                tool.access.writes_the_host().then(|| context.caller.host_dirs.check_writable(&path)).transpose()?;
             }
         }
         Ok((tool.changes)(&known))

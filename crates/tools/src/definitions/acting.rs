@@ -2,7 +2,7 @@
 
 use super::wait::Condition;
 use super::yes;
-use crate::present::{self, DEFAULT_MAX_CHARS, DEFAULT_MAX_NODES, DEFAULT_MAX_SIZE, DiffBase, Style, put};
+use crate::present::{self, DEFAULT_MAX_CHARS, DEFAULT_MAX_NODES, DiffBase, Style, put};
 use crate::target::{self, Named, window_required};
 use crate::{Context, Outcome};
 use deskglove_engine::feed::Mark;
@@ -149,8 +149,7 @@ impl Options {
         let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_));
         let after =
             self.observe_after.unwrap_or(if is_keyboard { ObserveAfter::None } else { ObserveAfter::Screenshot });
-        let screenshot =
-            ScreenshotSpec { max_size: self.max_size.unwrap_or(DEFAULT_MAX_SIZE), ..ScreenshotSpec::default() };
+        let screenshot = ScreenshotSpec { max_size: self.max_size, ..ScreenshotSpec::default() };
         let tree = TreeSpec { offscreen: false, fresh: false, max_depth: None, max_nodes: DEFAULT_MAX_NODES };
         let request = Act {
             target,

@@ -55,7 +55,7 @@ pub struct Set {
 impl Definition for Set {
     const NAME: &str = "vm_clipboard_set";
     const TITLE: &str = "Set the clipboard";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const RETURNS: &str = "`ok`, `chars`, `verified`";
     const RETURNS_DESKTOP_TEXT: bool = false;
 

@@ -138,7 +138,7 @@ pub struct Job {
 impl Definition for Job {
     const NAME: &str = "vm_job";
     const TITLE: &str = "Read or cancel a job";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const RETURNS: &str = "`job_id`, `pid`, `command`, `state` (`running`, `exited`, `timed_out` or `cancelled`), `exit_code`, `elapsed_ms`, \
         `stdout`, `stderr`, `stdout_next`, `stderr_next`, `complete` (it has ended and all is read), and `stdout_dropped` or `stderr_dropped` \
         for bytes that are no longer kept. Without `job_id`, `jobs`";

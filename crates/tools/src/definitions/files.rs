@@ -102,7 +102,7 @@ pub struct Files {
 impl Definition for Files {
     const NAME: &str = "vm_files";
     const TITLE: &str = "Work with files";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const SET: Set = Set::System;
     const RETURNS: &str = "For read, `text`, `size`, `next_offset`. For list and search, `resolved`, `entries` (each with `path`, `type`, `size`, `modified`; \
         with `contains`, `line` and `text`), `next_offset`, `incomplete_because`. For a change, `ok`, `verified`, and `file` as from vm_file_info";

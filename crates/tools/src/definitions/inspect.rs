@@ -64,7 +64,7 @@ pub struct TreeChanges {
 impl Definition for TreeChanges {
     const NAME: &str = "vm_tree_changes";
     const TITLE: &str = "Follow a window's tree";
-    const ACCESS: Access = Access::Looks;
+    const ACCESS: Access = Access::Inspects;
     const SET: Set = Set::Inspect;
     const RETURNS: &str = "`cursor`, `snapshot`, `events` ([their form](inspecting.md#events)), `truncated` (more follow at this cursor), \
         `incomplete_because`, `provider_errors` (each with `provider`, `error`, `reason`, `next`)";
@@ -116,7 +116,7 @@ fn shown(context: &Context, mut property: Property, max_chars: usize) -> (Proper
 impl Definition for Properties {
     const NAME: &str = "vm_properties";
     const TITLE: &str = "List a node's properties";
-    const ACCESS: Access = Access::Looks;
+    const ACCESS: Access = Access::Inspects;
     const SET: Set = Set::Inspect;
     const RETURNS: &str = "`schema_id`, `properties` (each with `id`, `name`, `type`, `editor`, `choices`, `min`, `max`, `writable`, `clearable`, \
         `value`, `source`, and where they hold, `flags`, `nullable`, `value_truncated`, `read_only_because`), `next_offset`";

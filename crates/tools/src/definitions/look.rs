@@ -1,9 +1,7 @@
 //! Tools that only look: screenshots, trees, searches and documents.
 
 use super::{default_of, yes};
-use crate::present::{
-    self, DEFAULT_MAX_NODES, DEFAULT_MAX_SIZE, DiffBase, Style, default_max_chars, fit, json_chars, put,
-};
+use crate::present::{self, DEFAULT_MAX_NODES, DiffBase, Style, default_max_chars, fit, json_chars, put};
 use crate::table::{Access, Definition};
 use crate::target::{Named, Place, Properties, Target, window_required};
 use crate::{Context, Outcome};
@@ -50,10 +48,9 @@ pub struct Observe {
     /// Reuse nothing cached.
     #[serde(default)]
     fresh: bool,
-    /// The image's longest side; 0 keeps full size.
-    #[serde(default = "default_of::<{ DEFAULT_MAX_SIZE as u64 }>")]
+    /// The image's longest side; 0 keeps full size. Default: at most 1,568, and 1.15 megapixels.
     #[schemars(range(max = 16_384))]
-    max_size: u64,
+    max_size: Option<u32>,
     #[schemars(range(max = 1000))]
     max_depth: Option<u32>,
     #[serde(default = "default_of::<{ DEFAULT_MAX_NODES as u64 }>")]
@@ -117,7 +114,7 @@ impl Definition for Observe {
         let request = observe::Observe {
             scope,
             screenshot: self.screenshot.then_some(ScreenshotSpec {
-                max_size: self.max_size as u32,
+                max_size: self.max_size,
                 region: self.screen_region(context)?,
                 display: self.display,
             }),

@@ -149,7 +149,7 @@ pub struct InstallAgent {
 impl Definition for InstallAgent {
     const NAME: &str = "vm_install_agent";
     const TITLE: &str = "Install the agent";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const SET: Set = Set::Machine;
     const RETURNS: &str = "`vm`, `agent` (with its `installation`)";
     const RETURNS_DESKTOP_TEXT: bool = false;
@@ -172,7 +172,7 @@ pub struct UpdateAgent {}
 impl Definition for UpdateAgent {
     const NAME: &str = "vm_update_agent";
     const TITLE: &str = "Update the agent";
-    const ACCESS: Access = Access::TurnsOff;
+    const ACCESS: Access = Access::Removes;
     const SET: Set = Set::Machine;
     const RETURNS: &str = "`vm`, `agent` (in a VM, with its `installation`)";
     const RETURNS_DESKTOP_TEXT: bool = false;

@@ -163,7 +163,7 @@ pub struct Unlock {}
 impl Definition for Unlock {
     const NAME: &str = "vm_unlock";
     const TITLE: &str = "Unlock a VM";
-    const ACCESS: Access = Access::Starts;
+    const ACCESS: Access = Access::Adds;
     const SET: Set = Set::Machine;
     const RETURNS: &str = "`vm`, `was_locked`, `locked` (false)";
     const RETURNS_DESKTOP_TEXT: bool = false;

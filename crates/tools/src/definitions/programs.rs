@@ -187,7 +187,7 @@ pub struct Processes {
 impl Definition for Processes {
     const NAME: &str = "vm_processes";
     const TITLE: &str = "List or end processes";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const SET: Set = Set::System;
     const RETURNS: &str = "For list, `processes` (each with `pid`, `parent_pid`, `name`, `command`, `memory_bytes`, `cpu_ms`), `total`, `truncated`. \
         For kill, `ok`, `pid`, `name`, `verified` (it ended within 3 s)";
@@ -244,7 +244,7 @@ pub struct Notify {
 impl Definition for Notify {
     const NAME: &str = "vm_notify";
     const TITLE: &str = "Show a notification";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Notifies;
     const SET: Set = Set::System;
     const RETURNS: &str =
         "`ok` (the desktop's notification service took it), `verified` (null: it may be set to show nothing)";

@@ -125,7 +125,7 @@ fn describe(value: &registry::Value, max_chars: usize) -> Value {
 impl Definition for Registry {
     const NAME: &str = "vm_registry";
     const TITLE: &str = "Work with the registry";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const SET: Set = Set::System;
     const RETURNS: &str = "`key`, `exists`; for a value, `name`, `type`, `value` (a qword from 2^53 on as text), `value_truncated`, and `type_code` \
         for any other type, which shows as binary. For get on a key, `values`, `keys`, `next_offset`. For a change, `ok` and `verified` too";

@@ -64,7 +64,7 @@ pub struct Push {
 impl Definition for Push {
     const NAME: &str = "vm_push";
     const TITLE: &str = "Copy files to a desktop";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const HOLDS_STATE: bool = true;
     const RETURNS: &str = "`host_path` and `guest_path` (resolved), `copied`, `skipped` (unchanged), `bytes`, `left_out` (the first 50, each with `path` and `reason`), \
         `left_out_count`. A mirror gives `status` (`planned` or `applied`), `copies`, `directories`, `deletions`, `counts` of those three, `skipped`, `bytes`; \

@@ -79,7 +79,7 @@ pub struct Arrange {
 impl Definition for Arrange {
     const NAME: &str = "vm_window";
     const TITLE: &str = "Arrange a window";
-    const ACCESS: Access = Access::Operates;
+    const ACCESS: Access = Access::Alters;
     const RETURNS: &str = "`ok`, `window` (as it is now; null once closed), `effect`, `verified`";
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {

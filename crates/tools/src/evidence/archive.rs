@@ -6,7 +6,7 @@ use crate::definitions::files::Info;
 use crate::table::Definition;
 use deskglove_engine::Secrets;
 use deskglove_engine::journal::{Entry, Record, Store};
-use deskglove_files::{Folder, MayGoOn, Staged, hash_file};
+use deskglove_files::{Folder, MayGoOn, Staged, hash_file, open_regular};
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
 use serde_json::{Value, json};
@@ -14,7 +14,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, ZipWriter};
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+type Writer = fn(&mut dyn Write, &Overview, &Calls) -> io::Result<()>;
+
+const REPORTS: [(&str, Writer); 3] =
+    [("evidence.json", write_json), ("report.md", markdown::write), ("report.html", html::write)];
+const SCREENSHOTS: &str = "screenshots/";
 
 pub struct Source {
     pub store: Store,
@@ -50,7 +56,7 @@ impl Source {
 }
 
 fn screenshot_name(record: &Record) -> String {
-    format!("screenshots/{:04}-{}.png", record.number, record.tool)
+    format!("{SCREENSHOTS}{:04}-{}.png", record.number, record.tool)
 }
 
 impl Calls<'_> {
@@ -148,10 +154,7 @@ pub fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on:
 
     let (overview, calls) =
         (Overview { head, counts, assertions, span }, Calls { source, order: order.into_values().collect() });
-    type Writer = fn(&mut dyn Write, &Overview, &Calls) -> io::Result<()>;
-    for (name, write) in
-        [("evidence.json", write_json as Writer), ("report.md", markdown::write), ("report.html", html::write)]
-    {
+    for (name, write) in REPORTS {
         may_go_on().map_err(io::Error::other)?;
         zip.start_file(name, options.compression_level(Some(3)))?;
         let mut buffered = BufWriter::new(&mut zip);
@@ -159,6 +162,14 @@ pub fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on:
     }
     zip.finish()?;
     Ok(overview.counts)
+}
+
+/// Whether the file is a zip that holds what `fill` writes, and nothing that a user has added.
+pub fn is_evidence(path: &Path) -> bool {
+    let Some(zip) = open_regular(path).ok().and_then(|file| ZipArchive::new(file).ok()) else { return false };
+    let is_ours = |name: &str| REPORTS.iter().any(|(own, _)| *own == name) || name.starts_with(SCREENSHOTS);
+    REPORTS.iter().all(|(name, _)| zip.index_for_name(name).is_some())
+        && zip.file_names().all(|name| name.is_ok_and(|name| is_ours(&name)))
 }
 
 /// Returns the tool's result.

@@ -112,10 +112,10 @@ impl Definition for Evidence {
             let (_, source) = gather(*caller, desktop, task, Vec::new(), &self.redact).await?;
             return blocking(move |_| recording::write(&path, &source)).await.map(Outcome::from);
         }
-        if path.exists() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("zip")) {
+        if path.exists() && !archive::is_evidence(&path) {
             return Err(Error::invalid(
                 "host_path",
-                format_args!("{path:?} exists and is no .zip, so it is not replaced"),
+                format_args!("{path:?} exists and is no earlier evidence, so it is not replaced"),
             ));
         }
         let mut files = Vec::new();
