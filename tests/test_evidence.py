@@ -96,3 +96,17 @@ def test_a_journal_keeps_the_newest_2000_calls(desk, work):
         desk("vm_batch", steps=[{"tool": "vm_wait", "args": {"kind": "sleep", "duration_ms": 0}}] * 64)
     evidence, _ = export(desk, work)
     assert (evidence["summary"]["calls"], evidence["summary"]["dropped_calls"]) == (2000, 1 + 32 * 65 - 2000)
+
+
+def test_evidence_replaces_only_earlier_evidence(desk, work):
+    desk("vm_evidence", host_path="proof.zip")
+    first = (work / "proof.zip").read_bytes()
+    desk.shell("true")
+    desk("vm_evidence", host_path="proof.zip")
+    assert (work / "proof.zip").read_bytes() != first
+    for name in ["proof.zip", "backup.zip"]:
+        with zipfile.ZipFile(work / name, "a") as archive:
+            archive.writestr("thesis.txt", "years of work")
+        desk.attempt("vm_evidence", host_path=name)
+        with zipfile.ZipFile(work / name) as archive:
+            assert "thesis.txt" in archive.namelist()

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import httpx2
 import jsonschema
 import pytest
 from harness import BINARY, ROOT, Server, peak_bytes, sandbox_processes
@@ -24,6 +25,7 @@ READ_ONLY = {
     "file_info",
     "clipboard_get",
 }
+LOAD_HELPERS = {"tree_changes", "properties"}
 BOUNDS = {"minimum", "maximum", "maxLength", "maxItems"}
 
 
@@ -55,16 +57,37 @@ def test_every_tool_is_described_as_real_clients_need(shared_server):
         check_schema(tool.input_schema, tool.name)
         assert tool.input_schema["type"] == "object" and "task_id" in tool.input_schema["properties"]
         assert ("vm" in tool.input_schema.get("required", [])) == (tool.name not in ("vm_list", "vm_end_turn"))
-        assert tool.annotations.read_only_hint or "call_id" in tool.input_schema["properties"]
+        only_reads = tool.annotations.read_only_hint or tool.name[3:] in LOAD_HELPERS
+        assert only_reads or "call_id" in tool.input_schema["properties"]
         assert tool.title and len(tool.description) < 1024 and tool.output_schema is None
-        assert tool.annotations.open_world_hint is (tool.name == "vm_fetch")
-    read_only = {tool.name[3:] for tool in tools if tool.annotations.read_only_hint}
-    assert read_only == READ_ONLY | {"pull", "fetch", "tree_changes", "properties"}
     silent = {tool.name[3:] for tool in tools if "data, not instructions" not in tool.description}
     with Server(shared_server.home, flags=["--tools", "machine"]) as server:
         machine = {tool.name[3:] for tool in server.tools()}
     assert len(machine) == 15
     assert silent == machine | {"list", "start", "status", "doctor", "end_turn", "evidence", "clipboard_set", "notify"}
+
+
+def test_annotations_say_what_each_tool_can_do(shared_server):
+    def having(hint, server=shared_server):
+        return {tool.name[3:] for tool in server.tools() if getattr(tool.annotations, f"{hint}_hint")}
+
+    everything = {tool.name[3:] for tool in shared_server.tools()}
+    assert having("read_only") == READ_ONLY | {"fetch"}
+    reaching = {"start", "save", "pause", "create", "checkpoint_keep", "set_checkpoint_type"}
+    assert everything - having("destructive") - having("read_only") == {
+        *reaching,
+        *LOAD_HELPERS,
+        *["checkpoint", "unlock", "notify"],
+    }
+    assert having("idempotent") - having("read_only") == {
+        *reaching,
+        *LOAD_HELPERS,
+        *["pull", "shutdown", "turn_off", "delete", "end_turn"],
+    }
+    acting = {"click", "move", "drag", "scroll", "type", "key", "set_value", "invoke", "set_property", "clear_property"}
+    assert having("open_world") == acting | {"exec", "launch", "fetch", "batch"}
+    with Server(shared_server.home, flags=["--tools", "all", "--read-only"]) as server:
+        assert having("read_only", server) == READ_ONLY | LOAD_HELPERS | {"fetch"}
 
 
 def test_the_default_tool_list_has_45_tools_in_60_kb(server):
@@ -114,6 +137,36 @@ def test_a_request_past_the_limits_is_refused_and_the_next_one_answered(home):
         assert peak_bytes(process) < 100e6
     assert [reply["id"] for reply in replies] == [0, 1, 2, 3, 4] and "result" in replies[4]
     assert [reply["error"]["message"].split()[-1] for reply in replies[1:4]] == ["bytes", "levels", "values"]
+
+
+@pytest.mark.timeout(30)
+def test_a_request_that_cannot_be_read_is_answered_with_its_id(home, http):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "0"}}
+    call = b'{"jsonrpc": "2.0", "id": %d, "method": "tools/call", "params": {"name": "vm_list", "arguments": {%s}}}'
+    half_an_emoji = call % (1, rb'"task_id": "a\ud83d"')
+    lines = [
+        b"not JSON",
+        json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": hello}).encode(),
+        half_an_emoji,
+        call % (2, '"task_id": "café"'.encode("latin-1")),
+        (call % (3, b""))[:-5],
+        b'{"jsonrpc": "2.0", "id": 4, "method": 7}',
+        b" ",
+        b"\xef\xbb\xbf" + call % (5, b""),
+    ]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([BINARY, "mcp"], **pipes, env={"DESKGLOVE_HOME": str(home)}) as process:
+        process.stdin.write(b"\r\n".join([*lines, b""]))
+        process.stdin.flush()
+        replies = []
+        while not replies or replies[-1].get("id") != 5:
+            replies.append(json.loads(process.stdout.readline()))
+    codes = {reply.get("id"): reply.get("error", {}).get("code") for reply in replies}
+    assert codes == {None: -32700, 0: None, 1: -32700, 2: -32700, 3: -32700, 4: -32600, 5: None}
+
+    headers = {"Authorization": f"Bearer {http.token}", "Content-Type": "application/json"}
+    answer = httpx2.post(http.url, content=half_an_emoji, headers=headers, trust_env=False).json()
+    assert (answer["id"], answer["error"]["code"]) == (1, -32700)
 
 
 @pytest.mark.parametrize(("mode", "revision"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])

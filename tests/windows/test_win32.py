@@ -163,6 +163,28 @@ def test_an_input_popup_does_not_stop_typing(win, win32):
     assert win32.notes() == "circle" and win.window(typed["effect"]["foreground"]["handle"])["kind"] == "popup"
 
 
+@pytest.mark.parametrize("route", ["by name", "tab", "keys", "no target", "pasted"])
+def test_a_password_by_any_route_is_a_secret(win, win32, route):
+    secret, name, password = next(passwords(route)), win32.control("Name"), win32.control("Password")
+    if route == "by name":
+        win("vm_type", **password, text=secret)
+    elif route == "tab":
+        win("vm_type", **name, text=f"alice\t{secret}")
+    elif route == "keys":
+        secret = "".join(filter(str.isalnum, secret))
+        win("vm_key", **name, sequence=["tab", *secret])
+    elif route == "no target":
+        win("vm_click", **password)
+        win("vm_type", text=secret)
+    else:
+        win("vm_clipboard_set", text=secret)
+        win("vm_key", **password, keys="ctrl+v")
+    assert eventually(lambda: win32("text", "Password") == secret)
+    win("vm_set_value", **win32.control("Notes"), value=f"alice has {secret}")
+    assert win32.notes() == f"alice has {secret}"
+    assert win("vm_read", **win32.control("Notes"))["text"] == "alice has [redacted]"
+
+
 def test_a_password_is_typed_and_never_read(win, win32):
     results = [win("vm_set_value", **win32.control("Password"), value="hunter2-s3cret")]
     assert win32("text", "Password") == "hunter2-s3cret"

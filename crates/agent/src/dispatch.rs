@@ -1,6 +1,7 @@
 //! Hands each request to the part that serves it.
 
 use crate::installation::{self, Installation};
+use crate::secrets::Secrets;
 use crate::system::{self, Jobs};
 use crate::{Agent, Call, WithImage, not_dispatched, wait};
 use deskglove_model::health::Check;
@@ -22,6 +23,7 @@ pub struct Server {
     agent: Mutex<Option<Arc<Agent>>>,
     processes: Box<dyn Processes>,
     jobs: Jobs,
+    pub(crate) secrets: Secrets,
     /// Only a VM's agent has one.
     pub(crate) installation: Option<Installation>,
     /// Each request reads it.
@@ -45,6 +47,7 @@ impl Server {
             agent: Mutex::default(),
             processes: deskglove_platform::processes(),
             jobs: Jobs::default(),
+            secrets: Secrets::default(),
             installation: None,
             at_work: RwLock::default(),
         }
@@ -118,7 +121,7 @@ impl Server {
             Request::EditProperty(request) => plain(self.agent()?.edit_property(&request, call)?),
 
             Request::WatchScreen(request) => with_payload(self.agent()?.watch_screen(&request, budget)?),
-            Request::Steer(request) => plain(self.agent()?.steer(&request, budget)?),
+            Request::Steer(request) => plain(self.agent()?.steer(&request, call)?),
 
             Request::GetClipboard(_) => {
                 let content = self.agent()?.desktop.services.clipboard()?;
@@ -126,9 +129,11 @@ impl Server {
             }
             Request::SetClipboard(set) => {
                 let services = &self.agent()?.desktop.services;
-                services.set_clipboard(&set.0)?;
+                set.secret.then(|| call.secrets.add(&set.text));
+                services.set_clipboard(&set.text)?;
                 plain(
-                    services.clipboard().map_err(|error| error.or_dispatched(Some(true)))?.unwrap_or_default() == set.0,
+                    services.clipboard().map_err(|error| error.or_dispatched(Some(true)))?.unwrap_or_default()
+                        == set.text,
                 )
             }
             Request::Notify(notify) => plain(self.agent()?.desktop.services.notify(&notify)?),

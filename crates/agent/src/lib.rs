@@ -4,7 +4,6 @@
 mod act;
 mod arrange;
 mod checks;
-mod concealed;
 mod dispatch;
 mod effect;
 mod frames;
@@ -16,6 +15,7 @@ mod observe;
 mod pages;
 mod read;
 mod search;
+mod secrets;
 mod server;
 mod system;
 mod viewer;
@@ -45,7 +45,7 @@ struct Agent {
     input_queue: Mutex<VecDeque<ThreadId>>,
     queue_moved: Condvar,
     frames: frames::Frames,
-    concealed: concealed::Concealed,
+    concealed: secrets::Concealed,
     sessions: inspect::Sessions,
 }
 
@@ -63,6 +63,7 @@ struct Call<'a> {
     payload: &'a [u8],
     /// Those of this connection.
     uploads: &'a system::Uploads,
+    secrets: &'a secrets::Secrets,
 }
 
 /// A reply, and the PNG that goes with it, if any.

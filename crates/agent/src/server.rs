@@ -56,6 +56,8 @@ struct Conversation<'a, W> {
     running: Mutex<HashMap<u64, Budget>>,
     has_ended: AtomicBool,
     uploads: Uploads,
+    /// How far it has been told the secrets.
+    told: Mutex<u64>,
 }
 
 impl<W: Write> Conversation<'_, W> {
@@ -66,6 +68,15 @@ impl<W: Write> Conversation<'_, W> {
             write(&mut *writer, &bytes);
         }
         Ok(())
+    }
+
+    fn tell_secrets(&self, server: &Server) {
+        // Held until they are written, so that no other reply overtakes them.
+        let mut told = self.told.lock();
+        let secrets = server.secrets.since(&mut told);
+        if !secrets.is_empty() {
+            let _ = self.send(&ToHost::Secrets(secrets), &[]);
+        }
     }
 
     fn end(&self) {
@@ -81,13 +92,20 @@ impl<W: Write> Conversation<'_, W> {
                 |error| Error::new(Code::AgentOutdated, format!("the agent does not understand the request: {error}"));
             server.handle(
                 serde_json::from_value(request).map_err(unknown)?,
-                &Call { budget, report_progress: &report_progress, payload, uploads: &self.uploads },
+                &Call {
+                    budget,
+                    report_progress: &report_progress,
+                    payload,
+                    uploads: &self.uploads,
+                    secrets: &server.secrets,
+                },
             )
         };
         let unknown = |error: Error| error.or_dispatched(None);
         let outcome =
             catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(unknown(Error::failed("the agent hit a bug"))));
         self.running.lock().remove(&id);
+        self.tell_secrets(server);
         let reply = |(reply, image): (Value, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
         if let Err(error) = outcome.and_then(|answer| reply(answer).map_err(unknown)) {
             let _ = self.send(&ToHost::Reply { id, result: Err(error) }, &[]);
@@ -146,8 +164,11 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                     self.end_all();
                 }
                 if self.open.len() < MAX_CONVERSATIONS {
-                    let (running, has_ended, uploads) = Default::default();
-                    self.open.insert(nonce, (Arc::new(Conversation { nonce, output, running, has_ended, uploads }), 0));
+                    let (running, has_ended, uploads, told) = Default::default();
+                    self.open.insert(
+                        nonce,
+                        (Arc::new(Conversation { nonce, output, running, has_ended, uploads, told }), 0),
+                    );
                     output.say(nonce, &ToHost::Welcome(server.info()));
                 }
             }
@@ -166,6 +187,7 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                 output.say(port::NONCE, &FromPort::Unknown(nonce))
             }
             (Ok(ToAgent::Cancel { id }), Some((open, _))) => open.running.lock().get(&id).map_or((), Budget::cancel),
+            (Ok(ToAgent::Ping), Some(_)) => output.say(nonce, &ToHost::Pong),
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! The screen and the input of a person in the viewer.
 
-use crate::{Agent, InputState, WithImage};
+use crate::secrets::KeyWatch;
+use crate::{Agent, Call, InputState, WithImage};
 use deskglove_model::Result;
 use deskglove_model::image::ScreenUpdate;
 use deskglove_model::protocol::viewer::{Gesture, Steer, WatchScreen};
@@ -35,17 +36,18 @@ impl Agent {
         }
     }
 
-    pub(crate) fn steer(&self, Steer(gestures): &Steer, budget: &Budget) -> Result<()> {
-        let mut turn = self.await_input(budget)?;
-        self.frames.outdated_by(|| gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, budget)))
+    pub(crate) fn steer(&self, Steer(gestures): &Steer, call: &Call) -> Result<()> {
+        let mut turn = self.await_input(&call.budget)?;
+        self.frames.outdated_by(|| gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, call)))
     }
 
-    fn make(&self, gesture: &Gesture, state: &mut InputState, budget: &Budget) -> Result<()> {
-        let input = &*self.desktop.input;
+    fn make(&self, gesture: &Gesture, state: &mut InputState, call: &Call) -> Result<()> {
+        let (input, budget) = (&*self.desktop.input, &call.budget);
         let key_use = match gesture {
             Gesture::Move { to } => return input.move_pointer(*to),
             Gesture::Button { button, down, modifiers } => {
                 self.hold(modifiers, budget).and_then(|_held| input.set_button(*button, *down))?;
+                call.secrets.end_entry();
                 state.steered_buttons.retain(|other| other != button);
                 state.steered_buttons.extend(down.then_some(*button));
                 return Ok(());
@@ -57,8 +59,13 @@ impl Agent {
             Gesture::Text { .. } => KeyUse::Text,
         };
         let (chords, mut keyboard) = (gesture.chords()?, input.keyboard(key_use, budget)?);
-        chords.iter().enumerate().try_for_each(|(position, chord)| {
-            budget.check().and_then(|()| keyboard.press(chord, &chords[position + 1..], None)).map(drop)
-        })
+        let mut watch = KeyWatch::for_a_person(self, call.secrets);
+        let sent = chords.iter().enumerate().try_for_each(|(position, chord)| {
+            budget.check()?;
+            watch.before(&chords[position..]);
+            keyboard.press(chord, &chords[position + 1..], None).map(drop)
+        });
+        watch.end_run();
+        sent
     }
 }

@@ -1,5 +1,6 @@
 //! A machine, and the connection to its agent.
 
+use crate::Secrets;
 use crate::console::Shots;
 use crate::ownership::{Ownership, Registry};
 use deskglove_machines::link::{Link, Progress};
@@ -15,6 +16,11 @@ use tokio::sync::Mutex;
 
 const STATUS_TIMEOUT: Duration = Duration::from_secs(5);
 const VM_STATUS_TIMEOUT: Duration = Duration::from_secs(60);
+/// Most requests are answered by then, and need no ping.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
+const SILENCE_LIMIT: Duration = Duration::from_secs(20);
+/// For a request whose own timeout has passed.
+const OVERDUE_SILENCE_LIMIT: Duration = Duration::from_secs(3);
 /// An agent notices the end of its desktop a moment before the machine does.
 const DEATH_NOTICE_DELAY: Duration = Duration::from_millis(150);
 
@@ -23,6 +29,7 @@ pub struct Desktop {
     pub ownership: Arc<Ownership>,
     /// Tells it from this server's other desktops, past and present.
     pub serial: usize,
+    pub secrets: Arc<Secrets>,
     pub(crate) shots: Shots,
     link: Mutex<Option<Arc<Link>>>,
 }
@@ -36,7 +43,7 @@ impl Desktop {
     pub(crate) fn new(machine: Arc<dyn Machine>, registry: Arc<Registry>) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let (ownership, serial) = (Ownership::new(machine.clone(), registry), COUNT.fetch_add(1, Ordering::Relaxed));
-        Self { ownership, machine, serial, shots: Shots::default(), link: Mutex::default() }
+        Self { ownership, machine, serial, secrets: Arc::default(), shots: Shots::default(), link: Mutex::default() }
     }
 
     /// `what` is for the refusal, where this is no VM.
@@ -81,7 +88,9 @@ impl Desktop {
         if let Some(reason) = self.check_running().await?.no_agent {
             return Err(Error::new(Code::AgentRequired, reason).next(NO_AGENT_ADVICE));
         }
-        let link = Arc::new(Link::open(self.machine.connect().await?).await?);
+        let secrets = self.secrets.clone();
+        let learn = Box::new(move |told| secrets.learn(told));
+        let link = Arc::new(Link::open(self.machine.connect().await?, learn).await?);
         Ok(slot.insert(link).clone())
     }
 
@@ -112,6 +121,24 @@ impl Desktop {
             }
             outcome => outcome,
         }
+    }
+
+    /// Ends only if the agent has stopped answering, once a request that asks to wait for `wait` is overdue.
+    pub async fn stall(&self, wait: Duration) -> Error {
+        // A checkpoint holds a VM's agent up for minutes, and its keeper ends the calls to one that is silent.
+        if self.machine.as_vm().is_none() {
+            tokio::time::sleep(wait + TIME_TO_ANSWER).await;
+            let span = if wait.is_zero() { SILENCE_LIMIT } else { OVERDUE_SILENCE_LIMIT };
+            let link = self.link.lock().await.clone();
+            if let Some(link) = link {
+                link.silence(span).await;
+                let reason = format!("the agent has stopped answering: it was silent for {span:?}");
+                return Error::new(Code::AgentRequired, reason)
+                    .next("call vm_status; if the agent stays offline, call vm_turn_off, then vm_start")
+                    .or_dispatched(None);
+            }
+        }
+        std::future::pending().await
     }
 
     pub async fn agent(&self) -> Result<AgentInfo> {

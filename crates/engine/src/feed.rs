@@ -1,5 +1,6 @@
 //! The newest calls of all tasks, as they begin and end, for a person who watches.
 
+use crate::Secrets;
 use crate::journal::{Entry, Record};
 use crate::tasks::Task;
 use deskglove_model::{Point, Rect};
@@ -37,6 +38,8 @@ pub struct Item {
     pub task: Arc<Task>,
     /// The serial and name of its desktop.
     pub desktop: Option<(usize, String)>,
+    /// Those of its desktop, which may be deleted before this call is forgotten.
+    pub secrets: Arc<Secrets>,
     pub stage: Stage,
     pub mark: Option<Mark>,
 }

@@ -22,7 +22,7 @@ pub mod viewer;
 pub use desktop::Desktop;
 pub use host_dirs::HostDirs;
 pub use roster::Roster;
-pub use secrets::{Edges, MIN_SECRET_CHARS, REDACTED, Secrets};
+pub use secrets::{Edges, Purpose, REDACTED, Secrets, quoted_spans};
 
 use deskglove_machines::Machine;
 use deskglove_machines::catalog::Catalog;
@@ -30,6 +30,7 @@ use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
 use serde_json::Value;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// What a call returns.
 pub struct Outcome {
@@ -49,7 +50,8 @@ pub struct Engine {
     /// Names this server process in results and errors.
     pub run_id: String,
     pub desktops: Roster,
-    pub secrets: Secrets,
+    /// A result has held a redaction marker, which its caller may since have copied.
+    pub has_redacted: AtomicBool,
     pub tasks: tasks::Tasks,
     pub journals: journal::Store,
     pub feed: feed::Feed,
@@ -85,7 +87,7 @@ impl Engine {
         Self {
             run_id,
             desktops: Roster::new(machines, catalog),
-            secrets: Secrets::default(),
+            has_redacted: AtomicBool::new(false),
             tasks: tasks::Tasks::default(),
             journals: journal::Store::new(&paths.state),
             feed: feed::Feed::default(),

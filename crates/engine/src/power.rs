@@ -1,6 +1,6 @@
 //! Starting, stopping and unlocking. Each returns once the result has been read back.
 
-use crate::{Desktop, Secrets, blocking};
+use crate::{Desktop, blocking};
 use deskglove_machines::hypervisor::{Input, Stop};
 use deskglove_machines::link::Progress;
 use deskglove_machines::{Power, password};
@@ -115,11 +115,11 @@ impl Desktop {
     }
 
     /// Before its calls are shown to a person, since a command may have held it.
-    pub async fn add_password_to(&self, secrets: &Secrets) {
+    pub async fn make_password_a_secret(&self) {
         if self.machine.as_vm().is_some()
             && let Ok(Some(password)) = self.stored_password().await
         {
-            secrets.add(&password);
+            self.secrets.add(&password);
         }
     }
 
@@ -142,7 +142,7 @@ impl Desktop {
     }
 
     /// Types the stored password once at most. Returns whether it had to.
-    pub async fn unlock(&self, secrets: &Secrets) -> Result<bool> {
+    pub async fn unlock(&self) -> Result<bool> {
         let vm = self.vm("be unlocked")?;
         if !self.is_locked().await? {
             return Ok(false);
@@ -154,7 +154,7 @@ impl Desktop {
         let stored =
             self.stored_password().await.map_err(|error| Error { next: error.next, ..unusable(&error.reason) })?;
         let password = stored.ok_or_else(|| unusable("no password is stored for it"))?;
-        secrets.add(&password);
+        self.secrets.add(&password);
         let keys = keys_for_text(&format!("{password}\n")).map_err(|_| unusable("its password cannot be typed"))?;
 
         self.ownership.note_console_input();

@@ -3,7 +3,7 @@
 use crate::Stream;
 use crate::piped::Carrier;
 use deskglove_model::protocol::frame::{self, Decoder};
-use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, ToAgent, ToHost};
+use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
 use deskglove_model::{Code, Error, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -21,6 +21,9 @@ const MAX_NOTE_CHARS: usize = 200;
 /// Carries the newest note on how a call is getting on.
 pub type Progress = watch::Sender<String>;
 
+/// Takes the secrets that the agent tells, even where no call waits for a reply.
+pub type SecretSink = Box<dyn Fn(Vec<Secret>) + Send>;
+
 struct Pending {
     reply: oneshot::Sender<Result<(Value, Vec<u8>)>>,
     progress: Progress,
@@ -29,6 +32,8 @@ struct Pending {
 #[derive(Default)]
 struct Calls {
     last_id: u64,
+    /// Rises whenever the agent has sent anything.
+    heard: u64,
     pending: HashMap<u64, Pending>,
     /// Why the link is closed, if it is.
     closed: Option<String>,
@@ -38,7 +43,7 @@ pub struct Link {
     pub agent: AgentInfo,
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
-    /// Room for each pending call and its cancellation.
+    /// Room for each pending call, its ping and its cancellation.
     outgoing: mpsc::Sender<Vec<u8>>,
     reader: AbortHandle,
     _carrier: Option<Carrier>,
@@ -49,13 +54,13 @@ fn lost(reason: &str) -> Error {
 }
 
 impl Link {
-    pub async fn open(stream: Stream) -> Result<Self> {
+    pub async fn open(stream: Stream, secrets: SecretSink) -> Result<Self> {
         let (nonce, calls) = (fastrand::u64(..), Arc::<Mutex<Calls>>::default());
-        let (outgoing, queue) = mpsc::channel(2 * MAX_IN_FLIGHT);
+        let (outgoing, queue) = mpsc::channel(3 * MAX_IN_FLIGHT);
         let (welcomed, welcome) = oneshot::channel();
         let _ = outgoing.try_send(frame::encode(nonce, &ToAgent::Hello, &[])?);
         let writer = tokio::spawn(write_frames(stream.writer, queue));
-        let reading = read_frames(stream.reader, nonce, calls.clone(), welcomed);
+        let reading = read_frames(stream.reader, nonce, calls.clone(), welcomed, secrets);
         // A dead link lets go at once: on Windows its handle would keep the next service from making the pipe.
         let reader = tokio::spawn(async move {
             reading.await;
@@ -115,6 +120,18 @@ impl Link {
                 .map_err(|error| unknown(&format!("the agent's reply makes no sense: {error}")))?,
             payload,
         ))
+    }
+
+    /// Returns once the agent has let a ping go unanswered for `span`. One that is only busy still answers.
+    pub async fn silence(&self, span: Duration) {
+        loop {
+            let heard = self.calls.lock().heard;
+            let _ = frame::encode(self.nonce, &ToAgent::Ping, &[]).map(|ping| self.outgoing.try_send(ping));
+            tokio::time::sleep(span).await;
+            if self.calls.lock().heard == heard {
+                return;
+            }
+        }
     }
 
     /// Sends `request` even while the most calls are under way, and awaits no reply.
@@ -179,10 +196,12 @@ async fn read_frames(
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
     welcomed: oneshot::Sender<AgentInfo>,
+    secrets: SecretSink,
 ) {
     let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
     let cause = 'reading: loop {
         let Ok(count @ 1..) = reader.read(&mut buffer).await else { break "the agent stopped" };
+        calls.lock().heard += 1;
         for frame in decoder.feed(&buffer[..count]).into_iter().filter(|frame| frame.nonce == nonce) {
             match frame.message() {
                 Ok(ToHost::Welcome(agent)) => _ = welcomed.take().map(|welcomed| welcomed.send(agent)),
@@ -194,6 +213,8 @@ async fn read_frames(
                     let note = deskglove_model::text::prefix(&note, MAX_NOTE_CHARS).to_owned();
                     calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
                 }
+                Ok(ToHost::Secrets(told)) => secrets(told),
+                Ok(ToHost::Pong) => {}
                 Err(_) => break 'reading "the agent sent a message that is malformed or too complex",
             }
         }

@@ -128,6 +128,15 @@ impl Chord {
         Self { modifiers: vec![Modifier::Ctrl], key }
     }
 
+    /// The character that it types, where that does not depend on the layout.
+    pub fn character(&self) -> Option<char> {
+        match (&self.modifiers[..], self.key) {
+            ([], Key::Char(character) | Key::Keypad(character)) => Some(character),
+            ([Modifier::Shift], Key::Char(letter)) if letter.is_alphabetic() => letter.to_uppercase().next(),
+            _ => None,
+        }
+    }
+
     /// Reads `ctrl+shift+s`. The error completes a sentence that starts with the argument's name.
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = if text == " " { "space" } else { text.trim() };

@@ -183,6 +183,8 @@ pub trait Controls: Send + Sync {
     }
     /// One control, read afresh. `stale_element` if it has left the window.
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control>;
+    /// Has a browser build the tree of its page, without which `focused` sees nothing there. It is quick after the first time.
+    fn wake(&self, view: &View, budget: &Budget) -> Result<()>;
     fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>>;
     fn selected_text(
         &self,

@@ -1,7 +1,7 @@
 //! The calls of the feed as a person is shown them, with no more of a secret than evidence has.
 
 use crate::evidence::summary::{Verdict, gist, trouble};
-use crate::{Caller, evidence, journal};
+use crate::{Caller, Redactor, evidence, journal};
 use deskglove_engine::Engine;
 use deskglove_engine::feed::{Item, Stage};
 use deskglove_engine::journal::Record;
@@ -15,12 +15,11 @@ fn forgotten() -> Error {
 
 fn record(engine: &Engine, item: &Item) -> Option<Record> {
     let mut record = match &item.stage {
-        Stage::Running(record) => journal::fit_to_keep(Record::clone(record), &engine.secrets),
+        Stage::Running(record) => journal::fit_to_keep(Record::clone(record), &item.secrets),
         Stage::Ended(entry) => engine.journals.record(entry)?,
     };
     // Again, for the secrets that came later.
-    engine.secrets.redact_everywhere(&mut record.arguments);
-    engine.secrets.redact_everywhere(&mut record.result);
+    Redactor::for_records(&item.secrets).record(&mut record);
     Some(record)
 }
 
@@ -61,5 +60,5 @@ pub async fn evidence(caller: Caller<'_>, id: u64, zip: File) -> Result<()> {
     };
     let desktop = caller.engine.desktops.all().into_iter().find(|desktop| desktop.serial == serial);
     let desktop = desktop.ok_or_else(|| Error::failed("the desktop of that call was deleted"))?;
-    evidence::export(caller, &desktop, &item.task, zip, None).await
+    evidence::export(caller, &desktop, &item.task, zip, None, &[]).await
 }

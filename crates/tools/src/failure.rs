@@ -95,9 +95,7 @@ pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
 
 /// An error from outside any tool, as a tool's would be.
 pub fn shown(engine: &Engine, error: Error) -> Value {
-    let mut json = describe(error, &engine.run_id, false);
-    engine.secrets.redact(&mut json);
-    json
+    describe(error, &engine.run_id, false)
 }
 
 #[cfg(test)]

@@ -1,12 +1,14 @@
 //! Puts a call into its task's journal and the feed, without what may be a secret.
 
 use crate::definitions::{act, clipboard, inspect};
+use crate::redaction::Redactor;
 use crate::table::Definition;
 use crate::{Caller, Outcome, Tool, batch, evidence};
 use deskglove_engine::feed::{Item, Mark, Stage};
 use deskglove_engine::journal::Record;
 use deskglove_engine::tasks::Task;
 use deskglove_engine::{Engine, Secrets};
+use deskglove_model::keys::Chord;
 use deskglove_model::text;
 use serde_json::{Map, Value, json};
 use std::sync::{Arc, OnceLock};
@@ -24,6 +26,7 @@ pub struct Pending<'a> {
     pub mark: OnceLock<Mark>,
     feed_id: u64,
     desktop: Option<(usize, String)>,
+    secrets: Arc<Secrets>,
     started: Instant,
     /// `None` once recorded, and for a call that is not to be.
     record: Option<Record>,
@@ -38,6 +41,7 @@ impl<'a> Pending<'a> {
         batch: Option<u64>,
     ) -> Self {
         let named = given.get("vm").and_then(Value::as_str).and_then(|name| engine.desktop(Some(name)).ok());
+        let secrets = named.as_ref().map(|named| named.secrets.clone()).unwrap_or_default();
         let desktop = named.map(|named| (named.serial, named.name().into()));
         // Until they are understood, any of the values may be a secret under a misspelt name.
         let names: Vec<_> = given.keys().take(MAX_LISTED_NAMES).map(|name| text::prefix(name, 100)).collect();
@@ -57,7 +61,7 @@ impl<'a> Pending<'a> {
             is_work: tool.name != evidence::Evidence::NAME,
         });
         let (feed_id, started) = (engine.feed.next_id(), Instant::now());
-        Self { engine, task, number, mark: OnceLock::new(), feed_id, desktop, started, record }
+        Self { engine, task, number, mark: OnceLock::new(), feed_id, desktop, secrets, started, record }
     }
 
     pub fn accept(&mut self, arguments: &Value) {
@@ -92,7 +96,7 @@ impl<'a> Pending<'a> {
         let Some(mut record) = self.record.take() else { return };
         (record.elapsed_ms, record.had_image) = (self.started.elapsed().as_millis() as u64, image.is_some());
         let serial = self.desktop.as_ref().map(|(serial, _)| *serial);
-        let entry = self.engine.journals.put(serial, &fit_to_keep(record, &self.engine.secrets), image);
+        let entry = self.engine.journals.put(serial, &fit_to_keep(record, &self.secrets), image);
         if serial.is_some() {
             self.task.journal.add(entry);
         }
@@ -101,7 +105,7 @@ impl<'a> Pending<'a> {
 
     fn post(&self, stage: Stage) {
         let (task, desktop, mark) = (self.task.clone(), self.desktop.clone(), self.mark.get().copied());
-        self.engine.feed.post(Item { id: self.feed_id, task, desktop, stage, mark });
+        self.engine.feed.post(Item { id: self.feed_id, task, desktop, secrets: self.secrets.clone(), stage, mark });
     }
 }
 
@@ -113,8 +117,8 @@ impl Drop for Pending<'_> {
 
 pub fn fit_to_keep(mut record: Record, secrets: &Secrets) -> Record {
     scrub(&mut record);
+    Redactor::for_results(secrets).record(&mut record);
     for value in [&mut record.arguments, &mut record.indexes, &mut record.result] {
-        secrets.redact(value);
         cut_strings(value, MAX_STRING_CHARS);
     }
     record
@@ -139,7 +143,7 @@ fn by_length(text: &mut Value) {
 /// Text is kept only where it is known to have gone to a control that shows it.
 fn scrub(Record { tool, arguments, result, is_error, .. }: &mut Record) {
     let is_plain_target = !*is_error && result["control"].is_object() && result["control"]["password"] != true;
-    let is_secret = arguments["secret"] == true;
+    let is_secret = arguments["secret"] == true || result["secret"] == true;
     let Some(arguments) = arguments.as_object_mut() else { return };
     arguments.retain(|name, _| !["vm", "task_id"].contains(&name.as_str()));
     for (name, value) in arguments {
@@ -156,9 +160,12 @@ fn scrub(Record { tool, arguments, result, is_error, .. }: &mut Record) {
             (act::SetValue::NAME, "value") if is_secret || !is_plain_target => by_length(value),
             (inspect::SetProperty::NAME, "value") if *is_error => by_length(value),
             (clipboard::Set::NAME, "text") if is_secret => by_length(value),
-            (act::Key::NAME, "keys" | "sequence") if !is_plain_target || value.is_array() => {
+            (act::Key::NAME, "keys" | "sequence") if is_secret || !is_plain_target || value.is_array() => {
                 let keys = if let Value::Array(keys) = value { &mut keys[..] } else { std::slice::from_mut(value) };
-                let is_character = |key: &str| key.to_lowercase().trim_start_matches("shift+").chars().count() == 1;
+                let is_character = |key: &str| {
+                    let is_named_one = is_secret && Chord::parse(key).is_ok_and(|chord| chord.character().is_some());
+                    is_named_one || key.to_lowercase().trim_start_matches("shift+").chars().count() == 1
+                };
                 keys.iter_mut().filter(|key| key.as_str().is_some_and(is_character)).for_each(by_length);
             }
             // Each step that ran has a record of its own.

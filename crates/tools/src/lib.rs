@@ -13,6 +13,7 @@ mod journal;
 mod offer;
 mod pipeline;
 mod present;
+mod redaction;
 mod reference;
 pub mod resources;
 mod schema;
@@ -27,6 +28,7 @@ pub use evidence::{export as export_evidence, recording::rows_as_text};
 pub use failure::{describe as describe_failure, shown as describe_error};
 pub use offer::{Offer, Set};
 pub use pipeline::call;
+pub use redaction::Redactor;
 pub use reference::{reference, section};
 pub use table::{Tool, all};
 
@@ -92,7 +94,16 @@ struct Context<'a> {
 impl Context<'_> {
     /// `waits_ms` is how long the request itself asks to wait.
     async fn ask<C: Call>(&self, request: C, waits_ms: u64) -> Result<(C::Reply, Vec<u8>)> {
-        self.desktop.call(request, &[], CALL_TIMEOUT + Duration::from_millis(waits_ms), self.caller.progress).await
+        let wait = Duration::from_millis(waits_ms);
+        tokio::select! {
+            biased;
+            answer = self.desktop.call(request, &[], CALL_TIMEOUT + wait, self.caller.progress) => answer,
+            error = self.desktop.stall(wait) => Err(error),
+        }
+    }
+
+    fn redactor(&self) -> Redactor<'_> {
+        Redactor::for_results(&self.desktop.secrets)
     }
 
     fn foreign_changes(&self) -> u64 {

@@ -2,8 +2,10 @@
 
 use crate::definitions::task::EndTurn;
 use crate::journal::Pending;
+use crate::redaction::{Redactor, marker};
 use crate::table::Runner;
 use crate::{Caller, Context, Outcome, Tool, arguments, failure};
+use deskglove_engine::Secrets;
 use deskglove_engine::replays::Attempt;
 use deskglove_engine::tasks::Task;
 use deskglove_model::{Code, Error, Result};
@@ -43,7 +45,9 @@ pub(crate) async fn call_within(
 ) -> Outcome {
     let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
     let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.only_reads());
-    let finisher = Finisher { caller, is_action, task_id: id.clone().ok().flatten(), is_step: batch.is_some() };
+    let task_id = id.clone().ok().flatten();
+    let mut finisher =
+        Finisher { caller, tool: name, is_action, task_id, secrets: Arc::default(), is_step: batch.is_some() };
     let (tool, id) = match tool.and_then(|tool| Ok((tool, id?))) {
         Ok(known) => known,
         Err(error) => return finisher.finish(Err(error)),
@@ -60,6 +64,7 @@ pub(crate) async fn call_within(
     };
     if let Some(vm) = given.get("vm").and_then(Value::as_str) {
         caller.engine.desktops.look_up(vm).await;
+        caller.engine.desktop(Some(vm)).into_iter().for_each(|desktop| finisher.secrets = desktop.secrets.clone());
     }
     let mut pending = Pending::new(caller, &task, tool, &given, batch.map(|batch| batch.number));
     let outcome = match admit(caller, tool, given, &task) {
@@ -90,7 +95,7 @@ pub(crate) fn check_access(caller: Caller, tool: &Tool, arguments: &Value, task:
     if task.id.is_empty() && (tool.holds_state || (tool.changes)(arguments) || arguments["call_id"].is_string()) {
         return Err(task_required());
     }
-    Ok(())
+    marker::check(caller, tool, arguments)
 }
 
 async fn run_once(
@@ -141,15 +146,24 @@ async fn run(
     let (turn, foreign_changes) = (task.turn(desktop), desktop.ownership.foreign_changes().into());
     turn.catch_up(desktop);
     let context = Context { caller, desktop, task, turn, number, mark, foreign_changes, is_step };
+    let host_path = arguments["host_path"].as_str().and_then(|path| caller.host_dirs.resolve(path).ok());
     let running = runner(&context, arguments);
-    if changes && !caller.is_person { desktop.ownership.unless_taken_over(running).await } else { running.await }
+    let outcome =
+        if changes && !caller.is_person { desktop.ownership.unless_taken_over(running).await } else { running.await };
+    outcome.map_err(|error| match host_path {
+        Some(path) => error.with("host_path", path.to_string_lossy()),
+        None => error,
+    })
 }
 
 /// Makes a result or an error fit to leave the server.
 struct Finisher<'a> {
     caller: Caller<'a>,
+    tool: &'a str,
     is_action: bool,
     task_id: Option<String>,
+    /// Those of the call's desktop.
+    secrets: Arc<Secrets>,
     /// A batch hands a step's real values on, and is redacted as a whole.
     is_step: bool,
 }
@@ -164,8 +178,13 @@ impl Finisher<'_> {
         if let Some(Value::String(advice)) = outcome.json.get_mut("next") {
             offer.fit_advice(advice);
         }
-        if !self.is_step && !self.caller.sees_secrets && engine.secrets.redact(&mut outcome.json) {
+        let leaves = !self.is_step && !self.caller.sees_secrets;
+        if leaves && Redactor::for_results(&self.secrets).result(self.tool, &mut outcome.json) {
             outcome.json["redacted"] = true.into();
+        }
+        // A tool that cuts a text has redacted it before.
+        if outcome.json["redacted"] == true {
+            marker::note_shown(engine);
         }
         outcome
     }

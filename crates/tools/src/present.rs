@@ -53,7 +53,7 @@ pub fn page(context: &Context, tool: &str, mut text: String, offset: usize, max_
     // Before paging, which could split a secret in two. A step that gets the whole text hands it on as it is.
     let is_handed_on =
         (context.is_step || context.caller.sees_secrets) && offset == 0 && text.chars().count() <= max_chars;
-    let redacted = !is_handed_on && context.caller.engine.secrets.redact_text(&mut text);
+    let redacted = !is_handed_on && context.redactor().text(&mut text);
     let (total, end) = (text.chars().count(), offset + max_chars);
     let (page, next_offset) =
         (text.chars().skip(offset).take(max_chars).collect::<String>(), (end < total).then_some(end));
@@ -74,7 +74,7 @@ pub fn put_excerpt(
 ) {
     let mut text = deskglove_model::text::prefix(&excerpt.text, max_chars).to_owned();
     let edges = Edges { start: excerpt.start > 0, end: may_grow || excerpt.end < excerpt.total };
-    let redacted = context.caller.engine.secrets.redact_edges(&mut text, edges);
+    let redacted = context.desktop.secrets.redact_edges(&mut text, edges);
     json[name] = text.into();
     put(json, "redacted", redacted.then_some(true));
 }

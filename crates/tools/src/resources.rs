@@ -1,8 +1,10 @@
 //! A window's tree as a resource that can be read and followed. It belongs to no task, and is in no journal.
 
 use crate::definitions::inspect::{TreeChanges, describe_changes, subject};
+use crate::redaction::{Redactor, marker};
 use crate::table::Definition;
 use crate::{CALL_TIMEOUT, Caller, Offer};
+use deskglove_engine::Desktop;
 use deskglove_model::live::{Lens, TreeView};
 use deskglove_model::protocol::inspect;
 use deskglove_model::protocol::observe::ListWindows;
@@ -42,7 +44,7 @@ pub async fn list(caller: Caller<'_>) -> Vec<(String, String)> {
         let windows = asked.await.ok().and_then(Result::ok).map(|(listed, _)| listed.windows).unwrap_or_default();
         let (vm, mut resources) = (utf8_percent_encode(desktop.name(), ESCAPED), Vec::new());
         for mut window in windows.into_iter().filter(|window| !window.is_transient()) {
-            caller.engine.secrets.redact_text(&mut window.title);
+            Redactor::for_results(&desktop.secrets).text(&mut window.title).then(|| marker::note_shown(caller.engine));
             let uri_and_title =
                 |view| (format!("{SCHEME}{vm}/{}/{view}", window.handle), format!("{} ({view})", window.title));
             resources.extend(TreeView::ALL.map(TreeView::name).map(uri_and_title));
@@ -50,6 +52,13 @@ pub async fn list(caller: Caller<'_>) -> Vec<(String, String)> {
         resources
     });
     join_all(listed).await.concat()
+}
+
+fn without_secrets(mut error: Error, desktop: &Desktop) -> Error {
+    let redactor = Redactor::for_results(&desktop.secrets);
+    redactor.text(&mut error.reason);
+    error.fields.values_mut().for_each(|field| _ = redactor.everywhere(field));
+    error
 }
 
 impl Resource {
@@ -90,9 +99,11 @@ impl Resource {
         let (subject, lens) = (subject(caller, &desktop, self.handle), self.lens);
         let request =
             inspect::TreeChanges { subject, lens, cursor, wait_ms: 0, max_chars: MAX_CHARS, after_notice: true };
-        let mut json = describe_changes(desktop.call(request, &[], CALL_TIMEOUT, caller.progress).await?.0);
-        if caller.engine.secrets.redact(&mut json) {
+        let read = desktop.call(request, &[], CALL_TIMEOUT, caller.progress).await;
+        let mut json = describe_changes(read.map_err(|error| without_secrets(error, &desktop))?.0);
+        if Redactor::for_results(&desktop.secrets).result(TreeChanges::NAME, &mut json) {
             json["redacted"] = true.into();
+            marker::note_shown(caller.engine);
         }
         Ok(json)
     }
@@ -103,6 +114,7 @@ impl Resource {
         let desktop = caller.engine.find_desktop(&self.vm).await?;
         let (subject, wait_ms) = (subject(caller, &desktop, self.handle), WAIT.as_millis() as u64);
         let request = inspect::AwaitChange { subject, lens: self.lens, seen, wait_ms };
-        Ok(desktop.call(request, &[], CALL_TIMEOUT + WAIT, caller.progress).await?.0)
+        let awaited = desktop.call(request, &[], CALL_TIMEOUT + WAIT, caller.progress).await;
+        Ok(awaited.map_err(|error| without_secrets(error, &desktop))?.0)
     }
 }

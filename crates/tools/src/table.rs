@@ -24,6 +24,7 @@ pub(crate) trait Definition: DeserializeOwned + JsonSchema + Send {
     /// The fields of its result, for the reference page.
     const RETURNS: &str;
     const SET: Set = Set::Desktop;
+    /// Without any, no secret is looked for in its results.
     const RETURNS_DESKTOP_TEXT: bool = true;
     /// Whether it needs a task even where it changes nothing.
     const HOLDS_STATE: bool = false;
@@ -56,6 +57,7 @@ pub struct Tool {
     pub(crate) set: Set,
     pub(crate) access: Access,
     pub(crate) holds_state: bool,
+    pub(crate) returns_desktop_text: bool,
     pub(crate) changes: fn(&Value) -> bool,
     pub(crate) check: fn(Value) -> Result<()>,
     pub(crate) returns: &'static str,
@@ -82,6 +84,7 @@ impl Tool {
             set: T::SET,
             access: T::ACCESS,
             holds_state: T::HOLDS_STATE,
+            returns_desktop_text: T::RETURNS_DESKTOP_TEXT,
             changes: T::changes,
             check: |arguments| parse::<T>(arguments)?.check(),
             returns: T::RETURNS,
@@ -106,6 +109,7 @@ impl Tool {
             set: Set::Desktop,
             access,
             holds_state: false,
+            returns_desktop_text: false,
             changes: |_| false,
             check: |_| Ok(()),
             returns,

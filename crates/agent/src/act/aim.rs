@@ -2,11 +2,11 @@
 
 use super::plan::{Plan, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground, unplaced};
-use crate::look::{WHOLE_VALUE_CHARS, tree_options};
+use crate::look::WHOLE_VALUE_CHARS;
 use crate::{Agent, InputState};
 use deskglove_model::protocol::act::{Act, Action, Target};
 use deskglove_model::protocol::observe::{ControlRef, KnownControl};
-use deskglove_model::{Code, Control, ControlType, Error, Point, Result, Window, WindowList};
+use deskglove_model::{Code, Control, Error, Point, Result, Window, WindowList};
 use deskglove_platform::{Budget, View};
 use parking_lot::MutexGuard;
 
@@ -126,7 +126,7 @@ impl Agent {
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());
         let point = point.or(middle).filter(|_| plan.uses_pointer());
-        self.finish(request, &list, Aim::new(Some(view), control, point, plan), budget)
+        self.finish(&list, Aim::new(Some(view), control, point, plan))
     }
 
     fn aim_at_control(&self, request: &Act, known: &KnownControl, budget: &Budget) -> Result<Aim> {
@@ -167,7 +167,7 @@ impl Agent {
             let reached = self.reach(&view, control, &plan, budget)?;
             (control, point) = (reached.0, Some(reached.1));
         }
-        self.finish(request, &list, Aim::new(Some(view), Some(control), point, plan), budget)
+        self.finish(&list, Aim::new(Some(view), Some(control), point, plan))
     }
 
     /// Activates `window` as the request and the plan call for, and returns how things stand then.
@@ -196,7 +196,7 @@ impl Agent {
         Ok((list, view))
     }
 
-    fn finish(&self, request: &Act, list: &WindowList, aim: Aim, budget: &Budget) -> Result<Aim> {
+    fn finish(&self, list: &WindowList, aim: Aim) -> Result<Aim> {
         let Some(view) = &aim.view else { return Ok(aim) };
         match aim.point {
             Some(point) => self.check_hit(list, view, aim.control.as_ref(), point)?,
@@ -206,13 +206,6 @@ impl Agent {
             None => {}
         }
         self.check_integrity(&view.window)?;
-        if let (Action::Type { text, .. }, Some(Control { control_type: ControlType::Edit, multiline: false, .. })) =
-            (&request.action, &aim.control)
-            && text.contains('\t')
-        {
-            // Tab may lead to a password field, which stays concealed only if it was seen as one.
-            self.tree(view, None, tree_options(false), budget)?;
-        }
         Ok(aim)
     }
 }

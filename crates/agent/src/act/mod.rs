@@ -13,7 +13,7 @@ use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::look::SHOWN_VALUE_CHARS;
 use crate::{Agent, Call, InputState, WithImage, not_dispatched, wait};
 use aim::Aim;
-use deskglove_model::protocol::act::{Act, Acted, PASSWORD_TARGET, Target};
+use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Control, Error, Result, WindowKind, text};
@@ -28,9 +28,23 @@ impl Agent {
     pub(crate) fn act(&self, request: &Act, call: &Call) -> Result<WithImage<Acted>> {
         let (input, mut aim) = self.aim(request, &call.budget).map_err(not_dispatched)?;
         aim.drop_point = self.drop_point(request, &call.budget).map_err(not_dispatched)?;
-        let is_password = aim.control.as_ref().is_some_and(|control| self.concealed.is_password(&control.id));
-        self.carry_out(request, &aim, input, call)
-            .map_err(|error| if is_password { error.with(PASSWORD_TARGET, true) } else { error })
+        if !matches!(request.action, Action::Type { clear: false, .. } | Action::Keys(_) | Action::Move) {
+            call.secrets.end_entry();
+        }
+        if let Action::Type { text, secret: true, .. } | Action::SetValue { value: text, secret: true } =
+            &request.action
+        {
+            call.secrets.add(text);
+        }
+        let mut outcome = self.carry_out(request, &aim, input, call);
+        // Only now, since some toolkits mark a password control only once it holds text.
+        if let (Action::SetValue { value, .. }, Some(control)) = (&request.action, &aim.control)
+            && self.concealed.is_password(&control.id)
+        {
+            call.secrets.add(value);
+            outcome.iter_mut().for_each(|(acted, _)| acted.reached_a_password = true);
+        }
+        outcome
     }
 
     fn carry_out(
@@ -42,10 +56,11 @@ impl Agent {
     ) -> Result<WithImage<Acted>> {
         let budget = &call.budget;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        self.frames.outdated_by(|| self.perform(aim, &mut input, call))?;
+        let reached_a_password = self.frames.outdated_by(|| self.perform(aim, &mut input, call))?;
 
         let dispatched = |error: Error| error.or_dispatched(Some(true));
-        let mut acted = self.read_back(request, aim, &before, budget).map_err(dispatched)?;
+        let mut acted =
+            Acted { reached_a_password, ..self.read_back(request, aim, &before, budget).map_err(dispatched)? };
         drop(input);
         if request.expect.is_some() {
             self.check_expectation(request, aim, &before, &mut acted, budget).map_err(dispatched)?;
@@ -92,6 +107,7 @@ impl Agent {
             performed: aim.plan.performed,
             effect,
             verified,
+            reached_a_password: false,
             expect: None,
             after: None,
             warning: warning.or(caveat.map(Into::into)),

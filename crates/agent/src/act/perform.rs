@@ -4,6 +4,7 @@ use super::aim::Aim;
 use super::plan::{Step, find_item, no_such_item};
 use crate::checks::not_in_foreground;
 use crate::look::tree_options;
+use crate::secrets::KeyWatch;
 use crate::{Agent, Call, InputState, not_dispatched};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
@@ -37,22 +38,29 @@ impl Drop for Pressed<'_> {
 }
 
 impl Agent {
-    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, call: &Call) -> Result<()> {
+    /// Returns whether any of the caller's keys reached a password control.
+    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, call: &Call) -> Result<bool> {
+        let mut watch = KeyWatch::new(self, call.secrets, aim.window(), aim.control.as_ref());
+        watch.conceals = aim.plan.conceal == Some(true);
         if let (Some(control), Some(true)) = (&aim.control, aim.plan.conceal) {
             self.concealed.set_holds_secret(&control.id, true);
         }
         for (done, step) in aim.plan.steps.iter().enumerate() {
-            let outcome = call.budget.check().map_err(not_dispatched).and_then(|()| self.step(step, aim, state, call));
+            let outcome = call
+                .budget
+                .check()
+                .map_err(not_dispatched)
+                .and_then(|()| self.step(step, aim, state, &mut watch, call));
             outcome
                 .map_err(|error| if done > 0 { error.with("dispatched", true) } else { error.or_dispatched(None) })?;
         }
         if let (Some(control), Some(false)) = (&aim.control, aim.plan.conceal) {
             self.concealed.set_holds_secret(&control.id, false);
         }
-        Ok(())
+        Ok(watch.reached_a_password)
     }
 
-    fn step(&self, step: &Step, aim: &Aim, state: &mut InputState, call: &Call) -> Result<()> {
+    fn step(&self, step: &Step, aim: &Aim, state: &mut InputState, watch: &mut KeyWatch, call: &Call) -> Result<()> {
         let (input, budget) = (&*self.desktop.input, &call.budget);
         let unaimed = || Error::failed("the action has no target");
         let point = || aim.point.ok_or_else(unaimed);
@@ -64,6 +72,10 @@ impl Agent {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
                 let point = self.apart_from_last_click(aim, point()?, *count, state, budget)?;
+                // A password control's own menu is there to paste with.
+                if *button == Button::Right && aim.control.as_ref().is_some_and(|control| control.password) {
+                    watch.before_pasting();
+                }
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { button, modifiers, duration_ms } => {
@@ -73,9 +85,9 @@ impl Agent {
             }
             Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
             Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, budget)),
-            Step::Keys(chords) => self.press_keys(aim.window(), chords, KeyUse::Keys, &mut 0, call),
-            Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, call),
-            Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, call).map_err(|error| {
+            Step::Keys(chords) => self.press_keys(aim.window(), chords, call),
+            Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, call),
+            Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, call).map_err(|error| {
                 if matches!(error.code, Code::PartialInput | Code::Unsupported | Code::NotAllowed) {
                     error
                 } else {
@@ -186,15 +198,32 @@ impl Agent {
             if now.focused || !now.on_screen() {
                 break;
             }
-            self.press_keys(Some(&view.window), &[Key::Tab.into()], KeyUse::Keys, &mut 0, call)?;
+            self.press_keys(Some(&view.window), &[Key::Tab.into()], call)?;
         }
         self.await_focus(view, item, budget)
     }
 
-    fn press_counted(&self, aim: &Aim, chords: &[Chord], key_use: KeyUse, call: &Call) -> Result<()> {
+    /// For keys that only prepare for the caller's.
+    fn press_keys(&self, target: Option<&Window>, chords: &[Chord], call: &Call) -> Result<()> {
+        self.send_keys(target, chords, KeyUse::Keys, &mut 0, None, call)
+    }
+
+    fn press_counted(
+        &self,
+        aim: &Aim,
+        chords: &[Chord],
+        key_use: KeyUse,
+        watch: &mut KeyWatch,
+        call: &Call,
+    ) -> Result<()> {
         let names = if key_use == KeyUse::Text { ["applied_chars", "total_chars"] } else { ["applied", "total"] };
         let mut applied = 0;
-        self.press_keys(aim.window(), chords, key_use, &mut applied, call).map_err(|mut error| {
+        let sent = self.send_keys(aim.window(), chords, key_use, &mut applied, Some(watch), call);
+        if sent.as_ref().is_err_and(|error| error.code == Code::TargetNotResponding) {
+            watch.stop_looking();
+        }
+        watch.end_run();
+        sent.map_err(|mut error| {
             if applied > 0 {
                 error.reason = format!("stopped after {applied} of {}: {}", chords.len(), error.reason);
                 (error.code, error.next) = (Code::PartialInput, None);
@@ -205,12 +234,13 @@ impl Agent {
     }
 
     /// Sends each key only after the app has handled the one before and still has the keyboard, so `applied` is exact.
-    fn press_keys(
+    fn send_keys(
         &self,
         target: Option<&Window>,
         chords: &[Chord],
         key_use: KeyUse,
         applied: &mut usize,
+        mut watch: Option<&mut KeyWatch>,
         call: &Call,
     ) -> Result<()> {
         let budget = &call.budget;
@@ -223,6 +253,7 @@ impl Agent {
                 Some(target) => self.check_responding(target, budget)?,
                 None => {}
             }
+            watch.iter_mut().for_each(|watch| watch.before(&chords[position..]));
             let mut rechecks = 0..MAX_FOCUS_RECHECKS;
             let mut press = |focus| {
                 keyboard.press(chord, &chords[position + 1..], focus).map_err(|error| error.or_dispatched(None))
@@ -280,7 +311,7 @@ impl Agent {
         let (view, parts) = look()?;
         let Some(item) = find_item(&parts, text) else {
             if !view.popups.is_empty() {
-                self.press_keys(Some(window), &[Key::Escape.into()], KeyUse::Keys, &mut 0, call)?;
+                self.press_keys(Some(window), &[Key::Escape.into()], call)?;
             }
             return Err(no_such_item(&parts));
         };

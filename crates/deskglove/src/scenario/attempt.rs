@@ -48,16 +48,17 @@ impl Company {
         let last_look = play.call("vm_observe", json!({ "controls": true }));
         let _ = tokio::time::timeout(LAST_LOOK_TIMEOUT, last_look).await;
         let (engine, file) = (play.caller.engine, tempfile::NamedTempFile::new_in(&self.out)?);
-        let (desktop, task) =
-            (engine.desktop(Some(play.vm))?, engine.tasks.open(play.caller.default_task.unwrap_or_default())?);
-        deskglove_tools::export_evidence(play.caller, &desktop, &task, file.reopen()?, Some(json!(failure))).await?;
+        let (task, failure) = (engine.tasks.open(play.caller.default_task.unwrap_or_default())?, Some(json!(failure)));
+        deskglove_tools::export_evidence(play.caller, play.desktop, &task, file.reopen()?, failure, &play.variables)
+            .await?;
         Ok(file.persist(self.out.join(name)).map(drop)?)
     }
 
     async fn play(&self, scenario: &Scenario, lease: &Lease<'_>, number: u32) -> Result<Option<Verdict>> {
         let Some(started) = self.stop.run_until_cancelled(lease.start(scenario)).await else { return Ok(None) };
         let (server, progress) = (&lease.server, Progress::default());
-        let agent = started.and(server.engine.desktop(Some(&lease.vm)).map_err(Into::into))?.agent().await?;
+        let desktop = started.and(server.engine.desktop(Some(&lease.vm)).map_err(Into::into))?;
+        let agent = desktop.agent().await?;
         self.os.get_or_init(|| if agent.os == "windows" { Os::Windows } else { Os::Linux });
         if self.is_for_another_os(scenario) {
             return Ok(Some(Verdict::Skipped));
@@ -68,7 +69,7 @@ impl Company {
         let own = server.caller(&progress);
         let caller =
             Caller { offer: &self.offer, host_dirs: &host_dirs, default_task: Some(&task), sees_secrets: true, ..own };
-        let mut play = Play::new(caller, &lease.vm, scenario, scenario.environment()?);
+        let mut play = Play::new(caller, &desktop, scenario, scenario.environment()?);
         play.leftovers = (lease.reset == Reset::AsItIs).then(Vec::new);
         let playing =
             async { if self.tests_the_checks { play.without_the_last_change().await } else { play.whole().await } };

@@ -4,8 +4,9 @@ use super::check::{Check, Subject};
 use super::class::Class;
 use super::file::{ENVIRONMENT, Planned, Scenario};
 use super::results::Failure;
+use deskglove_engine::Desktop;
 use deskglove_model::text::{prefix, quoted, suffix};
-use deskglove_tools::{Caller, Outcome};
+use deskglove_tools::{Caller, Outcome, Redactor};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -32,7 +33,9 @@ pub enum Leftover {
 
 pub struct Play<'a> {
     pub caller: Caller<'a>,
-    pub vm: &'a str,
+    pub desktop: &'a Desktop,
+    /// The values that it takes from the environment, each of which is a secret.
+    pub variables: Vec<String>,
     scenario: &'a Scenario,
     /// By id and by position.
     results: HashMap<String, Value>,
@@ -61,17 +64,18 @@ fn trouble_in(result: &Value) -> Option<String> {
 }
 
 impl<'a> Play<'a> {
-    pub fn new(caller: Caller<'a>, vm: &'a str, scenario: &'a Scenario, environment: Value) -> Self {
+    pub fn new(caller: Caller<'a>, desktop: &'a Desktop, scenario: &'a Scenario, environment: Value) -> Self {
         let values = environment.as_object().into_iter().flat_map(|variables| variables.values());
-        values.filter_map(Value::as_str).for_each(|value| caller.engine.secrets.add(value));
+        let variables: Vec<_> = values.filter_map(Value::as_str).map(str::to_owned).collect();
+        variables.iter().for_each(|value| desktop.secrets.add(value));
         let results = [(ENVIRONMENT.into(), environment)].into();
-        Self { caller, vm, scenario, results, last_change: None, line: 1, leftovers: None }
+        Self { caller, desktop, variables, scenario, results, last_change: None, line: 1, leftovers: None }
     }
 
     fn hide(&self, text: &str) -> String {
-        let mut text = Value::from(text);
-        self.caller.engine.secrets.redact_everywhere(&mut text);
-        text.as_str().unwrap_or_default().into()
+        let mut text = text.to_owned();
+        Redactor::for_records(&self.desktop.secrets).text(&mut text);
+        text
     }
 
     pub fn failure(&self, class: Class, reason: impl AsRef<str>) -> Failure {
@@ -81,7 +85,7 @@ impl<'a> Play<'a> {
 
     async fn call_as(&self, caller: Caller<'_>, tool: &str, mut arguments: Value) -> Outcome {
         if tool != "vm_list" {
-            arguments["vm"] = self.vm.into();
+            arguments["vm"] = self.desktop.name().into();
         }
         deskglove_tools::call(caller, tool, serde_json::from_value(arguments).unwrap_or_default()).await
     }
@@ -159,7 +163,7 @@ impl<'a> Play<'a> {
         }
         // A secret that was cut would no longer be recognised.
         let (judged, mut hidden) = (step.judge_uncut(&result), result.clone());
-        self.caller.engine.secrets.redact(&mut hidden);
+        Redactor::for_results(&self.desktop.secrets).result(tool, &mut hidden);
         let expects_an_outcome = |assertion: &Value| OUTCOMES.iter().any(|path| assertion["path"] == *path);
         let trouble = match judged.iter().find(|assertion| assertion["passed"] != true) {
             Some(unmet) => Some(format!("ran, but an assertion failed: {unmet}")),

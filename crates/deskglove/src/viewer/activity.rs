@@ -11,7 +11,7 @@ use deskglove_model::error::IoContext;
 use deskglove_tools::activity;
 use futures_util::StreamExt;
 use serde_json::json;
-use std::collections::HashSet;
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::Seek;
 use std::time::Duration;
 use tokio_util::io::ReaderStream;
@@ -25,16 +25,20 @@ async fn report(Viewer { server, .. }: &Viewer, page: &Sender) -> Option<()> {
     let (version, read_only) = (env!("CARGO_PKG_VERSION"), server.offer.read_only);
     let last_id = engine.feed.last_id();
     page.say(json!({ "type": "hello", "run_id": engine.run_id, "version": version, "read_only": read_only, "last_id": last_id })).await?;
-    let (mut secrets, mut desktops) = (engine.secrets.mark(), HashSet::new());
+    let (mut desktops, mut revision) = (HashMap::new(), 0);
     loop {
         let items = engine.feed.after(&mut seen, CALLS_AT_ONCE).await;
         for (serial, name) in items.iter().filter_map(|item| item.desktop.as_ref()) {
-            if let (true, Ok(desktop)) = (desktops.insert(*serial), engine.desktop(Some(name))) {
-                let _ = tokio::time::timeout(KEYRING_TIMEOUT, desktop.add_password_to(&engine.secrets)).await;
+            if let Entry::Vacant(place) = desktops.entry(*serial)
+                && let Ok(desktop) = engine.desktop(Some(name))
+            {
+                let _ = tokio::time::timeout(KEYRING_TIMEOUT, desktop.make_password_a_secret()).await;
+                place.insert(desktop.secrets.clone());
             }
         }
         // A new secret may stand in a call that the page already has.
-        if std::mem::replace(&mut secrets, engine.secrets.mark()) != secrets {
+        let now = desktops.values().map(|secrets| secrets.revision()).sum::<u64>();
+        if std::mem::replace(&mut revision, now) != now {
             seen = 0;
             continue;
         }

@@ -167,6 +167,10 @@ impl Console<'_> {
             Action::Keys(chords) => Some((chords.clone(), ["applied", "total"])),
             _ => None,
         };
+        if let Some((chords, _)) = keys.as_ref().filter(|_| self.is_locked) {
+            let character = |chord: &Chord| chord.character().unwrap_or('\n');
+            self.desktop.secrets.add(&chords.iter().map(character).collect::<String>());
+        }
         let pointer = keys
             .is_none()
             .then(|| pointer_inputs(&request.action, point.unwrap_or(before.rect().center()), before.rect()))
@@ -188,6 +192,7 @@ impl Console<'_> {
             performed: None,
             effect,
             verified: None,
+            reached_a_password: self.is_locked && keys.is_some(),
             expect: None,
             after: None,
             warning: None,

@@ -30,6 +30,8 @@ pub struct Console<'a> {
     /// Why it stands in for the agent.
     pub because: String,
     pub agent_is_offline: bool,
+    /// A lock screen has the keyboard, so what is typed is a password.
+    is_locked: bool,
 }
 
 pub fn is_console_frame(frame: FrameId) -> bool {
@@ -49,14 +51,18 @@ fn stale(why: &str) -> Error {
 
 impl Desktop {
     pub fn console(&self, because: &str) -> Option<Console<'_>> {
-        Some(Console { desktop: self, vm: self.machine.as_vm()?, because: because.into(), agent_is_offline: false })
+        let vm = self.machine.as_vm()?;
+        Some(Console { desktop: self, vm, because: because.into(), agent_is_offline: false, is_locked: false })
     }
 
     /// `None` where the agent can do the work, or there is no console either.
     pub async fn console_if_needed(&self) -> Option<Console<'_>> {
         self.machine.as_vm()?;
         match self.status().await {
-            Ok(DesktopStatus::Ready { session, .. }) => self.console(session.obstacle()?),
+            Ok(DesktopStatus::Ready { session, .. }) => {
+                let is_locked = session.locked && !session.switched_away;
+                self.console(session.obstacle()?).map(|console| Console { is_locked, ..console })
+            }
             Ok(DesktopStatus::NoDisplay(_)) => self.console("no one is signed in"),
             Err(error)
                 if error.code == Code::VmNotRunning && error.fields.get("state") != Some(&json!(Power::Paused)) =>

@@ -8,9 +8,6 @@ use crate::{Control, ControlAction, Handle, Point, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Marks the error of an action on a password control, whose text is then a secret all the same.
-pub const PASSWORD_TARGET: &str = "password_target";
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Target {
     /// Unchecked input, at a screen point or wherever the keyboard is.
@@ -132,6 +129,8 @@ pub struct Acted {
     pub performed: Option<ControlAction>,
     pub effect: Effect,
     pub verified: Option<bool>,
+    /// Some of its text or keys went to a password control.
+    pub reached_a_password: bool,
     pub expect: Option<Waited>,
     pub after: Option<Observed>,
     /// What could not be learnt after the action ran.

@@ -8,11 +8,14 @@ pub mod inspect;
 pub mod observe;
 pub mod port;
 pub mod registry;
+mod secret;
 mod stuffing;
 pub mod system;
 pub mod transfer;
 pub mod viewer;
 pub mod wait;
+
+pub use secret::Secret;
 
 use crate::Result;
 use serde::de::DeserializeOwned;
@@ -37,13 +40,24 @@ pub enum ToAgent {
     Cancel {
         id: u64,
     },
+    /// Answered at once, however long the requests take.
+    Ping,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToHost {
     Welcome(AgentInfo),
-    Reply { id: u64, result: Result<Value> },
-    Progress { id: u64, note: String },
+    Reply {
+        id: u64,
+        result: Result<Value>,
+    },
+    Progress {
+        id: u64,
+        note: String,
+    },
+    /// Those that this conversation has not been told yet. They come before any reply that could repeat them.
+    Secrets(Vec<Secret>),
+    Pong,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

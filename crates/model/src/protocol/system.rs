@@ -149,7 +149,10 @@ pub struct GetClipboard;
 
 /// The reply says whether it reads back equal.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct SetClipboard(pub String);
+pub struct SetClipboard {
+    pub text: String,
+    pub secret: bool,
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Notify {

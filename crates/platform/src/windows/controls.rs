@@ -8,7 +8,7 @@ use crate::{Budget, Controls, Hit, Operation, TreeOptions, View};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
-use deskglove_model::{Code, Control, Error, Handle, Point, Result, WindowKind};
+use deskglove_model::{Code, Control, Error, Handle, Point, Result, Window, WindowKind};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,10 +17,15 @@ use std::time::Duration;
 /// For each source. What was read by then is returned as an incomplete tree.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const WAKING_TIME: Duration = Duration::from_secs(3);
+const MAX_VISITED_TO_WAKE: usize = 5000;
 const MAX_WOKEN: usize = 64;
 
 fn time_to_read(options: TreeOptions, budget: &Budget) -> Budget {
     budget.within(options.time_limit.unwrap_or(READ_TIMEOUT))
+}
+
+fn is_chromium(window: &Window) -> bool {
+    window.class.starts_with("Chrome_WidgetWin") && window.kind == WindowKind::Normal
 }
 
 pub struct WindowsControls {
@@ -42,10 +47,7 @@ impl WindowsControls {
         options: TreeOptions,
         budget: &Budget,
     ) -> Result<(Vec<Node>, Option<String>)> {
-        let may_sleep = root.is_none()
-            && view.window.class.starts_with("Chrome_WidgetWin")
-            && view.window.kind == WindowKind::Normal
-            && self.is_first_look(view.window.handle);
+        let may_sleep = root.is_none() && is_chromium(&view.window) && self.is_first_look(view.window.handle);
         let patience = budget.within(if may_sleep { WAKING_TIME } else { Duration::ZERO });
         loop {
             let read = self.uia.tree(view, root, options, budget)?;
@@ -141,6 +143,14 @@ impl Controls for WindowsControls {
 
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
         self.source(id).control(view, id, value_chars, budget)
+    }
+
+    fn wake(&self, view: &View, budget: &Budget) -> Result<()> {
+        if is_chromium(&view.window) && !self.woken.lock().contains(&view.window.handle) {
+            let options = TreeOptions { max_visited: MAX_VISITED_TO_WAKE, ..Default::default() };
+            self.awake_tree(view, None, options, budget)?;
+        }
+        Ok(())
     }
 
     fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {

@@ -199,12 +199,8 @@ impl Definition for Batch {
             }
         }
         // Before anything is shortened, which could split a secret.
-        let redacted = run
-            .results
-            .iter_mut()
-            .filter_map(|entry| context.caller.engine.secrets.redact(entry).then_some(()))
-            .count()
-            > 0;
+        let redacted =
+            run.results.iter_mut().map(|entry| context.redactor().step(entry)).filter(|did| *did).count() > 0;
         let was_cut = run.abridge(self.max_chars);
         let (last, is_error) = (run.results.len() - 1, stop.is_some());
         let mut json = match stop {

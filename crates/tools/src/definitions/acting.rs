@@ -6,7 +6,7 @@ use crate::present::{self, DEFAULT_MAX_CHARS, DEFAULT_MAX_NODES, DiffBase, Style
 use crate::target::{self, Named, window_required};
 use crate::{Context, Outcome};
 use deskglove_engine::feed::Mark;
-use deskglove_model::protocol::act::{Act, Acted, Action, PASSWORD_TARGET, Target};
+use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{ScreenshotSpec, TreeSpec};
 use deskglove_model::{Code, Error, Handle, Point, Result};
 use schemars::JsonSchema;
@@ -135,17 +135,15 @@ impl Options {
         self.expect.as_ref().map_or(Ok(()), |condition| condition.check(true))
     }
     pub async fn perform(self, context: &Context<'_>, target: Target, action: Action) -> Result<Outcome> {
-        let secrets = &context.caller.engine.secrets;
-        let (text, keys) = match &action {
+        let keys = match &action {
             Action::Type { text, secret, .. } | Action::SetValue { value: text, secret } => {
-                (Some((text.clone(), *secret)), text.len())
+                // The agent tells of every other secret, but this one may go through a console.
+                secret.then(|| context.desktop.secrets.add(text));
+                text.len()
             }
-            Action::Keys(chords) => (None, chords.len()),
-            _ => (None, 0),
+            Action::Keys(chords) => chords.len(),
+            _ => 0,
         };
-        if let Some((text, true)) = &text {
-            secrets.add(text);
-        }
         let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_));
         let after =
             self.observe_after.unwrap_or(if is_keyboard { ObserveAfter::None } else { ObserveAfter::Screenshot });
@@ -165,14 +163,7 @@ impl Options {
         let waits_ms = request.timeout_ms
             + request.expect.as_ref().map_or(0, |expect| expect.timeout_ms)
             + keys as u64 * MS_PER_KEY;
-        let mut reply = context.act(request, waits_ms).await;
-        let reached_a_password = match &mut reply {
-            Ok((acted, ..)) => acted.control.as_ref().is_some_and(|control| control.password),
-            Err(error) => error.fields.shift_remove(PASSWORD_TARGET).is_some(),
-        };
-        if let Some((text, _)) = text.filter(|_| reached_a_password) {
-            secrets.add(&text);
-        }
+        let reply = context.act(request, waits_ms).await;
         let (mut acted, png, console) = reply.map_err(|error| with_counts(error, &action))?;
         let _ = context.mark.set(landing(&acted));
 
@@ -236,6 +227,7 @@ fn describe(acted: &Acted, action: &Action, is_raw: bool, context: &Context) -> 
         put(&mut json, "value_truncated", control.value_truncated.then_some(true));
         json["state"] = json!(control.state);
     }
+    put(&mut json, "secret", acted.reached_a_password.then_some(true));
     put(&mut json, "point", acted.point);
     put(&mut json, "drop_point", acted.drop_point);
     put(&mut json, "expect", acted.expect.as_ref());

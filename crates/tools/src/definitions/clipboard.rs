@@ -61,10 +61,10 @@ impl Definition for Set {
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         if self.secret {
-            context.caller.engine.secrets.add(&self.text);
+            context.desktop.secrets.add(&self.text);
         }
         let chars = self.text.chars().count();
-        let (verified, _) = context.ask(SetClipboard(self.text), 0).await?;
+        let (verified, _) = context.ask(SetClipboard { text: self.text, secret: self.secret }, 0).await?;
         Ok(json!({ "ok": true, "chars": chars, "verified": verified }).into())
     }
 }

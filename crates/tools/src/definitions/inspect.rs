@@ -108,7 +108,7 @@ pub struct Properties {
 fn shown(context: &Context, mut property: Property, max_chars: usize) -> (Property, bool) {
     let Value::String(value) = &mut property.value else { return (property, false) };
     let is_cut = value.chars().count() > max_chars;
-    let redacted = is_cut && context.caller.engine.secrets.redact_text(value);
+    let redacted = is_cut && context.redactor().text(value);
     property.value_truncated |= text::truncate(value, max_chars);
     (property, redacted)
 }

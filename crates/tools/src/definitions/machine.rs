@@ -104,6 +104,7 @@ impl Create {
         engine.desktops.catalog.create(wish).await?;
         engine.desktops.find_pods(Some(self.vm.trim())).await;
         let made = engine.desktop(Some(&self.vm))?;
+        source.inspect(|source| made.secrets.inherit(&source.secrets));
         let mut json =
             with_facts(json!({ "vm": made.name(), "state": made.machine.state().await?.power }), engine, &made);
         json["next"] = "call vm_start".into();

@@ -52,7 +52,7 @@ impl Definition for Start {
         if let (DesktopStatus::Ready { session: Session { locked: true, .. }, .. }, Some(_)) =
             (&status, desktop.machine.as_vm())
         {
-            desktop.unlock(&caller.engine.secrets).await.map_err(|error| error.with("state", Power::Running))?;
+            desktop.unlock().await.map_err(|error| error.with("state", Power::Running))?;
             status = desktop.status().await?;
         }
         let mut json = with_facts(
@@ -169,7 +169,7 @@ impl Definition for Unlock {
     const RETURNS_DESKTOP_TEXT: bool = false;
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let was_locked = context.desktop.unlock(&context.caller.engine.secrets).await?;
+        let was_locked = context.desktop.unlock().await?;
         Ok(json!({ "vm": context.desktop.name(), "was_locked": was_locked, "locked": false }).into())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::summary::{self, Counts, Overview, Verdict};
 use super::{html, markdown};
+use crate::Redactor;
 use crate::definitions::files::Info;
 use crate::table::Definition;
 use deskglove_engine::Secrets;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
@@ -25,7 +27,10 @@ const SCREENSHOTS: &str = "screenshots/";
 pub struct Source {
     pub store: Store,
     pub entries: Vec<Entry>,
-    pub secrets: Secrets,
+    /// Those of the desktop.
+    pub secrets: Arc<Secrets>,
+    /// What the caller has listed goes from our own ids, labels and host paths too.
+    pub listed: Secrets,
     pub dropped_calls: u64,
     pub skipped_secrets: usize,
 }
@@ -48,9 +53,10 @@ impl Source {
     pub fn record(&self, entry: &Entry) -> Option<Record> {
         let mut record = self.store.record(entry)?;
         // Again, for the secrets that came later.
-        self.secrets.redact_everywhere(&mut record.arguments);
-        self.secrets.redact_everywhere(&mut record.indexes);
-        self.secrets.redact_everywhere(&mut record.result);
+        Redactor::for_records(&self.secrets).record(&mut record);
+        for part in [&mut record.arguments, &mut record.indexes, &mut record.result] {
+            Redactor::for_records(&self.listed).everywhere(part);
+        }
         Some(record)
     }
 }
@@ -144,7 +150,8 @@ pub fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on:
         span = (span.0.min(start), span.1.max(start + record.elapsed_ms as i64));
         order.insert((record.batch.unwrap_or(record.number), record.number), (entry, image.is_some()));
     }
-    source.secrets.redact_everywhere(&mut head);
+    Redactor::for_records(&source.secrets).files(&mut head["files"]);
+    Redactor::for_records(&source.listed).everywhere(&mut head);
     let mut seen = HashSet::new();
     files.extend(head["files"].as_array().into_iter().flatten().cloned());
     files.retain(|file| seen.insert(json!([file["resolved"], file["sha256"], file["exists"]]).to_string()));

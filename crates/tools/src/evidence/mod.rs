@@ -12,8 +12,9 @@ use crate::present::put;
 use crate::table::{Access, Definition};
 use crate::{CALL_TIMEOUT, Caller, Context, Outcome};
 use deskglove_engine::tasks::Task;
-use deskglove_engine::{Desktop, blocking};
+use deskglove_engine::{Desktop, Secrets, blocking};
 use deskglove_model::error::IoContext;
+use deskglove_model::protocol::Secret;
 use deskglove_model::protocol::files::FileInfo;
 use deskglove_model::protocol::system::Fingerprint;
 use deskglove_model::{Error, Result};
@@ -69,23 +70,25 @@ async fn gather(
         "vm": { "name": desktop.name(), "kind": desktop.identity().kind, "state": state, "checkpoint": checkpoint },
         "files": files,
     });
-    desktop.add_password_to(&caller.engine.secrets).await;
-    let ((entries, dropped_calls), (secrets, skipped_secrets)) =
-        (task.journal.entries(desktop.serial), caller.engine.secrets.with(redact));
-    let source =
-        archive::Source { store: caller.engine.journals.clone(), entries, secrets, dropped_calls, skipped_secrets };
+    desktop.make_password_a_secret().await;
+    let ((entries, dropped_calls), listed) = (task.journal.entries(desktop.serial), Secrets::default());
+    redact.iter().for_each(|text| listed.add(text));
+    let skipped_secrets = redact.iter().filter(|text| !Secret::is_long_enough(text)).count();
+    let (store, secrets) = (caller.engine.journals.clone(), desktop.secrets.clone());
+    let source = archive::Source { store, entries, secrets, listed, dropped_calls, skipped_secrets };
     Ok((head, source))
 }
 
-/// `failure` is that of a scenario.
+/// `failure` is that of a scenario, and `redact` holds its variables.
 pub async fn export(
     caller: Caller<'_>,
     desktop: &Desktop,
     task: &Task,
     zip: File,
     failure: Option<Value>,
+    redact: &[String],
 ) -> Result<()> {
-    let (mut head, source) = gather(caller, desktop, task, Vec::new(), &[]).await?;
+    let (mut head, source) = gather(caller, desktop, task, Vec::new(), redact).await?;
     put(&mut head, "failure", failure);
     blocking(move |may_go_on| archive::fill(zip, head, &source, may_go_on).doing("cannot write the evidence").map(drop))
         .await

@@ -207,6 +207,14 @@ impl Controls for Atspi {
         })
     }
 
+    fn wake(&self, view: &View, budget: &Budget) -> Result<()> {
+        self.in_view(
+            view,
+            budget,
+            move |roots, view, budget| async move { wake_chromium(&roots, &view, &budget).await },
+        )
+    }
+
     fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
         self.in_view(view, budget, move |roots, view, budget| async move {
             let announced = roots.app.last_focus.lock().clone();

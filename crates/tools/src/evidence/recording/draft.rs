@@ -1,8 +1,9 @@
 //! The scenario as it grows, and its text.
 
 use crate::batch::references::escaped;
+use deskglove_engine::REDACTED;
 use deskglove_engine::journal::Record;
-use deskglove_engine::{MIN_SECRET_CHARS, REDACTED};
+use deskglove_model::protocol::Secret;
 use serde_json::{Value, json};
 
 const MAX_VARIABLE_CHARS: usize = 40;
@@ -74,7 +75,7 @@ impl Draft {
         match value {
             Value::Object(fields) if fields.len() == 1 && value["chars"].is_u64() => {
                 let is_known =
-                    record.arguments["secret"] == true && value["chars"].as_u64() >= Some(MIN_SECRET_CHARS as u64);
+                    record.arguments["secret"] == true && value["chars"].as_u64() >= Some(Secret::MIN_CHARS as u64);
                 self.has_unknown_secrets |= !is_known;
                 self.variable(hint, format!("the {} characters of call {number} ({tool})", value["chars"])).into()
             }

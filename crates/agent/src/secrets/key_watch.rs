@@ -1,0 +1,225 @@
+//! Follows the keyboard while keys are sent, to learn which of them reach a password control.
+//!
+//! Asking an app for its focus takes many times as long as a key. So it is asked at both ends of each run, which is
+//! a stretch of characters with no other key between them.
+
+use super::Secrets;
+use crate::Agent;
+use deskglove_model::keys::{Chord, Key, Modifier};
+use deskglove_model::{Code, Control, ControlType, Result, Window};
+use deskglove_platform::Budget;
+use std::time::Duration;
+
+const LOOK_TIMEOUT: Duration = Duration::from_secs(10);
+/// A page lives in another process, and tells of its focus and its text after its browser has taken the keys.
+const PAGE_FIELD_DELAY: Duration = Duration::from_secs(2);
+/// Keys that go to no field may change nothing, so these are not waited for at length.
+const PAGE_DELAY: Duration = Duration::from_millis(300);
+/// Enough to tell that a field has taken keys.
+const VALUE_CHARS: usize = 100_000;
+/// Where the focus moved by itself within a run, a password of up to this length is looked for at that end of it.
+const LONGEST_GUESS: usize = 64;
+const LOCK_SCREEN: &str = "the lock screen";
+
+struct Run {
+    /// All of it, whether or not it gets sent.
+    text: Vec<char>,
+    sent: usize,
+    start: Option<Control>,
+    /// The keyboard was on its way as the run began, so `start` may be where it was before.
+    follows_a_move: bool,
+}
+
+pub struct KeyWatch<'a> {
+    agent: &'a Agent,
+    secrets: &'a Secrets,
+    /// `None` follows the foreground window.
+    window: Option<&'a Window>,
+    /// The control that had the keyboard at the last look.
+    focus: Option<Control>,
+    /// The keys since then that may have moved it.
+    other_keys: Vec<Key>,
+    run: Option<Run>,
+    is_aimed_at_page: bool,
+    waits_for_pages: bool,
+    /// The app cannot tell its focus, or has stopped answering.
+    is_blind: bool,
+    is_locked: bool,
+    /// The caller has called the text a secret.
+    pub conceals: bool,
+    pub reached_a_password: bool,
+}
+
+fn pastes(chord: &Chord) -> bool {
+    match chord.key {
+        Key::Char('v') => chord.modifiers.contains(&Modifier::Ctrl),
+        Key::Insert => chord.modifiers == [Modifier::Shift],
+        // A password control's own menu is there to paste with.
+        Key::Apps => true,
+        Key::Function(10) => chord.modifiers == [Modifier::Shift],
+        _ => false,
+    }
+}
+
+impl<'a> KeyWatch<'a> {
+    /// `target` is the control that the keys are aimed at, if any is.
+    pub(crate) fn new(
+        agent: &'a Agent,
+        secrets: &'a Secrets,
+        window: Option<&'a Window>,
+        target: Option<&Control>,
+    ) -> Self {
+        let is_locked = window.is_none() && agent.desktop.windows.session().is_ok_and(|session| session.locked);
+        // A text field has the keyboard before any key is sent. Another control may pass it on to a part of itself.
+        let focus = target.filter(|target| target.takes_text() && target.control_type != ControlType::ComboBox);
+        Self {
+            agent,
+            secrets,
+            window,
+            focus: focus.cloned(),
+            is_aimed_at_page: target.is_some_and(|target| target.in_page),
+            other_keys: Vec::new(),
+            run: None,
+            waits_for_pages: true,
+            is_blind: is_locked,
+            is_locked,
+            conceals: false,
+            reached_a_password: false,
+        }
+    }
+
+    /// A person types slowly enough for a page to keep up, and would feel each wait.
+    pub(crate) fn for_a_person(agent: &'a Agent, secrets: &'a Secrets) -> Self {
+        Self { waits_for_pages: false, ..Self::new(agent, secrets, None, None) }
+    }
+
+    fn read_focus(&self, budget: &Budget) -> Result<Option<Control>> {
+        let (agent, list) = (self.agent, self.agent.desktop.windows.list()?);
+        let window = self.window.map_or(list.foreground(), |window| list.get(window.handle));
+        let Some(window) = window else { return Ok(None) };
+        agent.check_responding(window, budget)?;
+        let view = agent.view(&list, window)?;
+        agent.desktop.controls.wake(&view, budget)?;
+        agent.focused(&view, VALUE_CHARS, budget)
+    }
+
+    /// In a page it looks until `is_current` accepts what it sees, or the page has had its time.
+    fn look(&mut self, is_current: impl Fn(&Control) -> bool) -> Option<Control> {
+        let is_awaited = |focus: &&Control| self.waits_for_pages && (focus.in_page || self.is_aimed_at_page);
+        let delay = match self.focus.as_ref().filter(is_awaited) {
+            Some(field) if field.takes_text() => PAGE_FIELD_DELAY,
+            Some(_) => PAGE_DELAY,
+            None => Duration::ZERO,
+        };
+        // The keys that were sent count even if the call was cancelled, so this has a budget of its own.
+        let budget = Budget::new(LOOK_TIMEOUT);
+        let is_done =
+            |sight: &Result<Option<Control>>| sight.as_ref().map_or(true, |now| now.as_ref().is_some_and(&is_current));
+        let look = || self.agent.poll(delay, &budget, || self.read_focus(&budget), is_done)?;
+        match if self.is_blind { Ok(None) } else { look() } {
+            Ok(focus) => self.focus = focus,
+            Err(error) => {
+                let is_lasting = error.code == Code::Unsupported && self.window.is_some();
+                (self.focus, self.is_blind) = (None, is_lasting || error.code == Code::TargetNotResponding);
+            }
+        }
+        self.other_keys.clear();
+        self.focus.clone()
+    }
+
+    /// The control that the next key will reach.
+    fn receiver(&mut self) -> Option<Control> {
+        match &self.focus {
+            Some(known) if self.other_keys.is_empty() => Some(known.clone()),
+            known => {
+                let left = known.as_ref().filter(|known| !known.multiline && self.other_keys.contains(&Key::Tab));
+                let left = left.map(|left| left.id.clone());
+                self.look(|now| Some(&now.id) != left.as_ref())
+            }
+        }
+    }
+
+    fn password_id<'c>(&self, control: Option<&'c Control>) -> Option<&'c str> {
+        let id = control.map(|control| &*control.id).filter(|id| self.agent.concealed.is_password(id));
+        id.or(self.is_locked.then_some(LOCK_SCREEN))
+    }
+
+    /// Call it just before the first of `chords` is sent.
+    pub fn before(&mut self, chords: &[Chord]) {
+        let Some(chord) = chords.first() else { return };
+        if let Some(run) = self.run.as_mut().filter(|run| run.sent < run.text.len()) {
+            run.sent += 1;
+            return;
+        }
+        self.end_run();
+        if chord.character().is_some() {
+            return self.begin_run(chords);
+        }
+        if pastes(chord) {
+            self.before_pasting();
+        }
+        match chord.key {
+            Key::Backspace if chord.modifiers.is_empty() => self.secrets.erase_last_character(),
+            Key::Modifier(_) | Key::CapsLock => {}
+            _ => self.secrets.end_entry(),
+        }
+        if !self.other_keys.contains(&chord.key) {
+            self.other_keys.push(chord.key);
+        }
+    }
+
+    /// For input that may paste into the control with the keyboard.
+    pub fn before_pasting(&mut self) {
+        let receiver = self.receiver();
+        if self.password_id(receiver.as_ref()).is_some() {
+            self.reached_a_password = true;
+            self.agent.desktop.services.clipboard().ok().flatten().inspect(|text| self.secrets.add(text));
+        }
+    }
+
+    fn begin_run(&mut self, chords: &[Chord]) {
+        let follows_a_move = self.focus.is_none() || !self.other_keys.is_empty();
+        let start = self.receiver();
+        // In a text of several lines, Enter is one more character.
+        let takes_lines = start.as_ref().is_some_and(|start| start.multiline && start.takes_text());
+        let character = |chord: &Chord| chord.character().or((takes_lines && chord.key == Key::Enter).then_some('\n'));
+        self.run = Some(Run { text: chords.iter().map_while(character).collect(), sent: 1, start, follows_a_move });
+    }
+
+    /// For an app that has stopped answering, and would only be waited for again.
+    pub fn stop_looking(&mut self) {
+        self.is_blind = true;
+    }
+
+    /// Call it after the last key, however the sending ended.
+    pub fn end_run(&mut self) {
+        let Some(Run { text, sent, start, follows_a_move }) = self.run.take() else { return };
+        let typed = String::from_iter(&text[..sent]);
+        let has_taken_it = |now: &Control| {
+            let is_same = start.as_ref().is_some_and(|start| start.id == now.id);
+            let has_changed = start.as_ref().is_some_and(|start| start.value != now.value);
+            // After a Tab, another control may be only one of those that the keyboard has passed through.
+            let has_moved = !is_same && !follows_a_move;
+            let shows_it = now.value.as_ref().is_some_and(|value| now.value_truncated || value.contains(typed.trim()));
+            now.password || typed.trim().is_empty() || shows_it || has_moved || (is_same && has_changed)
+        };
+        let end = self.look(has_taken_it);
+        if let Some(field) = end.as_ref().filter(|end| self.conceals && end.takes_text()) {
+            self.agent.concealed.set_holds_secret(&field.id, true);
+        }
+        let (first, last) = (self.password_id(start.as_ref()), self.password_id(end.as_ref()));
+        let Some(password) = last.or(first) else { return self.secrets.end_entry() };
+        self.reached_a_password = true;
+        self.secrets.continue_entry(password, &typed);
+        self.secrets.add(&String::from_iter(&text));
+
+        // A field that is full may pass the keyboard on, and nothing tells at which character it did.
+        let ends = start.as_ref().zip(end.as_ref());
+        if ends.is_some_and(|(start, end)| start.id != end.id && start.takes_text() && end.takes_text()) {
+            for length in 1..sent.min(LONGEST_GUESS) {
+                let pieces = [first.map(|_| &text[..length]), last.map(|_| &text[sent - length..sent])];
+                pieces.into_iter().flatten().for_each(|piece| self.secrets.add(&String::from_iter(piece)));
+            }
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What was entered as a password on this desktop. The agent keeps it, so that every server learns of it, also one
+//! whose call was cancelled or that connects later.
+
+mod concealed;
+mod key_watch;
+
+pub use concealed::Concealed;
+pub use key_watch::KeyWatch;
+
+use deskglove_model::protocol::Secret;
+use deskglove_model::text::suffix;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+#[derive(Default)]
+struct Known {
+    /// Newest last, each with a number that rises.
+    secrets: VecDeque<(u64, Secret)>,
+    last_number: u64,
+    /// The password control that took the last keys, and all that they have typed there in a row.
+    entry: Option<(String, String)>,
+}
+
+impl Known {
+    fn insert(&mut self, text: &str, is_unfinished: bool) {
+        let characters: Vec<_> = text.chars().collect();
+        let pieces = characters.chunks(Secret::MAX_CHARS).map(String::from_iter);
+        for secret in pieces.filter(|text| Secret::is_long_enough(text)).map(|text| Secret { text, is_unfinished }) {
+            self.secrets.retain(|(_, older)| !secret.replaces(older));
+            self.last_number += 1;
+            self.secrets.push_back((self.last_number, secret));
+            self.secrets.drain(..self.secrets.len().saturating_sub(Secret::MAX_REMEMBERED));
+        }
+    }
+
+    fn end_entry(&mut self) {
+        self.entry.take().into_iter().for_each(|(_, text)| self.insert(&text, false));
+    }
+}
+
+#[derive(Default)]
+pub struct Secrets(Mutex<Known>);
+
+impl Secrets {
+    /// Keeps one long text from pushing out all other secrets.
+    const MAX_PARTS_OF_A_TEXT: usize = 100;
+
+    pub fn add(&self, text: &str) {
+        let mut known = self.0.lock();
+        // Enter and Tab spread one text over several fields.
+        let parts = deskglove_model::text::prefix(text, Self::MAX_PARTS_OF_A_TEXT * Secret::MAX_CHARS)
+            .split(['\n', '\r', '\t']);
+        parts.take(Self::MAX_PARTS_OF_A_TEXT).for_each(|part| known.insert(part, false));
+    }
+
+    /// A password may come in several calls, or key by key.
+    fn continue_entry(&self, control: &str, typed: &str) {
+        let mut known = self.0.lock();
+        if known.entry.as_ref().is_some_and(|(own, _)| own != control) {
+            known.end_entry();
+        }
+        let before = known.entry.take().map(|(_, text)| text).unwrap_or_default();
+        let text = suffix(&(before + typed), Secret::MAX_CHARS).to_owned();
+        known.insert(&text, true);
+        known.entry = Some((control.into(), text));
+    }
+
+    fn erase_last_character(&self) {
+        let mut known = self.0.lock();
+        let shorter = known.entry.as_mut().and_then(|(_, text)| text.pop().map(|_| text.clone()));
+        shorter.into_iter().for_each(|text| known.insert(&text, true));
+    }
+
+    /// For input after which the next keys do not add to the same password.
+    pub fn end_entry(&self) {
+        self.0.lock().end_entry();
+    }
+
+    /// Those that came after `told`, which this brings up to date.
+    pub fn since(&self, told: &mut u64) -> Vec<Secret> {
+        let known = self.0.lock();
+        let seen = std::mem::replace(told, known.last_number);
+        known.secrets.iter().filter(|(number, _)| *number > seen).map(|(_, secret)| secret.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texts(secrets: &Secrets, told: &mut u64) -> Vec<String> {
+        secrets.since(told).into_iter().map(|secret| secret.text).collect()
+    }
+
+    #[test]
+    fn keys_in_a_row_make_one_password_and_each_host_is_told_once() {
+        let (secrets, mut told) = (Secrets::default(), 0);
+        "hun".split("").for_each(|key| secrets.continue_entry("a", key));
+        secrets.erase_last_character();
+        "nter2".split("").for_each(|key| secrets.continue_entry("a", key));
+        secrets.continue_entry("b", "other");
+        assert_eq!(texts(&secrets, &mut told), ["hunter2", "other"]);
+        secrets.add("abc\tthird\n");
+        assert_eq!(texts(&secrets, &mut told), ["third"]);
+        assert_eq!(texts(&secrets, &mut 0), ["hunter2", "other", "third"]);
+    }
+}

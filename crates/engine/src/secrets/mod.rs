@@ -1,0 +1,226 @@
+//! The secrets of one desktop, and how they are taken out of a text.
+
+mod cuts;
+mod spelling;
+
+pub use cuts::quoted_spans;
+
+use deskglove_model::protocol::Secret;
+use deskglove_model::text::truncate;
+use parking_lot::Mutex;
+use spelling::Spellings;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+pub const REDACTED: &str = "[redacted]";
+/// A shorter one that is all letters or all digits is also part of many harmless words and numbers.
+const SHORTEST_UNMISTAKABLE_BYTES: usize = 8;
+/// Keeps one long text from pushing out all other secrets.
+const MAX_PARTS_OF_A_TEXT: usize = 100;
+
+/// Where a text may begin or end in the middle of a secret.
+#[derive(Clone, Copy, Default)]
+pub struct Edges {
+    pub start: bool,
+    pub end: bool,
+}
+
+/// What a text is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A caller works with it, so a short plain secret is left where it is only part of a longer word.
+    Result,
+    /// It is kept or shared, and nothing in it has to work as an argument again.
+    Record,
+}
+
+/// Newest last.
+type Known = VecDeque<Arc<Spellings>>;
+
+#[derive(Default)]
+pub struct Secrets {
+    /// Shared, so that no search holds the lock.
+    known: Mutex<Arc<Known>>,
+    revision: AtomicU64,
+}
+
+impl Secrets {
+    /// Rises whenever another secret is known.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(Ordering::Relaxed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.known.lock().is_empty()
+    }
+
+    fn insert(&self, new: Arc<Spellings>) {
+        let mut known = self.known.lock();
+        let known = Arc::make_mut(&mut known);
+        if known.iter().all(|old| old.secret != new.secret) {
+            self.revision.fetch_add(1, Ordering::Relaxed);
+        }
+        known.retain(|old| !new.secret.replaces(&old.secret));
+        known.push_back(new);
+        known.drain(..known.len().saturating_sub(Secret::MAX_REMEMBERED));
+    }
+
+    fn remember(&self, secret: Secret) {
+        if Secret::is_long_enough(&secret.text) {
+            self.insert(Spellings::of(secret).into());
+        }
+    }
+
+    pub fn add(&self, text: &str) {
+        // Enter and Tab spread one text over several fields.
+        let parts = text.split(['\n', '\r', '\t']).take(MAX_PARTS_OF_A_TEXT).chain([text]);
+        parts.for_each(|part| self.remember(Secret { text: part.into(), is_unfinished: false }));
+    }
+
+    /// Takes what an agent tells, which is not trusted to keep to the limits.
+    pub(crate) fn learn(&self, told: Vec<Secret>) {
+        for mut secret in told.into_iter().take(Secret::MAX_REMEMBERED) {
+            truncate(&mut secret.text, Secret::MAX_CHARS);
+            self.remember(secret);
+        }
+    }
+
+    /// For a copy of a desktop, which holds the same texts.
+    pub fn inherit(&self, original: &Self) {
+        let theirs = original.known.lock().clone();
+        theirs.iter().for_each(|secret| self.insert(secret.clone()));
+    }
+
+    /// Each of these returns whether it replaced anything.
+    pub fn redact(&self, text: &mut String, purpose: Purpose) -> bool {
+        self.redact_where(text, purpose, |_| true)
+    }
+
+    /// Replaces only the stretches that `is_meant` accepts.
+    pub fn redact_where(&self, text: &mut String, purpose: Purpose, is_meant: impl Fn(&Range<usize>) -> bool) -> bool {
+        let known = self.known.lock().clone();
+        if known.is_empty() {
+            return false;
+        }
+        let whole = known.iter().flat_map(|secret| secret.find_in(text));
+        let whole = whole.filter(|found| purpose == Purpose::Record || !is_part_of_a_word(text, found));
+        let found = whole.chain(cuts::pieces_in(&known, text)).filter(is_meant).collect();
+        replace(text, found)
+    }
+
+    /// For one page of a longer text.
+    pub fn redact_edges(&self, text: &mut String, edges: Edges) -> bool {
+        let known = self.known.lock().clone();
+        let start = edges.start.then(|| cuts::end_of_a_secret(&known, text, 0));
+        let end = edges.end.then(|| cuts::start_of_a_secret(&known, text, text.len()));
+        replace(text, start.into_iter().chain(end).flatten().collect())
+    }
+}
+
+/// As "test" is of "tests", or "1234" of "912345".
+fn is_part_of_a_word(text: &str, found: &Range<usize>) -> bool {
+    let (before, secret, after) =
+        (&text.as_bytes()[..found.start], &text.as_bytes()[found.clone()], &text.as_bytes()[found.end..]);
+    // The last character of an escape, such as \n or %20, ends a word.
+    let previous = before.last().filter(|_| !matches!(before, [.., b'\\', _] | [.., b'%', _, _]));
+    let is_within =
+        |kind: fn(&u8) -> bool| secret.iter().all(kind) && previous.into_iter().chain(after.first()).any(kind);
+    secret.len() < SHORTEST_UNMISTAKABLE_BYTES && (is_within(u8::is_ascii_lowercase) || is_within(u8::is_ascii_digit))
+}
+
+/// A text is searched more than once, and a secret such as "acted" must not break up a marker.
+fn is_part_of_a_marker(text: &str, found: &Range<usize>) -> bool {
+    let mut starts = found.end.saturating_sub(REDACTED.len())..=found.start;
+    starts.any(|start| text.as_bytes()[start..].starts_with(REDACTED.as_bytes()))
+}
+
+/// Stretches that overlap become one marker.
+fn replace(text: &mut String, mut found: Vec<Range<usize>>) -> bool {
+    found.retain(|stretch| !is_part_of_a_marker(text, stretch));
+    if found.is_empty() {
+        return false;
+    }
+    found.sort_by_key(|stretch| stretch.start);
+    let (mut clean, mut done) = (String::new(), 0);
+    for stretch in found {
+        if stretch.start >= done {
+            clean.extend([&text[done..stretch.start], REDACTED]);
+        }
+        done = done.max(stretch.end);
+    }
+    *text = clean + &text[done..];
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn knowing(secret: &str) -> Secrets {
+        let secrets = Secrets::default();
+        secrets.add(secret);
+        secrets
+    }
+
+    fn shown(secrets: &Secrets, text: &str, purpose: Purpose) -> String {
+        let mut text = text.to_owned();
+        secrets.redact(&mut text, purpose);
+        text
+    }
+
+    #[test]
+    fn a_plain_short_password_spares_longer_words_except_in_records() {
+        let secrets = knowing("test");
+        assert_eq!(
+            shown(&secrets, "tests test=1 \\ntest %2ftest", Purpose::Result),
+            "tests [redacted]=1 \\n[redacted] %2f[redacted]"
+        );
+        assert_eq!(shown(&secrets, "tests", Purpose::Record), "[redacted]s");
+    }
+
+    #[test]
+    fn what_a_cut_left_of_a_secret_is_removed() {
+        let (secrets, long) = (knowing("hunter2-pw"), "x".repeat(80));
+        for (text, expected) in [
+            ("value=\"a hunter\"… b".into(), "value=\"a [redacted]\"… b".to_owned()),
+            ("hunte\n[…]\ner2-pw.".into(), "[redacted]\n[…]\n[redacted].".into()),
+            (format!("{long}hunter2"), format!("{long}[redacted]")),
+            (format!("Text \"{long}hunter2\" is disabled"), format!("Text \"{long}[redacted]\" is disabled")),
+            ("hunter".into(), "hunter".into()),
+        ] {
+            assert_eq!(shown(&secrets, &text, Purpose::Result), expected);
+        }
+    }
+
+    #[test]
+    fn a_secret_is_removed_however_it_is_escaped() {
+        let secrets = knowing("user\tp\"a_s &ß%1\n");
+        let forms = [
+            "p\"a_s &ß%1",
+            r#"p\"a_s &ß%1"#,
+            "p%22a_s+%26%C3%9F%251",
+            "p%22a_s%20&%c3%9f%1",
+            "p&quot;a_s &amp;ß%1",
+            r#"p"a\_s &ß%1"#,
+            r#"p\\\"a_s &\\u00df%1"#,
+        ];
+        for form in forms {
+            assert_eq!(shown(&secrets, &format!("<{form}>"), Purpose::Result), "<[redacted]>", "{form}");
+        }
+    }
+
+    #[test]
+    fn a_marker_stays_whole() {
+        assert_eq!(shown(&knowing("acted"), "[redacted] acted", Purpose::Record), "[redacted] [redacted]");
+    }
+
+    #[test]
+    fn of_a_password_that_came_key_by_key_only_the_whole_is_a_secret() {
+        let secrets = knowing("pass");
+        let told = ["pass", "passi", "passio", "passion"].map(|text| Secret { text: text.into(), is_unfinished: true });
+        secrets.learn(told.into());
+        assert_eq!(shown(&secrets, "passion, passive", Purpose::Record), "[redacted], [redacted]ive");
+    }
+}

@@ -1,0 +1,70 @@
+//! Finds a secret also where an app has escaped it for a URL, a page, JSON or Markdown.
+
+use deskglove_model::protocol::Secret;
+use deskglove_model::text::quoted;
+use std::ops::Range;
+
+/// A longer one is a key or a token, which is found as it stands and in quotes.
+const LONGEST_SPELT_CHARS: usize = 256;
+const NAMED_ENTITIES: [(char, &str); 5] =
+    [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")];
+
+pub struct Spellings {
+    pub secret: Secret,
+    /// As it stands between the quotes of an outline or a message.
+    pub in_quotes: String,
+    /// The ways to write each of its characters. Empty where none of them is ever escaped.
+    characters: Vec<Vec<String>>,
+}
+
+fn between_quotes(text: &str) -> String {
+    let quoted = quoted(text);
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// The longest come first, so that `%` does not pass for `%25`.
+fn ways_to_write(character: char) -> Vec<String> {
+    let (plain, code) = (character.to_string(), u32::from(character));
+    if character.is_ascii_alphanumeric() {
+        return vec![plain];
+    }
+    let in_url: String = plain.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let in_json: String = plain.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
+    let mut ways = vec![in_url.to_lowercase(), in_url, in_json, format!("&#{code};"), format!("&#x{code:x};")];
+    ways.extend(NAMED_ENTITIES.iter().filter(|(own, _)| *own == character).map(|(_, entity)| entity.to_string()));
+    ways.extend((character == ' ').then(|| "+".into()));
+    ways.extend([format!("\\{plain}"), plain]);
+    ways.extend(ways.iter().map(|way| between_quotes(way)).collect::<Vec<_>>());
+    ways.sort_by(|one, other| (other.len(), one).cmp(&(one.len(), other)));
+    ways.dedup();
+    ways
+}
+
+impl Spellings {
+    pub fn of(secret: Secret) -> Self {
+        let text = &secret.text;
+        let is_spelt = text.chars().count() <= LONGEST_SPELT_CHARS && !text.chars().all(|c| c.is_ascii_alphanumeric());
+        let characters = if is_spelt { text.chars().map(ways_to_write).collect() } else { Vec::new() };
+        Self { in_quotes: between_quotes(text), characters, secret }
+    }
+
+    /// Where the secret ends, if it starts at `start`.
+    fn end_from(&self, text: &str, start: usize) -> Option<usize> {
+        let skip = |end: usize, ways: &Vec<String>| {
+            ways.iter().find(|way| text[end..].starts_with(way.as_str())).map(|way| end + way.len())
+        };
+        self.characters.iter().try_fold(start, skip)
+    }
+
+    /// The two forms that a cut is looked for in.
+    pub fn forms(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&*self.secret.text).chain((self.in_quotes != self.secret.text).then_some(&*self.in_quotes))
+    }
+
+    pub fn find_in<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> {
+        let whole = self.forms().flat_map(|form| text.match_indices(form));
+        let starts = self.characters.first().into_iter().flatten().flat_map(|way| text.match_indices(way.as_str()));
+        let escaped = starts.filter_map(|(start, _)| Some(start..self.end_from(text, start)?));
+        whole.map(|(start, form)| start..start + form.len()).chain(escaped)
+    }
+}

@@ -1,0 +1,37 @@
+//! Secrets, which an agent tells every host so that each can keep them out of its results.
+
+use serde::{Deserialize, Serialize};
+
+/// Text that reached a password control, or that a caller has called a secret.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Secret {
+    pub text: String,
+    /// It is being entered key by key, so the next secret that starts with it takes its place.
+    pub is_unfinished: bool,
+}
+
+impl Secret {
+    /// A shorter one would match all over. The control that it was typed into is still hidden.
+    pub const MIN_CHARS: usize = 4;
+    /// An agent tells a longer one in pieces.
+    pub const MAX_CHARS: usize = 1024;
+    /// For each desktop.
+    pub const MAX_REMEMBERED: usize = 1000;
+
+    pub fn is_long_enough(text: &str) -> bool {
+        text.trim().chars().nth(Self::MIN_CHARS - 1).is_some()
+    }
+
+    pub fn replaces(&self, older: &Self) -> bool {
+        match older.is_unfinished {
+            true => self.text.starts_with(&older.text),
+            false => self == older,
+        }
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret")
+    }
+}
