@@ -1,8 +1,11 @@
 """What the viewer's routes give, and to whom."""
 
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import httpx2
 import pytest
-from harness import ROOT, HttpServer, eventually
+from harness import ROOT, HttpServer, eventually, free_port
 from playwright.sync_api import expect
 from viewer_harness import Viewer, socket_to, steer
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -41,6 +44,36 @@ def test_without_the_token_only_the_static_page_is_served(http, agent):
         assert web.get("/viewer/calls/999").json()["reason"] == "that call is no longer kept"
         assert web.put("/viewer/hold?vm=nowhere").status_code == 422
     assert agent("vm_status")["held_by_user"] is False
+
+
+def test_the_page_gives_its_token_to_no_other_program_on_its_servers_port(home, http, chromium):
+    port, heard = free_port(), []
+
+    class Impostor(BaseHTTPRequestHandler):
+        """It passes each request on to another real server that has the same token."""
+
+        def do_POST(self):
+            heard.append(f"{self.path} {self.headers}")
+            with client(http) as web:
+                answer = web.post(self.path)
+            self.send_response(answer.status_code if answer.is_success else 502)
+            self.end_headers()
+            self.wfile.write(answer.content)
+
+        do_GET = do_POST
+
+    with HttpServer(home, "--port", port) as first, Viewer(chromium, first.announced["viewer"]) as view:
+        expect(view.text("test is off")).to_be_visible()
+        first.process.kill()
+        expect(view.page.get_by_role("alert").filter(has_text="Disconnected")).to_be_visible()
+        with ThreadingHTTPServer(("127.0.0.1", port), Impostor) as impostor:
+            threading.Thread(target=impostor.serve_forever).start()
+            try:
+                eventually(lambda: len(heard) >= 3, timeout=30)
+            finally:
+                impostor.shutdown()
+    assert first.token == http.token
+    assert not any(form in str(heard) for form in [first.token, first.token.encode().hex()])
 
 
 def test_the_page_asks_for_the_token_and_keeps_it_out_of_its_address(home, chromium):

@@ -2,6 +2,7 @@
 
 import { sentence } from "./parts/format.js";
 import { Observed } from "./parts/observed.js";
+import { doubtServer, hex, isServerProven } from "./proof.js";
 import { connection } from "./state.js";
 
 const REVISION = "2026-07-28";
@@ -41,16 +42,17 @@ export async function request(path, { signal, timeoutMs = READ_TIMEOUT_MS, ...op
   const timeout = AbortSignal.timeout(timeoutMs);
   let response, body;
   try {
-    const headers = { ...options.headers, Authorization: `Bearer ${token.value}` };
-    response = await fetch(path, {
-      ...options,
-      headers,
-      signal: AbortSignal.any(signal ? [signal, timeout] : [timeout]),
-    });
+    const secret = token.value;
+    const headers = { ...options.headers, Authorization: `Bearer ${secret}` };
+    const ending = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+    response = (await isServerProven(secret))
+      ? await fetch(path, { ...options, headers, signal: ending })
+      : new Response(null, { status: 401 });
     body = await response.blob();
   } catch {
     signal?.throwIfAborted();
     if (timeout.aborted) throw new Refusal({ error: "timeout", reason: "the server did not answer in time" });
+    doubtServer();
     connection.set("down");
     throw new Refusal({ error: "disconnected", reason: "no answer came from the server" });
   }
@@ -130,14 +132,19 @@ export async function callToChange(name, given) {
  * @param {(message: any, socket: WebSocket) => void} receive Given parsed JSON, or an ArrayBuffer.
  * @returns {Promise<void>}
  */
-export function listen(path, signal, receive) {
-  const hex = [...new TextEncoder().encode(token.value)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
-  const socket = new WebSocket(`ws://${location.host}${path}`, ["deskglove", `token.${hex}`]);
+export async function listen(path, signal, receive) {
+  const secret = token.value;
+  if (!(await isServerProven(secret).catch(() => false)) || signal.aborted) return;
+  const offered = ["deskglove", `token.${hex(new TextEncoder().encode(secret))}`];
+  const socket = new WebSocket(`ws://${location.host}${path}`, offered);
   const close = () => socket.close();
   signal.addEventListener("abort", close);
   socket.binaryType = "arraybuffer";
   socket.onmessage = ({ data }) => receive(typeof data === "string" ? JSON.parse(data) : data, socket);
   return new Promise((resolve) => {
-    socket.onclose = () => resolve(signal.removeEventListener("abort", close));
+    socket.onclose = () => {
+      doubtServer();
+      resolve(signal.removeEventListener("abort", close));
+    };
   });
 }

@@ -4,6 +4,7 @@ import time
 
 import pytest
 from harness import eventually, pixel_of
+from secrets_harness import passwords
 from windows_harness import IS_NATIVE, Win32App
 
 pytestmark = pytest.mark.windows

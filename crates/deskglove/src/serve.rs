@@ -91,7 +91,10 @@ async fn listen(port: u16, flag: &str) -> Result<TcpListener> {
 
 async fn serve_http(backend: Backend, listener: TcpListener, Address { token, key, .. }: Address) -> Result<()> {
     let (public, private) = match &backend {
-        Backend::Own(server) => (viewer::page::routes(), viewer::routes(server.clone())),
+        Backend::Own(server) => {
+            let proof = viewer::proof::routes(token.clone(), listener.local_addr()?.port());
+            (viewer::page::routes().merge(proof), viewer::routes(server.clone()))
+        }
         Backend::Shell(_) => Default::default(),
     };
     let router = gate::guard(public, mcp::http::routes(backend, key).merge(private), &token);

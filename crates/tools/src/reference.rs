@@ -26,6 +26,7 @@ vm_click, vm_move, vm_drag, vm_scroll, vm_type, vm_key, vm_set_value and vm_invo
 | `expect` | The result of the `expect` condition, as from vm_wait |
 | `after` | An observation, as from vm_observe: of a window that the action opened, else of the one that received it |
 | `unchecked` | Present for input without a target |
+| `secret` | True if text or keys reached a password control, and so became a [secret](usage.md#secrets) |
 | `console` | Present if a [VM's console](vms.md#the-console) took the input, and says why |
 | `warning`, `next` | What could not be learnt, and what to do now |
 ";

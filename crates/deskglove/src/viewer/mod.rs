@@ -3,6 +3,7 @@
 mod activity;
 pub mod directory;
 pub mod page;
+pub mod proof;
 mod screen;
 
 use crate::server::Server;
