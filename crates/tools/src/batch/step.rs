@@ -64,7 +64,9 @@ impl Step {
                 format_args!("{} must be unique, of letters, digits, _ and -, and no number", quoted(id)),
             ));
         }
-        if tool.access == Access::Delegates || (matches!(tool.runner, Runner::OnServer(_)) && tool.access.can_write()) {
+        if matches!(tool.access, Access::Delegates | Access::Ends)
+            || (matches!(tool.runner, Runner::OnServer(_)) && tool.access.can_write())
+        {
             return Err(Error::invalid("tool", format_args!("{} cannot be a step", tool.name)));
         }
         if self.args.get("call_id").is_some_and(|id| !id.is_null()) {
