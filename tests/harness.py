@@ -139,6 +139,13 @@ class Server(Session):
         (self.process,) = (child for child in psutil.Process().children() if child not in others)
 
 
+def on_this_machine(home, env=None, wrapper=()):
+    """A server whose desktop has no sandbox and no display: its agent runs as this user, on these files."""
+    command = json.dumps([*wrapper, BINARY, "agent", "--stdio"])
+    (home / "config.toml").write_text(f'[vm.here]\nkind = "command"\ncommand = {command}')
+    return Server(home, "here", ["--tools", "all"], env)
+
+
 def environment(home, **more):
     return {"DESKGLOVE_HOME": str(home), "PATH": f"{Path(BINARY).parent}:/usr/bin:/bin", **more}
 

@@ -49,6 +49,13 @@ def test_a_pull_cannot_fill_the_disk(mock, tmp_path, mood, code):
         assert os.listdir(tmp_path) == []
 
 
+def test_a_false_hash_does_not_get_a_host_file_replaced(mock, tmp_path):
+    (tmp_path / "a").write_text("mine")
+    with mock("same-hash") as server:
+        assert "changed" in server.refused("failed", "vm_pull", guest_path="/d", host_path=".", force=True)["reason"]
+        assert tree_of(tmp_path) == {"a": b"mine"}
+
+
 def test_a_mirror_without_an_answer_is_unknown(mock, tmp_path):
     (tmp_path / "a").write_text("1")
     with mock("silent-mirror") as server:

@@ -41,7 +41,7 @@ def test_cmd_gets_its_line_unchanged_and_its_output_is_decoded(win, windows):
     # Wine's cmd does not read a batch file as UTF-8.
     text = TEXT if IS_NATIVE else "two"
     assert cmd(f"set A=one\necho %A%\necho {text}\nexit /b 4") == (["one", text], 4)
-    assert cmd(f"cmd /u /c echo {TEXT}") == ([TEXT], 0)
+    assert cmd(f"cmd /u /c echo {TEXT}", encoding="utf-16le") == ([TEXT], 0)
     win.refused("limit_exceeded", "vm_exec", command="echo " + "x" * 9000, shell="cmd")
     win.refused("invalid_argument", "vm_exec", command="cd", shell="cmd", cwd=r"C:\no such folder")
 

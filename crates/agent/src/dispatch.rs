@@ -162,7 +162,7 @@ impl Server {
             Request::Probe(probe) => {
                 plain(system::folder(&probe.root).probe(&probe.name, probe.hash_if_size, &|| budget.check())?)
             }
-            Request::MakeFolder(make) => plain(system::folder(&make.root).make_folder(&make.name)?),
+            Request::MakeFolder(make) => plain(system::folder(&make.root).make_folder_like(&make.name, make.mode)?),
             Request::Upload(upload) => plain(call.uploads.receive(&upload, call.payload)?),
             Request::EndTransfer(end) => {
                 call.uploads.end(end.0);

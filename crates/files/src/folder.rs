@@ -1,6 +1,8 @@
 //! A folder whose content is named by someone else. No name leads out of it, and no link in it is followed.
 
+use crate::attributes::{folder_builder, mode_of};
 use crate::staged::is_staging_name;
+use crate::tree::{self, Item};
 use crate::{MayGoOn, hash_file};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{Entry, Kind, MAX_COPIED_ENTRIES, MAX_MIRRORED_ENTRIES, Mode};
@@ -8,7 +10,7 @@ use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Code, Error, Result};
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MAX_NAME_BYTES: usize = 4096;
 const MAX_MANIFEST_BYTES: usize = 1 << 20;
@@ -27,24 +29,27 @@ pub fn kind_of(metadata: &Metadata) -> Kind {
     }
 }
 
-#[cfg(unix)]
-fn mode_of(metadata: &Metadata) -> Option<Mode> {
-    let bits = std::os::unix::fs::PermissionsExt::mode(&metadata.permissions());
-    Some(Mode { executable: bits & 0o100 != 0, private: bits & 0o044 == 0 })
-}
-
-#[cfg(not(unix))]
-fn mode_of(_: &Metadata) -> Option<Mode> {
-    None
-}
-
 fn entry(name: String, metadata: &Metadata) -> Entry {
-    let (size, mode) = if metadata.is_file() { (metadata.len(), mode_of(metadata)) } else { (0, None) };
-    Entry { name, kind: kind_of(metadata), size, mode, sha256: None }
+    let size = if metadata.is_file() { metadata.len() } else { 0 };
+    Entry { name, kind: kind_of(metadata), size, mode: mode_of(metadata), sha256: None, problem: None }
+}
+
+fn is_unfinished(item: &Item) -> bool {
+    !item.is_folder() && item.path.file_name().is_some_and(is_staging_name)
+}
+
+fn entry_of(item: &Item) -> Entry {
+    let problem = match &item.metadata {
+        _ if item.path.to_str().is_none() => "its name is not Unicode",
+        _ if is_unfinished(item) => "it is the part of a transfer that has not finished",
+        Err(error) => &error.reason,
+        Ok(metadata) => return entry(item.name(), metadata),
+    };
+    Entry { name: item.name(), kind: Kind::Other, size: 0, mode: None, sha256: None, problem: Some(problem.into()) }
 }
 
 /// On Windows these would name a drive, a stream, a device, or another file.
-fn is_special_on_windows(part: &str) -> bool {
+pub fn is_special_on_windows(part: &str) -> bool {
     let stem = part.split('.').next().unwrap_or(part).trim_end().to_uppercase();
     let is_port = (stem.starts_with("COM") || stem.starts_with("LPT"))
         && stem.chars().count() == 4
@@ -83,11 +88,24 @@ impl Folder {
         Ok(path)
     }
 
+    /// Makes a folder in one that exists. It is open to no one whom `mode` keeps out.
+    pub fn make_one(path: &Path, mode: Option<Mode>) -> Result<()> {
+        folder_builder(mode).create(path).doing(format_args!("cannot make the folder {path:?}"))
+    }
+
     pub fn make_folder(&self, name: &str) -> Result<()> {
+        self.make_folder_like(name, None)
+    }
+
+    /// A folder that exists keeps its own mode. An empty name is the root.
+    pub fn make_folder_like(&self, name: &str, mode: Option<Mode>) -> Result<()> {
         // Asking for something inside it shows that it is no link.
         let inside = self.path_of(&if name.is_empty() { "x".into() } else { format!("{name}/x") })?;
         let path = inside.parent().unwrap_or(&self.0);
-        fs::create_dir_all(path).doing(format_args!("cannot make the folder {path:?}"))
+        let above = path.parent().map_or(Ok(()), fs::create_dir_all);
+        above
+            .and_then(|()| folder_builder(mode).recursive(true).create(path))
+            .doing(format_args!("cannot make the folder {path:?}"))
     }
 
     pub fn probe(&self, name: &str, hash_if_size: Option<u64>, may_go_on: MayGoOn) -> Result<Option<Entry>> {
@@ -102,57 +120,31 @@ impl Folder {
         Ok(Some(found))
     }
 
-    /// What one folder holds, by name, without unfinished transfers. An empty name is the root.
-    pub fn children(&self, name: &str, limit: usize) -> Result<Vec<Entry>> {
-        let (path, mut entries) = (self.0.join(name), Vec::new());
-        for child in fs::read_dir(&path).doing(format_args!("cannot list {path:?}"))?.take(limit) {
-            let child = child.doing(format_args!("cannot list {path:?}"))?;
-            let own = child.file_name();
-            let metadata = match child.metadata() {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                _ if is_staging_name(&own.to_string_lossy()) => continue,
-                metadata => metadata.doing(format_args!("cannot look at {:?}", child.path()))?,
-            };
-            let separator = if name.is_empty() { "" } else { "/" };
-            let found = entry(format!("{name}{separator}{}", own.to_string_lossy()), &metadata);
-            entries.push(if own.to_str().is_some() { found } else { Entry { kind: Kind::Other, ..found } });
+    fn walk(&self, limit: usize, counts: impl Fn(&Item) -> bool, may_go_on: MayGoOn) -> Result<Vec<Item>> {
+        match self.0.try_exists().doing(format_args!("cannot look at {:?}", self.0))? {
+            true => tree::walk(&self.0, limit, counts, may_go_on),
+            false => Ok(Vec::new()),
         }
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(entries)
-    }
-
-    fn walk(&self, limit: usize, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
-        let mut entries = if self.0.exists() { self.children("", MAX_COPIED_ENTRIES + 1)? } else { Vec::new() };
-        for position in 0.. {
-            may_go_on()?;
-            if entries.len() > limit {
-                return Err(Error::new(Code::LimitExceeded, format!("{:?} holds over {limit} entries", self.0))
-                    .next("transfer its subfolders one by one, or an archive of it"));
-            }
-            match entries.get(position) {
-                Some(Entry { kind: Kind::Directory, name, .. }) => {
-                    entries.extend(self.children(name, MAX_COPIED_ENTRIES + 1)?)
-                }
-                Some(_) => {}
-                None => break,
-            }
-        }
-        Ok(entries)
     }
 
     /// Everything below, each folder before its content. A folder that does not exist is empty.
     pub fn list(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
-        self.walk(MAX_COPIED_ENTRIES, may_go_on)
+        // A folder whose name is not Unicode stands for all that it holds.
+        let has_a_named_folder = |item: &Item| item.path.parent().and_then(Path::to_str).is_some();
+        Ok(self.walk(MAX_COPIED_ENTRIES, has_a_named_folder, may_go_on)?.iter().map(entry_of).collect())
     }
 
-    /// The same with hashes, for a folder that can be mirrored.
+    /// The same with hashes, for a folder that can be mirrored. A mirror's own files wait in it, and do not count.
     pub fn manifest(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
-        let mut entries = self.walk(MAX_MIRRORED_ENTRIES, may_go_on)?;
+        let items = self.walk(MAX_MIRRORED_ENTRIES, |item| !is_unfinished(item), may_go_on)?;
+        items.iter().try_for_each(|item| item.metadata.as_ref().map(drop).map_err(Error::clone))?;
+        let mut entries: Vec<_> = items.iter().map(entry_of).collect();
         if entries.iter().map(|entry| entry.name.len() + MANIFEST_ENTRY_BYTES).sum::<usize>() > MAX_MANIFEST_BYTES {
             return Err(Error::new(Code::LimitExceeded, format!("the manifest of {:?} is over 1 MiB", self.0)));
         }
         if let Some(odd) = entries.iter().find(|entry| matches!(entry.kind, Kind::Link | Kind::Other)) {
-            let problem = format!("mirror takes only files and folders, and {:?} is neither", self.0.join(&odd.name));
+            let why = odd.problem.as_deref().unwrap_or("it is neither a file nor a folder");
+            let problem = format!("mirror cannot take {:?}: {why}", self.0.join(&odd.name));
             return Err(Error::invalid("mode", problem).next("remove it, or call vm_push without mode"));
         }
         for file in entries.iter_mut().filter(|entry| entry.kind == Kind::File) {
@@ -164,7 +156,7 @@ impl Folder {
     /// Removes what killed transfers left directly in one folder.
     pub fn sweep(&self, name: &str) {
         for child in fs::read_dir(self.0.join(name)).into_iter().flatten().flatten() {
-            if is_staging_name(&child.file_name().to_string_lossy()) && !crate::is_locked(&child.path()) {
+            if is_staging_name(&child.file_name()) && !crate::is_locked(&child.path()) {
                 let _ = fs::remove_file(child.path());
             }
         }

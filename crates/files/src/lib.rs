@@ -1,12 +1,14 @@
 //! File work that the host and the agent share. Every name that comes from the other side passes through [`Folder`].
 
+pub mod attributes;
 mod folder;
 mod ring;
 mod staged;
+pub mod tree;
 
-pub use folder::{Folder, kind_of};
+pub use folder::{Folder, is_special_on_windows, kind_of};
 pub use ring::Ring;
-pub use staged::Staged;
+pub use staged::{Staged, staging_path};
 
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;

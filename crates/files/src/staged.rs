@@ -1,18 +1,33 @@
 //! A file that replaces its destination whole or not at all.
 
-use crate::{Hasher, hash_of};
+use crate::attributes::{apply_mode, keep_owner};
+use crate::{Hasher, MayGoOn, hash_file, hash_of};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::Mode;
 use deskglove_model::{Error, Result};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = ".deskglove-";
 const SUFFIX: &str = ".part";
+const KEY_DIGITS: usize = 16;
 
-pub(crate) fn is_staging_name(name: &str) -> bool {
-    name.starts_with(PREFIX) && name.ends_with(SUFFIX)
+/// The key is followed by a checksum of it, so that no file of a user's is taken for one of these.
+fn staging_name(key: &str) -> String {
+    format!("{PREFIX}{key}{}{SUFFIX}", &hash_of(key)[..8])
+}
+
+pub(crate) fn is_staging_name(name: &OsStr) -> bool {
+    let key = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.get(..KEY_DIGITS));
+    key.is_some_and(|key| name == OsStr::new(&staging_name(key)))
+}
+
+/// A hidden name in `folder` for what is to become `destination`. Each `tag` gives another.
+pub fn staging_path(folder: &Path, destination: &Path, tag: u64) -> PathBuf {
+    let key = hash_of([destination.as_os_str().as_encoded_bytes(), &tag.to_le_bytes()].concat());
+    folder.join(staging_name(&key[..KEY_DIGITS]))
 }
 
 /// Dropping it removes what was written.
@@ -34,8 +49,7 @@ impl Staged {
 
     /// One that waits after it is complete holds no lock, and so needs a `tag` that no other transfer has.
     pub fn within(folder: &Path, destination: &Path, tag: u64) -> Result<Self> {
-        let key = hash_of([destination.as_os_str().as_encoded_bytes(), &tag.to_le_bytes()].concat());
-        let path = folder.join(format!("{PREFIX}{}{SUFFIX}", &key[..16]));
+        let path = staging_path(folder, destination, tag);
         if crate::is_locked(&path) {
             return Err(Error::busy(format!("another transfer is writing {destination:?}")));
         }
@@ -43,6 +57,7 @@ impl Staged {
         let file = File::create_new(&path).doing(format_args!("cannot write in {folder:?}"))?;
         let _ = file.try_lock();
         if let Some(old) = fs::symlink_metadata(destination).ok().filter(|old| old.is_file()) {
+            let _ = keep_owner(&file, &old);
             let _ = file.set_permissions(old.permissions());
         }
         let (path, file) = (Some(path), Some(file));
@@ -51,7 +66,7 @@ impl Staged {
 
     pub fn with_mode(self, mode: Option<Mode>) -> Self {
         // Some file systems have no modes, and the content still counts.
-        let _ = self.file.as_ref().zip(mode).map(|(file, mode)| apply(file, mode));
+        let _ = self.file.as_ref().zip(mode).map(|(file, mode)| apply_mode(file, mode));
         self
     }
 
@@ -80,6 +95,24 @@ impl Staged {
         file.sync_data().doing(format_args!("cannot write {:?}", self.destination))
     }
 
+    /// Reads the file back, and fails unless it is what was appended.
+    pub fn compare_with_the_disk(&mut self, may_go_on: MayGoOn) -> Result<()> {
+        self.complete()?;
+        match self.path.as_ref().map(|path| hash_file(path, may_go_on)).transpose()? == Some(self.sha256()) {
+            true => Ok(()),
+            false => Err(Error::failed(format!("{:?} does not read back as it was written", self.destination))),
+        }
+    }
+
+    /// Fails if the destination exists, even if it has come to exist just now.
+    pub fn put_in_free_place(mut self) -> Result<()> {
+        self.complete()?;
+        let Some(path) = self.path.take() else { return Ok(()) };
+        tempfile::TempPath::try_from_path(path)
+            .and_then(|path| Ok(path.persist_noclobber(&self.destination)?))
+            .doing(format_args!("cannot make {:?}", self.destination))
+    }
+
     pub fn put_in_place(mut self) -> Result<()> {
         self.complete()?;
         if let Some(path) = &self.path {
@@ -95,17 +128,4 @@ impl Drop for Staged {
         self.file = None;
         let _ = self.path.as_ref().map(fs::remove_file);
     }
-}
-
-#[cfg(unix)]
-fn apply(file: &File, mode: Mode) -> std::io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let bits = file.metadata()?.permissions().mode() & if mode.private { 0o600 } else { 0o666 };
-    let for_readers = (bits & 0o444) >> 2;
-    file.set_permissions(fs::Permissions::from_mode(if mode.executable { bits | for_readers } else { bits }))
-}
-
-#[cfg(not(unix))]
-fn apply(_: &File, _: Mode) -> std::io::Result<()> {
-    Ok(())
 }

@@ -48,10 +48,8 @@ pub fn load<T>(path: &Path, version: u32, parse: impl FnOnce(&str) -> Result<T, 
     if bytes.len() > MAX_FILE_BYTES {
         return Err(refuse("the file is larger than 1 MiB"));
     }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        return Err(refuse("the file is not Unicode text; save it as UTF-8"));
-    }
+    let text = deskglove_model::encoding::unicode_text(&bytes)
+        .ok_or_else(|| refuse("the file is not Unicode text; save it as UTF-8"))?;
     let parsed = check_version(&text, version).and_then(|()| parse(&text));
     parsed.map_err(|Problem(span, problem)| refuse(&format!("line {}: {problem}", line_of(&text, &span))))
 }

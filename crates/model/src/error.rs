@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
+use std::io::ErrorKind;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -92,11 +93,26 @@ impl Error {
     }
 
     pub fn io(doing: impl fmt::Display, error: &std::io::Error) -> Self {
-        let failure = Self::failed(format!("{doing}: {error}"));
+        let mut failure = Self::failed(format!("{doing}: {error}"));
+        if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) {
+            failure = failure.with("disk_full", true);
+        }
         match error.raw_os_error() {
             Some(code) => failure.with("os_code", code),
             None => failure,
         }
+    }
+
+    pub fn changed_while_read(file: impl fmt::Debug) -> Self {
+        Self::failed(format!("{file:?} changed while it was read"))
+            .with("changed", true)
+            .next("repeat the call once it is finished, or take a copy of it")
+    }
+
+    /// Whether work on many files can go on with the others.
+    pub fn is_about_one_file(&self) -> bool {
+        let has = |name| self.fields.contains_key(name);
+        self.code == Code::Failed && (has("os_code") || has("changed")) && !has("disk_full")
     }
 
     pub fn next(mut self, next: impl Into<String>) -> Self {

@@ -3,6 +3,7 @@
 pub mod cells;
 pub mod control;
 pub mod document;
+pub mod encoding;
 pub mod error;
 pub mod geometry;
 pub mod health;

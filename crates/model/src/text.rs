@@ -18,24 +18,6 @@ pub fn truncate(text: &mut String, limit: usize) -> bool {
     cut
 }
 
-/// At most `limit` characters of UTF-8, and how many bytes they took. Unless the bytes are `all` there will be, a
-/// character that is cut short is left for later.
-pub fn decode(bytes: &[u8], limit: usize, all: bool) -> (String, usize) {
-    let (mut text, mut used, mut room) = (String::new(), 0, limit);
-    for chunk in bytes.utf8_chunks() {
-        let valid = prefix(chunk.valid(), room);
-        text.push_str(valid);
-        (used, room) = (used + valid.len(), room - valid.chars().count());
-        let invalid = chunk.invalid().len();
-        if room == 0 || invalid == 0 || (!all && used + invalid == bytes.len()) {
-            break;
-        }
-        text.push(char::REPLACEMENT_CHARACTER);
-        (used, room) = (used + invalid, room - 1);
-    }
-    (text, used)
-}
-
 /// App text as one quoted line, so that it cannot pass for our own words.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
@@ -99,13 +81,6 @@ mod tests {
         assert_eq!(suffix("a🙂b", 2), "🙂b");
         assert_eq!(suffix("ab", 5), "ab");
         assert_eq!(suffix("ab", 0), "");
-    }
-
-    #[test]
-    fn decoding_waits_for_the_rest_of_a_character() {
-        assert_eq!(decode(b"a\xffb\xf0\x9f", 9, false), ("a\u{fffd}b".into(), 3));
-        assert_eq!(decode(b"b\xf0\x9f", 9, true), ("b\u{fffd}".into(), 3));
-        assert_eq!(decode("🙂🙂".as_bytes(), 1, true), ("🙂".into(), 4));
     }
 
     #[test]

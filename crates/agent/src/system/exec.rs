@@ -1,11 +1,24 @@
 //! Runs a command to its end, keeping the start and the end of its output.
 
-use super::MAX_BYTES_PER_CHAR;
-use deskglove_model::protocol::command::{Exec, Executed, Output};
+use deskglove_model::encoding::{Decoded, MAX_BYTES_PER_CHAR, Reading};
+use deskglove_model::protocol::command::{Command, Exec, Executed, Output, Shell};
 use deskglove_model::{Result, text};
 use deskglove_platform::{Budget, Processes};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
+
+const GAP: &str = "\n[…]\n";
+
+pub fn runs_in_powershell(command: &Command) -> bool {
+    command.shell.map_or(cfg!(windows), |shell| shell == Shell::Powershell)
+}
+
+/// PowerShell decodes what a program writes into a pipeline, and hands on U+FFFD for what was not UTF-8.
+pub fn output_fault(reading: Reading, decoded: &Decoded, is_from_powershell: bool) -> Option<String> {
+    let was_replaced = is_from_powershell && decoded.text.contains(char::REPLACEMENT_CHARACTER);
+    let replaced = || "holds U+FFFD, as when PowerShell pipes or captures output that is not UTF-8".into();
+    reading.fault(decoded).or_else(|| was_replaced.then(replaced))
+}
 
 #[derive(Default)]
 struct Capture {
@@ -24,17 +37,29 @@ impl Capture {
         self.total += bytes.len() as u64;
     }
 
-    fn kept(&self) -> String {
-        String::from_utf8_lossy(&self.head.iter().chain(&self.tail).copied().collect::<Vec<_>>()).into_owned()
+    fn into_output(self, command: &Command) -> Output {
+        let Self { mut head, tail, total } = self;
+        let (tail_start, tail) = (total - tail.len() as u64, Vec::from(tail));
+        let truncated = tail_start > head.len() as u64;
+        if !truncated {
+            head.extend(&tail);
+        }
+        let reading = Reading::of(&head, command.encoding);
+        let mut kept = reading.decode(0, &head, !truncated);
+        if truncated {
+            let end = reading.encoding.decode(&tail[reading.encoding.rest_of_a_character(tail_start, &tail)..], true);
+            kept = Decoded { text: kept.text + &end.text, is_malformed: kept.is_malformed || end.is_malformed };
+        }
+        let fault = output_fault(reading, &kept, runs_in_powershell(command));
+        Output { text: kept.text, total_bytes: total, truncated, fault }
     }
+}
 
-    fn output(&self, max_chars: usize) -> Output {
-        const GAP: &str = "\n[…]\n";
-        let kept = self.kept();
-        let truncated = kept.chars().count() > max_chars;
+fn shorten(output: &mut Output, max_chars: usize) {
+    output.truncated |= output.text.chars().count() > max_chars;
+    if output.truncated {
         let half = max_chars.saturating_sub(GAP.chars().count()) / 2;
-        let text = if truncated { [text::prefix(&kept, half), GAP, text::suffix(&kept, half)].concat() } else { kept };
-        Output { text, total_bytes: self.total, truncated }
+        output.text = [text::prefix(&output.text, half), GAP, text::suffix(&output.text, half)].concat();
     }
 }
 
@@ -46,8 +71,11 @@ pub fn exec(processes: &dyn Processes, exec: &Exec, budget: &Budget) -> Result<E
     let exit_code = running.finish(&mut |stream, bytes| streams[stream].add(bytes, capacity), &limit);
     let exit_code = exit_code.map_err(|error| error.or_dispatched(Some(true)))?;
 
+    let [mut stdout, mut stderr] = streams.map(|stream| stream.into_output(&exec.command));
     // Each stream gets half of the limit, and whatever the other leaves unused.
-    let share = |other: &Capture| exec.max_chars - other.kept().chars().count().min(exec.max_chars / 2);
-    let (stdout, stderr) = (streams[0].output(share(&streams[1])), streams[1].output(share(&streams[0])));
+    let share = |other: &Output| exec.max_chars - other.text.chars().count().min(exec.max_chars / 2);
+    let (for_stdout, for_stderr) = (share(&stderr), share(&stdout));
+    shorten(&mut stdout, for_stdout);
+    shorten(&mut stderr, for_stderr);
     Ok(Executed { exit_code, stdout, stderr, elapsed_ms: started.elapsed().as_millis() as u64 })
 }

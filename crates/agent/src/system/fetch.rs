@@ -1,5 +1,6 @@
 //! Fetches a URL from inside the desktop, and turns a page into Markdown.
 
+use deskglove_model::encoding::{Encoding, Reading};
 use deskglove_model::protocol::system::{Fetch, Fetched};
 use deskglove_model::{Code, Error, Result, text};
 use deskglove_platform::Budget;
@@ -70,7 +71,7 @@ pub fn page_as_markdown(html: &str) -> Result<String> {
     converted.unwrap_or_else(|| Err(Error::failed("the page cannot be converted")))
 }
 
-fn get(url: &str, budget: &Budget) -> Result<Fetched> {
+fn get(url: &str, named: Option<Encoding>, budget: &Budget) -> Result<Fetched> {
     let config = ureq::Agent::config_builder()
         .tls_config(tls())
         .timeout_global(Some(budget.remaining()))
@@ -83,6 +84,7 @@ fn get(url: &str, budget: &Budget) -> Result<Fetched> {
     };
     let mut response = config.build().new_agent().get(url).call().map_err(|error| failed(&error))?;
     let content_type = response.body().mime_type().map(str::to_lowercase);
+    let stated = response.body().charset().and_then(|charset| Encoding::of_the_web(charset.trim_matches('"')));
     let (mut bytes, mut reader) = (Vec::new(), response.body_mut().as_reader());
     while bytes.len() <= MAX_BYTES
         && (&mut reader).take(64 << 10).read_to_end(&mut bytes).map_err(|error| failed(&error))? > 0
@@ -90,30 +92,33 @@ fn get(url: &str, budget: &Budget) -> Result<Fetched> {
         budget.check()?;
     }
     drop(reader);
-    if bytes.contains(&0) {
+    let reading = Reading::of(&bytes, named.or(stated));
+    let decoded = reading.decode(0, &bytes[..bytes.len().min(MAX_BYTES)], bytes.len() <= MAX_BYTES);
+    if decoded.text.contains('\0') {
         let kind = content_type.as_deref().unwrap_or("binary data");
         return Err(Error::new(Code::Unsupported, format!("the URL holds {}, not text", text::quoted(kind)))
-            .next("call vm_exec to download it to a file"));
+            .next("call vm_exec to download it to a file; if it is UTF-16, pass encoding"));
     }
     let incomplete = (bytes.len() > MAX_BYTES).then(|| format!("only the first {MAX_BYTES} bytes were read"));
-    let body = String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)]);
+    let (fault, body) = (reading.fault(&decoded), decoded.text);
     let is_page = content_type.as_ref().map_or(body.trim_start().starts_with('<'), |kind| kind.contains("html"));
-    let text = if is_page { as_markdown(&body)? } else { body.into_owned() };
+    let text = if is_page { as_markdown(&body)? } else { body };
     Ok(Fetched {
         url: response.get_uri().to_string(),
         status: response.status().as_u16(),
         content_type,
         text,
+        fault,
         incomplete,
     })
 }
 
 pub fn fetch(request: &Fetch, budget: &Budget) -> Result<Fetched> {
     let (url, patience) = (request.url.clone(), budget.within(Duration::from_millis(request.timeout_ms)));
-    let ((sender, fetched), limit) = (mpsc::sync_channel(1), patience.clone());
+    let ((sender, fetched), named, limit) = (mpsc::sync_channel(1), request.encoding, patience.clone());
     let worker = std::thread::Builder::new().stack_size(CONVERTER_STACK_BYTES);
     worker
-        .spawn(move || sender.send(get(&url, &limit)))
+        .spawn(move || sender.send(get(&url, named, &limit)))
         .map_err(|error| Error::io("cannot start the fetch", &error))?;
     while !patience.expired() {
         budget.check()?;

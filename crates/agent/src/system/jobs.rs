@@ -1,7 +1,8 @@
 //! Commands that run in the background, for as long as this agent does.
 
-use super::MAX_BYTES_PER_CHAR;
+use super::exec::{output_fault, runs_in_powershell};
 use deskglove_files::Ring;
+use deskglove_model::encoding::{Encoding, MAX_BYTES_PER_CHAR, MAX_MARK_BYTES, Reading};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Job, JobOutput, JobState, ReadJob};
 use deskglove_model::protocol::files::Excerpt;
@@ -25,6 +26,11 @@ struct Record {
     started: Instant,
     ended: Option<Instant>,
     streams: [Ring; 2],
+    /// The first bytes of each stream, since its byte order mark counts after the ring has dropped it.
+    heads: [Vec<u8>; 2],
+    lost_bytes: u64,
+    encoding: Option<Encoding>,
+    is_powershell: bool,
 }
 
 impl Record {
@@ -37,12 +43,28 @@ impl Record {
         self.streams[stream].end().saturating_sub(offset)
     }
 
-    fn excerpt(&mut self, stream: usize, offset: u64, max_chars: usize) -> Result<Excerpt> {
-        let ring = &mut self.streams[stream];
-        let start = offset.clamp(ring.start(), ring.end());
-        let bytes = ring.read(start, max_chars * MAX_BYTES_PER_CHAR).doing("cannot read the job's output")?;
-        let (text, used) = text::decode(&bytes, max_chars, self.ended.is_some());
-        Ok(Excerpt { text, start, end: start + used as u64, total: ring.end() })
+    /// On a full disk the output is lost, and the job goes on.
+    fn keep(&mut self, stream: usize, bytes: &[u8]) {
+        let (head, ring) = (&mut self.heads[stream], &mut self.streams[stream]);
+        head.extend(bytes.iter().take(MAX_MARK_BYTES - head.len()));
+        let whole = ring.end() + bytes.len() as u64;
+        if ring.append(bytes).is_err() {
+            self.lost_bytes += whole - ring.end();
+        }
+    }
+
+    /// With its fault, if it has one.
+    fn excerpt(&mut self, stream: usize, request: &ReadJob, max_chars: usize) -> Result<(Excerpt, Option<String>)> {
+        let (ring, offset) = (&mut self.streams[stream], request.offsets[stream]);
+        let reading = Reading::of(&self.heads[stream], request.encoding.or(self.encoding));
+        let oldest = offset.clamp(ring.start(), ring.end());
+        let bytes = ring.read(oldest, (max_chars + 1) * MAX_BYTES_PER_CHAR).doing("cannot read the job's output")?;
+        let is_last = self.ended.is_some() && oldest + bytes.len() as u64 == ring.end();
+        let cut = if oldest > offset { reading.encoding.rest_of_a_character(oldest, &bytes) } else { 0 };
+        let start = oldest + cut as u64;
+        let (decoded, used) = reading.page(start, &bytes[cut..], max_chars, is_last);
+        let fault = output_fault(reading, &decoded, self.is_powershell);
+        Ok((Excerpt { text: decoded.text, start, end: start + used as u64, total: ring.end() }, fault))
     }
 }
 
@@ -104,15 +126,23 @@ impl Jobs {
             elapsed_ms: 0,
         };
         let entry = Arc::new(Entry {
-            record: Mutex::new(Record { job: job.clone(), started: Instant::now(), ended: None, streams }),
+            record: Mutex::new(Record {
+                job: job.clone(),
+                started: Instant::now(),
+                ended: None,
+                streams,
+                heads: Default::default(),
+                lost_bytes: 0,
+                encoding: command.encoding,
+                is_powershell: runs_in_powershell(command),
+            }),
             changed: Condvar::new(),
             budget: Budget::new(Duration::from_millis(command.timeout_ms)),
         });
         self.entries.lock().push(entry.clone());
         std::thread::spawn(move || {
             let mut keep = |stream: usize, bytes: &[u8]| {
-                // On a full disk the output is lost, and the job goes on.
-                let _ = entry.record.lock().streams[stream].append(bytes);
+                entry.record.lock().keep(stream, bytes);
                 entry.changed.notify_all();
             };
             let outcome = running.finish(&mut keep, &entry.budget);
@@ -122,7 +152,7 @@ impl Jobs {
                 Ok(None) => (JobState::TimedOut, None),
                 Err(_) if entry.budget.check().is_err() => (JobState::Cancelled, None),
                 Err(error) => {
-                    let _ = record.streams[1].append(format!("deskglove: {}\n", error.reason).as_bytes());
+                    record.keep(1, format!("deskglove: {}\n", error.reason).as_bytes());
                     (JobState::Exited, None)
                 }
             };
@@ -155,8 +185,10 @@ impl Jobs {
         }
         let mut record = entry.record.lock();
         let for_stderr = record.unread(1, err).min(request.max_chars as u64 / 2) as usize;
-        let stdout = record.excerpt(0, out, request.max_chars - for_stderr)?;
-        let stderr = record.excerpt(1, err, request.max_chars - stdout.text.chars().count())?;
-        Ok(JobOutput { job: record.summary(), streams: [stdout, stderr] })
+        let (stdout, stdout_fault) = record.excerpt(0, request, request.max_chars - for_stderr)?;
+        let room = request.max_chars.saturating_sub(stdout.text.chars().count());
+        let (stderr, stderr_fault) = record.excerpt(1, request, room)?;
+        let (streams, faults) = ([stdout, stderr], [stdout_fault, stderr_fault]);
+        Ok(JobOutput { job: record.summary(), streams, faults, lost_bytes: record.lost_bytes })
     }
 }

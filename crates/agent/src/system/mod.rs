@@ -3,7 +3,10 @@
 mod exec;
 mod fetch;
 mod file_changes;
+mod file_copies;
 mod file_reads;
+mod file_search;
+mod file_writes;
 mod jobs;
 mod programs;
 mod transfer;
@@ -11,7 +14,8 @@ mod transfer;
 pub use exec::exec;
 pub use fetch::{fetch, page_as_markdown};
 pub use file_changes::change_file;
-pub use file_reads::{describe, find_files, read_file};
+pub use file_reads::{describe, read_file};
+pub use file_search::find_files;
 pub use jobs::Jobs;
 pub use programs::{apps, kill, wait};
 pub use transfer::{Uploads, download, folder, list_tree, locate};
@@ -22,7 +26,6 @@ use deskglove_platform::{Budget, Processes};
 use std::path::PathBuf;
 use std::time::Duration;
 
-const MAX_BYTES_PER_CHAR: usize = 4;
 /// Windows withdraws a prompt after two minutes, and the host waits that long for any call.
 const LONGEST_PROMPT: Duration = Duration::from_secs(100);
 

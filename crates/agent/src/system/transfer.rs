@@ -1,5 +1,6 @@
 //! The desktop's end of pushes, pulls and mirrors.
 
+use deskglove_files::attributes::mode_of;
 use deskglove_files::{Folder, Staged, kind_of, open_regular, read_up_to};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{
@@ -24,12 +25,18 @@ pub fn folder(root: &str) -> Folder {
 pub fn locate(processes: &dyn Processes, path: &str) -> Result<Location> {
     let path = super::resolve(processes, path)?;
     let path = path.canonicalize().unwrap_or(path);
+    if path.to_str().is_none() {
+        return Err(Error::invalid("guest_path", format_args!("leads to {path:?}, which is not Unicode"))
+            .next("call vm_exec to rename it"));
+    }
+    let metadata = fs::metadata(&path).ok();
     let text = |path: &Path| path.to_string_lossy().into_owned();
     Ok(Location {
         resolved: text(&path),
         parent: path.parent().map(text).unwrap_or_default(),
         name: path.file_name().map(Path::new).map(text).unwrap_or_default(),
-        kind: fs::metadata(&path).ok().as_ref().map(kind_of),
+        kind: metadata.as_ref().map(kind_of),
+        mode: metadata.as_ref().and_then(mode_of),
     })
 }
 
@@ -116,7 +123,7 @@ impl Uploads {
         let mut done = Changes::default();
         let apply = || -> Result<()> {
             for name in &changes.directories {
-                folder.make_folder(name)?;
+                folder.make_folder_like(name, request.folder_modes.get(name).copied())?;
                 done.directories.push(name.clone());
             }
             for (name, staged) in changes.copies.iter().zip(staged) {

@@ -11,8 +11,8 @@ fn read_object(source: impl Read, name: &str) -> Result<Map<String, Value>> {
         deskglove_files::read_up_to(source, MAX_FILE_BYTES + 1).with_context(|| format!("cannot read {name}"))?;
     ensure!(bytes.len() <= MAX_FILE_BYTES, "{name} is over 16 MiB");
     // PowerShell writes UTF-16.
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!is_malformed, "{name} is not Unicode text; save it as UTF-8");
+    let text = deskglove_model::encoding::unicode_text(&bytes)
+        .with_context(|| format!("{name} is not Unicode text; save it as UTF-8"))?;
     serde_json::from_str(&text).with_context(|| format!("{name} must hold one JSON object"))
 }
 

@@ -51,7 +51,13 @@ fn as_administrator(words: &str) -> Result<()> {
     let surroundings =
         Surroundings { cwd: Some("%SystemRoot%".into()), env: [("DESKGLOVE_PROGRAM".into(), own)].into(), admin: true };
     let line = format!(r#""%DESKGLOVE_PROGRAM%" machine-part {words}"#);
-    let command = Command { line, shell: Some(Shell::Cmd), surroundings, timeout_ms: WORK_TIMEOUT.as_millis() as u64 };
+    let command = Command {
+        line,
+        shell: Some(Shell::Cmd),
+        surroundings,
+        timeout_ms: WORK_TIMEOUT.as_millis() as u64,
+        encoding: None,
+    };
     let running = deskglove_platform::processes().start(&command, &Budget::new(PROMPT_TIMEOUT));
     let (running, mut printed) = (running.map_err(|error| anyhow::anyhow!(error.reason))?, Vec::new());
     let mut keep = |_, bytes: &[u8]| printed.extend(bytes.iter().take(MAX_OUTPUT_BYTES - printed.len()));

@@ -20,6 +20,7 @@ const SHOWN_CHARS: usize = 300;
 #[serde(deny_unknown_fields, expecting = "a table such as [[check]]")]
 pub struct CheckEntry {
     file: Option<String>,
+    encoding: Option<String>,
     command: Option<Value>,
     process: Option<String>,
     window: Option<String>,
@@ -113,7 +114,9 @@ impl CheckEntry {
             self.file.as_ref().map(|path| match only_exists {
                 true => (File, "vm_file_info", json!({ "paths": [path] }), json!(path)),
                 false => {
-                    (File, "vm_files", json!({ "action": "read", "path": path, "max_chars": MAX_CHARS }), json!(path))
+                    let encoding = self.encoding.as_deref().unwrap_or("text");
+                    let read = json!({ "action": "read", "path": path, "encoding": encoding, "max_chars": MAX_CHARS });
+                    (File, "vm_files", read, json!(path))
                 }
             }),
             self.command.as_ref().map(|given| {
@@ -157,6 +160,7 @@ impl CheckEntry {
                 Err("`equals` takes a text or a number")
             }
             _ if compares && self.exists == Some(false) => Err("what does not exist has no text to compare"),
+            _ if self.encoding.is_some() && subject != Subject::File => Err("`encoding` goes only with `file`"),
             Subject::Process | Subject::Window if compares => Err("a process or a window takes only `exists`"),
             Subject::Command if self.exists.is_some() => Err("a command takes no `exists`; it must exit with 0"),
             Subject::Command if self.command.as_ref().is_some_and(|given| given["background"] == true) => {
@@ -240,6 +244,12 @@ impl Check {
                 Some(exists) => text_if(exists, &"".into()),
                 None => unknown(&result["files"][0]["error"]),
             },
+            Subject::Command
+                if result["encoding_warning"].as_str().is_some_and(|warning| warning.starts_with("stdout"))
+                    && self.compares() =>
+            {
+                unknown(&result["encoding_warning"])
+            }
             Subject::Command if result["exit_code"] == 0 => text_if(true, &result["stdout"]),
             Subject::Command if result["timed_out"] == true => Sight::Unknown("it timed out".into()),
             Subject::Command => {
@@ -257,6 +267,10 @@ impl Check {
             }
             Subject::Registry => text_if(result["exists"] == true, result.get("value").unwrap_or(&"".into())),
         }
+    }
+
+    fn compares(&self) -> bool {
+        ["equals", "contains", "lacks"].iter().any(|test| !self.terms[test].is_null())
     }
 
     fn describe(&self) -> String {

@@ -1,15 +1,16 @@
 //! Makes a desktop's folder equal to the host's. Since that deletes, it is planned first and applied in a second call.
 
-use super::{Transfer, for_each_file};
+use super::{Transfer, WindowsNames, for_each_file};
 use crate::tasks::Turn;
 use crate::{HostDirs, blocking};
 use deskglove_files::Folder;
+use deskglove_files::attributes::mode_of;
 use deskglove_model::protocol::transfer::{
     ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES, MakeFolder,
 };
 use deskglove_model::{Code, Error, Result};
 use jiff::{SignedDuration, Timestamp};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
@@ -106,6 +107,16 @@ impl Transfer<'_> {
                 format!("guest_path holds over {MAX_MIRRORED_ENTRIES} entries"),
             ));
         }
+        if self.guest_is_windows() {
+            // Writing "A" there would replace "a", which the mirror would then delete.
+            let (all, mut names) = (ours.iter().chain(&theirs).map(|entry| &entry.name), WindowsNames::default());
+            let found =
+                all.collect::<BTreeSet<_>>().into_iter().find_map(|name| Some((name, names.problem_with(name)?)));
+            if let Some((name, problem)) = found {
+                return Err(Error::invalid("mode", format_args!("mirror cannot take {name:?}: {problem}"))
+                    .next("rename or remove it, and plan again"));
+            }
+        }
         Survey::new(ours, theirs, ends.force)
     }
 
@@ -147,7 +158,9 @@ impl Transfer<'_> {
                 .next("nothing was replaced; mend the cause, and call vm_push with phase \"plan\" again")
         })?;
         let (root, expected, changes) = (ends.guest.clone(), survey.theirs.clone(), survey.changes.clone());
-        match self.ask(ApplyMirror { transfer: self.id, root, expected, changes }).await {
+        let folders = survey.ours.iter().filter(|entry| entry.kind == Kind::Directory);
+        let folder_modes = folders.filter_map(|folder| Some((folder.name.clone(), folder.mode?))).collect();
+        match self.ask(ApplyMirror { transfer: self.id, root, expected, changes, folder_modes }).await {
             Ok(mirrored) => match mirrored.stopped_by {
                 None => Ok(survey),
                 Some(cause) => Err(Error { code: Code::MirrorPartial, next: None, ..cause }
@@ -163,7 +176,8 @@ impl Transfer<'_> {
     }
 
     async fn stage(&self, ends: &Ends, survey: &Survey) -> Result<()> {
-        self.ask(MakeFolder { root: ends.guest.clone(), name: String::new() }).await?;
+        let mode = ends.host.metadata().ok().as_ref().and_then(mode_of);
+        self.ask(MakeFolder { root: ends.guest.clone(), name: String::new(), mode }).await?;
         let changed = survey.ours.iter().filter(|entry| survey.changes.copies.contains(&entry.name));
         let files: Vec<_> = changed.map(|file| (ends.host.join(&file.name), file.clone())).collect();
         for_each_file(files, |(source, file)| async move { self.upload(&source, &ends.guest, &file, true).await }).await

@@ -3,17 +3,21 @@
 pub mod mirror;
 mod pull;
 mod push;
+mod tally;
+
+pub use pull::Pull;
+pub use tally::Tally;
 
 use crate::{Desktop, blocking};
-use deskglove_files::{Hasher, open_regular, read_up_to};
+use deskglove_files::{Hasher, is_special_on_windows, open_regular, read_up_to};
 use deskglove_machines::link::{Link, Progress};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::Call;
-use deskglove_model::protocol::transfer::{CHUNK_BYTES, EndTransfer, Entry, Upload};
+use deskglove_model::protocol::transfer::{CHUNK_BYTES, EndTransfer, Entry, Kind, Upload};
 use deskglove_model::{Error, Result};
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use serde::Serialize;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,30 +26,6 @@ use std::time::Duration;
 const FILES_AT_ONCE: usize = 4;
 /// For one request, which may have to hash or flush a large file.
 const STEP_TIMEOUT: Duration = Duration::from_secs(900);
-const MAX_LISTED_LEFT_OUT: usize = 50;
-
-#[derive(Debug, Clone, Serialize)]
-pub struct LeftOut {
-    path: String,
-    reason: String,
-}
-
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Tally {
-    pub host_path: String,
-    pub guest_path: String,
-    pub copied: usize,
-    /// Files that were the same already.
-    pub skipped: usize,
-    pub bytes: u64,
-    pub left_out_count: usize,
-    pub left_out: Vec<LeftOut>,
-    #[serde(skip)]
-    bytes_so_far: u64,
-    /// Last chunks that are on their way, each of which may replace a file.
-    #[serde(skip)]
-    unanswered: usize,
-}
 
 pub struct Transfer<'a> {
     desktop: &'a Desktop,
@@ -58,6 +38,30 @@ pub struct Transfer<'a> {
 
 fn names_a_folder(path: &str) -> bool {
     path.ends_with(['/', '\\'])
+}
+
+/// Why a file cannot take the place of something that is no file.
+fn clash(there: Kind) -> Option<&'static str> {
+    match there {
+        Kind::File => None,
+        Kind::Directory => Some("the destination has a folder of that name"),
+        Kind::Link => Some("the destination has a link of that name, which a transfer neither follows nor replaces"),
+        Kind::Other => Some("the destination has a pipe, socket or device of that name"),
+    }
+}
+
+/// Finds the names that Windows cannot store as they are.
+#[derive(Default)]
+struct WindowsNames(HashSet<String>);
+
+impl WindowsNames {
+    /// Takes each folder before its content.
+    fn problem_with(&mut self, name: &str) -> Option<&'static str> {
+        if is_special_on_windows(name.rsplit('/').next().unwrap_or(name)) {
+            return Some("Windows allows no such name");
+        }
+        (!self.0.insert(name.to_lowercase())).then_some("Windows takes it for a name that differs only in case")
+    }
 }
 
 async fn for_each_file<T, F: Future<Output = Result<()>>>(files: Vec<T>, work: impl FnMut(T) -> F) -> Result<()> {
@@ -82,14 +86,17 @@ impl<'a> Transfer<'a> {
         (tally.host_path, tally.guest_path) = (host.to_string_lossy().into(), guest.into());
     }
 
-    fn leave_out(&self, name: &str, reason: &str) {
-        let mut tally = self.tally.lock();
-        tally.left_out_count += 1;
-        if tally.left_out.len() < MAX_LISTED_LEFT_OUT {
-            tally
-                .left_out
-                .push(LeftOut { path: deskglove_model::text::prefix(name, 300).into(), reason: reason.into() });
+    fn guest_is_windows(&self) -> bool {
+        self.link.agent.os == "windows"
+    }
+
+    /// Does the work for one entry of a folder, which is left out if that fails by itself.
+    async fn attempt(&self, entry: &Entry, work: impl Future<Output = Result<()>>) -> Result<()> {
+        if self.tally.lock().passes_over(entry) {
+            return Ok(());
         }
+        let outcome = work.await;
+        self.tally.lock().tolerate(entry, outcome)
     }
 
     fn count_chunk(&self, length: usize) {
@@ -107,20 +114,8 @@ impl<'a> Transfer<'a> {
         (tally.copied, tally.bytes) = (tally.copied + 1, tally.bytes + size);
     }
 
-    /// An error also says how far the transfer got.
     fn conclude(&self, outcome: Result<()>) -> Result<Tally> {
-        let tally = self.tally.lock().clone();
-        let Err(error) = outcome else { return Ok(tally) };
-        let error = match (tally.copied, tally.unanswered) {
-            (0, 0) => error,
-            (0, _) => error.or_dispatched(None),
-            _ => error.with("dispatched", true),
-        };
-        let next = error
-            .next
-            .clone()
-            .unwrap_or("mend the cause and repeat the call; each file is whole, and finished ones are skipped".into());
-        Err(error.with("copied", tally.copied).next(next))
+        std::mem::take(&mut *self.tally.lock()).conclude(outcome)
     }
 
     /// Sends `source` as `file`. If that has a hash, the content must still match it.
@@ -153,8 +148,7 @@ impl<'a> Transfer<'a> {
         }
         let sha256 = hasher.hex();
         if version() != before || file.sha256.as_ref().is_some_and(|planned| *planned != sha256) {
-            return Err(Error::failed(format!("{source:?} changed while it was read"))
-                .next("repeat the call once it is finished"));
+            return Err(Error::changed_while_read(source));
         }
         self.tally.lock().unanswered += 1;
         let sent = self.send(request(offset, Some(sha256)), &chunk).await;

@@ -1,22 +1,44 @@
 //! Copies a desktop's file or folder to the host. The desktop chooses the names and sizes, so none is trusted.
 
-use super::{Tally, Transfer, for_each_file, names_a_folder};
+use super::tally::{Cause, with_list};
+use super::{Tally, Transfer, WindowsNames, clash, for_each_file, names_a_folder};
 use crate::{HostDirs, blocking};
-use deskglove_files::{Folder, MayGoOn, Staged};
+use deskglove_files::{Folder, MayGoOn, Staged, hash_file};
 use deskglove_model::protocol::transfer::{
-    CHUNK_BYTES, Download, Entry, Kind, ListTree, Locate, MAX_COPIED_ENTRIES, Probe,
+    CHUNK_BYTES, Download, Entry, Kind, ListTree, Locate, Location, MAX_COPIED_ENTRIES, Probe,
 };
 use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::path::Path;
 
 /// What an entry counts as at least, since an empty one takes room too.
 const LEAST_ENTRY_BYTES: u64 = 4096;
 
-struct Pull<'a> {
-    host_dirs: &'a HostDirs,
-    force: bool,
-    max_bytes: u64,
+pub struct Pull<'a> {
+    pub host_dirs: &'a HostDirs,
+    /// Copies the files that are the same, too.
+    pub force: bool,
+    /// Replaces the files that differ.
+    pub overwrite: bool,
+    pub max_bytes: u64,
+}
+
+/// What the host has where a file is to go.
+#[derive(PartialEq)]
+enum Place {
+    Free,
+    /// A file with this SHA-256, which the desktop says its own has.
+    Same(String),
+    Different,
+    Clash(&'static str),
+}
+
+/// A file of the desktop's, and its name in the host's folder.
+struct Arrival {
+    file: Entry,
+    own_name: String,
+    place: Place,
 }
 
 impl Pull<'_> {
@@ -29,6 +51,40 @@ impl Pull<'_> {
         let reason =
             format!("guest_path holds {total} bytes in {} entries; max_bytes is {}", entries.len(), self.max_bytes);
         Err(Error::new(Code::LimitExceeded, reason).next("pull less, or raise max_bytes"))
+    }
+
+    fn check_replaceable(&self, arrivals: &[Arrival]) -> Result<()> {
+        let different = arrivals.iter().filter(|arrival| arrival.place == Place::Different);
+        let mut names: Vec<_> = different.map(|arrival| &arrival.own_name).collect();
+        names.sort();
+        let Some(first) = names.first().filter(|_| !self.overwrite) else { return Ok(()) };
+        let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
+        let problem = format!("is needed, since the host has another version of {first:?}{others}; nothing was copied");
+        Err(with_list(Error::invalid("overwrite", problem), "differing", &names)
+            .next("pass another host_path, or overwrite: true to replace the host's files that `differing` lists"))
+    }
+
+    /// Why an entry of a folder stays on the desktop.
+    fn rule_against(&self, entry: &Entry, folder: &Folder, folder_existed: bool) -> Option<&'static str> {
+        let path = folder.0.join(&entry.name);
+        // Windows also knows `.vscode` by a short name such as `VSCODE~1`.
+        let real = if cfg!(windows) { path.canonicalize().unwrap_or(path.clone()) } else { path.clone() };
+        let is_hidden = [&path, &real]
+            .iter()
+            .filter_map(|path| path.file_name())
+            .any(|name| name.as_encoded_bytes().starts_with(b"."));
+        match entry.kind {
+            _ if self.host_dirs.check_writable(&path).is_err() => {
+                Some("it would lie in .git, or in deskglove's own config or state")
+            }
+            // Editors, shells and agents run what they find under such names.
+            _ if is_hidden && folder_existed => {
+                Some("its name starts with a dot, and host_path existed; pull into a new folder, or pull it by itself")
+            }
+            Kind::Link => Some("a link; pull it by its own path to get what it leads to"),
+            Kind::Other => Some("a pipe, socket or device"),
+            Kind::File | Kind::Directory => None,
+        }
     }
 }
 
@@ -46,26 +102,19 @@ fn check_names(folder: &Folder, entries: &[Entry], may_go_on: MayGoOn) -> Result
 }
 
 impl Transfer<'_> {
-    pub async fn pull(
-        &self,
-        host_dirs: &HostDirs,
-        guest_path: &str,
-        host_path: &str,
-        force: bool,
-        max_bytes: u64,
-    ) -> Result<Tally> {
-        let (pull, mut target) = (Pull { host_dirs, force, max_bytes }, host_dirs.resolve(host_path)?);
+    pub async fn pull(&self, pull: &Pull<'_>, guest_path: &str, host_path: &str) -> Result<Tally> {
+        let mut target = pull.host_dirs.resolve(host_path)?;
         let source = self.ask(Locate(guest_path.into())).await?;
         if source.kind == Some(Kind::File) && (target.is_dir() || names_a_folder(host_path)) {
             // The caller's word for it, not the desktop's.
             let name = guest_path.rsplit(['/', '\\']).next().unwrap_or_default();
             target = Folder(target).path_of(name)?;
         }
-        host_dirs.check_writable(&target)?;
+        pull.host_dirs.check_writable(&target)?;
         self.name_ends(&target, &source.resolved);
         let outcome = match source.kind {
-            Some(Kind::Directory) => self.pull_folder(&pull, &source.resolved, Folder(target)).await,
-            Some(Kind::File) => self.pull_single(&pull, &source.parent, source.name, &target).await,
+            Some(Kind::Directory) => self.pull_folder(pull, &source, Folder(target)).await,
+            Some(Kind::File) => self.pull_single(pull, &source.parent, source.name, &target).await,
             _ => Err(Error::invalid("guest_path", format_args!("{:?} is no file or folder", source.resolved))
                 .next("call vm_file_info to check the path")),
         };
@@ -77,77 +126,142 @@ impl Transfer<'_> {
         let file = self.ask(Probe { root: root.into(), name, hash_if_size: None }).await?.ok_or_else(vanished)?;
         pull.check_size(std::slice::from_ref(&file))?;
         let folder = Folder(target.parent().unwrap_or(target).into());
+        let own_name = target.file_name().and_then(|name| name.to_str());
+        let own_name = own_name.ok_or_else(|| Error::invalid("host_path", "leads to a name that is not Unicode"))?;
+        let place = self.place_of(root, &file, &folder, own_name).await?;
+        if let Place::Clash(clash) = place {
+            return Err(Error::invalid("host_path", format_args!("cannot take {own_name:?}: {clash}")));
+        }
+        let arrivals = [Arrival { file, own_name: own_name.into(), place }];
+        pull.check_replaceable(&arrivals)?;
         folder.make_folder("")?;
-        self.pull_file(pull, root, file, folder, target.file_name().unwrap_or_default().to_string_lossy().into()).await
+        self.pull_file(pull, root, &arrivals[0], &folder).await
     }
 
-    async fn pull_folder(&self, pull: &Pull<'_>, root: &str, folder: Folder) -> Result<()> {
-        let entries = self.ask(ListTree { root: root.into(), as_manifest: false }).await?;
+    /// The entries that may come.
+    async fn entries_for(&self, pull: &Pull<'_>, root: &str, folder: &Folder) -> Result<Vec<Entry>> {
+        let mut entries = self.ask(ListTree { root: root.into(), as_manifest: false }).await?;
         pull.check_size(&entries)?;
+        let (folder_existed, mut windows_names) = (folder.0.exists(), cfg!(windows).then(WindowsNames::default));
+        let mut name_problem = |entry: &Entry| windows_names.as_mut()?.problem_with(&entry.name);
+        entries.retain(|entry| {
+            let mut tally = self.tally.lock();
+            !tally.passes_over(entry)
+                && name_problem(entry).inspect(|problem| tally.leave_out(entry, Cause::Rule, problem)).is_none()
+        });
         let checked = folder.clone();
-        let entries = blocking(move |may_go_on| check_names(&checked, &entries, may_go_on).map(|()| entries)).await?;
-        let (mut folders, mut files) = (vec![String::new()], Vec::new());
-        for entry in entries {
-            match entry.kind {
-                _ if pull.host_dirs.check_writable(&folder.0.join(&entry.name)).is_err() => {
-                    self.leave_out(&entry.name, "it would lie in .git, or in deskglove's own config or state")
+        entries = blocking(move |may_go_on| check_names(&checked, &entries, may_go_on).map(|()| entries)).await?;
+        entries.retain(|entry| {
+            let (mut tally, rule) = (self.tally.lock(), pull.rule_against(entry, folder, folder_existed));
+            let is_blocked = || folder.0.join(&entry.name).symlink_metadata().is_ok_and(|there| !there.is_dir());
+            match rule {
+                _ if tally.passes_over(entry) => {}
+                Some(rule) => tally.leave_out(entry, Cause::Rule, rule),
+                None if entry.kind == Kind::Directory && is_blocked() => {
+                    tally.leave_out(entry, Cause::Failure, "the destination has that name for what is no folder")
                 }
-                Kind::Directory => folders.push(entry.name),
-                Kind::File => files.push(entry),
-                Kind::Link => self.leave_out(&entry.name, "a link; pull it by its own path to get what it leads to"),
-                Kind::Other => self.leave_out(&entry.name, "not a regular file, or its name is not Unicode"),
+                None => return true,
             }
+            false
+        });
+        Ok(entries)
+    }
+
+    /// Compares everything before it writes anything.
+    async fn pull_folder(&self, pull: &Pull<'_>, source: &Location, folder: Folder) -> Result<()> {
+        if folder.0.exists() && !folder.0.is_dir() {
+            return Err(Error::invalid("host_path", "is a file, but guest_path is a folder"));
         }
-        let top = folder.clone();
-        blocking(move |may_go_on| folders.iter().try_for_each(|name| may_go_on().and_then(|()| top.make_folder(name))))
-            .await?;
-        for_each_file(files, |file| {
-            let name = file.name.clone();
-            self.pull_file(pull, root, file, folder.clone(), name)
+        let (root, folder, arrivals) = (source.resolved.as_str(), &folder, &Mutex::new(Vec::new()));
+        let entries = self.entries_for(pull, root, folder).await?;
+        let (files, folders): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.kind == Kind::File);
+        for_each_file(files, |file| async move {
+            let compare = async {
+                match self.place_of(root, &file, folder, &file.name).await? {
+                    Place::Clash(clash) => self.tally.lock().leave_out(&file, Cause::Failure, clash),
+                    place => arrivals.lock().push(Arrival { file: file.clone(), own_name: file.name.clone(), place }),
+                }
+                Ok(())
+            };
+            self.attempt(&file, compare).await
+        })
+        .await?;
+        let arrivals = std::mem::take(&mut *arrivals.lock());
+        pull.check_replaceable(&arrivals)?;
+
+        folder.make_folder_like("", source.mode)?;
+        for entry in folders {
+            let (top, name, mode) = (folder.clone(), entry.name.clone(), entry.mode);
+            self.attempt(&entry, blocking(move |_| top.make_folder_like(&name, mode))).await?;
+        }
+        for_each_file(arrivals, |arrival| async move {
+            self.attempt(&arrival.file, self.pull_file(pull, root, &arrival, folder)).await
         })
         .await
     }
 
-    async fn pull_file(
-        &self,
-        pull: &Pull<'_>,
-        root: &str,
-        file: Entry,
-        folder: Folder,
-        own_name: String,
-    ) -> Result<()> {
-        let (target, hash_if_size) = (folder.path_of(&own_name)?, (!pull.force).then_some(file.size));
-        let ours = blocking(move |may_go_on| folder.probe(&own_name, hash_if_size, may_go_on)).await?;
-        if let Some(ours) = ours.filter(|ours| ours.sha256.is_some()) {
-            let theirs = self.ask(Probe { root: root.into(), name: file.name.clone(), hash_if_size }).await?;
-            if theirs.is_some_and(|theirs| theirs.is_same_file(&ours)) {
-                self.tally.lock().skipped += 1;
-                return Ok(());
-            }
-        }
-        let download = |offset| self.send(Download { root: root.into(), name: file.name.clone(), offset }, &[]);
-        let (mut staged, (first, mut chunk)) = (Staged::beside(&target)?.with_mode(file.mode), download(0).await?);
+    async fn place_of(&self, root: &str, file: &Entry, folder: &Folder, own_name: &str) -> Result<Place> {
+        let (folder, own_name, hash_if_size) = (folder.clone(), own_name.to_owned(), Some(file.size));
+        let Some(ours) = blocking(move |may_go_on| folder.probe(&own_name, hash_if_size, may_go_on)).await? else {
+            return Ok(Place::Free);
+        };
+        let Some(sha256) = ours.sha256.clone() else {
+            return Ok(clash(ours.kind).map_or(Place::Different, Place::Clash));
+        };
+        let theirs = self.ask(Probe { root: root.into(), name: file.name.clone(), hash_if_size }).await?;
+        Ok(if theirs.is_some_and(|theirs| theirs.is_same_file(&ours)) { Place::Same(sha256) } else { Place::Different })
+    }
+
+    async fn download(&self, root: &str, file: &Entry, target: &Path) -> Result<Staged> {
+        let chunk_at = |offset| self.send(Download { root: root.into(), name: file.name.clone(), offset }, &[]);
+        let (mut staged, (first, mut chunk)) = (Staged::beside(target)?.with_mode(file.mode), chunk_at(0).await?);
         let mut version = first;
         loop {
             let (length, expected) = (chunk.len(), (file.size - staged.length()).min(CHUNK_BYTES as u64));
-            if version != first || version.size != file.size || length as u64 != expected {
-                return Err(Error::failed(format!("{:?} changed while it was read", file.name))
-                    .next("repeat the call once it is finished, or pull a copy of it"));
+            if version != first || version.size != file.size {
+                return Err(Error::changed_while_read(&file.name));
+            }
+            if length as u64 != expected {
+                return Err(Error::failed(format!("{:?} is not as long as the desktop says", file.name))
+                    .next("call vm_files to copy it there, and pull the copy"));
             }
             let offset = staged.length() + expected;
             let write = blocking(move |_| staged.append(&chunk).map(|()| staged));
             self.count_chunk(length);
             if offset == file.size {
-                let mut staged = write.await?;
-                blocking(move |may_go_on| {
-                    staged.complete()?;
-                    may_go_on().and_then(|()| staged.put_in_place())
-                })
-                .await?;
-                self.count_copy(offset);
-                return Ok(());
+                return write.await;
             }
-            (staged, (version, chunk)) = tokio::try_join!(write, download(offset))?;
+            (staged, (version, chunk)) = tokio::try_join!(write, chunk_at(offset))?;
         }
+    }
+
+    async fn pull_file(&self, pull: &Pull<'_>, root: &str, arrival: &Arrival, folder: &Folder) -> Result<()> {
+        let Arrival { file, own_name, place } = arrival;
+        if matches!(place, Place::Same(_)) && !pull.force {
+            self.tally.lock().skipped += 1;
+            return Ok(());
+        }
+        let target = folder.path_of(own_name)?;
+        let mut staged = self.download(root, file, &target).await?;
+        // Either side may have changed since they were compared, and the desktop may have lied about its hash.
+        let must_equal = match place {
+            Place::Same(sha256) if *sha256 != staged.sha256() => return Err(Error::changed_while_read(&file.name)),
+            Place::Same(sha256) => Some(sha256.clone()),
+            _ => None,
+        };
+        let is_free = *place == Place::Free;
+        blocking(move |may_go_on| {
+            staged.complete()?;
+            match must_equal {
+                Some(sha256) if hash_file(&target, may_go_on)? != sha256 => Err(Error::changed_while_read(target)),
+                _ => {
+                    may_go_on().and_then(|()| if is_free { staged.put_in_free_place() } else { staged.put_in_place() })
+                }
+            }
+        })
+        .await?;
+        self.count_copy(file.size);
+        self.tally.lock().replaced.extend((*place == Place::Different).then(|| own_name.clone()));
+        Ok(())
     }
 }

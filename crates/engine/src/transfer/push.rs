@@ -1,7 +1,9 @@
 //! Copies a host file or folder to a desktop. Nothing there is deleted.
 
-use super::{Tally, Transfer, for_each_file, names_a_folder};
+use super::tally::Cause;
+use super::{Tally, Transfer, WindowsNames, clash, for_each_file, names_a_folder};
 use crate::{HostDirs, blocking};
+use deskglove_files::attributes::mode_of;
 use deskglove_files::{Folder, hash_file};
 use deskglove_model::protocol::transfer::{Entry, Kind, Locate, MakeFolder, Probe};
 use deskglove_model::{Error, Result};
@@ -33,33 +35,71 @@ impl Transfer<'_> {
         let missing = || Error::invalid("host_path", format_args!("{source:?} is no file or folder"));
         let (source, file) = file_as(source, &target.name).ok_or_else(missing)?;
         self.name_ends(&source, &target.resolved);
-        self.ask(MakeFolder { root: target.parent.clone(), name: String::new() }).await?;
-        self.push_file(source, &target.parent, file, force).await
+        self.ask(MakeFolder { root: target.parent.clone(), name: String::new(), mode: None }).await?;
+        match self.push_file(source, &target.parent, &file, force).await? {
+            Some(clash) => Err(Error::invalid("guest_path", format_args!("cannot take {:?}: {clash}", file.name))),
+            None => Ok(()),
+        }
     }
 
     async fn push_folder(&self, host_dirs: &HostDirs, source: &Path, guest_path: &str, force: bool) -> Result<()> {
         let root = self.guest_folder(guest_path).await?;
         self.name_ends(source, &root);
         let folder = Folder(source.into());
-        let (mut folders, mut files) = (vec![String::new()], Vec::new());
-        for entry in blocking(move |may_go_on| folder.list(may_go_on)).await? {
-            let path = source.join(&entry.name);
-            match entry.kind {
-                _ if host_dirs.check_readable(&path).is_err() => {
-                    self.leave_out(&entry.name, "deskglove's own config or state")
-                }
-                Kind::Directory => folders.push(entry.name),
-                Kind::File => files.push((path, entry)),
-                // Builds link their libraries to each other.
-                Kind::Link => match host_dirs.resolve(&path).ok().and_then(|real| file_as(&real, &entry.name)) {
-                    Some(file) => files.push(file),
-                    None => self.leave_out(&entry.name, "a link to something other than a file in the host dirs"),
-                },
-                Kind::Other => self.leave_out(&entry.name, "not a regular file, or its name is not Unicode"),
+        let entries = blocking(move |may_go_on| folder.list(may_go_on)).await?;
+        let make = |name, mode| self.ask(MakeFolder { root: root.clone(), name, mode });
+        make(String::new(), source.metadata().ok().as_ref().and_then(mode_of)).await?;
+        let mut windows_names = self.guest_is_windows().then(WindowsNames::default);
+        let (mut folders, mut files) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let (path, mut tally) = (source.join(&entry.name), self.tally.lock());
+            if tally.passes_over(&entry) {
+                continue;
             }
+            let name_problem = windows_names.as_mut().and_then(|names| names.problem_with(&entry.name));
+            let reason = match (entry.kind, name_problem) {
+                _ if host_dirs.check_readable(&path).is_err() => "deskglove's own config or state",
+                (_, Some(problem)) => problem,
+                (Kind::Directory, _) => {
+                    folders.push(entry);
+                    continue;
+                }
+                (Kind::File, _) => {
+                    files.push((path, entry, false));
+                    continue;
+                }
+                // Builds link their libraries to each other.
+                (Kind::Link, _) => match host_dirs.resolve(&path).ok().and_then(|real| file_as(&real, &entry.name)) {
+                    Some((real, file)) => {
+                        files.push((real, file, true));
+                        continue;
+                    }
+                    None => "a link to something other than a file in the host dirs",
+                },
+                (Kind::Other, _) => "a pipe, socket or device",
+            };
+            tally.leave_out(&entry, Cause::Rule, reason);
         }
-        for_each_file(folders, |name| self.ask(MakeFolder { root: root.clone(), name })).await?;
-        for_each_file(files, |(path, file)| self.push_file(path, &root, file, force)).await
+        // A folder gets its mode only as it is made, so none may be made as the parent of another.
+        let depth = |folder: &Entry| folder.name.matches('/').count();
+        for level in folders.chunk_by(|a, b| depth(a) == depth(b)).map(<[Entry]>::to_vec).collect::<Vec<_>>() {
+            for_each_file(level, |folder| async move {
+                self.attempt(&folder, make(folder.name.clone(), folder.mode)).await
+            })
+            .await?;
+        }
+        let root = &root;
+        for_each_file(files, |(path, file, is_link)| async move {
+            let push = async {
+                match self.push_file(path, root, &file, force).await? {
+                    Some(clash) => self.tally.lock().leave_out(&file, Cause::Failure, clash),
+                    None => self.tally.lock().followed_links.extend(is_link.then(|| file.name.clone())),
+                }
+                Ok(())
+            };
+            self.attempt(&file, push).await
+        })
+        .await
     }
 
     /// Its real path. It need not exist.
@@ -71,25 +111,21 @@ impl Transfer<'_> {
         }
     }
 
-    async fn push_file(&self, source: PathBuf, root: &str, file: Entry, force: bool) -> Result<()> {
+    /// Returns what is in its way, if it was not sent for that reason.
+    async fn push_file(&self, source: PathBuf, root: &str, file: &Entry, force: bool) -> Result<Option<&'static str>> {
         let probe = Probe { root: root.into(), name: file.name.clone(), hash_if_size: (!force).then_some(file.size) };
         match self.ask(probe).await? {
-            Some(Entry { kind: Kind::Directory, name, .. }) => {
-                return Err(Error::invalid(
-                    "guest_path",
-                    format_args!("has a folder where the file {name:?} is to go"),
-                ));
-            }
+            Some(theirs) if theirs.kind != Kind::File => return Ok(clash(theirs.kind)),
             Some(theirs) if theirs.sha256.is_some() => {
                 let path = source.clone();
                 let sha256 = Some(blocking(move |may_go_on| hash_file(&path, may_go_on)).await?);
                 if theirs.is_same_file(&Entry { sha256, ..file.clone() }) {
                     self.tally.lock().skipped += 1;
-                    return Ok(());
+                    return Ok(None);
                 }
             }
             _ => {}
         }
-        self.upload(&source, root, &file, false).await
+        self.upload(&source, root, file, false).await.map(|()| None)
     }
 }

@@ -1,6 +1,7 @@
 //! Shell commands, run to their end or as jobs.
 
 use super::system::Surroundings;
+use crate::encoding::Encoding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,8 @@ pub struct Command {
     pub shell: Option<Shell>,
     pub surroundings: Surroundings,
     pub timeout_ms: u64,
+    /// Of its output.
+    pub encoding: Option<Encoding>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -33,6 +36,8 @@ pub struct Output {
     pub text: String,
     pub total_bytes: u64,
     pub truncated: bool,
+    /// Why the text may not be what was written.
+    pub fault: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -76,6 +81,8 @@ pub struct ReadJob {
     pub offsets: [u64; 2],
     pub wait_ms: u64,
     pub cancel: bool,
+    /// In place of the one that the job was started with.
+    pub encoding: Option<Encoding>,
     pub max_chars: usize,
 }
 
@@ -83,4 +90,8 @@ pub struct ReadJob {
 pub struct JobOutput {
     pub job: Job,
     pub streams: [super::files::Excerpt; 2],
+    /// For each stream, why the text may not be what was written.
+    pub faults: [Option<String>; 2],
+    /// Output that the disk had no room for.
+    pub lost_bytes: u64,
 }

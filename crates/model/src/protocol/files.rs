@@ -1,6 +1,7 @@
 //! Files on a desktop, by the paths that a caller wrote.
 
-use super::transfer::Kind;
+use super::transfer::{Kind, Remarks};
+use crate::encoding::Encoding;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,12 +23,28 @@ pub struct FileInfo {
     pub error: Option<String>,
 }
 
+/// What a caller takes a file's content for.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub enum Form {
+    Bytes,
+    /// With the encoding that the caller named.
+    Text(Option<Encoding>),
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReadFile {
     pub path: String,
     pub offset: u64,
     pub max_chars: usize,
-    pub base64: bool,
+    pub form: Form,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Content {
+    /// Bytes come as base64.
+    pub excerpt: Excerpt,
+    pub encoding: Option<Encoding>,
+    pub has_mark: bool,
 }
 
 /// A stretch of a file or stream. The positions count bytes.
@@ -39,13 +56,13 @@ pub struct Excerpt {
     pub total: u64,
 }
 
-/// The reply describes the path that was changed, as it is afterwards.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ChangeFile {
-    /// The content is the payload.
+    /// The content is the payload, and text is UTF-8 there.
     Write {
         path: String,
         append: bool,
+        form: Form,
     },
     Copy {
         path: String,
@@ -63,12 +80,25 @@ pub enum ChangeFile {
     },
 }
 
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Changed {
+    /// The path that was changed, as it is afterwards.
+    pub file: FileInfo,
+    pub verified: Option<bool>,
+    /// Of text that was written.
+    pub encoding: Option<Encoding>,
+    pub left_out: Remarks,
+    /// Attributes that a copy lacks.
+    pub not_kept: Remarks,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FindFiles {
     pub path: String,
     pub recursive: bool,
     pub pattern: Option<String>,
     pub contains: Option<String>,
+    pub encoding: Option<Encoding>,
     pub skip: usize,
     pub limit: usize,
 }
@@ -76,21 +106,35 @@ pub struct FindFiles {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct FoundFile {
     pub path: String,
+    /// The name is not Unicode, so `path` does not lead to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path_is_inexact: Option<bool>,
     #[serde(rename = "type")]
     pub kind: Kind,
     pub size: u64,
     pub modified: Option<String>,
-    /// The first line that holds the text, and its number.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub line: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
+    #[serde(flatten)]
+    pub line: Option<FoundLine>,
 }
 
+/// The first line that holds the text, and its number.
 #[derive(Debug, Serialize, Deserialize)]
+pub struct FoundLine {
+    pub line: usize,
+    pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text_truncated: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding_warning: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct FoundFiles {
     pub resolved: String,
     pub entries: Vec<FoundFile>,
     pub has_more: bool,
-    pub incomplete: Option<String>,
+    /// Each limit that was reached.
+    pub incomplete: Vec<String>,
+    /// What may match all the same.
+    pub left_out: Remarks,
 }

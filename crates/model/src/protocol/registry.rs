@@ -1,5 +1,6 @@
 //! The Windows registry: its keys as people write them, and its values as plain data.
 
+use crate::encoding::Encoding;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -70,14 +71,14 @@ const QWORD: u32 = 11;
 impl Data {
     /// Windows checks neither lengths nor terminators, so what does not fit its type stays raw.
     pub fn decode(kind: u32, bytes: &[u8]) -> Self {
-        let units: Vec<_> = bytes.chunks_exact(2).map(|pair| u16::from_le_bytes([pair[0], pair[1]])).collect();
-        let text = String::from_utf16_lossy(&units);
-        let first = || text.split('\0').next().unwrap_or_default().to_owned();
+        // A single string ends at its first NUL, and may have anything after that.
+        let units = bytes.chunks_exact(2).take_while(|unit| kind == MULTI_SZ || *unit != [0, 0]).count();
+        let decoded = Encoding::UTF_16LE.decode(&bytes[..2 * units], true);
         match (kind, bytes.try_into(), bytes.try_into()) {
-            (SZ, ..) => Self::String(first()),
-            (EXPAND_SZ, ..) => Self::ExpandString(first()),
-            (MULTI_SZ, ..) => {
-                Self::MultiString(text.trim_end_matches('\0').split_terminator('\0').map(Into::into).collect())
+            (SZ, ..) if !decoded.is_malformed => Self::String(decoded.text),
+            (EXPAND_SZ, ..) if !decoded.is_malformed => Self::ExpandString(decoded.text),
+            (MULTI_SZ, ..) if !decoded.is_malformed => {
+                Self::MultiString(decoded.text.trim_end_matches('\0').split_terminator('\0').map(Into::into).collect())
             }
             (DWORD, Ok(four), _) => Self::Dword(u32::from_le_bytes(four)),
             (QWORD, _, Ok(eight)) => Self::Qword(u64::from_le_bytes(eight)),
@@ -157,5 +158,6 @@ mod tests {
     fn a_value_that_does_not_fit_its_type_stays_raw() {
         assert_eq!(Data::decode(DWORD, &[1, 2]), Data::Raw(DWORD, vec![1, 2]));
         assert_eq!(Data::decode(SZ, b"a\0b"), Data::String("a".into()));
+        assert_eq!(Data::decode(SZ, b"\x3d\xd8\0\0"), Data::Raw(SZ, b"\x3d\xd8\0\0".into()));
     }
 }

@@ -163,6 +163,8 @@ pub struct Notify {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fetch {
     pub url: String,
+    /// In place of the charset that the response states.
+    pub encoding: Option<crate::encoding::Encoding>,
     pub timeout_ms: u64,
 }
 
@@ -173,5 +175,7 @@ pub struct Fetched {
     pub status: u16,
     pub content_type: Option<String>,
     pub text: String,
+    /// Why the text may not be what was sent.
+    pub fault: Option<String>,
     pub incomplete: Option<String>,
 }

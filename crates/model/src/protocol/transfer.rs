@@ -1,12 +1,18 @@
 //! Moving files. A `root` is a folder on the desktop, and a `name` a path below it with `/` between its parts.
 
 use crate::Error;
+use crate::text::prefix;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// The most content in one frame, so that other calls pass between.
 pub const CHUNK_BYTES: usize = 1 << 20;
 pub const MAX_COPIED_ENTRIES: usize = 100_000;
 pub const MAX_MIRRORED_ENTRIES: usize = 4096;
+/// How much of a list of files goes into an error.
+pub const FIRST_LISTED: usize = 50;
+const MAX_REMARKS: usize = 10_000;
+const MAX_REMARK_CHARS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -14,15 +20,45 @@ pub enum Kind {
     File,
     Directory,
     Link,
-    /// A device, pipe or socket, or anything whose name is not Unicode.
+    /// A device, pipe or socket, or an entry with a problem.
     Other,
 }
 
+/// The nine permission bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mode {
-    pub executable: bool,
-    /// Only its owner can read it.
-    pub private: bool,
+pub struct Mode(pub u32);
+
+/// A file that was not treated as the others, and why.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Remark {
+    pub path: String,
+    pub reason: String,
+}
+
+impl Remark {
+    pub fn new(path: &str, reason: &str) -> Self {
+        Self { path: prefix(path, MAX_REMARK_CHARS).into(), reason: prefix(reason, MAX_REMARK_CHARS).into() }
+    }
+}
+
+/// As many as a frame has room for, and the number of all.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Remarks {
+    pub listed: Vec<Remark>,
+    pub count: usize,
+}
+
+impl Remarks {
+    pub fn add(&mut self, path: &str, reason: &str) {
+        self.count += 1;
+        if self.listed.len() < MAX_REMARKS {
+            self.listed.push(Remark::new(path, reason));
+        }
+    }
+
+    pub fn first(&self) -> &[Remark] {
+        &self.listed[..self.listed.len().min(FIRST_LISTED)]
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,11 +69,14 @@ pub struct Entry {
     /// `None` on a system without modes.
     pub mode: Option<Mode>,
     pub sha256: Option<String>,
+    /// Why it cannot be transferred.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
 }
 
 impl Entry {
     pub fn is_same_file(&self, other: &Entry) -> bool {
-        let modes_agree = self.mode.zip(other.mode).is_none_or(|(ours, theirs)| ours.executable == theirs.executable);
+        let modes_agree = self.mode.zip(other.mode).is_none_or(|(ours, theirs)| (ours.0 ^ theirs.0) & 0o100 == 0);
         self.sha256.is_some() && self.sha256 == other.sha256 && modes_agree
     }
 }
@@ -52,6 +91,7 @@ pub struct Location {
     pub parent: String,
     pub name: String,
     pub kind: Option<Kind>,
+    pub mode: Option<Mode>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,6 +114,8 @@ pub struct Probe {
 pub struct MakeFolder {
     pub root: String,
     pub name: String,
+    /// For one that does not exist yet.
+    pub mode: Option<Mode>,
 }
 
 /// One chunk of a file, as the payload.
@@ -124,6 +166,8 @@ pub struct ApplyMirror {
     /// Nothing is changed unless the folder is still like this.
     pub expected: Vec<Entry>,
     pub changes: Changes,
+    /// Of the new folders, by name.
+    pub folder_modes: BTreeMap<String, Mode>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

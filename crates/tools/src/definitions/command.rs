@@ -3,6 +3,7 @@
 use crate::present::{default_max_chars, put, put_excerpt};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome};
+use deskglove_model::encoding::{EXAMPLES, Encoding};
 use deskglove_model::protocol::command::{self, JobState, Shell};
 use deskglove_model::protocol::system;
 use deskglove_model::text::{prefix, quoted};
@@ -40,6 +41,14 @@ impl Surroundings {
     }
 }
 
+/// For the streams that did not decode.
+fn put_encoding_warning(json: &mut Value, faults: [Option<String>; 2]) {
+    let named = ["stdout", "stderr"].into_iter().zip(faults);
+    let faults: Vec<_> = named.filter_map(|(name, fault)| Some(format!("{name} {}", prefix(&fault?, 200)))).collect();
+    let warning = format!("{}; to get the exact text, pass its encoding, such as {EXAMPLES}", faults.join(", and "));
+    put(json, "encoding_warning", (!faults.is_empty()).then_some(warning));
+}
+
 /// Run a shell command on a desktop, to its end or as a job. A timeout or cancellation kills its whole process tree. For an app with a
 /// window use vm_launch.
 #[derive(Deserialize, JsonSchema)]
@@ -56,6 +65,8 @@ pub struct Exec {
     /// Return a job_id for vm_job at once.
     #[serde(default)]
     background: bool,
+    /// Of the output, such as cp850. Default: UTF-8.
+    encoding: Option<String>,
     /// Longer output keeps its start and its end.
     #[serde(default = "default_max_chars")]
     #[schemars(range(min = 20, max = 4_000_000))]
@@ -66,12 +77,13 @@ impl Definition for Exec {
     const NAME: &str = "vm_exec";
     const TITLE: &str = "Run a command";
     const ACCESS: Access = Access::Operates;
-    const RETURNS: &str = "`exit_code` (null after a timeout), `stdout`, `stderr`, `timed_out`, `elapsed_ms`; for output that was cut, `truncated`, `stdout_bytes`, `stderr_bytes`. With `background`, `job_id`, `pid`, `state`";
+    const RETURNS: &str = "`exit_code` (null after a timeout), `stdout`, `stderr`, `timed_out`, `elapsed_ms`; for output that was cut, `truncated`, `stdout_bytes`, `stderr_bytes`; for output that did not decode, `encoding_warning`. With `background`, `job_id`, `pid`, `state`";
 
     fn check(&self) -> Result<()> {
         if self.command.trim().is_empty() || self.command.contains('\0') {
             return Err(Error::invalid("command", "is empty or holds a NUL character"));
         }
+        self.encoding.as_deref().map(Encoding::named).transpose()?;
         self.surroundings.check()
     }
 
@@ -82,6 +94,7 @@ impl Definition for Exec {
             shell: self.shell,
             surroundings: self.surroundings.for_agent(),
             timeout_ms,
+            encoding: self.encoding.as_deref().map(Encoding::named).transpose()?,
         };
         if self.background {
             let (job, _) = context.ask(command::StartJob(command), 0).await?;
@@ -92,10 +105,11 @@ impl Definition for Exec {
         let mut json = json!({
             "exit_code": ran.exit_code,
             "stdout": prefix(&ran.stdout.text, self.max_chars),
-        "stderr": prefix(&ran.stderr.text, self.max_chars),
+            "stderr": prefix(&ran.stderr.text, self.max_chars),
             "timed_out": ran.exit_code.is_none(),
             "elapsed_ms": ran.elapsed_ms,
         });
+        put_encoding_warning(&mut json, [ran.stdout.fault, ran.stderr.fault]);
         if ran.stdout.truncated || ran.stderr.truncated {
             json["truncated"] = true.into();
             json["stdout_bytes"] = ran.stdout.total_bytes.into();
@@ -130,6 +144,8 @@ pub struct Job {
     /// Kill its whole process tree.
     #[serde(default)]
     cancel: bool,
+    /// Default: that of its vm_exec.
+    encoding: Option<String>,
     #[serde(default = "default_max_chars")]
     #[schemars(range(min = 20, max = 4_000_000))]
     max_chars: usize,
@@ -141,13 +157,14 @@ impl Definition for Job {
     const ACCESS: Access = Access::Alters;
     const RETURNS: &str = "`job_id`, `pid`, `command`, `state` (`running`, `exited`, `timed_out` or `cancelled`), `exit_code`, `elapsed_ms`, \
         `stdout`, `stderr`, `stdout_next`, `stderr_next`, `complete` (it has ended and all is read), and `stdout_dropped` or `stderr_dropped` \
-        for bytes that are no longer kept. Without `job_id`, `jobs`";
+        for bytes that are no longer kept, `lost_bytes` for those that a full disk did not take, and `encoding_warning`. Without `job_id`, `jobs`";
 
     fn changes(arguments: &Value) -> bool {
         arguments.get("cancel").is_some_and(|cancel| cancel != false)
     }
 
     fn check(&self) -> Result<()> {
+        self.encoding.as_deref().map(Encoding::named).transpose()?;
         if self.cancel && self.job_id.is_none() {
             Err(Error::invalid("job_id", "is required to cancel"))
         } else {
@@ -156,18 +173,22 @@ impl Definition for Job {
     }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
-        let Self { job_id, wait_ms, stdout_offset, stderr_offset, cancel, max_chars } = self;
+        let Self { job_id, wait_ms, stdout_offset, stderr_offset, cancel, encoding, max_chars } = self;
+        let encoding = encoding.as_deref().map(Encoding::named).transpose()?;
         let offsets = [stdout_offset, stderr_offset];
         let Some(job_id) = job_id else {
             return Ok(json!({ "jobs": context.ask(command::ListJobs, 0).await?.0 }).into());
         };
-        let (read, _) = context.ask(command::ReadJob { job_id, offsets, wait_ms, cancel, max_chars }, wait_ms).await?;
+        let (read, _) =
+            context.ask(command::ReadJob { job_id, offsets, wait_ms, cancel, encoding, max_chars }, wait_ms).await?;
         let mut json = json!(read.job);
         for ((name, stream), offset) in ["stdout", "stderr"].into_iter().zip(&read.streams).zip(offsets) {
             put_excerpt(context, &mut json, name, stream, read.job.state == JobState::Running, max_chars);
             json[format!("{name}_next")] = stream.end.into();
             put(&mut json, &format!("{name}_dropped"), stream.start.checked_sub(offset).filter(|dropped| *dropped > 0));
         }
+        put_encoding_warning(&mut json, read.faults);
+        put(&mut json, "lost_bytes", Some(read.lost_bytes).filter(|lost| *lost > 0));
         let complete =
             read.job.state != JobState::Running && read.streams.iter().all(|stream| stream.end >= stream.total);
         json["complete"] = complete.into();

@@ -5,10 +5,12 @@ use crate::present::{default_max_chars, fit, json_chars, put, put_excerpt};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome, Set};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use deskglove_model::protocol::files::{ChangeFile, Describe, FileInfo, FindFiles, ReadFile};
+use deskglove_model::encoding::Encoding;
+use deskglove_model::protocol::files::{ChangeFile, Describe, FileInfo, FindFiles, Form, ReadFile};
+use deskglove_model::protocol::transfer::Remarks;
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::time::Duration;
 
@@ -20,6 +22,17 @@ pub async fn describe(context: &Context<'_>, paths: Vec<String>) -> Result<Vec<F
     let (mut files, _) = context.ask(Describe(paths), FILE_WORK_MS).await?;
     files.truncate(asked);
     Ok(files)
+}
+
+/// Puts as much of a list of files as fits in `room`, with the `count` of all. An empty one is not put.
+pub fn put_list(json: &mut Value, name: &str, items: &[impl Serialize], count: usize, room: &mut usize) {
+    if count > 0 {
+        let mut shown: Vec<_> = items.iter().map(|item| json!(item)).collect();
+        fit(&mut shown, room, json_chars);
+        put(json, "truncated", (shown.len() < count).then_some(true));
+        json[name] = shown.into();
+        json[format!("{name}_count")] = count.into();
+    }
 }
 
 /// Whether paths on a desktop exist, with each one's type, size, SHA-256 and time of change.
@@ -54,13 +67,6 @@ enum Action {
     Search,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Encoding {
-    Text,
-    Base64,
-}
-
 /// Read, write, copy, move, delete, list or search files on a desktop, without a shell. A change is read back.
 #[derive(Deserialize, JsonSchema)]
 pub struct Files {
@@ -72,8 +78,8 @@ pub struct Files {
     /// write.
     #[schemars(length(max = 4_000_000))]
     content: Option<String>,
-    /// read, write. Default: text, as UTF-8.
-    encoding: Option<Encoding>,
+    /// read, write, search: base64, or a name such as windows-1252. Default: text, by its byte order mark or as UTF-8.
+    encoding: Option<String>,
     /// write.
     #[serde(default)]
     append: bool,
@@ -104,8 +110,10 @@ impl Definition for Files {
     const TITLE: &str = "Work with files";
     const ACCESS: Access = Access::Alters;
     const SET: Set = Set::System;
-    const RETURNS: &str = "For read, `text`, `size`, `next_offset`. For list and search, `resolved`, `entries` (each with `path`, `type`, `size`, `modified`; \
-        with `contains`, `line` and `text`), `next_offset`, `incomplete_because`. For a change, `ok`, `verified`, and `file` as from vm_file_info";
+    const RETURNS: &str = "For read, `text`, `size`, `next_offset`, `encoding`, `byte_order_mark`. For list and search, `resolved`, `entries` (each with `path`, \
+        `type`, `size`, `modified`, and `path_is_inexact` for a name that is not Unicode; with `contains`, `line`, `text`, `text_truncated`, `encoding_warning`), \
+        `next_offset`, `incomplete_because`, `left_out` (what may match too, each with `path` and `reason`). For a change, `ok`, `verified`, and `file` as from \
+        vm_file_info; for a write, `encoding`; for a copy or move, `left_out` and `not_kept` (attributes). Each of these lists has a `_count`, and `truncated` says that one was cut";
 
     fn changes(arguments: &Value) -> bool {
         !matches!(arguments["action"].as_str(), Some("read" | "list" | "search"))
@@ -123,6 +131,9 @@ impl Definition for Files {
         ];
         if let Some((stray, ..)) = uses.iter().find(|(_, given, actions)| *given && !actions.contains(&self.action)) {
             return Err(Error::invalid(stray, "does not go with this action"));
+        }
+        if matches!(self.form()?, Form::Bytes) && self.contains.is_some() {
+            return Err(Error::invalid("encoding", "must be one of text for a search"));
         }
         let missing = match self.action {
             Write if self.content.is_none() => "content",
@@ -151,53 +162,70 @@ fn with_next_offset(mut json: Value, offset: Option<u64>) -> Value {
 }
 
 impl Files {
+    fn form(&self) -> Result<Form> {
+        Ok(match self.encoding.as_deref() {
+            Some("base64") => Form::Bytes,
+            None | Some("text") => Form::Text(None),
+            Some(name) => Form::Text(Some(Encoding::named(name)?)),
+        })
+    }
+
     async fn read(self, context: &Context<'_>) -> Result<Value> {
-        let base64 = self.encoding == Some(Encoding::Base64);
-        let (read, _) = context
-            .ask(ReadFile { path: self.path, offset: self.offset, max_chars: self.max_chars, base64 }, 0)
-            .await?;
-        let mut json = json!({ "size": read.total });
-        put_excerpt(context, &mut json, "text", &read, false, self.max_chars.max(4));
+        let (form, Self { path, offset, max_chars, .. }) = (self.form()?, self);
+        let (content, _) = context.ask(ReadFile { path, offset, max_chars, form }, 0).await?;
+        let (read, mut json) = (&content.excerpt, json!({ "size": content.excerpt.total }));
+        put_excerpt(context, &mut json, "text", read, false, max_chars.max(4));
+        put(&mut json, "encoding", content.encoding);
+        put(&mut json, "byte_order_mark", content.has_mark.then_some(true));
         Ok(with_next_offset(json, (read.end < read.total).then_some(read.end)))
     }
 
     async fn find(self, context: &Context<'_>) -> Result<Value> {
+        let encoding = if let Form::Text(named) = self.form()? { named } else { None };
         let Self { action, path, recursive, pattern, contains, offset, limit, mut max_chars, .. } = self;
-        let recursive = recursive || action == Action::Search;
-        let (found, _) = context
-            .ask(FindFiles { path, recursive, pattern, contains, skip: offset as usize, limit: limit as usize }, 0)
-            .await?;
+        let (recursive, skip, limit) = (recursive || action == Action::Search, offset as usize, limit as usize);
+        let (mut found, _) =
+            context.ask(FindFiles { path, recursive, pattern, contains, encoding, skip, limit }, 0).await?;
+        // A tree with many binary files must not bury what was found.
+        let mut room_for_left_out = max_chars / 8;
         let mut entries: Vec<_> = found.entries.iter().map(|entry| json!(entry)).collect();
         max_chars = max_chars.max(entries.first().map_or(0, json_chars) + 1);
         let has_more = fit(&mut entries, &mut max_chars, json_chars) || found.has_more;
         let mut json = json!({ "resolved": found.resolved, "entries": entries });
-        put(&mut json, "incomplete_because", found.incomplete);
+        let Remarks { listed, count } = found.left_out;
+        put_list(&mut json, "left_out", &listed, count, &mut room_for_left_out);
+        found
+            .incomplete
+            .extend((count > 0).then(|| format!("left_out has {count} that could not be searched in full")));
+        put(&mut json, "incomplete_because", Some(found.incomplete.join("; ")).filter(|causes| !causes.is_empty()));
         Ok(with_next_offset(json, has_more.then_some(offset + entries.len() as u64)))
     }
 
     async fn change(self, context: &Context<'_>) -> Result<Value> {
-        let Self { action, path, append, overwrite, recursive, .. } = self;
-        let content = match (self.content, self.encoding) {
-            (Some(content), Some(Encoding::Base64)) => BASE64_STANDARD
+        let form = self.form()?;
+        let Self { action, path, append, overwrite, recursive, mut max_chars, .. } = self;
+        let content = match (self.content, form) {
+            (Some(content), Form::Bytes) => BASE64_STANDARD
                 .decode(content.replace(char::is_whitespace, ""))
                 .map_err(|_| Error::invalid("content", "is not base64"))?,
             (content, _) => content.unwrap_or_default().into_bytes(),
         };
         let change = match (action, self.to.unwrap_or_default()) {
-            (Action::Write, _) => ChangeFile::Write { path, append },
+            (Action::Write, _) => ChangeFile::Write { path, append, form },
             (Action::Delete, _) => ChangeFile::Delete { path, recursive },
             (Action::Copy, to) => ChangeFile::Copy { path, to, overwrite },
             (_, to) => ChangeFile::Move { path, to, overwrite },
         };
-        let (file, _) = context
+        let (changed, _) = context
             .desktop
             .call(change, &content, Duration::from_millis(FILE_WORK_MS), context.caller.progress)
             .await?;
-        let verified = match action {
-            Action::Write if !append => file.sha256.as_ref().map(|hash| *hash == deskglove_files::hash_of(&content)),
-            Action::Write => None,
-            _ => file.exists.map(|exists| exists != (action == Action::Delete)),
-        };
-        Ok(json!({ "ok": true, "verified": verified, "file": file }))
+        let mut json = json!({ "ok": true, "verified": changed.verified, "file": changed.file });
+        put(&mut json, "encoding", changed.encoding);
+        put(&mut json, "next", (changed.left_out.count > 0).then_some("not everything was copied; read left_out"));
+        for (name, Remarks { listed, count }) in [("left_out", changed.left_out), ("not_kept", changed.not_kept)] {
+            put_list(&mut json, name, &listed, count, &mut max_chars);
+        }
+        Ok(json)
     }
 }

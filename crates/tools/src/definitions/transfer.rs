@@ -1,11 +1,12 @@
 //! Moving files between the host and a desktop.
 
 use super::default_of;
+use super::files::put_list;
 use crate::present::{default_max_chars, fit, put};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome};
 use deskglove_engine::transfer::mirror::Survey;
-use deskglove_engine::transfer::{Tally, Transfer};
+use deskglove_engine::transfer::{self, Tally, Transfer};
 use deskglove_model::text::quoted;
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
@@ -36,9 +37,20 @@ async fn begin<'a>(context: &Context<'a>, host_path: &str) -> Result<Transfer<'a
     Transfer::begin(context.desktop, context.caller.progress).await
 }
 
-fn copied(tally: Tally) -> Outcome {
-    let mut json = json!(tally);
-    put(&mut json, "next", (tally.left_out_count > 0).then_some("not everything was copied; read left_out"));
+fn copied(mut tally: Tally, mut room: usize) -> Outcome {
+    tally.replaced.sort();
+    tally.followed_links.sort();
+    let Tally { host_path, guest_path, copied, skipped, bytes, replaced, followed_links, .. } = &tally;
+    let mut json = json!({
+        "host_path": host_path, "guest_path": guest_path, "copied": copied, "skipped": skipped, "bytes": bytes,
+        "left_out": [], "left_out_count": 0,
+    });
+    let left_out = tally.left_out();
+    // What is lost for good comes first.
+    put_list(&mut json, "replaced", replaced, replaced.len(), &mut room);
+    put_list(&mut json, "left_out", &left_out, left_out.len(), &mut room);
+    put_list(&mut json, "followed_links", followed_links, followed_links.len(), &mut room);
+    put(&mut json, "next", (!left_out.is_empty()).then_some("not everything was copied; read left_out"));
     json.into()
 }
 
@@ -66,8 +78,8 @@ impl Definition for Push {
     const TITLE: &str = "Copy files to a desktop";
     const ACCESS: Access = Access::Alters;
     const HOLDS_STATE: bool = true;
-    const RETURNS: &str = "`host_path` and `guest_path` (resolved), `copied`, `skipped` (unchanged), `bytes`, `left_out` (the first 50, each with `path` and `reason`), \
-        `left_out_count`. A mirror gives `status` (`planned` or `applied`), `copies`, `directories`, `deletions`, `counts` of those three, `skipped`, `bytes`; \
+    const RETURNS: &str = "`host_path` and `guest_path` (resolved), `copied`, `skipped` (unchanged), `bytes`, `left_out` (each with `path` and `reason`), \
+        `followed_links` (which arrive as files), for each list its `_count`, and `truncated` if one was cut. A mirror gives `status` (`planned` or `applied`), `copies`, `directories`, `deletions`, `counts` of those three, `skipped`, `bytes`; \
         a plan also `plan_id` and `expires_at`";
 
     fn changes(arguments: &Value) -> bool {
@@ -88,7 +100,8 @@ impl Definition for Push {
         let (host_dirs, is_mirror) = (context.caller.host_dirs, self.mode == Some(Mode::Mirror));
         let transfer = begin(context, &self.host_path).await?;
         if !is_mirror {
-            return transfer.push(host_dirs, &self.host_path, &self.guest_path, self.force).await.map(copied);
+            let tally = transfer.push(host_dirs, &self.host_path, &self.guest_path, self.force).await?;
+            return Ok(copied(tally, self.max_chars));
         }
         let ends = transfer.ends(host_dirs, &self.host_path, &self.guest_path, self.force).await?;
         let mut json =
@@ -129,7 +142,7 @@ fn add_changes(json: &mut Value, survey: Survey, mut room: usize) -> bool {
 }
 
 /// Copy a desktop's file, or a folder's content, to the host. Unchanged files are skipped, and each file is replaced whole or
-/// not at all.
+/// not at all. Into a folder that exists, names that start with a dot are left out.
 #[derive(Deserialize, JsonSchema)]
 pub struct Pull {
     /// ~ and variables are expanded.
@@ -139,16 +152,22 @@ pub struct Pull {
     /// Copy unchanged files too.
     #[serde(default)]
     force: bool,
+    /// Replace host files that differ.
+    #[serde(default)]
+    overwrite: bool,
     /// Refuse if there is more.
     #[serde(default = "default_of::<{ 8 << 30 }>")]
     max_bytes: u64,
+    #[serde(default = "default_max_chars")]
+    #[schemars(range(min = 1, max = 4_000_000))]
+    max_chars: usize,
 }
 
 impl Definition for Pull {
     const NAME: &str = "vm_pull";
     const TITLE: &str = "Copy files from a desktop";
     const ACCESS: Access = Access::Pulls;
-    const RETURNS: &str = "The fields of a vm_push that copies";
+    const RETURNS: &str = "The fields of a vm_push that copies, and `replaced` (the host files that differed). Without `overwrite`, the error lists those as `differing`";
 
     fn check(&self) -> Result<()> {
         check_guest_path(&self.guest_path)
@@ -156,9 +175,8 @@ impl Definition for Pull {
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let transfer = begin(context, &self.host_path).await?;
-        transfer
-            .pull(context.caller.host_dirs, &self.guest_path, &self.host_path, self.force, self.max_bytes)
-            .await
-            .map(copied)
+        let Self { force, overwrite, max_bytes, .. } = self;
+        let pull = transfer::Pull { host_dirs: context.caller.host_dirs, force, overwrite, max_bytes };
+        Ok(copied(transfer.pull(&pull, &self.guest_path, &self.host_path).await?, self.max_chars))
     }
 }

@@ -4,6 +4,7 @@ use super::default_of;
 use crate::present::{self, default_max_chars, put};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome, Set};
+use deskglove_model::encoding::{EXAMPLES, Encoding};
 use deskglove_model::protocol::system;
 use deskglove_model::{Error, Result};
 use schemars::JsonSchema;
@@ -15,6 +16,8 @@ use serde_json::json;
 pub struct Fetch {
     #[schemars(length(max = 8192))]
     url: String,
+    /// Default: the response's charset, else UTF-8.
+    encoding: Option<String>,
     /// The next_offset of the call before.
     #[serde(default)]
     offset: usize,
@@ -31,7 +34,7 @@ impl Definition for Fetch {
     const TITLE: &str = "Fetch a URL";
     const ACCESS: Access = Access::Fetches;
     const SET: Set = Set::System;
-    const RETURNS: &str = "`text`, `total_chars`, `next_offset`, `url` (after redirects), `status` (an HTTP error is no tool error), `content_type`, `incomplete_because`";
+    const RETURNS: &str = "`text`, `total_chars`, `next_offset`, `url` (after redirects), `status` (an HTTP error is no tool error), `content_type`, `incomplete_because`, `encoding_warning`";
 
     fn check(&self) -> Result<()> {
         if !self
@@ -42,16 +45,21 @@ impl Definition for Fetch {
         {
             return Err(Error::invalid("url", "must start with http:// or https://"));
         }
-        Ok(())
+        self.encoding.as_deref().map(Encoding::named).transpose().map(drop)
     }
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let url = self.url.trim().replace(' ', "%20");
-        let (fetched, _) = context.ask(system::Fetch { url, timeout_ms: self.timeout_ms }, self.timeout_ms).await?;
+        let encoding = self.encoding.as_deref().map(Encoding::named).transpose()?;
+        let (fetched, _) =
+            context.ask(system::Fetch { url, encoding, timeout_ms: self.timeout_ms }, self.timeout_ms).await?;
         let mut json = present::page(context, Self::NAME, fetched.text, self.offset, self.max_chars);
         (json["url"], json["status"], json["content_type"]) =
             (fetched.url.into(), fetched.status.into(), json!(fetched.content_type));
         put(&mut json, "incomplete_because", fetched.incomplete);
+        let warning =
+            |fault| format!("the response {fault}; to get the exact text, pass its encoding, such as {EXAMPLES}");
+        put(&mut json, "encoding_warning", fetched.fault.map(warning));
         Ok(json.into())
     }
 }

@@ -21,6 +21,20 @@ pub struct Running {
     pipes: [Option<File>; 2],
 }
 
+/// The variable to set so that the command speaks UTF-8. A service or an ssh session often has no locale at all.
+fn locale_variable(command: &Command) -> Option<&'static str> {
+    const BY_PRECEDENCE: [&str; 3] = ["LC_ALL", "LC_CTYPE", "LANG"];
+    if command.encoding.is_some() || BY_PRECEDENCE.iter().any(|name| command.surroundings.env.contains_key(*name)) {
+        return None;
+    }
+    let set = |name| Some((name, std::env::var(name).ok().filter(|locale| !locale.is_empty())?));
+    match BY_PRECEDENCE.into_iter().find_map(set) {
+        Some((_, locale)) if locale.to_lowercase().replace('-', "").contains("utf8") => None,
+        Some(("LC_ALL", _)) => Some("LC_ALL"),
+        _ => Some("LC_CTYPE"),
+    }
+}
+
 pub fn start(command: &Command) -> Result<Running> {
     let (shell, flags): (_, &[_]) = match command.shell.unwrap_or(Shell::Sh) {
         Shell::Sh => ("sh", &["-c", "--"]),
@@ -34,6 +48,7 @@ pub fn start(command: &Command) -> Result<Running> {
     };
     let mark = Family::new_mark();
     let mut process = super::command(shell, &command.surroundings, &mark)?;
+    process.envs(locale_variable(command).map(|name| (name, "C.UTF-8")));
     process.args(flags).arg(&command.line).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = process.spawn().doing(format_args!("cannot start {shell}"))?;
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
@@ -74,7 +89,7 @@ impl Running {
             }
             let mut polled: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
             match ended {
-                Some((code, at)) if polled.is_empty() || at.elapsed() > LINGER => return Ok(Some(code)),
+                Some((code, _)) if polled.is_empty() => return Ok(Some(code)),
                 None if budget.expired() => return Ok(None),
                 _ => {}
             }
@@ -88,6 +103,10 @@ impl Running {
                     Some(Ok(count @ 1..)) => sink(stream, &buffer[..count]),
                     _ => *pipe = None,
                 }
+            }
+            // Only after a read, so that a pause of this thread loses none of the shell's last output.
+            if let Some((code, _)) = ended.filter(|(_, at)| at.elapsed() > LINGER) {
+                return Ok(Some(code));
             }
         }
     }

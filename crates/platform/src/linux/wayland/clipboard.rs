@@ -2,6 +2,7 @@
 
 use super::compositor::Compositor;
 use crate::Budget;
+use deskglove_model::encoding::Encoding;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
 use deskglove_model::{Code, Error, Result};
@@ -51,7 +52,14 @@ pub fn text() -> Result<Option<String>> {
             ));
         }
         match pipe.read(&mut buffer).doing("cannot read the clipboard")? {
-            0 => return Ok(Some(String::from_utf8_lossy(&bytes).into())),
+            0 => {
+                let decoded = Encoding::UTF_8.decode(&bytes, true);
+                return if decoded.is_malformed {
+                    Err(unusable("its text is not valid UTF-8"))
+                } else {
+                    Ok(Some(decoded.text))
+                };
+            }
             count => bytes.extend(&buffer[..count]),
         }
     }

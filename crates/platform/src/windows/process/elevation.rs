@@ -39,7 +39,7 @@ enum Work {
 #[derive(Serialize, Deserialize)]
 enum Report {
     Started(u32),
-    Output(usize, String),
+    Output(usize, Vec<u8>),
     Ended(Option<i32>),
 }
 
@@ -152,7 +152,7 @@ impl Helper {
         while !budget.expired() {
             budget.check()?;
             match self.pipe.receive::<Result<Report>>(budget)?.transpose()? {
-                Some(Report::Output(stream @ 0..2, text)) => sink(stream, text.as_bytes()),
+                Some(Report::Output(stream @ 0..2, bytes)) => sink(stream, &bytes),
                 Some(Report::Ended(exit_code)) => return Ok(exit_code),
                 _ => {}
             }
@@ -202,8 +202,7 @@ fn work_for(pipe: &Pipe, budget: &Budget) -> Result<()> {
         Some(Work::Run(command)) => {
             let running = Box::new(exec::start(&command)?);
             let _ = report(Report::Started(running.pid()));
-            let mut relay =
-                |stream, bytes: &[u8]| _ = report(Report::Output(stream, String::from_utf8_lossy(bytes).into()));
+            let mut relay = |stream, bytes: &[u8]| _ = report(Report::Output(stream, bytes.into()));
             report(Report::Ended(running.finish(&mut relay, budget)?))
         }
         Some(Work::Launch { path, args, surroundings }) => {
@@ -239,7 +238,13 @@ mod tests {
 
     fn writing(file: &std::path::Path) -> Work {
         let line = format!("echo x> \"{}\"", file.display());
-        Work::Run(Command { line, shell: Some(Shell::Cmd), surroundings: Surroundings::default(), timeout_ms: 1000 })
+        Work::Run(Command {
+            line,
+            shell: Some(Shell::Cmd),
+            surroundings: Surroundings::default(),
+            timeout_ms: 1000,
+            encoding: None,
+        })
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! Runs a shell command in a job object, and hands on its output as it comes.
 
-use super::decode::Decoder;
 use super::job::Job;
 use super::shell::{self, Invocation};
 use super::spawn::Spawn;
@@ -92,15 +91,11 @@ impl RunningCommand for Running {
     }
 
     fn finish(self: Box<Self>, sink: OutputSink, budget: &Budget) -> Result<Option<i32>> {
-        let mut decoders = <[Decoder; 2]>::default();
-        let mut decode =
-            |stream: usize, bytes: &[u8], is_last| sink(stream, decoders[stream].feed(bytes, is_last).as_bytes());
-        let exit_code = self.collect(|stream, bytes| decode(stream, bytes, false), budget);
+        let exit_code = self.collect(&mut *sink, budget);
         if !matches!(exit_code, Ok(Some(_))) {
             self.job.end();
         }
-        self.output.try_iter().take(QUEUED_CHUNKS + 2).for_each(|(stream, bytes)| decode(stream, &bytes, false));
-        (0..2).for_each(|stream| decode(stream, &[], true));
+        self.output.try_iter().take(QUEUED_CHUNKS + 2).for_each(|(stream, bytes)| sink(stream, &bytes));
         let Invocation { program, script, takes_script, .. } = &self.invocation;
         if exit_code == Ok(Some(0)) && *takes_script && script.as_ref().is_some_and(|script| script.exists()) {
             return Err(Error::failed(format!("{program:?} ended without running the command"))

@@ -1,7 +1,6 @@
 //! Programs: finding, starting and ending them.
 
 mod apps;
-mod decode;
 mod elevation;
 mod exec;
 mod handle;

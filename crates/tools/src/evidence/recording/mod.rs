@@ -84,7 +84,9 @@ impl Recorder {
                 vec![json!({ "control": arguments, compared: rows.unwrap_or(text) })]
             }
             "vm_files" if text.is_string() && arguments["encoding"] != "base64" => {
-                vec![json!({ "file": arguments["path"], compared: text })]
+                let mut check = json!({ "file": arguments["path"], compared: text });
+                crate::present::put(&mut check, "encoding", arguments.get("encoding"));
+                vec![check]
             }
             "vm_file_info" => {
                 let pairs = arguments["paths"].as_array().into_iter().chain(result["files"].as_array());

@@ -1,0 +1,99 @@
+//! What a push or pull did, and what it did not.
+
+use deskglove_model::protocol::transfer::{Entry, FIRST_LISTED, Kind, Remark};
+use deskglove_model::{Error, Result};
+use std::collections::HashSet;
+
+/// A list that is cut keeps the first of these.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Cause {
+    Failure,
+    Rule,
+    /// It lies in a folder that is listed itself.
+    Folder,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    pub host_path: String,
+    pub guest_path: String,
+    pub copied: usize,
+    /// Files that were the same already.
+    pub skipped: usize,
+    pub bytes: u64,
+    /// Host files that had other content.
+    pub replaced: Vec<String>,
+    /// Links that arrive as the files that they lead to.
+    pub followed_links: Vec<String>,
+    left_out: Vec<(Cause, Remark)>,
+    folders_left_out: HashSet<String>,
+    first_failure: Option<Error>,
+    pub(super) bytes_so_far: u64,
+    /// Last chunks that are on their way, each of which may replace a file.
+    pub(super) unanswered: usize,
+}
+
+impl Tally {
+    pub fn left_out(&self) -> Vec<&Remark> {
+        let mut all: Vec<_> = self.left_out.iter().collect();
+        all.sort_by_key(|(cause, remark)| (*cause, &remark.path));
+        all.into_iter().map(|(_, remark)| remark).collect()
+    }
+
+    pub(super) fn leave_out(&mut self, entry: &Entry, cause: Cause, reason: &str) {
+        self.left_out.push((cause, Remark::new(&entry.name, reason)));
+        self.folders_left_out.extend((entry.kind == Kind::Directory).then(|| entry.name.clone()));
+    }
+
+    /// Returns whether the entry is left out, because its folder is or its source could not look at it.
+    pub(super) fn passes_over(&mut self, entry: &Entry) -> bool {
+        let folder = entry.name.rsplit_once('/').map(|(folder, _)| folder);
+        match &entry.problem {
+            _ if folder.is_some_and(|folder| self.folders_left_out.contains(folder)) => {
+                self.leave_out(entry, Cause::Folder, "its folder is left out")
+            }
+            Some(problem) => self.leave_out(entry, Cause::Failure, problem),
+            None => return false,
+        }
+        true
+    }
+
+    /// Leaves out an entry that failed by itself. Any other error stops the transfer.
+    pub(super) fn tolerate(&mut self, entry: &Entry, outcome: Result<()>) -> Result<()> {
+        match outcome {
+            Err(error) if error.is_about_one_file() => {
+                self.leave_out(entry, Cause::Failure, &error.reason);
+                self.first_failure.get_or_insert(error);
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    /// An error also says how far the transfer got.
+    pub(super) fn conclude(mut self, outcome: Result<()>) -> Result<Self> {
+        let nothing_arrived = self.copied + self.skipped == 0;
+        let Some(mut error) = outcome.err().or(self.first_failure.take().filter(|_| nothing_arrived)) else {
+            return Ok(self);
+        };
+        error = match (self.copied, self.unanswered) {
+            (0, 0) => error,
+            (0, _) => error.or_dispatched(None),
+            _ => error.with("dispatched", true),
+        };
+        if !self.left_out.is_empty() {
+            error = with_list(error, "left_out", &self.left_out());
+        }
+        if !self.replaced.is_empty() {
+            error = with_list(error, "replaced", &self.replaced);
+        }
+        let usual = "mend the cause and repeat the call; each file is whole, and finished ones are skipped";
+        let next = error.next.take().unwrap_or(usual.into());
+        Err(error.with("copied", self.copied).next(next))
+    }
+}
+
+/// Adds the start of a list, and its length.
+pub(super) fn with_list(error: Error, name: &str, items: &[impl serde::Serialize]) -> Error {
+    error.with(name, &items[..items.len().min(FIRST_LISTED)]).with(&format!("{name}_count"), items.len())
+}

@@ -1,0 +1,21 @@
+//! What a file has besides its content, and what only some systems have: modes, owners, times, links and pipes.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
+pub(crate) use system::{apply_mode, folder_builder, keep_owner};
+pub use system::{copy_special, hard_link_key, mode_of};
+
+use filetime::FileTime;
+use std::fs::Metadata;
+use std::path::Path;
+
+/// Gives `copy` the attributes of `source`, whose metadata is from before it was read. Returns what could not be given.
+pub fn carry_over(source: &Path, metadata: &Metadata, copy: &Path, with_owner: bool) -> Vec<String> {
+    let (accessed, modified) =
+        (FileTime::from_last_access_time(metadata), FileTime::from_last_modification_time(metadata));
+    let mut outcomes = vec![("times", filetime::set_symlink_file_times(copy, accessed, modified))];
+    outcomes.extend(system::carry_over(source, metadata, copy, with_owner));
+    outcomes.into_iter().filter_map(|(what, outcome)| Some(format!("its {what}: {}", outcome.err()?))).collect()
+}

@@ -1,0 +1,89 @@
+use deskglove_model::protocol::transfer::Mode;
+use rustix::fs::{CWD, FileType, mknodat};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown, lchown, symlink};
+use std::path::Path;
+
+const SET_ID_BITS: u32 = 0o6000;
+
+pub fn mode_of(metadata: &Metadata) -> Option<Mode> {
+    Some(Mode(metadata.mode() & 0o777))
+}
+
+/// The owner gets the source's rights. Others get none that the source, or the file so far, denies them.
+pub fn apply_mode(file: &File, Mode(source): Mode) -> io::Result<()> {
+    let for_others = file.metadata()?.mode() & source & 0o066;
+    let may_run = source & ((for_others & 0o044) >> 2);
+    file.set_permissions(Permissions::from_mode(source & 0o700 | 0o400 | for_others | may_run))
+}
+
+/// The owner can always fill the folder.
+pub fn folder_builder(mode: Option<Mode>) -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    builder.mode(mode.map_or(0o777, |Mode(bits)| bits & 0o777 | 0o700));
+    builder
+}
+
+pub fn keep_owner(file: &File, old: &Metadata) -> io::Result<()> {
+    // An ordinary user may give a file to a group of theirs, though not to another user.
+    fchown(file, None, Some(old.gid())).and(fchown(file, Some(old.uid()), None))
+}
+
+/// The same for all names of one file, if it has several.
+pub fn hard_link_key(metadata: &Metadata) -> Option<(u64, u64)> {
+    (metadata.is_file() && metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
+}
+
+/// Makes a link, pipe, socket or device like `source`.
+pub fn copy_special(source: &Path, metadata: &Metadata, copy: &Path) -> io::Result<()> {
+    if metadata.is_symlink() {
+        return symlink(fs::read_link(source)?, copy);
+    }
+    let (kind, only_owner) =
+        (FileType::from_raw_mode(metadata.mode()), rustix::fs::Mode::RUSR | rustix::fs::Mode::WUSR);
+    Ok(mknodat(CWD, copy, kind, only_owner, metadata.rdev())?)
+}
+
+fn copy_extended_attributes(source: &Path, copy: &Path) -> io::Result<()> {
+    let names = match xattr::list(source) {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
+        names => names?,
+    };
+    // The system labels a file by the place where it is made.
+    names.filter(|name| name != "security.selinux").fold(Ok(()), |outcome, name| {
+        let value = xattr::get(source, &name);
+        outcome.and(value.and_then(|value| xattr::set(copy, &name, &value.unwrap_or_default())))
+    })
+}
+
+fn copy_mode(source: &Metadata, copy: &Path) -> io::Result<()> {
+    let made = fs::symlink_metadata(copy)?;
+    // A program must not come to run with the rights of whoever copied it.
+    let has_other_owner = source.is_file() && (made.uid(), made.gid()) != (source.uid(), source.gid());
+    let wanted = source.mode() & 0o7777;
+    fs::set_permissions(copy, Permissions::from_mode(if has_other_owner { wanted & !SET_ID_BITS } else { wanted }))?;
+    match fs::symlink_metadata(copy)?.mode() & 0o7777 {
+        got if got == wanted => Ok(()),
+        got => Err(io::Error::other(format!("{wanted:o} became {got:o}"))),
+    }
+}
+
+pub fn carry_over(
+    source: &Path,
+    metadata: &Metadata,
+    copy: &Path,
+    with_owner: bool,
+) -> Vec<(&'static str, io::Result<()>)> {
+    let mut outcomes = Vec::new();
+    // A change of owner clears some bits of the mode, and a mode can forbid setting attributes. Hence this order.
+    if with_owner {
+        let (group, user) = (lchown(copy, None, Some(metadata.gid())), lchown(copy, Some(metadata.uid()), None));
+        outcomes.push(("owner or group", group.and(user)));
+    }
+    if !metadata.is_symlink() {
+        outcomes.push(("extended attributes", copy_extended_attributes(source, copy)));
+        outcomes.push(("mode", copy_mode(metadata, copy)));
+    }
+    outcomes
+}

@@ -1,0 +1,39 @@
+use deskglove_model::protocol::transfer::Mode;
+use std::fs::{self, DirBuilder, File, Metadata};
+use std::io;
+use std::os::windows::fs::{FileTypeExt, symlink_dir, symlink_file};
+use std::path::Path;
+
+pub fn mode_of(_: &Metadata) -> Option<Mode> {
+    None
+}
+
+pub fn apply_mode(_: &File, _: Mode) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn folder_builder(_: Option<Mode>) -> DirBuilder {
+    DirBuilder::new()
+}
+
+/// A new file inherits its rights from its folder.
+pub fn keep_owner(_: &File, _: &Metadata) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn hard_link_key(_: &Metadata) -> Option<(u64, u64)> {
+    None
+}
+
+/// Makes a link like `source`, which takes a privilege or Developer Mode.
+pub fn copy_special(source: &Path, metadata: &Metadata, copy: &Path) -> io::Result<()> {
+    let target = fs::read_link(source)?;
+    if metadata.file_type().is_symlink_dir() { symlink_dir(target, copy) } else { symlink_file(target, copy) }
+}
+
+pub fn carry_over(_: &Path, metadata: &Metadata, copy: &Path, _: bool) -> Vec<(&'static str, io::Result<()>)> {
+    if metadata.is_symlink() {
+        return Vec::new();
+    }
+    vec![("attributes", fs::set_permissions(copy, metadata.permissions()))]
+}
