@@ -118,7 +118,7 @@ pub fn fetch(request: &Fetch, budget: &Budget) -> Result<Fetched> {
     let ((sender, fetched), named, limit) = (mpsc::sync_channel(1), request.encoding, patience.clone());
     let worker = std::thread::Builder::new().stack_size(CONVERTER_STACK_BYTES);
     worker
-        .spawn(move || sender.send(get(&url, named, &limit)))
+        .spawn(move || _ = sender.send(get(&url, named, &limit)))
         .map_err(|error| Error::io("cannot start the fetch", &error))?;
     while !patience.expired() {
         budget.check()?;

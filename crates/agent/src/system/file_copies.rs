@@ -171,8 +171,8 @@ pub fn copy(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
 /// A hash of all names, contents and links' targets. `None` if there is too much, or not all of it can be read.
 fn digest(top: &Path, budget: &Budget) -> Option<String> {
     let (items, mut hasher) = (items_of(top, budget).ok()?, Hasher::default());
-    let sizes = items.iter().map(|item| Some(item.metadata.as_ref().ok()?.len()));
-    sizes.into_iter().try_fold(MAX_COMPARED_AFTER_A_RENAME, |room, size| room.checked_sub(size?))?;
+    let mut sizes = items.iter().map(|item| Some(item.metadata.as_ref().ok()?.len()));
+    sizes.try_fold(MAX_COMPARED_AFTER_A_RENAME, |room, size| room.checked_sub(size?))?;
     for item in &items {
         let (path, kind) = (item.under(top), kind_of(item.metadata.as_ref().ok()?));
         let content = match kind {
@@ -234,7 +234,8 @@ fn move_across(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
         };
         removed.doing(format_args!("cannot remove {path:?}"))
     });
-    removals.fold(Ok(()), Result::and).map_err(|error| {
+    let failures: Vec<Error> = removals.filter_map(Result::err).collect();
+    failures.into_iter().next().map_or(Ok(()), Err).map_err(|error| {
         Error { reason: format!("it was copied whole, but some of the source stays: {}", error.reason), ..error }
             .with("dispatched", true)
             .next("call vm_files with action \"list\" on path to see what stays")

@@ -51,10 +51,9 @@ fn copy_extended_attributes(source: &Path, copy: &Path) -> io::Result<()> {
         names => names?,
     };
     // The system labels a file by the place where it is made.
-    names.filter(|name| name != "security.selinux").fold(Ok(()), |outcome, name| {
-        let value = xattr::get(source, &name);
-        outcome.and(value.and_then(|value| xattr::set(copy, &name, &value.unwrap_or_default())))
-    })
+    let copy_one = |name| xattr::set(copy, &name, &xattr::get(source, &name)?.unwrap_or_default());
+    let outcomes: Vec<_> = names.filter(|name| name != "security.selinux").map(copy_one).collect();
+    outcomes.into_iter().collect()
 }
 
 fn copy_mode(source: &Metadata, copy: &Path) -> io::Result<()> {
