@@ -252,7 +252,7 @@ def test_text_that_was_read_with_a_marker_is_written_by_no_tool(admin):
     )
     for tool, arguments in [
         ("vm_files", {**write, "content": edited}),
-        ("vm_files", {**write, "content": base64.b64encode(edited.encode()).decode(), "encoding": "base64"}),
+        ("vm_files", {**write, "content": base64.b64encode(edited.encode()).decode(), "encoding": "Base64"}),
         ("vm_files", {"action": "move", "path": "settings", "to": "[redacted]"}),
         ("vm_exec", {"command": f"echo '{edited}' > settings"}),
         ("vm_exec", {"command": 'echo "$TEXT" > settings', "env": {"TEXT": edited}}),

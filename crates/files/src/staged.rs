@@ -1,6 +1,6 @@
 //! A file that replaces its destination whole or not at all.
 
-use crate::attributes::{apply_mode, keep_owner};
+use crate::attributes::{apply_mode, keep_rights};
 use crate::{Hasher, MayGoOn, hash_file, hash_of};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::Mode;
@@ -57,7 +57,7 @@ impl Staged {
         let file = File::create_new(&path).doing(format_args!("cannot write in {folder:?}"))?;
         let _ = file.try_lock();
         if let Some(old) = fs::symlink_metadata(destination).ok().filter(|old| old.is_file()) {
-            let _ = keep_owner(&file, &old);
+            let _ = keep_rights((&file, &path), (&old, destination));
             let _ = file.set_permissions(old.permissions());
         }
         let (path, file) = (Some(path), Some(file));

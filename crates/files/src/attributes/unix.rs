@@ -25,9 +25,15 @@ pub fn folder_builder(mode: Option<Mode>) -> DirBuilder {
     builder
 }
 
-pub fn keep_owner(file: &File, old: &Metadata) -> io::Result<()> {
+/// Gives a new file the owner of the one that it is to replace. Its mode is set apart from this.
+pub fn keep_rights((file, _): (&File, &Path), (old, _): (&Metadata, &Path)) -> io::Result<()> {
     // An ordinary user may give a file to a group of theirs, though not to another user.
     fchown(file, None, Some(old.gid())).and(fchown(file, Some(old.uid()), None))
+}
+
+/// Only Windows has them.
+pub fn copy_streams(_: &Path, _: &Metadata, _: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 /// The same for all names of one file, if it has several.

@@ -1,4 +1,6 @@
+use super::ntfs;
 use deskglove_model::protocol::transfer::Mode;
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io;
 use std::os::windows::fs::{FileTypeExt, symlink_dir, symlink_file};
@@ -16,9 +18,20 @@ pub fn folder_builder(_: Option<Mode>) -> DirBuilder {
     DirBuilder::new()
 }
 
-/// A new file inherits its rights from its folder.
-pub fn keep_owner(_: &File, _: &Metadata) -> io::Result<()> {
-    Ok(())
+/// A new file would get its folder's rights, and so show others what the file that it replaces kept from them.
+pub fn keep_rights((_, new): (&File, &Path), (_, old): (&Metadata, &Path)) -> io::Result<()> {
+    ntfs::copy_access_list(old, new)
+}
+
+/// One of them marks a file that came from the internet.
+pub fn copy_streams(source: &Path, metadata: &Metadata, copy: &Path) -> io::Result<()> {
+    if metadata.is_symlink() {
+        return Ok(());
+    }
+    ntfs::alternate_streams(source)?.into_iter().try_for_each(|stream| {
+        let [from, to] = [source, copy].map(|file| OsString::from_iter([file.as_os_str(), &stream]));
+        io::copy(&mut File::open(from)?, &mut File::create(to)?).map(drop)
+    })
 }
 
 pub fn hard_link_key(_: &Metadata) -> Option<(u64, u64)> {

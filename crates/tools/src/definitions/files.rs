@@ -163,7 +163,7 @@ fn with_next_offset(mut json: Value, offset: Option<u64>) -> Value {
 
 impl Files {
     fn form(&self) -> Result<Form> {
-        Ok(match self.encoding.as_deref() {
+        Ok(match self.encoding.as_deref().map(str::to_lowercase).as_deref() {
             Some("base64") => Form::Bytes,
             None | Some("text") => Form::Text(None),
             Some(name) => Form::Text(Some(Encoding::named(name)?)),

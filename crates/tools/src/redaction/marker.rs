@@ -25,7 +25,8 @@ fn holds_marker(value: &Value) -> bool {
 }
 
 fn holds_encoded_marker(arguments: &Value) -> bool {
-    let content = arguments["content"].as_str().filter(|_| arguments["encoding"] == "base64");
+    let is_encoded = arguments["encoding"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("base64"));
+    let content = arguments["content"].as_str().filter(|_| is_encoded);
     let bytes = content.and_then(|content| BASE64_STANDARD.decode(content.replace(char::is_whitespace, "")).ok());
     bytes.is_some_and(|bytes| bytes.windows(REDACTED.len()).any(|window| window == REDACTED.as_bytes()))
 }

@@ -117,6 +117,8 @@ pub fn of_result(tool: &str) -> Origin {
             ("expires_at", Own),
             ("copies", Own),
             ("directories", Own),
+            ("followed_links", Own),
+            ("left_out", Fields(&[("path", Own)])),
         ]),
         "vm_pull" => Fields(&[("host_path", Own)]),
         "vm_registry" => Fields(&[("values", Fields(&[("type", Own)]))]),

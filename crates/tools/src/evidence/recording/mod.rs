@@ -83,7 +83,7 @@ impl Recorder {
                 let rows = result.get("rows").map(|rows| self.draft.literal(&rows_as_text(rows).into(), record));
                 vec![json!({ "control": arguments, compared: rows.unwrap_or(text) })]
             }
-            "vm_files" if text.is_string() && arguments["encoding"] != "base64" => {
+            "vm_files" if text.is_string() && result["encoding"].is_string() => {
                 let mut check = json!({ "file": arguments["path"], compared: text });
                 crate::present::put(&mut check, "encoding", arguments.get("encoding"));
                 vec![check]

@@ -1,4 +1,4 @@
-"""Text and file names on Windows: exact, or flagged."""
+"""Text and files on Windows: exact, or flagged."""
 
 import os
 
@@ -94,3 +94,21 @@ def test_names_that_windows_takes_for_one_do_not_replace_each_other(windows_desk
     assert tree_of(guest) == {"Makefile": b"Makefile"}
     (source / "Makefile").unlink()
     desk.refused("invalid_argument", "vm_push", host_path="cases", guest_path=windows.path(guest), mode="mirror")
+
+
+@pytest.mark.skipif(IS_NATIVE, reason="judges by the mode that Wine makes of an access list")
+def test_a_private_file_stays_private_when_it_is_written(win, windows):
+    file = windows.new_folder() / "key"
+    file.write_text("old")
+    file.chmod(0o600)
+    win("vm_files", action="write", path=windows.path(file), content="new")
+    assert (file.read_text(), file.stat().st_mode & 0o077) == ("new", 0)
+
+
+@pytest.mark.skipif(not IS_NATIVE, reason="Wine has no alternate data streams")
+def test_a_copy_keeps_the_mark_of_a_download(win, windows):
+    top = windows.new_folder()
+    (top / "setup").write_text("program")
+    (top / "setup:Zone.Identifier").write_text("[ZoneTransfer]")
+    win("vm_files", action="copy", path=windows.path(top / "setup"), to=windows.path(top / "copy"))
+    assert (top / "copy:Zone.Identifier").read_text() == "[ZoneTransfer]"
