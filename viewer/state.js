@@ -7,6 +7,7 @@ import { Observed, derive, watch } from "./parts/observed.js";
  * @property {string} name
  * @property {string} kind
  * @property {string} state
+ * @property {string} [cause]
  * @property {boolean} input_allowed
  * @property {boolean} [held_by_user]
  * @property {{ task_id: string, idle_ms: number, in_flight: number } | null} [owner]

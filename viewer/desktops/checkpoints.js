@@ -67,10 +67,11 @@ const outline = new Outline(
 /** @param {AbortSignal} signal */
 async function list(signal) {
   try {
-    /** @type {{ checkpoints: Checkpoint[] }} */
-    const { checkpoints } = await call("vm_checkpoints", { vm: place.vm.value }, signal);
+    /** @type {{ checkpoints: Checkpoint[], kept_as?: string }} */
+    const { checkpoints, kept_as } = await call("vm_checkpoints", { vm: place.vm.value }, signal);
     all.set(new Map(checkpoints.map((checkpoint) => [checkpoint.id, { ...checkpoint, key: checkpoint.id }])));
-    setNote(note, checkpoints.length ? null : "None yet. A checkpoint is a state to come back to.");
+    const fate = kept_as ? `When its server ends, this sandbox stays as ${kept_as}.` : null;
+    setNote(note, checkpoints.length ? fate : "None yet. A checkpoint is a state to come back to.");
   } catch (error) {
     signal.throwIfAborted();
     if (isRefusal(error, "disconnected")) return;
@@ -116,10 +117,7 @@ const ACTIONS = {
     const loss = `All that happened on ${vm} since then is lost${checkpoint.holds_memory ? "" : ", and its apps end"}.`;
     const content = [make("p", {}, loss), labelled("Keep the present state as a checkpoint first", saves)];
     async function work() {
-      // Not save_current, whose checkpoint is a temporary one.
-      if (saves.checked) await act(vm, "vm_checkpoint", { label: "before-restore", keep: true });
-      saves.checked = false;
-      await act(vm, "vm_restore", { id: checkpoint.id });
+      await act(vm, "vm_restore", { id: checkpoint.id, save_current: saves.checked });
       notify(`Restored “${titleOf(checkpoint)}”.`);
     }
     void ask({ title: `Restore “${titleOf(checkpoint)}”?`, content, confirm: "Restore", isDestructive: true, work });

@@ -16,9 +16,9 @@ function entry(name) {
 }
 
 /** @param {Desktop} desktop */
-function standingOf({ held_by_user, owner }) {
+function standingOf({ held_by_user, owner, cause }) {
   if (held_by_user) return "Taken over";
-  if (!owner) return "";
+  if (!owner) return cause ?? "";
   const idle = duration(Math.max(1000, owner.idle_ms)).replace(/\.\d/, "");
   return `${owner.in_flight ? "Working" : `Idle ${idle}`} · task ${owner.task_id}`;
 }

@@ -116,6 +116,9 @@ enum Command {
     VmKeeper { folder: PathBuf },
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
+    Sweeper { folder: PathBuf },
+    #[cfg(target_os = "linux")]
+    #[command(hide = true)]
     Pod { job: String },
     #[cfg(target_os = "linux")]
     #[command(hide = true)]
@@ -197,6 +200,11 @@ fn run(command: Command) -> Result<u8> {
         Command::Password(command) => password::run(command),
         #[cfg(target_os = "linux")]
         Command::VmKeeper { folder } => Ok(deskglove_machines::vm::keeper::run(&folder)?),
+        #[cfg(target_os = "linux")]
+        Command::Sweeper { folder } => {
+            deskglove_machines::transient::run_sweeper(&folder);
+            Ok(())
+        }
         Command::Reference => Ok(std::io::stdout().write_all(deskglove_tools::reference().as_bytes())?),
         #[cfg(target_os = "linux")]
         Command::Keeper { folder, temporary } => {

@@ -2,8 +2,8 @@
 
 use crate::Desktop;
 use crate::ownership::Registry;
-use deskglove_machines::Machine;
 use deskglove_machines::catalog::Catalog;
+use deskglove_machines::{Identity, Machine};
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Error, Result};
 use parking_lot::Mutex;
@@ -26,6 +26,11 @@ fn named<'a>(desktops: &'a [Arc<Desktop>], name: &str) -> Option<&'a Arc<Desktop
     desktops.iter().find(|desktop| desktop.name().to_lowercase() == name.to_lowercase())
 }
 
+/// A created desktop whose record was damaged or mended is opened anew.
+fn is_unchanged(known: &Identity, found: &Identity) -> bool {
+    known.shared_as == found.shared_as && known.name == found.name && known.facts == found.facts
+}
+
 impl Roster {
     pub(crate) fn new(fixed: Vec<Arc<dyn Machine>>, catalog: Catalog) -> Self {
         let registry = Arc::new(Registry::of(&catalog));
@@ -43,10 +48,9 @@ impl Roster {
 
     pub fn all(&self) -> Vec<Arc<Desktop>> {
         let mut created = self.created.lock();
-        let records = self.catalog.created().into_iter().filter(|record| named(&self.fixed, &record.name).is_none());
-        let now = records.filter_map(|record| {
-            let known = created.iter().find(|desktop| desktop.identity().shared_as.as_ref() == Some(&record.id));
-            known.cloned().or_else(|| Some(Arc::new(Desktop::new(self.catalog.open(&record)?, self.registry.clone()))))
+        let now = self.catalog.created().into_iter().map(|machine| {
+            let known = created.iter().find(|desktop| is_unchanged(desktop.identity(), machine.identity()));
+            known.cloned().unwrap_or_else(|| Arc::new(Desktop::new(machine, self.registry.clone())))
         });
         *created = now.collect();
         let mut all = [&self.fixed[..], &created, &self.discovered.lock()].concat();
@@ -106,6 +110,9 @@ impl Roster {
         let names: Vec<_> = all.iter().map(|desktop| desktop.name()).collect();
         let problem = match name.map(|name| (name, named(&all, name))) {
             Some((_, Some(desktop))) => return Ok(desktop.clone()),
+            Some((name, None)) if self.catalog.is_reserved(name) => {
+                format!("{} is a built-in sandbox, which gets that name only once its server has ended", quoted(name))
+            }
             Some((name, None)) => match &*self.cluster_trouble.lock() {
                 Some(trouble) => {
                     let reason = format!("{} is not on this host, and {}", quoted(name), trouble.reason);

@@ -1,7 +1,10 @@
 //! The host's folder for a sandbox or a VM. Only a sandbox's `home` in it is visible from inside.
 
 use crate::Identity;
+use crate::checkpoints::ledger;
+use crate::stored::UPGRADE_ADVICE;
 use deskglove_model::error::IoContext;
+use deskglove_model::health::Check;
 use deskglove_model::{Error, Result};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
@@ -13,12 +16,43 @@ use std::path::{Path, PathBuf};
 pub const KEEPER_SOCKET: &str = "keeper.sock";
 pub const AGENT_SOCKET: &str = "agent.sock";
 pub const LOG: &str = "desktop.log";
+/// The fact that gives a created desktop's own name, where the config has taken that.
+pub const CREATED_AS: &str = "created_as";
 const FORMAT_FILE: &str = "format";
 const FORMAT_VERSION: &str = "1";
+const MAX_FORMAT_BYTES: usize = 64;
 
 /// The folder that holds every desktop's.
 pub fn state_folder(sandbox: &Path) -> &Path {
     sandbox.ancestors().nth(2).unwrap_or(sandbox)
+}
+
+/// Refuses a folder that this program could misread. One that does not state its format yet passes.
+pub fn check_format(folder: &Path) -> Result<()> {
+    let path = folder.join(FORMAT_FILE);
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let bytes = deskglove_files::read_up_to(deskglove_files::open_regular(&path)?, MAX_FORMAT_BYTES);
+    match String::from_utf8_lossy(&bytes.doing(format_args!("cannot read {path:?}"))?).trim() {
+        FORMAT_VERSION => Ok(()),
+        newer if newer.parse::<u32>().is_ok() => {
+            Err(Error::failed(format!("a newer deskglove made {folder:?} (format {newer})")).next(UPGRADE_ADVICE))
+        }
+        _ => Err(Error::failed(format!("{path:?} is damaged"))
+            .next("ask the user to remove that file, unless a newer deskglove has used the desktop")),
+    }
+}
+
+/// For [`crate::Machine::faults`].
+pub fn faults(folder: &Path, identity: &Identity) -> Vec<Check> {
+    let found = [("folder", check_format(folder)), ("checkpoints", ledger::check(folder))];
+    let failed = found.into_iter().filter_map(|(name, outcome)| Some(Check::from_error(name, outcome.err()?)));
+    let renamed = identity.facts.get(CREATED_AS).map(|own| {
+        let detail = format!("the config also names a desktop {own}, so this one is listed under another name");
+        Check::warn("name", detail, "rename the one in the config")
+    });
+    renamed.into_iter().chain(failed).collect()
 }
 
 pub struct Folder {
@@ -30,15 +64,12 @@ impl Folder {
     /// Closed to other users, which is what protects the sockets.
     pub fn create(path: &Path) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        match fs::read_to_string(path.join(FORMAT_FILE)) {
-            Ok(version) if version.trim() == FORMAT_VERSION => Ok(()),
-            Ok(version) => Err(io::Error::other(format!("a newer deskglove made it (format {})", version.trim()))),
-            Err(_) => {
-                let file = tempfile::NamedTempFile::new_in(path)?;
-                fs::write(&file, FORMAT_VERSION)?;
-                file.persist(path.join(FORMAT_FILE)).map(drop).map_err(|error| error.error)
-            }
+        if path.join(FORMAT_FILE).symlink_metadata().is_ok() {
+            return check_format(path).map_err(|error| io::Error::other(error.reason));
         }
+        let file = tempfile::NamedTempFile::new_in(path)?;
+        fs::write(&file, FORMAT_VERSION)?;
+        file.persist(path.join(FORMAT_FILE)).map(drop).map_err(|error| error.error)
     }
 
     /// The folder of a created desktop is never made again, since that would block its name.
@@ -46,6 +77,7 @@ impl Folder {
         if identity.facts.contains_key("created") && !path.exists() {
             return Err(Error::invalid("vm", "has been deleted").next("call vm_list"));
         }
+        check_format(path)?;
         Self::create(path).doing(format_args!("cannot create {}", path.display()))
     }
 
@@ -78,22 +110,9 @@ impl Folder {
         UnixListener::bind(self.socket_path(name))
     }
 
-    /// Only once nothing runs in the desktop.
-    pub fn discard(&self) {
-        remove_tree(&self.path);
-    }
-
     pub async fn connect(path: &Path, socket: &str) -> io::Result<tokio::net::UnixStream> {
         let folder = Self::open(path)?;
         tokio::net::UnixStream::connect(folder.socket_path(socket)).await
-    }
-
-    /// Discards the folders beside this one whose keeper died without doing so.
-    pub fn discard_abandoned_siblings(&self) {
-        let siblings = self.path.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
-        // A folder without a socket may be waiting for its keeper to start.
-        let once_kept = siblings.map(|entry| entry.path()).filter(|path| path.join(KEEPER_SOCKET).exists());
-        once_kept.filter_map(|path| Self::open(&path).ok()).filter(Self::claim).for_each(|folder| folder.discard());
     }
 }
 

@@ -5,6 +5,8 @@ pub mod catalog;
 pub mod checkpoints;
 pub mod config;
 #[cfg(target_os = "linux")]
+mod created;
+#[cfg(target_os = "linux")]
 mod folder;
 pub mod hypervisor;
 #[cfg(target_os = "linux")]
@@ -22,6 +24,8 @@ mod programs;
 pub mod sandbox;
 pub mod stored;
 pub mod toml_file;
+#[cfg(target_os = "linux")]
+pub mod transient;
 pub mod vm;
 mod wire;
 
@@ -72,7 +76,7 @@ impl From<Power> for State {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Identity {
     pub name: String,
     pub kind: &'static str,
@@ -106,6 +110,16 @@ pub trait Machine: std::any::Any + Send + Sync {
     async fn connect(&self) -> Result<Stream>;
     /// Checks what this kind needs of the host.
     async fn diagnose(&self) -> Vec<Check>;
+
+    /// What is wrong with the files that the host stores for it.
+    fn faults(&self) -> Vec<Check> {
+        Vec::new()
+    }
+
+    /// For one that ends with its server: the created desktop that it becomes if it has a kept checkpoint by then.
+    fn lasting_name(&self) -> Option<String> {
+        None
+    }
 
     async fn turn_off(&self) -> Result<()> {
         Err(self.identity().cannot("be turned off", "a sandbox or a VM"))

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 const FORMAT_VERSION: u64 = 1;
+pub(crate) const UPGRADE_ADVICE: &str = "ask the user to upgrade deskglove";
 const MAX_BYTES: usize = 16 << 20;
 
 /// `None` if there is no such file.
@@ -19,12 +20,13 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let damaged = |error: serde_json::Error| Error::failed(format!("{path:?} is damaged: {error}"));
     let bytes = deskglove_files::read_up_to(deskglove_files::open_regular(path)?, MAX_BYTES);
     let json: Value = serde_json::from_slice(&bytes.doing(format_args!("cannot read {path:?}"))?).map_err(damaged)?;
-    if json["format_version"] != FORMAT_VERSION {
-        let found = json["format_version"].as_u64().unwrap_or(0);
-        return Err(Error::failed(format!(
-            "{path:?} has format version {found}, and this deskglove reads {FORMAT_VERSION}"
-        ))
-        .next("ask the user to upgrade deskglove"));
+    match json["format_version"].as_u64() {
+        Some(FORMAT_VERSION) => {}
+        Some(newer) if newer > FORMAT_VERSION => {
+            let reason = format!("{path:?} has format version {newer}, and this deskglove reads {FORMAT_VERSION}");
+            return Err(Error::failed(reason).next(UPGRADE_ADVICE));
+        }
+        _ => return Err(Error::failed(format!("{path:?} is damaged: it states no format version"))),
     }
     serde_json::from_value(json).map(Some).map_err(damaged)
 }

@@ -1,24 +1,20 @@
 //! Making and removing desktops. Each appears and goes by one rename.
 
 use super::pods::as_pod;
-use super::{Catalog, RECORD_FILE, Record, Wish};
+use super::{Catalog, Wish};
 use crate::config::{Display, Kind, QemuSettings, SandboxSettings, check_name};
-use crate::folder::{Folder, blame_a_full_disk, remove_tree};
+use crate::created::{Entry, Record};
+use crate::folder::{Folder, blame_a_full_disk};
 use crate::image::Image;
 use crate::kubernetes::Origin;
-use crate::{Identity, Machine, Power, stored};
-use deskglove_model::error::IoContext;
+use crate::{Identity, Machine, Power};
 use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::mem::discriminant;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 const MAX_CREATED: usize = 256;
-/// No desktop's name starts so.
-const UNFINISHED: &str = ".unfinished-";
-const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 const KEEPER_EXIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) fn taken(name: &str) -> Error {
@@ -39,12 +35,14 @@ impl Wish<'_> {
 impl Catalog {
     /// `None` for a built-in desktop.
     pub(super) fn kind_of(&self, identity: &Identity) -> Option<Kind> {
-        let created = || self.created().into_iter().find(|record| Some(&record.id) == identity.shared_as.as_ref());
-        self.configured_kind(&identity.name).cloned().or_else(|| Some(created()?.settings))
+        self.configured_kind(&identity.name).cloned().or_else(|| self.entry_of(identity)?.settings.ok())
     }
 
     fn settings_of(&self, source: &dyn Machine) -> Result<Kind> {
         let identity = source.identity();
+        if let Some(Entry { settings: Err(cause), .. }) = self.entry_of(identity) {
+            return Err(cause);
+        }
         match self.kind_of(identity) {
             // Only the config gives out the network and the host's files.
             Some(Kind::Sandbox(own)) => Ok(Kind::Sandbox(SandboxSettings {
@@ -79,7 +77,7 @@ impl Catalog {
         }
         let resolve = |file: &Path| if wish.from.is_some() { Ok(file.into()) } else { (wish.readable)(file) };
         let adopted = Image::open(&settings.image)?.link_into(&folder.join("image"), resolve)?;
-        settings.image = self.folder_of(wish.name).join(adopted.strip_prefix(folder).unwrap_or(&adopted));
+        settings.image = self.shelf().folder_of(wish.name).join(adopted.strip_prefix(folder).unwrap_or(&adopted));
         Image::open(&adopted)?.check_stands_alone()
     }
 
@@ -119,28 +117,11 @@ impl Catalog {
         Ok(settings)
     }
 
-    fn unfinished_folder(&self) -> PathBuf {
-        self.shelf().join(format!("{UNFINISHED}{:016x}", fastrand::u64(..)))
-    }
-
-    /// What a killed server left.
-    fn sweep(&self) {
-        let is_old = |path: &Path| {
-            path.metadata()
-                .and_then(|facts| facts.modified())
-                .is_ok_and(|at| at.elapsed().unwrap_or_default() > ABANDONED_AFTER)
-        };
-        let entries = std::fs::read_dir(self.shelf()).into_iter().flatten().flatten();
-        let unfinished = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(UNFINISHED));
-        unfinished.map(|entry| entry.path()).filter(|path| is_old(path)).for_each(|path| remove_tree(&path));
-    }
-
     pub async fn create(&self, wish: Wish<'_>) -> Result<()> {
         check_name(wish.name).map_err(|problem| Error::invalid("vm", format_args!("must be a name that {problem}")))?;
-        let is_built_in = ["local", "sandbox"].iter().any(|name| name.eq_ignore_ascii_case(wish.name));
-        if is_built_in
-            || self.configured_kind(wish.name).is_some()
-            || self.folder_of(wish.name).exists()
+        if self.is_name_fixed(wish.name)
+            || self.shelf().has(wish.name)
+            || self.is_reserved(wish.name)
             || !self.pods(Some(wish.name)).await.0.is_empty()
         {
             return Err(taken(wish.name));
@@ -155,27 +136,18 @@ impl Catalog {
             return Err(Error::new(Code::LimitExceeded, format!("{MAX_CREATED} desktops were created already"))
                 .next("call vm_delete"));
         }
-        let id = format!("created {:016x}", fastrand::u64(..));
-        let (mut record, folder) = (
-            Record { name: wish.name.into(), id, settings: self.settings_for(&wish).await? },
-            self.unfinished_folder(),
-        );
-        self.sweep();
+        let (mut record, shelf) = (Record::new(wish.name, self.settings_for(&wish).await?), self.shelf());
+        let staging = shelf.stage().map_err(|error| blame_a_full_disk(&shelf.path, error))?;
         let fill = async {
-            Folder::create(&folder).doing(format_args!("cannot create {}", folder.display()))?;
             if let Some(source) = wish.from {
-                source.copy_into(&folder).await?;
+                source.copy_into(&staging.path).await?;
             }
             if let Kind::Qemu(own) = &mut record.settings {
-                self.adopt_image(own, &folder, &wish)?;
+                self.adopt_image(own, &staging.path, &wish)?;
             }
-            stored::write(&folder.join(RECORD_FILE), &record)?;
-            match renameat_with(CWD, &folder, CWD, self.folder_of(wish.name), RenameFlags::NOREPLACE) {
-                Err(rustix::io::Errno::EXIST) => Err(taken(wish.name)),
-                renamed => renamed.doing("cannot put the new desktop in place"),
-            }
+            if shelf.place(&staging.path, &record)? { Ok(()) } else { Err(taken(wish.name)) }
         };
-        fill.await.inspect_err(|_| remove_tree(&folder)).map_err(|error| blame_a_full_disk(&self.shelf(), error))
+        fill.await.inspect_err(|_| staging.discard()).map_err(|error| blame_a_full_disk(&shelf.path, error))
     }
 
     pub async fn delete(&self, machine: &dyn Machine) -> Result<()> {
@@ -183,22 +155,27 @@ impl Catalog {
             return pod.remove().await;
         }
         let identity = machine.identity();
-        if !self.created().iter().any(|record| Some(&record.id) == identity.shared_as.as_ref()) {
+        let Some(Entry { folder: path, settings, .. }) = self.entry_of(identity) else {
             return Err(Error::new(
                 Code::NotAllowed,
                 format!("{} was not made by vm_create, so it is not deleted", quoted(&identity.name)),
             )
             .next("call vm_turn_off to stop it; only the user can remove it"));
+        };
+        if let Err(cause) = settings {
+            let reason =
+                format!("what {} holds is unknown, so it is not deleted: {}", quoted(&identity.name), cause.reason);
+            return Err(Error { code: Code::NotAllowed, reason, ..cause });
         }
         machine.turn_off().await?;
-        let (path, gone, began) = (self.folder_of(&identity.name), self.unfinished_folder(), Instant::now());
-        let folder = Folder::open(&path).and_then(|folder| std::fs::rename(&path, &gone).map(|()| folder));
-        let folder = folder.doing(format_args!("cannot remove {}", path.display()))?;
+        let removing = |error| Error::io(format_args!("cannot remove {}", path.display()), &error);
+        let (folder, began) = (Folder::open(&path).map_err(removing)?, Instant::now());
+        let doomed = self.shelf().withdraw(&path).map_err(removing)?;
         // A keeper ends when its folder is gone.
         while !folder.claim() && began.elapsed() < KEEPER_EXIT_TIMEOUT {
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
-        let _ = tokio::task::spawn_blocking(move || remove_tree(&gone)).await;
+        let _ = tokio::task::spawn_blocking(move || doomed.discard()).await;
         Ok(())
     }
 }

@@ -5,21 +5,23 @@ mod creating;
 #[cfg(windows)]
 mod discovering;
 #[cfg(target_os = "linux")]
+mod listing;
+#[cfg(target_os = "linux")]
 mod pods;
 #[cfg(target_os = "linux")]
 mod temporary;
+#[cfg(target_os = "linux")]
+mod unusable;
 
 use crate::config::{Config, Kind, SandboxSettings};
 use crate::paths::Paths;
 use crate::piped::{self, Piped};
-use crate::{Identity, Machine, stored};
+use crate::{Identity, Machine};
 use deskglove_model::Result;
 use deskglove_model::protocol::inspect::Plugin;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-const RECORD_FILE: &str = "desktop.json";
 
 #[derive(Clone)]
 pub struct Catalog {
@@ -36,15 +38,6 @@ pub struct Catalog {
 pub struct Family {
     pub sandbox: u64,
     pub owner: u64,
-}
-
-/// A desktop that a caller created.
-#[derive(Serialize, Deserialize)]
-pub struct Record {
-    pub name: String,
-    /// Tells it from an earlier one of the same name.
-    pub id: String,
-    settings: Kind,
 }
 
 /// What a caller may ask of a new desktop.
@@ -148,34 +141,6 @@ impl Catalog {
         #[cfg(not(target_os = "linux"))]
         None
     }
-
-    fn shelf(&self) -> PathBuf {
-        self.paths.state.join("created")
-    }
-
-    fn folder_of(&self, name: &str) -> PathBuf {
-        self.shelf().join(name.to_lowercase())
-    }
-
-    /// As they are now, since any server may change them.
-    pub fn created(&self) -> Vec<Record> {
-        let folders = std::fs::read_dir(self.shelf()).into_iter().flatten().flatten().map(|entry| entry.path());
-        let read = |folder: PathBuf| {
-            stored::read::<Record>(&folder.join(RECORD_FILE))
-                .ok()?
-                .filter(|record| self.folder_of(&record.name) == folder)
-        };
-        let mut records: Vec<_> = folders.filter_map(read).collect();
-        records.sort_by(|a, b| a.name.cmp(&b.name));
-        records
-    }
-
-    pub fn open(&self, record: &Record) -> Option<Arc<dyn Machine>> {
-        let facts = [("created".to_owned(), true.into())].into_iter().collect();
-        let identity =
-            Identity { name: record.name.clone(), shared_as: Some(record.id.clone()), facts, ..Identity::default() };
-        self.machine(identity, &record.settings, self.folder_of(&record.name))
-    }
 }
 
 #[cfg(not(windows))]
@@ -187,6 +152,14 @@ impl Catalog {
 
 #[cfg(not(target_os = "linux"))]
 impl Catalog {
+    pub fn created(&self) -> Vec<Arc<dyn Machine>> {
+        Vec::new()
+    }
+
+    pub fn is_reserved(&self, _: &str) -> bool {
+        false
+    }
+
     pub async fn create(&self, _: Wish<'_>) -> Result<()> {
         let reason = "only a server on Linux can create and delete desktops";
         Err(deskglove_model::Error::new(deskglove_model::Code::Unsupported, reason).next("call vm_list"))

@@ -4,12 +4,14 @@ use super::Catalog;
 use crate::Machine;
 use crate::config::{Kind, SandboxSettings};
 use crate::sandbox::Sandbox;
+use crate::sandbox::temporary::Purpose;
 use deskglove_model::Result;
 use std::sync::Arc;
 
 impl Catalog {
     pub(super) fn built_in(&self) -> Sandbox {
-        let sandbox = |tag| Sandbox::temporary("sandbox", self.plain_sandbox_settings(), tag, &self.paths);
+        let sandbox =
+            |tag| Sandbox::temporary("sandbox", self.plain_sandbox_settings(), Purpose::BuiltIn { tag }, &self.paths);
         match &self.family {
             Some(family) => sandbox(family.sandbox).shared(),
             None => sandbox(fastrand::u64(..)),
@@ -37,8 +39,8 @@ impl Catalog {
         let (identity, kind) = (source.identity(), self.kind_of(source.identity()));
         let settings = if let Some(Kind::Sandbox(own)) = &kind { own.clone() } else { self.plain_sandbox_settings() };
         let settings = SandboxSettings { screen: screen.unwrap_or(settings.screen), ..settings };
-        let sandbox = Sandbox::temporary(&identity.name, settings, fastrand::u64(..), &self.paths);
-        if kind.is_some() {
+        let sandbox = Sandbox::temporary(&identity.name, settings, Purpose::StandIn, &self.paths);
+        if kind.is_some() || identity.facts.contains_key("created") {
             sandbox.take_home_of(source).await?;
         }
         Ok(Arc::new(sandbox))

@@ -35,7 +35,11 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn read(folder: &Path) -> Result<Self> {
-        Ok(stored::read(&folder.join(FILE))?.unwrap_or_default())
+        read(&folder.join(FILE), "the checkpoints are then listed by their ids, without their labels and parents")
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Checkpoint> {
+        self.checkpoints.iter().find(|checkpoint| checkpoint.id == id)
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -66,6 +70,24 @@ impl Ledger {
     }
 }
 
+/// `if_moved` says what it costs to go on without a file that is damaged.
+fn read(path: &Path, if_moved: &str) -> Result<Ledger> {
+    let advise = |error: Error| match error.next {
+        Some(_) => error,
+        None => error.next(format!("ask the user to mend that file, or to move it away; {if_moved}")),
+    };
+    stored::read(path).map(Option::unwrap_or_default).map_err(advise)
+}
+
+fn intended_restore(folder: &Path) -> Result<Ledger> {
+    read(&folder.join(RESTORING_FILE), "a restore that was interrupted is then left as far as it got")
+}
+
+/// Whether the files of the ledger can be read.
+pub fn check(folder: &Path) -> Result<()> {
+    Ledger::read(folder).and_then(|_| intended_restore(folder)).map(drop)
+}
+
 fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
@@ -85,9 +107,9 @@ pub fn is_restoring(folder: &Path) -> bool {
     folder.join(RESTORING_FILE).exists()
 }
 
-/// For a keeper that has just started.
+/// A desktop must not start or change until this has passed, or the restore would later undo that work.
 pub fn finish_interrupted_restore(store: &mut impl Snapshots) -> Result<()> {
-    let Ledger { current, checkpoints, .. } = stored::read(&store.folder().join(RESTORING_FILE))?.unwrap_or_default();
+    let Ledger { current, checkpoints, .. } = intended_restore(store.folder())?;
     checkpoints
         .iter()
         .find(|checkpoint| Some(&checkpoint.id) == current.as_ref())

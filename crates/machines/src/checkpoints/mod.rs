@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 pub(crate) mod ledger;
+pub mod name;
 
 use crate::Power;
 use deskglove_model::text::quoted;

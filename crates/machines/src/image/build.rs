@@ -1,8 +1,9 @@
 //! Builds a Debian desktop with the agent in it. It needs no root where the user has subordinate ids.
 
 use super::{container, guest};
-use crate::folder::{check_room, remove_tree};
+use crate::folder::check_room;
 use crate::programs::{check_packages, is_installed, require};
+use crate::transient::{self, Staging};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Code, Error, Result, text};
 use std::fs;
@@ -85,7 +86,9 @@ impl Script<'_> {
         script
             .env("PACKAGES", format!("{} {}", self.packages, source.packages.join(" ")))
             .env(self.setting.0, self.setting.1);
-        script.stdin(Stdio::null()).stdout(output_end.try_clone().doing("cannot make a pipe")?).stderr(output_end);
+        // With the empty lock file as its input, the script keeps the folder until it too has ended.
+        let input = transient::join(work).doing("cannot share the folder")?.map_or(Stdio::null(), Stdio::from);
+        script.stdin(input).stdout(output_end.try_clone().doing("cannot make a pipe")?).stderr(output_end);
         let mut child = script.spawn().doing("cannot start bash")?;
         drop(script);
         let (mut steps, mut last_words) = (0.0, String::new());
@@ -118,9 +121,13 @@ pub fn build(source: &Source, form: &Form, folder: &Path, report: impl FnMut(f64
     check(source, form, &folder)?;
     let work =
         folder.with_file_name(format!(".{}.unfinished", folder.file_name().unwrap_or_default().to_string_lossy()));
-    remove_tree(&work);
+    if !transient::take_back(&work) {
+        return Err(Error::failed(format!("another build is making {}", folder.display())));
+    }
+    let above = folder.parent().unwrap_or(&folder);
+    fs::create_dir_all(above).doing(format_args!("cannot create {}", above.display()))?;
+    let staging = Staging::new(work.clone())?;
     let make = || {
-        fs::create_dir_all(&work).doing(format_args!("cannot write in {}", work.display()))?;
         check_room(&work, NEEDED_MIB)?;
         match form {
             Form::Guest { disk_gb } => guest::make(source, *disk_gb, &work, report)?,
@@ -129,6 +136,6 @@ pub fn build(source: &Source, form: &Form, folder: &Path, report: impl FnMut(f64
         fs::rename(work.join("image"), &folder).doing(format_args!("cannot make {}", folder.display()))
     };
     let outcome = make();
-    remove_tree(&work);
+    staging.discard();
     outcome
 }

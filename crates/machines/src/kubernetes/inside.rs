@@ -2,10 +2,11 @@
 //! The pod is the isolation, so the sandbox has none of its own.
 
 use super::manifest::FOLDER;
-use crate::folder::{AGENT_SOCKET, KEEPER_SOCKET, remove_tree};
+use crate::folder::{AGENT_SOCKET, KEEPER_SOCKET};
 use crate::programs::output_of;
 use crate::sandbox::keeper::{self, Lifetime, Order};
 use crate::sandbox::{COPY_REPLY_TIMEOUT, MAX_MESSAGE_BYTES, handover};
+use crate::transient::Staging;
 use crate::{Power, State};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
@@ -112,9 +113,9 @@ fn tar(mode: &str, archive: &Path, folder: &Path) -> Result<()> {
 }
 
 fn in_scratch_folder<T>(work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-    let folder = tempfile::tempdir_in(FOLDER).doing("cannot make a folder")?.keep();
-    let outcome = work(&folder);
-    remove_tree(&folder);
+    let staging = Staging::new(Path::new(FOLDER).join(format!(".unfinished-{:016x}", fastrand::u64(..))))?;
+    let outcome = work(&staging.path);
+    staging.discard();
     outcome
 }
 

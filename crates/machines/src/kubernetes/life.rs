@@ -7,6 +7,7 @@ use deskglove_model::{Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, ListParams, Preconditions};
 use serde_json::Value;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 const PAGE_SIZE: u32 = 500;
@@ -20,6 +21,27 @@ const KEPT_AFTER_DEADLINE: SignedDuration = SignedDuration::from_hours(1);
 /// Quick at first, and easy on the API server during a long pull.
 async fn pause(began: Instant) {
     tokio::time::sleep((began.elapsed() / 10).clamp(Duration::from_millis(50), Duration::from_secs(2))).await;
+}
+
+/// A new pod that lacks the home which it is to get. It is removed if this is dropped, as when its call is cancelled.
+pub(super) struct Unfinished(Option<(Arc<Cluster>, String, String)>);
+
+impl Unfinished {
+    pub fn new(cluster: &Arc<Cluster>, name: &str, uid: &str) -> Self {
+        Self(Some((cluster.clone(), name.into(), uid.into())))
+    }
+
+    pub fn finish(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let (Some((cluster, name, uid)), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move { cluster.ask_to_remove(&name, &uid).await });
+        }
+    }
 }
 
 impl Cluster {

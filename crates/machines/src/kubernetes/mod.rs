@@ -29,6 +29,7 @@ use deskglove_model::health::Check;
 use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
 use exec::Exec;
+use life::Unfinished;
 use manifest::Phase;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -97,6 +98,7 @@ impl Pod {
         };
         self.cluster.sweep().await;
         let Some(uid) = self.cluster.add(&self.name, &self.record).await? else { return Ok(false) };
+        let unfinished = source.map(|_| Unfinished::new(&self.cluster, &self.name, &uid));
         self.cluster.await_running(&self.name, &uid, &self.record, progress).await?;
         let prepared = match source {
             Some(source) => self.take_home_of(source).await,
@@ -106,6 +108,7 @@ impl Pod {
             let _ = self.cluster.remove(&self.name, &uid).await;
             return Err(error);
         }
+        unfinished.into_iter().for_each(Unfinished::finish);
         Ok(true)
     }
 

@@ -2,11 +2,11 @@
 //! takes one JSON order per connection.
 
 use super::network::Network;
-use super::{COPY_REPLY_TIMEOUT, MAX_MESSAGE_BYTES, bubblewrap, handover};
+use super::{COPY_REPLY_TIMEOUT, MAX_MESSAGE_BYTES, bubblewrap, handover, temporary};
 use crate::checkpoints::{Change, CheckpointType, Checkpoints, Tree, ledger};
 use crate::config::{Display, SandboxSettings};
-use crate::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, LOG, blame_a_full_disk};
-use crate::{Power, State};
+use crate::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, LOG, blame_a_full_disk, state_folder};
+use crate::{Power, State, transient};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Code, Error, Result, text};
 use deskglove_platform::linux::{namespace, process};
@@ -57,7 +57,7 @@ impl Order {
 /// What ends a keeper.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lifetime {
-    /// The end of its standard input. It then discards its folder.
+    /// The end of its standard input, and of all that use its folder. It then keeps or discards that.
     Temporary,
     /// Turning its desktop off.
     Named,
@@ -175,6 +175,7 @@ impl Keeper {
 
     fn start(&mut self, launch: &Launch) -> Result<()> {
         if self.desktop.is_none() {
+            ledger::finish_interrupted_restore(self)?;
             self.cause = None;
             self.desktop = Some(Running::start(&self.folder, launch).map_err(|error| self.with_log(error))?);
         }
@@ -197,6 +198,7 @@ impl Keeper {
             )
             .next("pass Production or Disabled"));
         }
+        ledger::finish_interrupted_restore(self)?;
         let tree = self.tree()?;
         tree.check(change)?;
         self.was_stopped_to_restore = false;
@@ -218,7 +220,11 @@ impl Keeper {
             Order::Stop => self.stop(),
             Order::Checkpoints(change, launch) => return Ok(json!(self.change(change, launch)?)),
             Order::ReplaceAgent(program) => self.desktop.iter_mut().try_for_each(|own| own.replace_agent(program))?,
-            Order::CopyInto(folder) => self.copy_home(&folder.join("home"))?,
+            Order::CopyInto(folder) => {
+                let _in_use = transient::join(folder).doing("cannot use the folder for the copy")?;
+                ledger::finish_interrupted_restore(self)?;
+                self.copy_home(&folder.join("home"))?;
+            }
         }
         Ok(json!(self.state()))
     }
@@ -231,8 +237,22 @@ impl Keeper {
     }
 }
 
+/// Ends a temporary sandbox, and this process, once its server has gone.
+fn retire(keeper: &Mutex<Keeper>, path: &Path) -> ! {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    // A worker of `--dev` may have started this keeper, and its shell outlives it.
+    let _alone = transient::await_disuse(path);
+    let mut keeper = keeper.lock();
+    // This comes before the slower stop, so that a server which starts at once finds the desktop.
+    let is_kept = temporary::keep_if_wanted(path);
+    keeper.stop();
+    if !is_kept {
+        transient::remove(path);
+    }
+    std::process::exit(0)
+}
+
 pub fn run(path: &Path, lifetime: Lifetime) -> Result<()> {
-    let temporary = lifetime == Lifetime::Temporary;
     // Out of the server's session, so that a signal meant for the server's group spares the clean-up.
     let _ = rustix::process::setsid();
     namespace::withhold_inherited_descriptors().doing("cannot list open files")?;
@@ -242,22 +262,15 @@ pub fn run(path: &Path, lifetime: Lifetime) -> Result<()> {
         return Ok(());
     }
     let listener = folder.listen(KEEPER_SOCKET).doing("cannot listen")?;
-    if temporary {
-        folder.discard_abandoned_siblings();
-    }
     let _ = std::fs::create_dir(folder.home());
     let mut keeper = Keeper { folder, desktop: None, cause: None, was_stopped_to_restore: false };
+    keeper.discard_partial_copy();
     let _ = ledger::finish_interrupted_restore(&mut keeper);
     let keeper = std::sync::Arc::new(Mutex::new(keeper));
-    if temporary {
-        let keeper = keeper.clone();
-        std::thread::spawn(move || {
-            let _ = io::copy(&mut io::stdin(), &mut io::sink());
-            let mut keeper = keeper.lock();
-            keeper.desktop = None;
-            keeper.folder.discard();
-            std::process::exit(0);
-        });
+    if lifetime == Lifetime::Temporary {
+        temporary::sweep(state_folder(path));
+        let (keeper, path) = (keeper.clone(), path.to_owned());
+        std::thread::spawn(move || retire(&keeper, &path));
     }
     // Desktops are started on this thread, which lives as long as the process, as --die-with-parent needs.
     for stream in listener.incoming().flatten() {

@@ -14,12 +14,13 @@ mod requirements;
 pub mod session;
 mod snapshots;
 mod sway;
+pub(crate) mod temporary;
 
 use crate::checkpoints::{Change, Tree};
 use crate::config::SandboxSettings;
-use crate::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, state_folder};
+use crate::folder::{self, AGENT_SOCKET, Folder, KEEPER_SOCKET, state_folder};
 use crate::paths::Paths;
-use crate::{Identity, Machine, Power, State, Stream, own_program, programs};
+use crate::{Identity, Machine, Power, State, Stream, own_program, programs, transient};
 use async_trait::async_trait;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
@@ -30,6 +31,7 @@ use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
+use temporary::Purpose;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStdin, Command};
 use tokio::sync::Mutex;
@@ -43,16 +45,28 @@ pub struct Sandbox {
     settings: SandboxSettings,
     folder: PathBuf,
     config_file: PathBuf,
-    is_built_in: bool,
-    /// The built-in sandbox's keeper ends when this pipe closes, however this process dies.
-    lifeline: Mutex<Option<ChildStdin>>,
+    is_temporary: bool,
+    lifeline: Mutex<Lifeline>,
+}
+
+/// A temporary sandbox ends once both have closed, which they do however this process dies.
+#[derive(Default)]
+struct Lifeline {
+    keepers_input: Option<ChildStdin>,
+    /// It also shows other servers that the folder is not abandoned, should its keeper be killed.
+    folder_in_use: Option<std::fs::File>,
 }
 
 impl Sandbox {
-    /// One that ends with the process that first uses it. `tag` names it among those.
-    pub fn temporary(name: &str, settings: SandboxSettings, tag: u64, paths: &Paths) -> Self {
-        let folder = paths.state.join("temporary").join(format!("{tag:016x}"));
-        Self::new(Identity { name: name.into(), ..Identity::default() }, settings, folder, paths)
+    /// One that ends with the processes that use it.
+    pub(crate) fn temporary(name: &str, settings: SandboxSettings, purpose: Purpose, paths: &Paths) -> Self {
+        let (identity, folder) =
+            (Identity { name: name.into(), ..Identity::default() }, temporary::folder_for(purpose, &paths.state));
+        let mut sandbox = Self::new(identity, settings, folder, paths);
+        let exception = if matches!(purpose, Purpose::StandIn) { "" } else { ", unless it has a kept checkpoint" };
+        let note = format!("this sandbox and its files are discarded when the server process ends{exception}");
+        sandbox.identity.facts.insert("note".into(), note.into());
+        sandbox
     }
 
     /// For one that several processes use.
@@ -77,10 +91,10 @@ impl Sandbox {
     }
 
     pub fn new(mut identity: Identity, settings: SandboxSettings, folder: PathBuf, paths: &Paths) -> Self {
-        let (facts, is_built_in) = (&mut identity.facts, identity.shared_as.is_none());
+        let (facts, is_temporary) = (&mut identity.facts, identity.shared_as.is_none());
         facts.insert("network".into(), settings.network.into());
         facts.insert("isolated".into(), settings.isolate.into());
-        facts.insert("temporary".into(), is_built_in.into());
+        facts.insert("temporary".into(), is_temporary.into());
         facts.extend(settings.display.facts());
         if !settings.mounts.is_empty() {
             facts.insert(
@@ -88,15 +102,12 @@ impl Sandbox {
                 json!(settings.mounts.iter().map(|mount| mount.to_string_lossy()).collect::<Vec<_>>()),
             );
         }
-        if is_built_in {
-            facts.insert("note".into(), "this sandbox and its files are discarded when the server process ends".into());
-        }
         Self {
             identity: Identity { kind: "sandbox", ..identity },
             settings,
             folder,
             config_file: paths.config_file.clone(),
-            is_built_in,
+            is_temporary,
             lifeline: Mutex::default(),
         }
     }
@@ -121,6 +132,10 @@ impl Sandbox {
     async fn order<T: DeserializeOwned>(&self, order: &Order) -> Result<T> {
         let mut lifeline = self.lifeline.lock().await;
         Folder::provide(&self.folder, &self.identity)?;
+        if self.is_temporary && lifeline.folder_in_use.is_none() {
+            let in_use = transient::hold(&self.folder).doing(format_args!("cannot write in {}", self.folder.display()));
+            lifeline.folder_in_use = Some(in_use?);
+        }
         let (began, mut keeper) = (Instant::now(), None::<tokio::process::Child>);
         loop {
             if let Some(reply) = self.tell_keeper(order).await? {
@@ -138,13 +153,13 @@ impl Sandbox {
                 command
                     .arg("keeper")
                     .arg(&self.folder)
-                    .args(self.is_built_in.then_some("--temporary"))
+                    .args(self.is_temporary.then_some("--temporary"))
                     .current_dir("/");
                 command
-                    .stdin(if self.is_built_in { Stdio::piped() } else { Stdio::null() })
+                    .stdin(if self.is_temporary { Stdio::piped() } else { Stdio::null() })
                     .stdout(Stdio::null())
                     .stderr(Stdio::null());
-                *lifeline =
+                lifeline.keepers_input =
                     keeper.insert(command.spawn().doing("cannot start the sandbox's keeper process")?).stdin.take();
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
@@ -187,6 +202,14 @@ impl Machine for Sandbox {
 
     async fn diagnose(&self) -> Vec<Check> {
         self.requirements().await
+    }
+
+    fn faults(&self) -> Vec<Check> {
+        folder::faults(&self.folder, &self.identity)
+    }
+
+    fn lasting_name(&self) -> Option<String> {
+        self.is_temporary.then(|| temporary::lasting_name(&self.folder)).flatten()
     }
 
     async fn checkpoints(&self, change: Change) -> Result<Tree> {

@@ -8,13 +8,15 @@ use crate::folder::remove_tree;
 use crate::programs::output_of;
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
+use deskglove_platform::linux::namespace;
 use deskglove_platform::linux::process::Frozen;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
+use std::{fs, io};
 
+const SHELF: &str = "checkpoints";
 const COPY_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 
 /// Keeps links, modes, holes and owners, and shares blocks where the file system can.
@@ -26,17 +28,32 @@ fn copy(from: &Path, to: &Path, is_exposed: bool) -> Result<()> {
         false => (Command::new("cp"), [from, to]),
     };
     copy.args(["--archive", "--reflink=auto", "--no-target-directory", "--"]).args(ends);
+    // Left running by a killed keeper, it would write into the copy that the next one makes.
+    namespace::end_with_this_thread(&mut copy);
     output_of(&mut copy, COPY_TIMEOUT).map(drop).inspect_err(|_| remove_tree(to))
+}
+
+/// The ids of the checkpoints in a sandbox's folder.
+pub(super) fn stored_in(folder: &Path) -> io::Result<Vec<String>> {
+    match fs::read_dir(folder.join(SHELF)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?.map(|entry| Ok(entry?.file_name().to_string_lossy().into())).collect(),
+    }
 }
 
 impl Keeper {
     fn shelf(&self) -> PathBuf {
-        self.folder.path.join("checkpoints")
+        self.folder.path.join(SHELF)
     }
 
     /// For a copy on its way in or out.
     fn scratch(&self) -> PathBuf {
         self.folder.path.join("scratch")
+    }
+
+    /// A keeper that was killed may have left one.
+    pub(super) fn discard_partial_copy(&self) {
+        remove_tree(&self.scratch());
     }
 
     pub(super) fn copy_home(&self, to: &Path) -> Result<()> {
@@ -55,9 +72,8 @@ impl Snapshots for Keeper {
     }
 
     fn stored(&mut self) -> Result<Vec<(String, bool)>> {
-        let name = |entry: std::io::Result<fs::DirEntry>| Ok((entry?.file_name().to_string_lossy().into(), false));
-        let list = || fs::create_dir_all(self.shelf()).and_then(|()| fs::read_dir(self.shelf())?.map(name).collect());
-        list().doing("cannot list the checkpoints")
+        let ids = fs::create_dir_all(self.shelf()).and_then(|()| stored_in(&self.folder.path));
+        Ok(ids.doing("cannot list the checkpoints")?.into_iter().map(|id| (id, false)).collect())
     }
 
     fn take(&mut self, id: &str, _: bool) -> Result<()> {

@@ -33,6 +33,8 @@ use deskglove_model::{Code, Error, Result};
 use hyperv::route;
 #[cfg(target_os = "linux")]
 use keeper::route;
+#[cfg(target_os = "linux")]
+pub(crate) use qemu::has_disk;
 use serde::de::DeserializeOwned;
 use std::path::{Path, PathBuf};
 
@@ -86,6 +88,11 @@ impl Machine for Vm {
     async fn diagnose(&self) -> Vec<Check> {
         let agent = self.agent_program(GuestSystem::OWN).err().map(|error| Check::from_error("agent file", error));
         route::host_checks(self).await.into_iter().chain(agent).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn faults(&self) -> Vec<Check> {
+        crate::folder::faults(&self.folder, &self.identity)
     }
 
     async fn checkpoints(&self, change: Change) -> Result<Tree> {

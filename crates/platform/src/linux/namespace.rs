@@ -1,4 +1,4 @@
-//! The two calls that a sandbox needs and no safe wrapper offers.
+//! The calls that a sandbox needs and no safe wrapper offers.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
@@ -13,6 +13,14 @@ pub fn owning_user_namespace(namespace: BorrowedFd) -> io::Result<OwnedFd> {
     }
     // SAFETY: the kernel has just created this descriptor, so nothing else owns it.
     Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+}
+
+/// Has the kernel kill the child when the thread that starts it ends.
+#[allow(unsafe_code)]
+pub fn end_with_this_thread(command: &mut std::process::Command) {
+    let ask = || Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?);
+    // SAFETY: between fork and exec this makes one system call, and neither allocates nor takes a lock.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, ask) };
 }
 
 /// Keeps descriptors that this process inherited, beyond the standard three, from reaching its children.

@@ -38,6 +38,17 @@ async fn take(context: &Context<'_>, keep: bool, label: &str) -> Result<Checkpoi
     context.desktop.take_checkpoint(name, |id| context.turn.checkpoints.lock().extend((!keep).then(|| id.into()))).await
 }
 
+/// For a desktop with a kept checkpoint. If it is the built-in sandbox, that makes it outlast its server.
+fn say_it_is_kept(json: &mut Value, context: &Context<'_>) {
+    let Some(name) = context.desktop.machine.lasting_name() else { return };
+    json["note"] = format!(
+        "when this server ends, the sandbox stays as the created desktop {}, with its files and checkpoints, unless no kept checkpoint is left",
+        quoted(&name)
+    )
+    .into();
+    json["kept_as"] = name.into();
+}
+
 #[derive(Deserialize, JsonSchema)]
 struct Which {
     /// From vm_checkpoints.
@@ -90,7 +101,7 @@ impl Definition for Take {
     const TITLE: &str = "Take a checkpoint";
     const ACCESS: Access = Access::Adds;
     const SET: Set = Set::Machine;
-    const RETURNS: &str = "`id`, `name`, `type` (`temp` or `keep`), `run_id`, `label`, `parent`, `kind`, `state`, `holds_memory`, `created_at`";
+    const RETURNS: &str = "`id`, `name`, `type` (`temp` or `keep`), `run_id`, `label`, `parent`, `kind`, `state`, `holds_memory`, `created_at`; for a kept one of the built-in sandbox also `kept_as` (the [created desktop](checkpoints.md#keeping-the-built-in-sandbox) that the sandbox becomes when its server ends) and `note`";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
     fn check(&self) -> Result<()> {
@@ -99,7 +110,11 @@ impl Definition for Take {
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let label = self.label.unwrap_or_else(|| jiff::ZonedDateTime::now().strftime("%H%M%S").to_string());
-        Ok(in_full(&take(context, self.keep, &label).await?).into())
+        let mut json = in_full(&take(context, self.keep, &label).await?);
+        if self.keep {
+            say_it_is_kept(&mut json, context);
+        }
+        Ok(json.into())
     }
 }
 
@@ -112,7 +127,7 @@ impl Definition for List {
     const TITLE: &str = "List checkpoints";
     const ACCESS: Access = Access::Looks;
     const SET: Set = Set::Machine;
-    const RETURNS: &str = "`vm`, `checkpoint_type`, `current_parent`, `checkpoints` (each with the fields of vm_checkpoint, `current`, and `children`, their ids; `type` may be `manual`)";
+    const RETURNS: &str = "`vm`, `checkpoint_type`, `current_parent`, `checkpoints` (each with the fields of vm_checkpoint, `current`, and `children`, their ids; `type` may be `manual`); `kept_as` and `note` as in vm_checkpoint";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
@@ -124,7 +139,11 @@ impl Definition for List {
             json
         };
         let checkpoints: Vec<_> = tree.checkpoints.iter().map(describe).collect();
-        Ok(json!({ "vm": context.desktop.name(), "checkpoint_type": tree.checkpoint_type, "current_parent": tree.current, "checkpoints": checkpoints }).into())
+        let mut json = json!({ "vm": context.desktop.name(), "checkpoint_type": tree.checkpoint_type, "current_parent": tree.current, "checkpoints": checkpoints });
+        if tree.checkpoints.iter().any(|checkpoint| Name::of(checkpoint).lasting != Type::Temp) {
+            say_it_is_kept(&mut json, context);
+        }
+        Ok(json.into())
     }
 }
 
@@ -133,7 +152,7 @@ impl Definition for List {
 pub struct Restore {
     #[serde(flatten)]
     which: Which,
-    /// First take a temporary checkpoint.
+    /// First take a kept checkpoint.
     #[serde(default)]
     save_current: bool,
 }
@@ -143,8 +162,7 @@ impl Definition for Restore {
     const TITLE: &str = "Restore a checkpoint";
     const ACCESS: Access = Access::Removes;
     const SET: Set = Set::Machine;
-    const RETURNS: &str =
-        "`vm`, `restored` and `saved_current` (each with `id`, `name`, `type`), `state`, `warning`, `next`";
+    const RETURNS: &str = "`vm`, `restored` and `saved_current` (each with `id`, `name`, `type`), `state`, `warning`, `next`; with `save_current`, `kept_as` and `note` as in vm_checkpoint";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
     fn check(&self) -> Result<()> {
@@ -154,7 +172,7 @@ impl Definition for Restore {
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let (desktop, tree) = (context.desktop, context.desktop.checkpoint_tree().await?);
         let wanted = self.which.find(&tree)?;
-        let saved = if self.save_current { Some(brief(&take(context, false, "before-restore").await?)) } else { None };
+        let saved = if self.save_current { Some(brief(&take(context, true, "before-restore").await?)) } else { None };
         desktop.restore(&wanted.id).await.map_err(|error| error.with("saved_current", &saved))?;
         let power = async || {
             desktop.machine.state().await.map(|state| state.power).map_err(|error| error.with("dispatched", true))
@@ -172,6 +190,9 @@ impl Definition for Restore {
         };
         let mut json = json!({ "vm": desktop.name(), "restored": brief(wanted), "state": state, "saved_current": saved, "next": next });
         put(&mut json, "warning", warning);
+        if self.save_current {
+            say_it_is_kept(&mut json, context);
+        }
         Ok(json.into())
     }
 }
@@ -190,7 +211,7 @@ impl Definition for Keep {
     const TITLE: &str = "Keep a checkpoint";
     const ACCESS: Access = Access::Starts;
     const SET: Set = Set::Machine;
-    const RETURNS: &str = "`id`, `name`, `type`";
+    const RETURNS: &str = "`id`, `name`, `type`; `kept_as` and `note` as in vm_checkpoint";
     const RETURNS_DESKTOP_TEXT: bool = false;
 
     fn check(&self) -> Result<()> {
@@ -211,7 +232,9 @@ impl Definition for Keep {
             id: checkpoint.id.clone(),
             name: checkpoints::name(run_id, true, self.label.as_deref().unwrap_or(label)),
         };
-        Ok(brief(context.desktop.machine.checkpoints(change).await?.get(&checkpoint.id)?).into())
+        let mut json = brief(context.desktop.machine.checkpoints(change).await?.get(&checkpoint.id)?);
+        say_it_is_kept(&mut json, context);
+        Ok(json.into())
     }
 }
 

@@ -25,6 +25,18 @@ pub fn with_facts(mut fields: Value, engine: &Engine, desktop: &Desktop) -> Valu
     fields
 }
 
+/// What is wrong with the files that the host stores for it, and with the record of its owner.
+fn faults(desktop: &Desktop, standing: Result<()>) -> Vec<Check> {
+    let of_the_owner = standing.err().map(|error| Check::from_error("owner", error));
+    desktop.machine.faults().into_iter().chain(of_the_owner).collect()
+}
+
+fn put_cause(fields: &mut Value, faults: Vec<Check>, why_it_stopped: Option<String>) {
+    let mut causes: Vec<_> = why_it_stopped.into_iter().chain(faults.into_iter().map(|fault| fault.detail)).collect();
+    causes.dedup();
+    put(fields, "cause", (!causes.is_empty()).then(|| causes.join("; ")));
+}
+
 /// Who may change it now.
 async fn add_standing(fields: &mut Value, Desktop { ownership, .. }: &Desktop, task: &Task) -> Result<()> {
     ownership.refresh().await?;
@@ -54,7 +66,7 @@ pub async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopSt
 pub struct List {}
 
 impl List {
-    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if vm_create made it; `cause` if it stopped by itself), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
+    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if it stays until vm_delete, with `created_as` if the config has taken its name; `cause` if it stopped by itself, or [something stored for it](desktops.md#damaged-state) is wrong), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
 
     pub async fn run(engine: &Engine, task: &Task) -> Result<Outcome> {
         engine.desktops.discover();
@@ -66,13 +78,12 @@ impl List {
         let describe = async |desktop: Arc<Desktop>| {
             let named = json!({ "name": desktop.name(), "id": desktop.name().to_lowercase(), "state": "unknown" });
             let (mut json, patience) = (with_facts(named, engine, &desktop), patience(&desktop));
-            // Where its record cannot be read, these stay unknown, and vm_status says why.
+            // Where its owner's record cannot be read, these stay unknown, and the cause says why.
             let standing = tokio::time::timeout(patience, add_standing(&mut json, &desktop, task));
-            if let (_, Ok(Ok(state))) = tokio::join!(standing, tokio::time::timeout(patience, desktop.machine.state()))
-            {
-                json["state"] = json!(state.power);
-                put(&mut json, "cause", state.cause);
-            }
+            let (standing, state) = tokio::join!(standing, tokio::time::timeout(patience, desktop.machine.state()));
+            let state = state.ok().and_then(Result::ok);
+            put(&mut json, "state", state.as_ref().map(|state| state.power));
+            put_cause(&mut json, faults(&desktop, standing.unwrap_or(Ok(()))), state.and_then(|state| state.cause));
             json
         };
         let vms = futures_util::future::join_all(engine.desktops.all().into_iter().map(describe)).await;
@@ -103,6 +114,7 @@ impl Definition for Status {
             desktop,
         );
         add_standing(&mut json, desktop, task).await?;
+        put_cause(&mut json, desktop.machine.faults(), None);
         match desktop.status().await {
             Ok(status) => add_status(&mut json, desktop, status).await?,
             Err(error) => {
@@ -135,7 +147,14 @@ impl Definition for Doctor {
     async fn run(self, context: &Context<'_>) -> Result<Outcome> {
         let desktop = context.desktop;
         let mut checks = desktop.machine.diagnose().await;
+        // A cluster that cannot be reached has failed a check already.
+        let is_reachable = checks.iter().all(|check| check.status != health::Status::Fail);
+        let refreshed = if is_reachable { desktop.ownership.refresh().await } else { Ok(()) };
+        checks.extend(faults(desktop, refreshed.and_then(|()| desktop.ownership.owner().map(drop))));
         match desktop.machine.state().await.map(|state| (state.power, state.cause, state.next)) {
+            Ok((power, Some(cause), _)) if checks.iter().any(|check| check.detail == cause) => {
+                checks.push(Check::ok("power", format!("{power}; nothing inside was checked")));
+            }
             Err(error) => checks.push(Check::from_error("power", error)),
             Ok((Power::Running, ..)) => match desktop.status().await {
                 Ok(_) => {

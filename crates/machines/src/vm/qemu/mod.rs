@@ -14,7 +14,7 @@ use crate::folder::Folder;
 use crate::hypervisor::{Hypervisor, Input, LiveDisks, Stop, Wire};
 use crate::image::Image;
 use crate::programs::{check_packages, is_installed};
-use crate::{Power, State};
+use crate::{Power, State, transient};
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
@@ -34,6 +34,10 @@ pub struct Qemu {
     settings: QemuSettings,
     folder: Folder,
     qmp: Option<Qmp>,
+}
+
+pub fn has_disk(folder: &Path) -> bool {
+    folder.join(disk::DISK_FILE).exists()
 }
 
 pub fn requirements(settings: &QemuSettings) -> Vec<Check> {
@@ -66,11 +70,13 @@ pub fn requirements(settings: &QemuSettings) -> Vec<Check> {
 impl Qemu {
     pub fn new(settings: QemuSettings, folder: &Path) -> Result<Self> {
         let mut qemu = Self { settings, folder: Folder::open(folder).doing("cannot open the VM's folder")?, qmp: None };
-        if ledger::is_restoring(folder) {
+        qemu.discard_partly_saved();
+        // A VM whose record cannot be read has no image here, and is opened only to be turned off.
+        if ledger::is_restoring(folder) && !qemu.settings.image.as_os_str().is_empty() {
             let _ = qemu.await_jobs();
+            // What goes wrong shows in the state and the tree.
+            let _ = ledger::finish_interrupted_restore(&mut qemu);
         }
-        // What goes wrong shows in the state and the tree.
-        let _ = ledger::finish_interrupted_restore(&mut qemu);
         Ok(qemu)
     }
 
@@ -113,6 +119,7 @@ impl Hypervisor for Qemu {
     }
 
     fn start(&mut self) -> Result<()> {
+        ledger::finish_interrupted_restore(self)?;
         match self.status()?.as_deref() {
             Some("suspended") => return self.ask("system_wakeup"),
             Some(_) => {}
@@ -167,6 +174,7 @@ impl Hypervisor for Qemu {
     }
 
     fn copy_into(&mut self, folder: &Path) -> Result<()> {
+        let _in_use = transient::join(folder).doing("cannot use the folder for the copy")?;
         let power = self.state()?.power;
         if matches!(power, Power::Off | Power::Saved) {
             self.image()?;

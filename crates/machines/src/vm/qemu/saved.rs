@@ -14,6 +14,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 const MEMORY_FILE: &str = "saved.memory";
+const PARTIAL_FILE: &str = "saved.part";
 const SAVED: &str = "saved";
 const TRANSFER_SOCKET: &str = "save.sock";
 
@@ -26,6 +27,11 @@ impl Qemu {
     pub(super) fn discard_saved(&self) -> Result<()> {
         if self.is_saved() { fs::remove_file(self.folder.path.join(MEMORY_FILE)) } else { Ok(()) }
             .doing("cannot discard the saved memory")
+    }
+
+    /// A keeper that was killed in the middle of a save leaves it.
+    pub(super) fn discard_partly_saved(&self) {
+        let _ = fs::remove_file(self.folder.path.join(PARTIAL_FILE));
     }
 
     pub(super) fn launch_from_saved(&mut self) -> Result<()> {
@@ -41,7 +47,7 @@ impl Qemu {
         self.wake_disk()?;
         let (listener, socket) =
             (self.folder.listen(TRANSFER_SOCKET).doing("cannot listen")?, self.folder.socket_path(TRANSFER_SOCKET));
-        let (part, qmp) = (folder.join(MEMORY_FILE).with_extension("part"), self.running()?);
+        let (part, qmp) = (folder.join(PARTIAL_FILE), self.running()?);
         let receive = || {
             let (source, mut file) = (listener.accept()?.0, File::create(&part)?);
             source.set_read_timeout(Some(SNAPSHOT_TIMEOUT))?;

@@ -1,0 +1,147 @@
+//! Folders that go once no process uses them, however those end: a copy on its way in or out, or a temporary sandbox.
+//!
+//! Each user holds a shared lock on a file in the folder, which the kernel releases even after SIGKILL.
+
+use crate::folder::{Folder, KEEPER_SOCKET, remove_tree};
+use crate::own_program;
+use deskglove_model::Result;
+use deskglove_model::error::IoContext;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const LOCK_FILE: &str = "in-use.lock";
+/// A process that only asks whether the folder is in use has the lock for a moment.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+/// A younger folder without a lock file may be about to get one.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+/// Keeps the folder for as long as the result is open. `None` for a folder that is not transient.
+pub fn join(folder: &Path) -> io::Result<Option<File>> {
+    let file = match File::open(folder.join(LOCK_FILE)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        file => file?,
+    };
+    let began = Instant::now();
+    while let Err(refusal) = file.try_lock_shared() {
+        if began.elapsed() > LOCK_TIMEOUT {
+            return Err(refusal.into());
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(Some(file))
+}
+
+/// As [`join`], and makes the folder transient if it is not yet.
+pub fn hold(folder: &Path) -> io::Result<File> {
+    if let Some(file) = join(folder)? {
+        return Ok(file);
+    }
+    // It is locked before it has its name, so that the folder never looks abandoned.
+    let file = tempfile::NamedTempFile::new_in(folder)?;
+    file.as_file().lock_shared()?;
+    match file.persist_noclobber(folder.join(LOCK_FILE)) {
+        Ok(file) => Ok(file),
+        Err(refusal) => join(folder)?.ok_or(refusal.error),
+    }
+}
+
+/// For a folder that has been moved to where it stays.
+pub fn make_lasting(folder: &Path) {
+    let _ = fs::remove_file(folder.join(LOCK_FILE));
+}
+
+/// Returns once the last user has gone, with a lock that keeps new ones out. `None` if there is no such folder by then.
+pub fn await_disuse(folder: &Path) -> Option<File> {
+    let path = folder.join(LOCK_FILE);
+    let file = File::open(&path).ok()?;
+    file.lock().ok()?;
+    (file.metadata().ok()?.ino() == path.metadata().ok()?.ino()).then_some(file)
+}
+
+/// The folder, claimed, if neither a user nor a keeper is left.
+pub fn abandoned(path: &Path) -> Option<Folder> {
+    let is_old = || Some(path.metadata().ok()?.modified().ok()?.elapsed().ok()? > ABANDONED_AFTER);
+    let is_unused = match File::open(path.join(LOCK_FILE)) {
+        Ok(file) => file.try_lock().is_ok(),
+        Err(error) => {
+            error.kind() == io::ErrorKind::NotFound && (path.join(KEEPER_SOCKET).exists() || is_old() == Some(true))
+        }
+    };
+    is_unused.then(|| Folder::open(path).ok()).flatten().filter(|folder| folder.claim() && !folder.is_gone())
+}
+
+/// The lock file goes last, so that a removal which is cut short leaves a folder that is known to be abandoned.
+pub fn remove(folder: &Path) {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let subfolders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    subfolders.for_each(|entry| remove_tree(&entry.path()));
+    remove_tree(folder);
+}
+
+/// Frees the path for new work. Returns `false` if a process uses what is there.
+pub fn take_back(path: &Path) -> bool {
+    let is_in_use = File::open(path.join(LOCK_FILE)).is_ok_and(|file| file.try_lock().is_err());
+    if !is_in_use {
+        remove(path);
+    }
+    !is_in_use
+}
+
+/// Removes an abandoned folder without holding up the caller.
+pub fn remove_aside(folder: Folder) {
+    let _ = std::thread::Builder::new().spawn(move || {
+        remove(&folder.path);
+        drop(folder);
+    });
+}
+
+fn start_sweeper(folder: &Path) -> Result<()> {
+    let mut command = Command::new(own_program()?);
+    // In a group of its own, it outlives a signal that is meant for the group of this process.
+    command.arg("sweeper").arg(folder).current_dir("/").env_remove("DESKGLOVE_TOKEN").process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut sweeper = command.spawn().doing("cannot start the sweeper process")?;
+    let _ = std::thread::Builder::new().spawn(move || sweeper.wait());
+    Ok(())
+}
+
+/// The work of the process that each [`Staging`] starts.
+pub fn run_sweeper(folder: &Path) {
+    if let Some(_alone) = await_disuse(folder) {
+        remove(folder);
+    }
+}
+
+/// A folder for work that is not whole yet. If this is dropped or its process is killed, a sweeper process removes the
+/// folder as soon as those who have joined it are done.
+pub struct Staging {
+    pub path: PathBuf,
+    _in_use: Option<File>,
+}
+
+impl Staging {
+    pub fn new(path: PathBuf) -> Result<Self> {
+        let made = Folder::create(&path).and_then(|()| hold(&path));
+        let prepared = made.doing(format_args!("cannot create {}", path.display()));
+        let in_use = prepared.and_then(|file| start_sweeper(&path).map(|()| file)).inspect_err(|_| remove(&path))?;
+        Ok(Self { path, _in_use: Some(in_use) })
+    }
+
+    /// Moves a folder that is to be removed to `path`. Only the move must work, so that a full disk can be cleared.
+    pub fn adopt(folder: &Path, path: PathBuf) -> io::Result<Self> {
+        let in_use = hold(folder).ok();
+        fs::rename(folder, &path)?;
+        let _ = start_sweeper(&path);
+        Ok(Self { path, _in_use: in_use })
+    }
+
+    /// Removes the folder before it returns.
+    pub fn discard(self) {
+        remove(&self.path);
+    }
+}
