@@ -22,6 +22,8 @@ pub trait Lease: Send + Sync {
     async fn read(&self) -> Result<Reading>;
     /// Returns `false`, and writes nothing, if another has written since `seen`.
     async fn write(&self, seen: &Reading, holder: Option<&str>, terms: &str) -> Result<bool>;
+    /// Completes "ask the user", for a lease whose terms are damaged.
+    fn how_to_remove(&self) -> String;
 }
 
 /// The same for two processes only if they see one folder through one kernel, and so see each other's file locks.

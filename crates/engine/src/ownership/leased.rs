@@ -1,7 +1,7 @@
 //! The record of a desktop that servers on other hosts reach. Each works on a copy, and squares that with the lease
 //! before a change, and every few seconds while it has the owner.
 
-use super::{Local, Owner, Ownership, Record};
+use super::{IfDamaged, Local, Owner, Ownership, Record};
 use deskglove_machines::lease::{DURATION, Lease, Reading, place_of};
 use deskglove_model::{Error, Result};
 use std::sync::{Arc, Weak};
@@ -69,10 +69,15 @@ impl Ownership {
     async fn try_exchange(
         &self,
         lease: &dyn Lease,
+        if_damaged: IfDamaged,
         change: &(impl Fn(&mut Record) -> Result<()> + Sync),
     ) -> Result<bool> {
         let reading = lease.read().await?;
-        let mut theirs: Record = serde_json::from_str(&reading.terms).unwrap_or_default();
+        let (mut theirs, is_damaged) = match Record::parse(reading.terms.as_bytes()) {
+            Ok(record) => (record, false),
+            Err(_) if if_damaged == IfDamaged::Replace => (Record::unlike_any_before(), true),
+            Err(error) => return Err(self.damaged("its lease", &error, &lease.how_to_remove())),
+        };
         theirs.owner.take_if(|owner| self.has_died(owner, &reading));
         let mut proposal = {
             let mut local = self.local.lock();
@@ -81,7 +86,7 @@ impl Ownership {
         };
         change(&mut proposal)?;
         let is_ours = self.is_ours(&proposal);
-        if proposal.essence() != theirs.essence() || (is_ours && reading.age >= RENEWAL) {
+        if is_damaged || proposal.essence() != theirs.essence() || (is_ours && reading.age >= RENEWAL) {
             proposal.owner.iter_mut().filter(|_| is_ours).for_each(|own| own.place = place_of(&self.registry.folder));
             let terms = serde_json::json!(proposal).to_string();
             if !lease.write(&reading, proposal.holder().map(|(_, server)| server), &terms).await? {
@@ -99,13 +104,14 @@ impl Ownership {
     /// Makes a change for all hosts, if the desktop has a lease. No other exchange starts while the result is kept.
     pub(super) async fn exchange(
         &self,
+        if_damaged: IfDamaged,
         change: impl Fn(&mut Record) -> Result<()> + Sync,
     ) -> Result<Option<MutexGuard<'_, ()>>> {
         let Some(lease) = self.machine.lease() else { return Ok(None) };
         self.registry.join()?;
         let turn = self.exchanging.lock().await;
         for _ in 0..WRITE_ATTEMPTS {
-            if self.try_exchange(lease, &change).await? {
+            if self.try_exchange(lease, if_damaged, &change).await? {
                 return Ok(Some(turn));
             }
         }
@@ -114,7 +120,7 @@ impl Ownership {
 
     /// Learns what servers on other hosts have changed, and tells them what this one has.
     pub async fn refresh(&self) -> Result<()> {
-        self.exchange(|_| Ok(())).await.map(drop)
+        self.exchange(IfDamaged::Refuse, |_| Ok(())).await.map(drop)
     }
 
     /// For a change that could not wait for the lease.
@@ -131,6 +137,88 @@ impl Ownership {
             record.release(|owner| owner.task_id == task_id);
             Ok(())
         };
-        self.exchange(release).await.map(drop)
+        self.exchange(IfDamaged::Refuse, release).await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Claimant, Registry};
+    use super::*;
+    use async_trait::async_trait;
+    use deskglove_machines::{Identity, Machine, Power, State, Stream};
+    use deskglove_model::Code;
+    use deskglove_model::health::Check;
+    use parking_lot::Mutex;
+
+    #[derive(Default)]
+    struct Leased {
+        identity: Identity,
+        terms: Mutex<String>,
+    }
+
+    #[async_trait]
+    impl Lease for Leased {
+        async fn read(&self) -> Result<Reading> {
+            Ok(Reading { terms: self.terms.lock().clone(), ..Reading::default() })
+        }
+
+        async fn write(&self, _: &Reading, _: Option<&str>, terms: &str) -> Result<bool> {
+            *self.terms.lock() = terms.into();
+            Ok(true)
+        }
+
+        fn how_to_remove(&self) -> String {
+            "to empty it".into()
+        }
+    }
+
+    #[async_trait]
+    impl Machine for Leased {
+        fn identity(&self) -> &Identity {
+            &self.identity
+        }
+
+        async fn state(&self) -> Result<State> {
+            Ok(Power::Off.into())
+        }
+
+        async fn start(&self) -> Result<()> {
+            unreachable!("ownership starts nothing")
+        }
+
+        async fn connect(&self) -> Result<Stream> {
+            unreachable!("ownership needs no agent")
+        }
+
+        async fn diagnose(&self) -> Vec<Check> {
+            Vec::new()
+        }
+
+        fn lease(&self) -> Option<&dyn Lease> {
+            Some(self)
+        }
+    }
+
+    #[tokio::test]
+    async fn only_a_person_replaces_a_damaged_lease() {
+        let (folder, machine) = (tempfile::tempdir().unwrap(), Arc::new(Leased::default()));
+        let on_server = |name: &str| {
+            let registry =
+                Registry { folder: folder.path().into(), server: name.into(), sign_of_life: Mutex::default() };
+            Ownership::new(machine.clone(), Arc::new(registry))
+        };
+        let (agents, persons) = (on_server("one.server"), on_server("two.server"));
+        for is_held in [true, false] {
+            *machine.terms.lock() = "{\"held\": tr".into();
+            let refusal = agents.claim(Claimant::Task("task")).await.err().unwrap();
+            assert!(refusal.reason.contains("damaged") && refusal.next.unwrap().ends_with("to empty it"));
+            assert_eq!(*machine.terms.lock(), "{\"held\": tr");
+
+            persons.set_held(is_held).await.unwrap();
+            let refusal = agents.claim(Claimant::Task("task")).await.err();
+            assert_eq!(refusal.map(|error| error.code), is_held.then_some(Code::HeldByUser));
+            assert_ne!(agents.era(), 0);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Only one task at a time may change a desktop, and none while a person holds it. Where several servers can reach it,
 //! that is in a file, or in a lease.
 
+mod file;
 mod leased;
 
 use deskglove_files::is_locked;
@@ -10,20 +11,17 @@ use deskglove_machines::paths::make_private_folder;
 use deskglove_model::error::IoContext;
 use deskglove_model::text::quoted;
 use deskglove_model::{Code, Error, Result};
+use file::RecordFile;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File};
-use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use std::{fs, io};
 use tempfile::NamedTempFile;
 use tokio::sync::Notify;
 
 const SERVER_SUFFIX: &str = ".server";
-const MAX_RECORD_BYTES: usize = 4096;
-/// A server holds a record's lock for microseconds, unless it was stopped just then.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 /// How soon a call hears of a hold that was taken through another server.
 const HOLD_POLL: Duration = Duration::from_millis(100);
 const LEASED_HOLD_POLL: Duration = Duration::from_secs(1);
@@ -103,7 +101,24 @@ struct Record {
     held: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum IfDamaged {
+    Refuse,
+    Replace,
+}
+
 impl Record {
+    /// A record is empty until it is first written.
+    fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
+        if bytes.is_empty() { Ok(Self::default()) } else { serde_json::from_slice(bytes) }
+    }
+
+    /// In place of a damaged one. Its counts are unknown, so the new ones void all that was seen.
+    fn unlike_any_before() -> Self {
+        let count = now_ms().unsigned_abs();
+        Self { changes: count, era: count, ..Self::default() }
+    }
+
     fn set_held(&mut self, held: bool) {
         (self.changes, self.held) = (self.changes + u64::from(self.held != held), held);
     }
@@ -177,37 +192,40 @@ impl Ownership {
 
     /// Hands `change` the record, and how many of its changes this server made.
     fn update<T>(&self, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Result<T> {
+        self.update_or(IfDamaged::Refuse, change)
+    }
+
+    fn update_or<T>(&self, if_damaged: IfDamaged, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Result<T> {
         let Local { record, own_changes, .. } = &mut *self.local.lock();
         let Some(path) = &self.file else { return Ok(change(record, own_changes)) };
-        let shared = || -> io::Result<T> {
-            let mut file = match File::options().read(true).write(true).create(true).truncate(false).open(path) {
-                // No server has claimed anything yet.
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    return Ok(change(&mut Record::default(), &mut 0));
-                }
-                file => file?,
-            };
-            let began = Instant::now();
-            while let Err(refusal) = file.try_lock() {
-                if began.elapsed() > LOCK_TIMEOUT {
-                    return Err(refusal.into());
-                }
-                std::thread::sleep(Duration::from_micros(200));
-            }
-            let stored: Record =
-                serde_json::from_slice(&deskglove_files::read_up_to(&file, MAX_RECORD_BYTES)?).unwrap_or_default();
-            let mut record = stored.clone();
-            record.owner.take_if(|owner| !self.registry.is_alive(&owner.server));
-            let outcome = change(&mut record, own_changes);
-            if record != stored {
-                let bytes = serde_json::to_vec(&record)?;
-                file.rewind().and_then(|()| file.write_all(&bytes)).and_then(|()| file.set_len(bytes.len() as u64))?;
-            }
-            // A child that is being started may share the descriptor for a moment.
-            let _ = file.unlock();
-            Ok(outcome)
+        let unusable = |error| Error::io(format_args!("cannot use {}", path.display()), &error);
+        let Some(file) = RecordFile::lock(path).map_err(unusable)? else {
+            // No server has claimed anything yet.
+            return Ok(change(&mut Record::default(), &mut 0));
         };
-        shared().doing(format_args!("cannot use {}", path.display()))
+        let stored = Record::parse(&file.content);
+        let mut record = match &stored {
+            Ok(record) => record.clone(),
+            Err(_) if if_damaged == IfDamaged::Replace => Record::unlike_any_before(),
+            Err(error) => return Err(self.damaged(&format!("{path:?}"), error, "to remove that file")),
+        };
+        record.owner.take_if(|owner| !self.registry.is_alive(&owner.server));
+        let outcome = change(&mut record, own_changes);
+        if stored.ok().as_ref() != Some(&record) {
+            file.write(&record).map_err(unusable)?;
+        }
+        Ok(outcome)
+    }
+
+    /// The record may have held a person's hold, so only a person may replace it.
+    fn damaged(&self, place: &str, error: &serde_json::Error, other_way_out: &str) -> Error {
+        let vm = quoted(self.desktop());
+        Error::failed(format!("who owns {vm} is unknown, since the record in {place} is damaged: {error}"))
+            .with("vm", self.desktop())
+            .next(format!(
+                "stop, since a person or another task may be using it; ask the user to take it over and hand it back \
+                 in deskglove's viewer, or {other_way_out}"
+            ))
     }
 
     pub fn is_task(&self, owner: &Owner, task_id: &str) -> bool {
@@ -240,15 +258,15 @@ impl Ownership {
         self.update(|record, _| record.held)
     }
 
-    /// Only the viewer's own route calls this. Pixels that were seen before go stale.
+    /// Only the viewer's own route calls this. Pixels that were seen before go stale, and a damaged record is replaced.
     pub async fn set_held(&self, held: bool) -> Result<()> {
         self.file.as_ref().map(|_| self.registry.join()).transpose()?;
         let hold = |record: &mut Record| {
             record.set_held(held);
             Ok(())
         };
-        let _turn = self.exchange(hold).await?;
-        self.update(|record, _| record.set_held(held))?;
+        let _turn = self.exchange(IfDamaged::Replace, hold).await?;
+        self.update_or(IfDamaged::Replace, |record, _| record.set_held(held))?;
         self.taken_over.notify_waiters();
         Ok(())
     }
@@ -300,7 +318,7 @@ impl Ownership {
 
     pub async fn claim(&self, claimant: Claimant<'_>) -> Result<Claim<'_>> {
         self.file.as_ref().map(|_| self.registry.join()).transpose()?;
-        let _turn = self.exchange(|record| self.take(record, claimant)).await?;
+        let _turn = self.exchange(IfDamaged::Refuse, |record| self.take(record, claimant)).await?;
         self.update(|record, own| {
             self.take(record, claimant)?;
             record.owner.iter_mut().filter(|_| claimant != Claimant::Person).for_each(|owner| owner.in_flight += 1);

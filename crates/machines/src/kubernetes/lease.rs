@@ -27,6 +27,10 @@ impl Lease for Pod {
         })
     }
 
+    fn how_to_remove(&self) -> String {
+        format!("to run `kubectl delete lease {}` in the desktop's namespace", self.name)
+    }
+
     async fn write(&self, seen: &Reading, holder: Option<&str>, terms: &str) -> Result<bool> {
         // Or a server that remembers a deleted pod would write over the Lease of its successor.
         if seen.terms.is_empty() && self.bound_to.is_some() && self.find().await?.is_none() {
