@@ -7,7 +7,6 @@
 compile_error!("deskglove runs on Linux and Windows");
 
 mod activity;
-mod app_log;
 mod budget;
 mod heap;
 mod hyperv_port;

@@ -1,9 +1,9 @@
 //! Starts a program, an installed app, a document or a URI.
 
+use super::app_log::AppLog;
 use super::apps::{app_command, find_app, installed_apps};
 use super::expand;
 use super::table::Family;
-use crate::app_log::AppLog;
 use crate::{LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
@@ -12,52 +12,26 @@ use freedesktop_desktop_entry::DesktopEntry;
 use std::ffi::OsString;
 
 use std::path::PathBuf;
-use std::process::Child;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 pub struct Launched {
     family: Family,
     exit_code: Arc<OnceLock<i32>>,
-    log: AppLog,
+    log: Arc<AppLog>,
 }
 
 pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Result<Launched> {
     let (program, args) = resolve(path, args, surroundings)?;
-    let log = AppLog::new()?;
-    let stream = || log.file().try_clone().doing("cannot share the app's log");
     let mark = Family::new_mark();
     let mut command = super::command(&program, surroundings, &mark)?;
-    let child = command
-        .args(args)
-        .stdout(stream()?)
-        .stderr(stream()?)
-        .spawn()
-        .doing(format_args!("cannot start {program:?}"))?;
+    let (log, output) = AppLog::start()?;
+    command.args(args).stdout(output.try_clone().doing("cannot share the app's log")?).stderr(output);
+    let mut child = command.spawn().doing(format_args!("cannot start {program:?}"))?;
     let launched =
         Launched { family: Family { leader: child.id(), mark, elevated: false }, exit_code: Arc::default(), log };
-    let (family, exit_code, log) = (launched.family.clone(), launched.exit_code.clone(), launched.log.clone());
-    std::thread::spawn(move || watch(child, &family, &exit_code, &log));
+    let exit_code = launched.exit_code.clone();
+    std::thread::spawn(move || exit_code.set(child.wait().map_or(-1, super::exit_code)));
     Ok(launched)
-}
-
-/// Reaps the child, and keeps its log bounded for as long as anything that it started runs.
-fn watch(mut child: Child, family: &Family, exit_code: &OnceLock<i32>, log: &AppLog) {
-    let mut pause = Duration::from_millis(5);
-    loop {
-        log.keep_bounded();
-        pause = match child.try_wait() {
-            Ok(None) => pause.mul_f32(1.2).min(Duration::from_millis(500)),
-            ended => {
-                let _ = exit_code.set(ended.ok().flatten().map_or(-1, super::exit_code));
-                if family.members().is_empty() {
-                    return;
-                }
-                Duration::from_secs(5)
-            }
-        };
-        std::thread::sleep(pause);
-    }
 }
 
 impl Started for Launched {

@@ -1,10 +1,10 @@
 //! Starts a program, an installed or packaged app, a document or a URI.
 
+use super::app_log::AppLog;
 use super::apps::{self, Entry, Way};
 use super::job::Job;
 use super::spawn::{Spawn, quoted};
 use super::{Process, expand, find_program, folder_for_cmd, system_folder, table, working_folder};
-use crate::app_log::AppLog;
 use crate::windows::bounded;
 use crate::windows::os::{Apartment, OsContext, OsResult, failure, own, size};
 use crate::windows::win32::Hwnd;

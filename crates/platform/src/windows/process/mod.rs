@@ -1,5 +1,6 @@
 //! Programs: finding, starting and ending them.
 
+mod app_log;
 mod apps;
 mod elevation;
 mod exec;

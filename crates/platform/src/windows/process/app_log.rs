@@ -14,13 +14,8 @@ pub struct AppLog(Arc<File>);
 
 impl AppLog {
     pub fn new() -> Result<Self> {
-        // Appending takes the right to shorten a file away on Windows, where all writers share one position anyway.
-        let file = if cfg!(windows) {
-            tempfile::tempfile()
-        } else {
-            tempfile::Builder::new().append(true).tempfile().map(|file| file.into_file())
-        };
-        Ok(Self(Arc::new(file.doing("cannot create the app's log")?)))
+        // Appending would take away the right to shorten the file, and all writers share one position anyway.
+        Ok(Self(Arc::new(tempfile::tempfile().doing("cannot create the app's log")?)))
     }
 
     pub fn file(&self) -> &File {
