@@ -48,6 +48,7 @@ impl Catalog {
             Some(Kind::Sandbox(own)) => Ok(Kind::Sandbox(SandboxSettings {
                 screen: own.screen,
                 display: own.display,
+                tmp_mb: own.tmp_mb,
                 ..self.plain_sandbox_settings()
             })),
             None if identity.kind == "sandbox" => Ok(Kind::Sandbox(self.plain_sandbox_settings())),

@@ -128,10 +128,14 @@ impl Catalog {
         })
     }
 
-    /// Unisolated only if the config's own `sandbox` is.
+    /// Unisolated only if the config's own `sandbox` is, whose `tmp_mb` it has too.
     pub fn plain_sandbox_settings(&self) -> SandboxSettings {
-        let isolate = !matches!(self.configured_kind("sandbox"), Some(Kind::Sandbox(own)) if !own.isolate);
-        SandboxSettings { isolate, network: !isolate, ..Default::default() }
+        match self.configured_kind("sandbox") {
+            Some(&Kind::Sandbox(SandboxSettings { isolate, tmp_mb, .. })) => {
+                SandboxSettings { isolate, network: !isolate, tmp_mb, ..Default::default() }
+            }
+            _ => SandboxSettings::default(),
+        }
     }
 
     /// A sandbox that ends with this process.

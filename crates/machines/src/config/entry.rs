@@ -17,6 +17,7 @@ pub struct Entry {
     network: Option<Spanned<bool>>,
     mounts: Option<Spanned<Vec<PathBuf>>>,
     isolate: Option<Spanned<bool>>,
+    tmp_mb: Option<Spanned<u32>>,
     command: Option<Spanned<Vec<String>>>,
     image: Option<Spanned<String>>,
     memory_mb: Option<Spanned<u32>>,
@@ -64,7 +65,7 @@ impl Entry {
         let of_a_pod = [span(&self.disk_gb), span(&self.deadline_minutes), span(&self.start_timeout_s)];
         let owners: [(&[_], &[_], _); 11] = [
             (&[span(&self.command)], &[Command], "the kind `command`"),
-            (&[span(&self.mounts), span(&self.isolate)], &[Sandbox], "a sandbox"),
+            (&[span(&self.mounts), span(&self.isolate), span(&self.tmp_mb)], &[Sandbox], "a sandbox"),
             (&[span(&self.display), span(&self.scale)], &[Sandbox, Kubernetes], "a sandbox or the kind `kubernetes`"),
             (
                 &[span(&self.screen), span(&self.network)],
@@ -139,6 +140,9 @@ impl Entry {
                         "with `isolate = false` the network cannot be taken away".into(),
                     ));
                 }
+                if let Some(size) = self.tmp_mb.as_ref().filter(|_| !isolate) {
+                    return Err(Problem(size.span(), "with `isolate = false` the sandbox uses the host's /tmp".into()));
+                }
                 let mounts = inner(self.mounts).iter().flatten().map(|mount| resolve(mount, folder)).collect();
                 Kind::Sandbox(SandboxSettings {
                     screen,
@@ -146,6 +150,7 @@ impl Entry {
                     network: inner(self.network).unwrap_or(!isolate),
                     mounts,
                     isolate,
+                    tmp_mb: within("tmp_mb", self.tmp_mb, TMP_MB)?.unwrap_or(USUAL_TMP_MB),
                 })
             }
             KindName::Qemu => {

@@ -9,6 +9,9 @@ const SCREEN_SIDES: RangeInclusive<u16> = 200..=8192;
 pub(super) const USUAL_SCREEN: (u16, u16) = (1280, 800);
 pub(super) const SCALES: RangeInclusive<f64> = 1.0..=4.0;
 pub const MEMORY_MB: RangeInclusive<u32> = 128..=1_048_576;
+pub(super) const USUAL_TMP_MB: u32 = 1024;
+/// `/tmp` must hold a new agent beside the old one.
+pub(super) const TMP_MB: RangeInclusive<u32> = 160..=1_048_576;
 pub const CPUS: RangeInclusive<u32> = 1..=128;
 pub(super) const DISK_GB: RangeInclusive<u32> = 1..=4096;
 pub(super) const DEADLINE_MINUTES: RangeInclusive<u32> = 1..=30 * 24 * 60;
@@ -61,11 +64,25 @@ pub struct SandboxSettings {
     /// Host paths that appear, read-only, under the same name inside.
     pub mounts: Vec<PathBuf>,
     pub isolate: bool,
+    /// The size of each folder that lies in memory.
+    #[serde(default = "usual_tmp_mb")]
+    pub tmp_mb: u32,
+}
+
+fn usual_tmp_mb() -> u32 {
+    USUAL_TMP_MB
 }
 
 impl Default for SandboxSettings {
     fn default() -> Self {
-        Self { screen: USUAL_SCREEN, display: Display::X11, network: false, mounts: Vec::new(), isolate: true }
+        Self {
+            screen: USUAL_SCREEN,
+            display: Display::X11,
+            network: false,
+            mounts: Vec::new(),
+            isolate: true,
+            tmp_mb: USUAL_TMP_MB,
+        }
     }
 }
 

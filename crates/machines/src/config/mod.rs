@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn every_setting_is_read() {
-        let text = "version = 1\n[vm.work]\nkind = 'sandbox'\nscreen = '800x600'\ndisplay = 'wayland'\nscale = 2\nnetwork = true\nmounts = ['../build']";
+        let text = "version = 1\n[vm.work]\nkind = 'sandbox'\nscreen = '800x600'\ndisplay = 'wayland'\nscale = 2\nnetwork = true\nmounts = ['../build']\ntmp_mb = 256";
         let config = Config::parse(text, Path::new("/project/config")).ok().unwrap();
         let settings = SandboxSettings {
             screen: (800, 600),
@@ -81,6 +81,7 @@ mod tests {
             network: true,
             mounts: vec!["/project/build".into()],
             isolate: true,
+            tmp_mb: 256,
         };
         assert_eq!(config.desktops, [("work".into(), Kind::Sandbox(settings))]);
     }
@@ -102,6 +103,8 @@ mod tests {
             ("[vm.a]\nkind = 'sandbox'\nscreen = '9x9'", "line 3:", "1280x800"),
             ("[vm.a]\nkind = 'local'\nnetwork = true", "line 3:", "only a sandbox"),
             ("[vm.a]\nkind = 'sandbox'\nisolate = false\nnetwork = false", "line 4:", "cannot be taken away"),
+            ("[vm.a]\nkind = 'sandbox'\ntmp_mb = 0", "line 3:", "from 160 to"),
+            ("[vm.a]\nkind = 'sandbox'\nisolate = false\ntmp_mb = 256", "line 4:", "the host's /tmp"),
             ("[vm.A]\nkind = 'local'\n[vm.a]\nkind = 'local'", "line 3:", "the same name"),
             ("[vm.a]\nkind = 'command'\ncommand = []", "line 1:", "needs a command"),
             ("[vm.a]\nkind = 'sandbox'\ncommand = ['x']", "line 3:", "only the kind `command`"),

@@ -125,7 +125,8 @@ impl Record {
                 "volumes": [
                     { "name": "desktop", "emptyDir": {} },
                     { "name": "tmp", "emptyDir": {} },
-                    { "name": "shm", "emptyDir": { "medium": "Memory" } },
+                    // It counts as the pod's memory, so without a size an app that fills it would end the pod.
+                    { "name": "shm", "emptyDir": { "medium": "Memory", "sizeLimit": format!("{}Mi", memory_mb / 2) } },
                 ],
             },
         })

@@ -222,7 +222,7 @@ impl Pod {
 
     fn launch(&self) -> Launch {
         let (screen, display) = (self.record.settings.screen, self.record.settings.display);
-        let settings = SandboxSettings { screen, display, network: true, mounts: Vec::new(), isolate: false };
+        let settings = SandboxSettings { screen, display, network: true, isolate: false, ..Default::default() };
         Launch { settings, program: manifest::PROGRAM.into() }
     }
 }

@@ -1,11 +1,13 @@
 //! What an isolated sandbox sees of the host: its programs and their settings, read-only, and nothing else.
 
 use crate::config::SandboxSettings;
-use crate::folder::{Folder, state_folder};
+use crate::folder::{Folder, remove_tree, state_folder};
+use crate::programs::output_of;
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 use std::{fs, io};
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/games";
@@ -15,6 +17,10 @@ const PROGRAM: &str = "/run/deskglove/deskglove";
 const MAPPED_ID: u32 = 1000;
 /// Root's sandboxes really run as `nobody`. Mapped, they would still own root's files.
 pub const NOBODY: u32 = 65534;
+/// The size of an empty folder that hides another.
+const COVER_BYTES: &str = "65536";
+const TEMPORARY_FOLDERS: &str = "tmp";
+pub const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const SYSTEM: [&str; 13] = [
     "/usr",
     "/bin",
@@ -91,19 +97,48 @@ pub fn probe() -> Command {
     command
 }
 
+/// bubblewrap can since its version 0.7, unless it is installed setuid.
+pub fn can_size_tmpfs() -> bool {
+    let mut command = namespaces_and_system();
+    output_of(command.args(["--size", COVER_BYTES, "--tmpfs", "/tmp", "true"]), PROBE_TIMEOUT).is_ok()
+}
+
+/// Without a size they lie on the disk, since a tmpfs could take half of the host's memory.
+fn add_temporary_folders(command: &mut Command, folder: &Folder, size_mb: Option<u32>) -> io::Result<()> {
+    remove_temporary_folders(folder);
+    for (number, inside) in ["/tmp", "/var/tmp", "/dev/shm"].into_iter().enumerate() {
+        if let Some(size_mb) = size_mb {
+            command.args(["--perms", "1777", "--size", &(u64::from(size_mb) << 20).to_string(), "--tmpfs", inside]);
+        } else {
+            let outside = folder.path.join(TEMPORARY_FOLDERS).join(number.to_string());
+            fs::create_dir_all(&outside)?;
+            fs::set_permissions(&outside, fs::Permissions::from_mode(0o1777))?;
+            add(command, [&"--bind", &outside, &inside]);
+        }
+    }
+    Ok(())
+}
+
+/// Only while the sandbox is off.
+pub fn remove_temporary_folders(folder: &Folder) {
+    remove_tree(&folder.path.join(TEMPORARY_FOLDERS));
+}
+
 /// Runs `program`, whose arguments the caller adds, inside the sandbox.
 pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> io::Result<Command> {
     let mut command = namespaces_and_system();
-    for shared in ["/tmp", "/var/tmp", "/dev/shm"] {
-        command.args(["--perms", "1777", "--tmpfs", shared]);
-    }
+    let sizes = can_size_tmpfs();
+    add_temporary_folders(&mut command, folder, sizes.then_some(settings.tmp_mb))?;
+    let cover = |command: &mut Command, path: &Path| {
+        command.args(sizes.then_some(["--size", COVER_BYTES]).into_iter().flatten()).arg("--tmpfs").arg(path);
+    };
     command.args(["--perms", "1777", "--dir", "/tmp/.X11-unix"]);
     // The user's home or our state may lie under a system folder such as /opt.
     let state = state_folder(&folder.path).canonicalize()?;
     let private = [std::env::home_dir(), Some(state.clone())];
     for path in private.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
         if SYSTEM.iter().any(|system| path.starts_with(system) && path != Path::new(system)) {
-            add(&mut command, [&"--tmpfs", &path]);
+            cover(&mut command, &path);
         }
     }
     replace_identity_files(&mut command, folder)?;
@@ -118,10 +153,11 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
         add(&mut command, [&"--ro-bind", &source, &target]);
         // Read-only does not close a socket, and a keeper's takes orders to start anything.
         if let Ok(below) = state.strip_prefix(source.canonicalize()?) {
-            add(&mut command, [&"--tmpfs", &target.join(below)]);
+            cover(&mut command, &target.join(below));
         }
     }
-    command.args(["--remount-ro", "/"]).env("HOME", HOME).env("USER", "sandbox").arg(PROGRAM);
+    // Both lie in memory. The devices are mounts of their own, and stay writable.
+    command.args(["--remount-ro", "/", "--remount-ro", "/dev"]).env("HOME", HOME).env("USER", "sandbox").arg(PROGRAM);
     Ok(command)
 }
 

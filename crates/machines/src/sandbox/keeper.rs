@@ -188,6 +188,7 @@ impl Keeper {
 
     pub fn stop(&mut self) {
         (self.desktop, self.cause) = (None, None);
+        bubblewrap::remove_temporary_folders(&self.folder);
     }
 
     fn change(&mut self, change: &Change, launch: &Launch) -> Result<Tree> {

@@ -23,7 +23,7 @@ use crate::paths::Paths;
 use crate::{Identity, Machine, Power, State, Stream, own_program, programs, transient};
 use async_trait::async_trait;
 use deskglove_model::error::IoContext;
-use deskglove_model::health::Check;
+use deskglove_model::health::{Check, Status};
 use deskglove_model::{Code, Error, Result};
 use keeper::{Launch, Order};
 use serde::de::DeserializeOwned;
@@ -95,6 +95,7 @@ impl Sandbox {
         facts.insert("network".into(), settings.network.into());
         facts.insert("isolated".into(), settings.isolate.into());
         facts.insert("temporary".into(), is_temporary.into());
+        facts.extend(settings.isolate.then(|| ("tmp_mb".into(), settings.tmp_mb.into())));
         facts.extend(settings.display.facts());
         if !settings.mounts.is_empty() {
             facts.insert(
@@ -201,7 +202,11 @@ impl Machine for Sandbox {
     }
 
     async fn diagnose(&self) -> Vec<Check> {
-        self.requirements().await
+        let mut checks = self.requirements().await;
+        if self.settings.isolate && checks.iter().all(|check| check.status != Status::Fail) {
+            checks.push(requirements::temporary_folders(&self.settings).await);
+        }
+        checks
     }
 
     fn faults(&self) -> Vec<Check> {

@@ -5,9 +5,6 @@ use crate::config::{Display, SandboxSettings};
 use crate::programs;
 use deskglove_model::health::{Check, Status};
 use std::path::Path;
-use std::time::Duration;
-
-const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 fn has_program(name: &str) -> bool {
     which::which_in(name, Some(bubblewrap::PATH), "/").is_ok()
@@ -51,13 +48,22 @@ pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path, s
     checks
 }
 
+/// For a sandbox whose namespaces work.
+pub async fn temporary_folders(settings: &SandboxSettings) -> Check {
+    if tokio::task::spawn_blocking(bubblewrap::can_size_tmpfs).await.unwrap_or_default() {
+        return Check::ok("tmp", format!("/tmp, /var/tmp and /dev/shm each hold up to {} MiB", settings.tmp_mb));
+    }
+    let detail = "this bubblewrap cannot limit /tmp, /var/tmp and /dev/shm, so they lie on the disk, without a limit";
+    Check::warn("tmp", detail, "install bubblewrap 0.7 or later, without setuid")
+}
+
 async fn isolation(name: &str, settings: &SandboxSettings, config_file: &Path) -> Check {
     if !settings.isolate {
         let detail = "switched off: this sandbox's apps can reach the user's files and network";
         return Check::warn("isolation", detail, format!("remove `isolate = false` from {}", config_file.display()));
     }
     let probe = tokio::process::Command::from(bubblewrap::probe()).kill_on_drop(true).output();
-    let cause = match tokio::time::timeout(PROBE_TIMEOUT, probe).await {
+    let cause = match tokio::time::timeout(bubblewrap::PROBE_TIMEOUT, probe).await {
         Ok(Ok(output)) if output.status.success() => return Check::ok("isolation", "namespaces work"),
         Ok(Ok(output)) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
         Ok(Err(error)) => error.to_string(),

@@ -66,7 +66,7 @@ pub async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopSt
 pub struct List {}
 
 impl List {
-    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if it stays until vm_delete, with `created_as` if the config has taken its name; `cause` if it stopped by itself, or [something stored for it](desktops.md#damaged-state) is wrong), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
+    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `tmp_mb`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if it stays until vm_delete, with `created_as` if the config has taken its name; `cause` if it stopped by itself, or [something stored for it](desktops.md#damaged-state) is wrong), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
 
     pub async fn run(engine: &Engine, task: &Task) -> Result<Outcome> {
         engine.desktops.discover();
