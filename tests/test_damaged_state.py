@@ -1,10 +1,12 @@
 """Stored files that are damaged, or of a newer format. Each is named, and nothing that it describes is lost."""
 
 import json
+import shutil
 import subprocess
 
+import psutil
 import pytest
-from harness import BINARY, HttpServer, Server, environment, eventually, sandbox_processes, tree_of
+from harness import BINARY, HttpServer, Server, environment, eventually, is_alive, sandbox_processes, tree_of
 
 DAMAGES = {
     "cut short": (lambda text: text[: len(text) * 3 // 4], "is damaged"),
@@ -86,6 +88,36 @@ def test_a_desktop_without_a_record_is_listed(made):
     made("vm_turn_off")
     eventually(lambda: not sandbox_processes(made.home))
     assert (made.folder / "home" / "letter").exists()
+
+
+def test_a_vm_with_a_bad_record_can_be_turned_off(home):
+    if not (shutil.which("qemu-img") and shutil.which("qemu-system-x86_64")):
+        pytest.skip("QEMU is not installed")
+    # No system is on the disk, so QEMU runs and nothing boots.
+    subprocess.run(["qemu-img", "create", "-q", "-f", "qcow2", home / "empty.qcow2", "1M"], check=True)
+    config = '[vm.model]\nkind = "qemu"\nimage = "empty.qcow2"\nmemory_mb = 128\ncpus = 1\nkvm = false\n'
+    (home / "config.toml").write_text(config)
+    folder = home / "state" / "created" / "made"
+    with Server(home, vm="made") as server:
+        server("vm_create", **{"from": "model"})
+        assert server.attempt("vm_start", timeout_ms=0)["state"] == "running"
+        everyone = psutil.process_iter(["name", "cwd"])
+        (qemu,) = (one for one in everyone if one.info["cwd"] == str(folder) and "qemu" in one.info["name"])
+        try:
+            server("vm_create", vm="copy", **{"from": "made"})
+            whole = damage(folder / "desktop.json", lambda _: "")
+            entry = listed(server)["made"]
+            assert (entry["kind"], entry["state"]) == ("qemu", "running") and "is damaged" in entry["cause"]
+            assert server("vm_turn_off")["state"] == "off" and not is_alive(qemu)
+        finally:
+            if is_alive(qemu):
+                qemu.kill()
+        server.refused("not_allowed", "vm_delete")
+        (folder / "desktop.json").write_text(whole)
+        assert server("vm_checkpoint")["state"] == "off"
+        for name in ["made", "copy"]:
+            server("vm_delete", vm=name)
+        assert not list(folder.parent.iterdir())
 
 
 @pytest.mark.parametrize(("how", "cause"), DAMAGES.values(), ids=DAMAGES)

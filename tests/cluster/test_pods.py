@@ -183,6 +183,26 @@ def test_one_task_owns_a_desktop_across_hosts(namespace, serve):
     assert namespace.shell("one", "cat order").split() == ["first", "second", "third"]
 
 
+def test_a_damaged_lease_or_record_is_named(namespace, serve):
+    server = started(serve())
+    server("vm_end_turn")
+    namespace.kubectl("annotate", "--overwrite", "lease", "deskglove-one", "deskglove/terms={")
+    refusal = server.refused("failed", "vm_exec", command="touch intruded")
+    assert "kubectl delete lease deskglove-one" in refusal["next"]
+    namespace.kubectl("delete", "lease", "deskglove-one")
+    assert "intruded" not in server.shell("ls")
+
+    namespace.kubectl("annotate", "--overwrite", "pod", "deskglove-one", "deskglove/desktop={")
+    (listed,) = (vm for vm in serve("there")("vm_list")["vms"] if vm["name"] == "one")
+    assert "damaged" in listed["cause"]
+
+
+def test_a_full_dev_shm_does_not_end_the_pod(namespace, serve):
+    server = started(serve())
+    assert "No space" in server("vm_exec", command="cat /dev/zero > /dev/shm/full")["stderr"]
+    assert namespace.shell("one", "rm /dev/shm/full; echo alive") == "alive\n"
+
+
 def test_of_servers_that_claim_at_once_one_wins(namespace, serve):
     servers = [serve(f"host-{number}") for number in range(4)]
     started(servers[0])("vm_end_turn")

@@ -11,7 +11,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 const LOCK_FILE: &str = "in-use.lock";
@@ -100,14 +100,12 @@ pub fn remove_aside(folder: Folder) {
     });
 }
 
-fn start_sweeper(folder: &Path) -> Result<()> {
+fn start_sweeper(folder: &Path) -> Result<Child> {
     let mut command = Command::new(own_program()?);
     // In a group of its own, it outlives a signal that is meant for the group of this process.
     command.arg("sweeper").arg(folder).current_dir("/").env_remove("DESKGLOVE_TOKEN").process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut sweeper = command.spawn().doing("cannot start the sweeper process")?;
-    let _ = std::thread::Builder::new().spawn(move || sweeper.wait());
-    Ok(())
+    command.spawn().doing("cannot start the sweeper process")
 }
 
 /// The work of the process that each [`Staging`] starts.
@@ -122,26 +120,40 @@ pub fn run_sweeper(folder: &Path) {
 pub struct Staging {
     pub path: PathBuf,
     _in_use: Option<File>,
+    sweeper: Option<Child>,
 }
 
 impl Staging {
     pub fn new(path: PathBuf) -> Result<Self> {
-        let made = Folder::create(&path).and_then(|()| hold(&path));
-        let prepared = made.doing(format_args!("cannot create {}", path.display()));
-        let in_use = prepared.and_then(|file| start_sweeper(&path).map(|()| file)).inspect_err(|_| remove(&path))?;
-        Ok(Self { path, _in_use: Some(in_use) })
+        let prepare = || {
+            let in_use = Folder::create(&path).and_then(|()| hold(&path));
+            Ok((in_use.doing(format_args!("cannot create {}", path.display()))?, start_sweeper(&path)?))
+        };
+        let (in_use, sweeper) = prepare().inspect_err(|_| remove(&path))?;
+        Ok(Self { path, _in_use: Some(in_use), sweeper: Some(sweeper) })
     }
 
     /// Moves a folder that is to be removed to `path`. Only the move must work, so that a full disk can be cleared.
     pub fn adopt(folder: &Path, path: PathBuf) -> io::Result<Self> {
         let in_use = hold(folder).ok();
         fs::rename(folder, &path)?;
-        let _ = start_sweeper(&path);
-        Ok(Self { path, _in_use: in_use })
+        Ok(Self { sweeper: start_sweeper(&path).ok(), path, _in_use: in_use })
     }
 
     /// Removes the folder before it returns.
-    pub fn discard(self) {
+    pub fn discard(mut self) {
         remove(&self.path);
+        // A process that still writes there may have kept it from going.
+        if let Some(mut sweeper) = self.sweeper.take_if(|_| !self.path.exists()) {
+            let _ = sweeper.kill().and_then(|()| sweeper.wait());
+        }
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if let Some(mut sweeper) = self.sweeper.take() {
+            let _ = std::thread::Builder::new().spawn(move || sweeper.wait());
+        }
     }
 }

@@ -49,8 +49,8 @@ impl Catalog {
         match entry.settings {
             Ok(settings) => self.machine(identity, &settings, entry.folder),
             Err(cause) => {
-                let machine = self.machine(identity, &settings_to_reach(&entry.folder), entry.folder)?;
-                Some(Arc::new(Unusable::new(machine, cause)))
+                let machine = self.machine(identity, &settings_to_reach(&entry.folder), entry.folder.clone())?;
+                Some(Arc::new(Unusable::new(machine, &entry.folder, cause)))
             }
         }
     }

@@ -25,9 +25,15 @@ pub fn settings_to_reach(folder: &Path) -> Kind {
 }
 
 impl Unusable {
-    pub fn new(machine: Arc<dyn Machine>, cause: Error) -> Self {
+    pub fn new(machine: Arc<dyn Machine>, folder: &Path, cause: Error) -> Self {
+        let has_started = folder.join("home").exists() || crate::vm::has_disk(folder);
+        let kind = if has_started { machine.identity().kind } else { "unknown" };
         let facts = [("created".into(), true.into()), ("cause".into(), cause.reason.as_str().into())];
-        Self { identity: Identity { facts: facts.into_iter().collect(), ..machine.identity().clone() }, machine, cause }
+        Self {
+            identity: Identity { kind, facts: facts.into_iter().collect(), ..machine.identity().clone() },
+            machine,
+            cause,
+        }
     }
 }
 

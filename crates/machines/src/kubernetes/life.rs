@@ -67,7 +67,7 @@ impl Cluster {
         let mut filter = ListParams::default().labels(&format!("{MANAGED_BY}=deskglove,{ORIGIN}!=scenario"));
         filter.field_selector = only.map(|name| format!("metadata.name={}", manifest::pod_name(name)));
         let desktop = |pod: Value| {
-            let (record, metadata) = (Record::of(&pod)?, &pod["metadata"]);
+            let (record, metadata) = (Record::of(&pod).or_else(|| Record::in_place_of(&pod))?, &pod["metadata"]);
             let is_there =
                 metadata["name"] == manifest::pod_name(&record.name) && metadata["deletionTimestamp"].is_null();
             is_there.then(|| (record, manifest::uid(&pod).into()))

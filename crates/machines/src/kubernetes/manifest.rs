@@ -15,6 +15,7 @@ const RECORD: &str = "deskglove/desktop";
 const FORMAT_VERSION: u32 = 1;
 /// As in the image.
 const USER: u32 = 1000;
+const POD_PREFIX: &str = "deskglove-";
 const MAX_STEM_CHARS: usize = 40;
 const QUOTED_CHARS: usize = 1000;
 const IMAGE_ADVICE: &str = "ask the user to check `image` in the config; `deskglove image build --oci` makes one";
@@ -53,8 +54,8 @@ pub fn pod_name(desktop: &str) -> String {
     let desktop = desktop.to_lowercase();
     let stem = prefix(&desktop, MAX_STEM_CHARS).replace(|c: char| !c.is_ascii_alphanumeric(), "-");
     match stem == desktop && !stem.ends_with('-') {
-        true => format!("deskglove-{stem}"),
-        false => format!("deskglove-{stem}-{}", &deskglove_files::hash_of(desktop)[..8]),
+        true => format!("{POD_PREFIX}{stem}"),
+        false => format!("{POD_PREFIX}{stem}-{}", &deskglove_files::hash_of(desktop)[..8]),
     }
 }
 
@@ -72,6 +73,15 @@ impl Record {
         let stored: Value = serde_json::from_str(pod["metadata"]["annotations"][RECORD].as_str()?).ok()?;
         let is_known = stored["format_version"] == FORMAT_VERSION;
         serde_json::from_value::<Self>(stored).ok().filter(|record| is_known && check_name(&record.name).is_ok())
+    }
+
+    /// For a pod of ours whose record is damaged or of a later format, so that it is listed. Each use of it is refused.
+    pub fn in_place_of(pod: &Value) -> Option<Self> {
+        let stored = serde_json::from_str::<Value>(pod["metadata"]["annotations"][RECORD].as_str().unwrap_or_default());
+        let stated = stored.ok().and_then(|stored| stored["name"].as_str().map(str::to_owned));
+        let of_the_pod = || Some(pod["metadata"]["name"].as_str()?.strip_prefix(POD_PREFIX)?.to_owned());
+        let name = stated.filter(|name| check_name(name).is_ok()).or_else(of_the_pod)?;
+        Some(Self { name, origin: Origin::Created, settings: PodSettings::new("unknown".into()) })
     }
 
     pub fn manifest(&self, pod: &str) -> Value {
@@ -184,6 +194,17 @@ pub fn never_ran(why: &str) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pod_whose_record_cannot_be_read_keeps_its_name() {
+        let record = Record { name: "Work".into(), origin: Origin::Created, settings: PodSettings::new("a".into()) };
+        let mut pod = record.manifest(&pod_name("Work"));
+        for (stored, name) in [(r#"{"format_version": 2, "name": "Work"}"#, "Work"), ("{", "work")] {
+            pod["metadata"]["annotations"][RECORD] = stored.into();
+            assert!(Record::of(&pod).is_none());
+            assert_eq!(Record::in_place_of(&pod).unwrap().name, name);
+        }
+    }
 
     #[test]
     fn each_desktop_name_gives_a_valid_pod_name_of_its_own() {

@@ -132,8 +132,8 @@ impl Pod {
         let pod = self.cluster.get(Resource::Pods, &self.name).await?;
         let pod = pod.filter(|pod| self.bound_to.as_ref().is_none_or(|uid| uid == manifest::uid(pod)));
         if pod.as_ref().is_some_and(|pod| Record::of(pod).is_none()) {
-            return Err(Error::failed(format!("the pod {} is no desktop, or one of a later deskglove", self.name))
-                .next("ask the user to upgrade deskglove, or to give this desktop another name"));
+            return Err(Error::failed(format!("the pod {} is no desktop, or its record is damaged or of a later deskglove", self.name))
+                .next("ask the user to upgrade deskglove, to give this desktop another name, or to delete the pod with kubectl"));
         }
         self.was_seen.fetch_or(pod.is_some(), Ordering::Relaxed);
         Ok(pod)

@@ -38,8 +38,12 @@ async fn take(context: &Context<'_>, keep: bool, label: &str) -> Result<Checkpoi
     context.desktop.take_checkpoint(name, |id| context.turn.checkpoints.lock().extend((!keep).then(|| id.into()))).await
 }
 
-/// For a desktop with a kept checkpoint. If it is the built-in sandbox, that makes it outlast its server.
-fn say_it_is_kept(json: &mut Value, context: &Context<'_>) {
+/// For a desktop with a kept checkpoint. If it is the built-in sandbox, that makes it outlast its server, while a pod ends regardless.
+fn say_how_long_it_lasts(json: &mut Value, context: &Context<'_>) {
+    if let Some(minutes) = context.desktop.identity().facts.get("deadline_minutes") {
+        let end = format!("at the latest {minutes} minutes after it was made");
+        json["note"] = format!("checkpoints go with the pod, {end}; call vm_pull for what must stay").into();
+    }
     let Some(name) = context.desktop.machine.lasting_name() else { return };
     json["note"] = format!(
         "when this server ends, the sandbox stays as the created desktop {}, with its files and checkpoints, unless no kept checkpoint is left",
@@ -112,7 +116,7 @@ impl Definition for Take {
         let label = self.label.unwrap_or_else(|| jiff::ZonedDateTime::now().strftime("%H%M%S").to_string());
         let mut json = in_full(&take(context, self.keep, &label).await?);
         if self.keep {
-            say_it_is_kept(&mut json, context);
+            say_how_long_it_lasts(&mut json, context);
         }
         Ok(json.into())
     }
@@ -141,7 +145,7 @@ impl Definition for List {
         let checkpoints: Vec<_> = tree.checkpoints.iter().map(describe).collect();
         let mut json = json!({ "vm": context.desktop.name(), "checkpoint_type": tree.checkpoint_type, "current_parent": tree.current, "checkpoints": checkpoints });
         if tree.checkpoints.iter().any(|checkpoint| Name::of(checkpoint).lasting != Type::Temp) {
-            say_it_is_kept(&mut json, context);
+            say_how_long_it_lasts(&mut json, context);
         }
         Ok(json.into())
     }
@@ -191,7 +195,7 @@ impl Definition for Restore {
         let mut json = json!({ "vm": desktop.name(), "restored": brief(wanted), "state": state, "saved_current": saved, "next": next });
         put(&mut json, "warning", warning);
         if self.save_current {
-            say_it_is_kept(&mut json, context);
+            say_how_long_it_lasts(&mut json, context);
         }
         Ok(json.into())
     }
@@ -233,7 +237,7 @@ impl Definition for Keep {
             name: checkpoints::name(run_id, true, self.label.as_deref().unwrap_or(label)),
         };
         let mut json = brief(context.desktop.machine.checkpoints(change).await?.get(&checkpoint.id)?);
-        say_it_is_kept(&mut json, context);
+        say_how_long_it_lasts(&mut json, context);
         Ok(json.into())
     }
 }

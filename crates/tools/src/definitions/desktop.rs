@@ -31,8 +31,8 @@ fn faults(desktop: &Desktop, standing: Result<()>) -> Vec<Check> {
     desktop.machine.faults().into_iter().chain(of_the_owner).collect()
 }
 
-fn put_cause(fields: &mut Value, faults: Vec<Check>, why_it_stopped: Option<String>) {
-    let mut causes: Vec<_> = why_it_stopped.into_iter().chain(faults.into_iter().map(|fault| fault.detail)).collect();
+fn put_cause(fields: &mut Value, faults: Vec<Check>, of_its_state: Option<String>) {
+    let mut causes: Vec<_> = of_its_state.into_iter().chain(faults.into_iter().map(|fault| fault.detail)).collect();
     causes.dedup();
     put(fields, "cause", (!causes.is_empty()).then(|| causes.join("; ")));
 }
@@ -66,7 +66,7 @@ pub async fn add_status(fields: &mut Value, desktop: &Desktop, status: DesktopSt
 pub struct List {}
 
 impl List {
-    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `tmp_mb`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if it stays until vm_delete, with `created_as` if the config has taken its name; `cause` if it stopped by itself, or [something stored for it](desktops.md#damaged-state) is wrong), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
+    pub const RETURNS: &str = "`vms` (each with `name`, `id`, `state`, `kind`, `input_allowed`, and `owner` and `held_by_user` as in vm_status; a sandbox also `network`, `isolated`, `temporary`, `tmp_mb`, `mounts`; a pod also `pod`, `image`, `deadline_minutes`; `created` if it stays until vm_delete, with `created_as` if the config has taken its name; `cause` if it stopped by itself, its state is unknown, or [something stored for it](desktops.md#damaged-state) is wrong), `run_id`, `task_id`, and a `warning` if a cluster could not be asked";
 
     pub async fn run(engine: &Engine, task: &Task) -> Result<Outcome> {
         engine.desktops.discover();
@@ -81,9 +81,15 @@ impl List {
             // Where its owner's record cannot be read, these stay unknown, and the cause says why.
             let standing = tokio::time::timeout(patience, add_standing(&mut json, &desktop, task));
             let (standing, state) = tokio::join!(standing, tokio::time::timeout(patience, desktop.machine.state()));
-            let state = state.ok().and_then(Result::ok);
-            put(&mut json, "state", state.as_ref().map(|state| state.power));
-            put_cause(&mut json, faults(&desktop, standing.unwrap_or(Ok(()))), state.and_then(|state| state.cause));
+            let cause = match state {
+                Ok(Ok(state)) => {
+                    json["state"] = json!(state.power);
+                    state.cause
+                }
+                Ok(Err(error)) => Some(error.reason),
+                Err(_) => None,
+            };
+            put_cause(&mut json, faults(&desktop, standing.unwrap_or(Ok(()))), cause);
             json
         };
         let vms = futures_util::future::join_all(engine.desktops.all().into_iter().map(describe)).await;
