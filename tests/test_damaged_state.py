@@ -1,5 +1,6 @@
 """Stored files that are damaged, or of a newer format. Each is named, and nothing that it describes is lost."""
 
+import contextlib
 import json
 import shutil
 import subprocess
@@ -45,7 +46,8 @@ def made(home):
         server.folder = home / "state" / "created" / "made"
         yield server
         for process in sandbox_processes(home, "keeper", str(server.folder)):
-            process.kill()
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 @pytest.mark.parametrize(

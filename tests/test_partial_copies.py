@@ -1,5 +1,6 @@
 """Work that is cancelled or killed half way leaves no hidden copy on the disk."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -45,12 +46,12 @@ def test_an_unfinished_copy_of_a_desktop_goes(home, slow, ending):
     assert len(letters(home)) == 2
     if ending == "cancelled":
         call.cancel()
-        slow("vm_status", vm="sandbox")
+        eventually(lambda: not any(".unfinished-" in file.path for file in slow.process.open_files()))
     else:
         helpers = slow.process.children(recursive=True) if ending == "all killed" else []
         slow.process.suspend()
         for process in [*helpers, slow.process]:
-            if is_alive(process):
+            with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
     (home / "go").touch()
     eventually(lambda: not is_alive(copying))
@@ -87,6 +88,17 @@ def test_a_delete_is_finished_when_its_server_is_killed(home):
         server.process.kill()
     os.close(folder)
     eventually(lambda: not list(created.iterdir()))
+
+
+def test_deleting_a_desktop_whose_folder_is_a_link_spares_what_that_leads_to(home):
+    folder = home / "state" / "created" / "linked"
+    with Server(home, vm="linked") as server:
+        server("vm_create")
+        (folder / "home").mkdir()
+        (folder / "home" / "letter").touch()
+        folder.symlink_to(folder.rename(home / "elsewhere"))
+        server("vm_delete")
+    assert not list(folder.parent.iterdir()) and (home / "elsewhere" / "home" / "letter").exists()
 
 
 def test_a_killed_build_leaves_no_part_of_its_image(home):

@@ -77,7 +77,8 @@ pub fn abandoned(path: &Path) -> Option<Folder> {
 
 /// The lock file goes last, so that a removal which is cut short leaves a folder that is known to be abandoned.
 pub fn remove(folder: &Path) {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    // What a link leads to is not ours to remove.
+    let entries = fs::read_dir(folder).into_iter().filter(|_| !folder.is_symlink()).flatten().flatten();
     let subfolders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
     subfolders.for_each(|entry| remove_tree(&entry.path()));
     remove_tree(folder);
