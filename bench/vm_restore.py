@@ -53,7 +53,8 @@ def report(name: str, times: list[float]) -> float:
 
 
 async def measure(client: Client, home: Path) -> None:
-    boot = await seconds(call(client, "vm_start", "base"))
+    # The image's agent may be outdated, which vm_start reports as an error once the guest has booted.
+    boot = await seconds(client.call_tool("vm_start", {"vm": "base"}))
     await call(client, "vm_update_agent", "base")
     await call(client, "vm_start", "base")
     editor = (await call(client, "vm_launch", "base", path="mousepad"))["handle"]

@@ -136,3 +136,10 @@ def test_a_search_spans_lines_and_is_complete_where_it_says_nothing(desk):
     assert [(entry["path"], entry["line"]) for entry in found["entries"]] == [("a", 2)]
     assert "incomplete_because" not in found and "left_out" not in found
     assert desk("vm_files", action="search", path="w", contains="needle")["entries"][0]["text_truncated"]
+
+
+def test_a_sparse_file_keeps_its_holes_when_it_moves(desk):
+    desk.shell("printf start > disk; truncate -s 40M disk; printf end >> disk; truncate -s 80M disk")
+    digest = desk.shell("sha256sum < disk")
+    desk("vm_files", action="move", path="disk", to="/tmp/disk")
+    assert desk.shell("sha256sum < /tmp/disk") == digest and int(desk.shell("du -k /tmp/disk | cut -f1")) < 1000

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from conftest import CONFIG
 from harness import BINARY, Server, environment, eventually, is_alive, sandbox_processes
 
 
@@ -114,3 +115,21 @@ def test_a_killed_build_leaves_no_part_of_its_image(home):
         finally:
             build.kill()
     eventually(lambda: not list((home / "images").iterdir()))
+
+
+@pytest.fixture
+def unisolated(home):
+    """A sandbox that runs isolated is copied by the system's own cp, which would not pause."""
+    (home / "config.toml").write_text(CONFIG + "isolate = false\n")
+
+
+def test_a_call_waits_for_a_sandbox_that_stands_still_for_a_copy(home, unisolated, slow):
+    assert slow("vm_start")["isolated"] is False
+    taking = slow.begin("vm_checkpoint")
+    copier(home)
+    command = slow.begin("vm_exec", command="touch ran", timeout_ms=1000)
+    # Longer than an agent that has stopped by itself is waited for.
+    with pytest.raises(TimeoutError):
+        command.result(timeout=6)
+    (home / "go").touch()
+    assert not taking.result().is_error and command.result()["exit_code"] == 0 and (slow.files / "ran").exists()

@@ -7,7 +7,7 @@ import re
 import zipfile
 
 import pytest
-from harness import FIXTURES, SYSTEM_PYTHON, App, Browser, Server, eventually
+from harness import FIXTURES, SYSTEM_PYTHON, App, Browser, Server, eventually, middle
 from secrets_harness import Listener, exports, leaks, passwords
 from viewer_harness import socket_to
 
@@ -69,6 +69,20 @@ def routes(call, handle):
         for start in range(0, len(secret), 3):
             call("vm_type", **password, text=secret[start : start + 3])
 
+    def corrected(secret):
+        call("vm_type", **password, text=f"x{secret[:4]}{secret[5:-1]}x")
+        call("vm_key", handle=handle, sequence=["shift+left", secret[-1], "home", "delete", *["right"] * 4])
+        call("vm_type", handle=handle, text=secret[4])
+
+    def resumed(secret):
+        call("vm_type", **password, text=secret[:3])
+        call("vm_click", **user)
+        call("vm_type", **password, text=secret[3:])
+
+    def shifted(secret):
+        keys = {"@": "shift+2", "#": "shift+3", "%": "shift+5", "&": "shift+7", "*": "shift+8", "_": "shift+minus"}
+        call("vm_key", **password, sequence=[keys.get(character, character) for character in secret])
+
     def pasted(secret):
         call("vm_clipboard_set", text=secret)
         call("vm_type", **password, text=secret[0])
@@ -78,7 +92,7 @@ def routes(call, handle):
         call("vm_batch", steps=[{"tool": "vm_type", "args": {**user, "text": f"alice\t{secret}"}}])
 
     ways = [by_name, set_value, pane, tab, tab_and_enter, passed_on, window, no_target, keys, key_by_key, in_pieces]
-    return {way.__name__: way for way in [*ways, pasted, batch]}
+    return {way.__name__: way for way in [*ways, corrected, resumed, shifted, pasted, batch]}
 
 
 def read_everything(call, handle, secrets, work):
@@ -172,14 +186,63 @@ def test_a_password_that_is_typed_into_a_browser_before_any_look_at_it(desk, bro
     assert eventually(lambda: "Login [redacted]" in desk.window(page.handle)["title"])
 
 
-def test_a_password_that_is_pasted_from_the_fields_own_menu(desk):
-    app = App(desk, "login_app.py", "qt")
-    desk("vm_clipboard_set", text="menu-pasted-pw")
-    desk("vm_click", **app.control("Password"), button="right")
+@pytest.mark.parametrize("opened_by", ["name", "pixel", "key"])
+def test_a_password_that_is_pasted_from_the_fields_own_menu(desk, opened_by):
+    app, secret = App(desk, "login_app.py", "qt"), f"pasted-by-{opened_by}"
+    x, y = middle(desk("vm_find_controls", **app.control("Password"))["matches"][0]["rect"])
+    tool, arguments = {
+        "name": ("vm_click", app.control("Password", button="right")),
+        "pixel": ("vm_click", {"x": x, "y": y, "button": "right"}),
+        "key": ("vm_key", app.control("Password", keys="menu")),
+    }[opened_by]
+    desk("vm_clipboard_set", text=secret)
+    desk(tool, **arguments)
+    desk("vm_key", keys="esc")
+    desk("vm_click", **app.control("User"))
+    assert desk("vm_clipboard_get")["text"] == secret
+    desk(tool, **arguments)
     desk("vm_click", handle=app.handle, name_contains="Paste")
     desk("vm_click", **app.control("Sign in"))
-    assert eventually(lambda: entered(desk))[0]["password"] == "menu-pasted-pw"
+    assert eventually(lambda: entered(desk))[0]["password"] == secret
     assert desk.window(app.handle)["title"] == "Login [redacted]"
+
+
+def test_a_qt_row_that_claims_the_focus_does_not_hide_the_password_field_that_has_it(desk, qt):
+    desk("vm_observe", handle=qt.handle, controls=True)
+    qt("rows.addItems(['One', 'Two']), password.clear(), password.setFocus()")
+    qt("rows.setCurrentRow(1)")
+    desk("vm_type", handle=qt.handle, text="behind-a-row")
+    assert qt("password.text()") == "behind-a-row" and desk.shell("echo behind-a-row") == "[redacted]\n"
+
+
+def test_shifted_digits_stand_for_whatever_the_layout_makes_of_them(desk, qt):
+    qt("password.clear()")
+    desk("vm_key", **qt.control("Password"), sequence=["shift+p", "shift+2", "s", "s", "shift+4", "w", "0", "shift+1"])
+    assert qt("password.text()") == "P@ss$w0!" and desk.shell("echo 'P@ss$w0! Passwo0d'") == "[redacted] Passwo0d\n"
+
+
+@pytest.mark.parametrize(("tool", "argument"), [("vm_type", "text"), ("vm_set_value", "value")])
+def test_a_field_with_a_greatest_length_makes_a_secret_of_what_it_took(desk, app, tool, argument):
+    app('widgets["Password"].set_max_length(9)')
+    desk(tool, **app.control("Password"), **{argument: f"{argument}-is-too-long"})
+    assert desk.shell("echo " + app('widgets["Password"].get_text()')) == "[redacted]\n"
+
+
+@pytest.mark.parametrize("attribute", ["type=password maxlength=8", "style=-webkit-text-security:disc"])
+def test_a_pages_field_that_cuts_or_masks_by_itself(desk, browser, attribute):
+    page, secret = browser(page=f"login?{attribute.replace(' ', '&')}"), f"{attribute[:4]}-own-field"
+    typed = desk("vm_type", **page.control("User", control_type="Edit"), text=secret)
+    desk("vm_click", **page.control("Sign in"))
+    taken = eventually(lambda: entered(desk))[0]["user"]
+    assert secret.startswith(taken) and desk.shell(f"echo {taken}") == "[redacted]\n" and typed["verified"] is None
+
+
+def test_a_selection_that_the_middle_button_pastes(desk, app):
+    desk("vm_type", **app.control("Name"), text="middle-pasted")
+    app('Gtk.Clipboard.get(Gdk.SELECTION_PRIMARY).set_text(widgets["Name"].get_text(), -1)')
+    desk("vm_click", **app.control("Password"), button="middle")
+    eventually(lambda: app('widgets["Password"].get_text()') == "middle-pasted")
+    assert desk.shell("echo middle-pasted") == "[redacted]\n"
 
 
 def test_what_is_typed_at_a_lock_screen_is_a_password(desk):
@@ -291,14 +354,18 @@ def test_labels_host_paths_and_other_desktops_keep_the_same_word(admin):
 
 def test_a_copy_of_the_desktop_and_a_later_server_hide_it_too(admin):
     admin.shell("echo 'role = admin' > settings")
-    with Server(admin.home, vm="test", flags=["--tools", "all"]) as later:
-        assert later("vm_files", action="read", path="settings")["text"] == "role = [redacted]\n"
-    admin("vm_create", vm="copy", **{"from": "test"})
+    for changes in [[], ["vm_update_agent"], ["vm_turn_off", "vm_start"]]:
+        for tool in changes:
+            admin(tool)
+        with Server(admin.home, vm="test", flags=["--tools", "all"]) as later:
+            assert later("vm_files", action="read", path="settings")["text"] == "role = [redacted]\n", changes
+    admin("vm_create", vm="7", **{"from": "test"})
     try:
-        admin("vm_start", vm="copy")
-        assert admin("vm_exec", vm="copy", command="cat settings")["stdout"] == "role = [redacted]\n"
+        admin("vm_start", vm="7")
+        for name in ["7", 7]:
+            assert admin("vm_exec", vm=name, command="cat settings")["stdout"] == "role = [redacted]\n"
     finally:
-        admin("vm_delete", vm="copy")
+        admin("vm_delete", vm="7")
 
 
 def test_a_password_whose_call_was_cancelled_is_a_secret(desk, app):

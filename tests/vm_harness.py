@@ -83,9 +83,9 @@ class Lab:
 
     def boot(self, server):
         """The image may be older than this build. Mousepad has run once, so that it starts sooner."""
-        server("vm_start", timeout_ms=600_000)
+        assert server.attempt("vm_start", timeout_ms=600_000).get("error") in (None, "agent_outdated")
         server("vm_update_agent")
-        server("vm_start")
+        server("vm_start", timeout_ms=600_000)
         server("vm_processes", action="kill", pid=server("vm_launch", path="mousepad")["pid"], force=True)
         server.shell("rm -rf ~/.local/share/Mousepad")
 

@@ -54,6 +54,8 @@ struct InputState {
     last_click: Option<(Point, Instant)>,
     /// Those that a person holds down. Their server may end before it has let go.
     steered_buttons: Vec<deskglove_model::protocol::act::Button>,
+    /// Where a person last moved the pointer.
+    steered_to: Option<Point>,
 }
 
 /// One request under way.

@@ -187,6 +187,7 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                 output.say(port::NONCE, &FromPort::Unknown(nonce))
             }
             (Ok(ToAgent::Cancel { id }), Some((open, _))) => open.running.lock().get(&id).map_or((), Budget::cancel),
+            (Ok(ToAgent::Secrets(secrets)), Some(_)) => secrets.iter().for_each(|text| server.secrets.add(text)),
             (Ok(ToAgent::Ping), Some(_)) => output.say(nonce, &ToHost::Pong),
             _ => {}
         }

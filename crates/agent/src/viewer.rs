@@ -44,8 +44,12 @@ impl Agent {
     fn make(&self, gesture: &Gesture, state: &mut InputState, call: &Call) -> Result<()> {
         let (input, budget) = (&*self.desktop.input, &call.budget);
         let key_use = match gesture {
-            Gesture::Move { to } => return input.move_pointer(*to),
+            Gesture::Move { to } => {
+                state.steered_to = Some(*to);
+                return input.move_pointer(*to);
+            }
             Gesture::Button { button, down, modifiers } => {
+                down.then(|| self.before_click(call.secrets, *button, state.steered_to, budget));
                 self.hold(modifiers, budget).and_then(|_held| input.set_button(*button, *down))?;
                 call.secrets.end_entry();
                 state.steered_buttons.retain(|other| other != button);

@@ -91,6 +91,7 @@ impl Desktop {
         let secrets = self.secrets.clone();
         let learn = Box::new(move |told| secrets.learn(told));
         let link = Arc::new(Link::open(self.machine.connect().await?, learn).await?);
+        link.hand_over(self.secrets.for_an_agent());
         Ok(slot.insert(link).clone())
     }
 
@@ -108,8 +109,8 @@ impl Desktop {
             Err(error) => Err(error),
         };
         match outcome {
-            Err(error) if error.code == Code::AgentOutdated && self.machine.keeps_its_agent() => {
-                Err(error.next("call vm_update_agent"))
+            Err(error) if error.code == Code::AgentOutdated && self.identity().kind == "command" => {
+                Err(error.next("ask the user to install this version of deskglove on that machine"))
             }
             Err(error) if error.code == Code::AgentRequired && error.next.as_deref() != Some(NO_AGENT_ADVICE) => {
                 tokio::time::sleep(DEATH_NOTICE_DELAY).await;
@@ -126,19 +127,23 @@ impl Desktop {
     /// Ends only if the agent has stopped answering, once a request that asks to wait for `wait` is overdue.
     pub async fn stall(&self, wait: Duration) -> Error {
         // A checkpoint holds a VM's agent up for minutes, and its keeper ends the calls to one that is silent.
-        if self.machine.as_vm().is_none() {
-            tokio::time::sleep(wait + TIME_TO_ANSWER).await;
-            let span = if wait.is_zero() { SILENCE_LIMIT } else { OVERDUE_SILENCE_LIMIT };
-            let link = self.link.lock().await.clone();
-            if let Some(link) = link {
-                link.silence(span).await;
-                let reason = format!("the agent has stopped answering: it was silent for {span:?}");
-                return Error::new(Code::AgentRequired, reason)
-                    .next("call vm_status; if the agent stays offline, call vm_turn_off, then vm_start")
-                    .or_dispatched(None);
-            }
+        if self.machine.as_vm().is_some() {
+            return std::future::pending().await;
         }
-        std::future::pending().await
+        tokio::time::sleep(wait + TIME_TO_ANSWER).await;
+        let link = self.link.lock().await.clone();
+        let Some(link) = link else { return std::future::pending().await };
+        let span = if wait.is_zero() { SILENCE_LIMIT } else { OVERDUE_SILENCE_LIMIT };
+        // A sandbox stands still while its home is copied, and its keeper tells its state only after that.
+        let has_stopped = async || {
+            link.is_silent_for(span / 2).await
+                && self.machine.state().await.is_ok()
+                && link.is_silent_for(span / 2).await
+        };
+        while !has_stopped().await {}
+        Error::new(Code::AgentRequired, format!("the agent has stopped answering: it was silent for {span:?}"))
+            .next("call vm_status; only if the agent stays offline, call vm_turn_off, which loses unsaved work, and vm_start")
+            .or_dispatched(None)
     }
 
     pub async fn agent(&self) -> Result<AgentInfo> {

@@ -7,12 +7,13 @@ use deskglove_model::protocol::transfer::Mode;
 use deskglove_model::{Error, Result};
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = ".deskglove-";
 const SUFFIX: &str = ".part";
 const KEY_DIGITS: usize = 16;
+const HOLE_BYTES: usize = 64 << 10;
 
 /// The key is followed by a checksum of it, so that no file of a user's is taken for one of these.
 fn staging_name(key: &str) -> String {
@@ -87,6 +88,20 @@ impl Staged {
         self.hasher.add(bytes);
         self.length += bytes.len() as u64;
         self.file()?.write_all(bytes).doing(format_args!("cannot write {:?}", self.destination))
+    }
+
+    /// The same, but zeros become a hole that takes no room.
+    pub fn append_sparsely(&mut self, bytes: &[u8]) -> Result<()> {
+        bytes.chunks(HOLE_BYTES).try_for_each(|block| {
+            if block != &[0; HOLE_BYTES][..block.len()] {
+                return self.append(block);
+            }
+            self.hasher.add(block);
+            self.length += block.len() as u64;
+            let (length, file) = (self.length, self.file()?);
+            let skipped = file.set_len(length).and_then(|()| file.seek(SeekFrom::Start(length)));
+            skipped.map(drop).doing(format_args!("cannot write {:?}", self.destination))
+        })
     }
 
     /// Flushes it to the disk, so that a power cut after the rename cannot leave it empty.

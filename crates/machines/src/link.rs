@@ -122,16 +122,19 @@ impl Link {
         ))
     }
 
-    /// Returns once the agent has let a ping go unanswered for `span`. One that is only busy still answers.
-    pub async fn silence(&self, span: Duration) {
-        loop {
-            let heard = self.calls.lock().heard;
-            let _ = frame::encode(self.nonce, &ToAgent::Ping, &[]).map(|ping| self.outgoing.try_send(ping));
-            tokio::time::sleep(span).await;
-            if self.calls.lock().heard == heard {
-                return;
-            }
+    pub fn hand_over(&self, secrets: Vec<String>) {
+        if !secrets.is_empty() {
+            let _ =
+                frame::encode(self.nonce, &ToAgent::Secrets(secrets), &[]).map(|frame| self.outgoing.try_send(frame));
         }
+    }
+
+    /// Pings, and waits for all of `span`. An agent that is only busy still answers.
+    pub async fn is_silent_for(&self, span: Duration) -> bool {
+        let heard = self.calls.lock().heard;
+        let _ = frame::encode(self.nonce, &ToAgent::Ping, &[]).map(|ping| self.outgoing.try_send(ping));
+        tokio::time::sleep(span).await;
+        self.calls.lock().heard == heard
     }
 
     /// Sends `request` even while the most calls are under way, and awaits no reply.

@@ -170,6 +170,9 @@ pub struct Control {
     pub state: State,
     /// Which of its children were left out, if any.
     pub omitted: Option<String>,
+    /// How many characters a password control holds, where its toolkit tells.
+    #[serde(skip)]
+    pub password_chars: Option<usize>,
     /// The actions that its toolkit performs well. The others need real input.
     #[serde(skip)]
     pub native_actions: Vec<ControlAction>,

@@ -110,6 +110,9 @@ impl Key {
     }
 }
 
+/// Stands for what Shift makes of a digit or a symbol, which depends on the layout. No text holds this code point.
+pub const SOME_SYMBOL: char = '\u{ffff}';
+
 /// One key, pressed while the modifiers are held.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chord {
@@ -128,11 +131,13 @@ impl Chord {
         Self { modifiers: vec![Modifier::Ctrl], key }
     }
 
-    /// The character that it types, where that does not depend on the layout.
+    /// The character that it types, if it types one.
     pub fn character(&self) -> Option<char> {
         match (&self.modifiers[..], self.key) {
             ([], Key::Char(character) | Key::Keypad(character)) => Some(character),
             ([Modifier::Shift], Key::Char(letter)) if letter.is_alphabetic() => letter.to_uppercase().next(),
+            ([Modifier::Shift], Key::Char(' ')) => Some(' '),
+            ([Modifier::Shift], Key::Char(_)) => Some(SOME_SYMBOL),
             _ => None,
         }
     }

@@ -254,6 +254,10 @@ pub trait RunningCommand: Send {
 pub trait Services: Send + Sync {
     /// `None` if it holds no text.
     fn clipboard(&self) -> Result<Option<String>>;
+    /// The text that was selected last, which the middle button pastes. Windows has no such thing.
+    fn primary_selection(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
     fn set_clipboard(&self, text: &str) -> Result<()>;
     fn notify(&self, notification: &Notify) -> Result<()>;
 }

@@ -27,7 +27,7 @@ fn usual_next(code: Code) -> &'static str {
         Code::PlanStale => "call vm_push with phase \"plan\" again",
         Code::MirrorPartial | Code::MirrorUnknown => "call vm_push with phase \"plan\" again to see what remains",
         Code::AgentRequired => "call vm_start; then vm_observe before repeating an action, which may have happened",
-        Code::AgentOutdated => "call vm_turn_off, then vm_start, which starts the current agent",
+        Code::AgentOutdated => "call vm_update_agent",
         Code::SessionUnusable => "call vm_observe without a handle; input without a target still reaches this screen",
         Code::StaleObservation => "call vm_observe and use the new observation_id",
         Code::StaleElement => "call vm_observe with controls true, or vm_find_controls, and use the new index",

@@ -40,9 +40,13 @@ fn task_id(caller: Caller, given: &Map<String, Value>) -> Result<Option<String>>
 pub(crate) async fn call_within(
     caller: Caller<'_>,
     name: &str,
-    given: Map<String, Value>,
+    mut given: Map<String, Value>,
     batch: Option<Batch<'_>>,
 ) -> Outcome {
+    // A name such as 7 may come as a number, and its desktop's secrets are needed before the arguments are read.
+    if let Some(vm @ (Value::Number(_) | Value::Bool(_))) = given.get_mut("vm") {
+        *vm = vm.to_string().into();
+    }
     let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
     let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.only_reads());
     let task_id = id.clone().ok().flatten();

@@ -36,12 +36,20 @@ impl Agent {
         {
             call.secrets.add(text);
         }
+        match request.action {
+            Action::Click { button, .. } => self.before_click(call.secrets, button, aim.point, &call.budget),
+            Action::Invoke(_) => self.before_choosing(call.secrets),
+            _ => {}
+        }
         let mut outcome = self.carry_out(request, &aim, input, call);
         // Only now, since some toolkits mark a password control only once it holds text.
         if let (Action::SetValue { value, .. }, Some(control)) = (&request.action, &aim.control)
             && self.concealed.is_password(&control.id)
         {
-            call.secrets.add(value);
+            // A page may not have told its length yet, and its keys were watched anyway.
+            let now = outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.in_page);
+            call.secrets.end_entry();
+            call.secrets.enter(&control.id, value, now.and_then(|now| now.password_chars));
             outcome.iter_mut().for_each(|(acted, _)| acted.reached_a_password = true);
         }
         outcome

@@ -72,10 +72,6 @@ impl Agent {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
                 let point = self.apart_from_last_click(aim, point()?, *count, state, budget)?;
-                // A password control's own menu is there to paste with.
-                if *button == Button::Right && aim.control.as_ref().is_some_and(|control| control.password) {
-                    watch.before_pasting();
-                }
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { button, modifiers, duration_ms } => {

@@ -89,7 +89,11 @@ impl Agent {
             self.desktop.controls.control(&view, &before.id, WHOLE_VALUE_CHARS, budget)
         };
         let goal = aim.plan.goal.as_ref();
-        let judge = |now: &Control| goal?.is_reached(before, now);
+        // A field that draws its own mask shows that in place of its text.
+        let is_masked = |now: &Control| {
+            self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::secrets::is_all_masks)
+        };
+        let judge = |now: &Control| goal.filter(|_| !is_masked(now))?.is_reached(before, now);
         let timeout = match (before.in_page, aim.plan.uses_keyboard()) {
             (true, _) => PAGE_READ_BACK_TIMEOUT,
             (false, true) => TYPING_READ_BACK_TIMEOUT,

@@ -61,6 +61,11 @@ impl Concealed {
         self.given_a_secret.set(id, holds);
     }
 
+    /// For a field that masks its text without saying so.
+    pub fn note_password(&self, id: &str) {
+        self.passwords.set(id, true);
+    }
+
     pub fn is_password(&self, id: &str) -> bool {
         self.passwords.has(id)
     }

@@ -4,6 +4,7 @@
 //! a stretch of characters with no other key between them.
 
 use super::Secrets;
+use super::entries::Edit;
 use crate::Agent;
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Control, ControlType, Result, Window};
@@ -19,6 +20,8 @@ const PAGE_DELAY: Duration = Duration::from_millis(300);
 const VALUE_CHARS: usize = 100_000;
 /// Where the focus moved by itself within a run, a password of up to this length is looked for at that end of it.
 const LONGEST_GUESS: usize = 64;
+/// Not the asterisk, which a field may well hold as text.
+const MASKS: &str = "•●∙";
 const LOCK_SCREEN: &str = "the lock screen";
 
 struct Run {
@@ -40,6 +43,7 @@ pub struct KeyWatch<'a> {
     /// The keys since then that may have moved it.
     other_keys: Vec<Key>,
     run: Option<Run>,
+    has_looked: bool,
     is_aimed_at_page: bool,
     waits_for_pages: bool,
     /// The app cannot tell its focus, or has stopped answering.
@@ -50,15 +54,13 @@ pub struct KeyWatch<'a> {
     pub reached_a_password: bool,
 }
 
-fn pastes(chord: &Chord) -> bool {
-    match chord.key {
-        Key::Char('v') => chord.modifiers.contains(&Modifier::Ctrl),
-        Key::Insert => chord.modifiers == [Modifier::Shift],
-        // A password control's own menu is there to paste with.
-        Key::Apps => true,
-        Key::Function(10) => chord.modifiers == [Modifier::Shift],
-        _ => false,
-    }
+/// Whether it is what a field that draws its own mask shows in place of its text.
+pub fn is_all_masks(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| MASKS.contains(c))
+}
+
+fn opens_the_menu(chord: &Chord) -> bool {
+    chord.key == Key::Apps || (chord.key == Key::Function(10) && chord.modifiers == [Modifier::Shift])
 }
 
 impl<'a> KeyWatch<'a> {
@@ -79,6 +81,7 @@ impl<'a> KeyWatch<'a> {
             focus: focus.cloned(),
             is_aimed_at_page: target.is_some_and(|target| target.in_page),
             other_keys: Vec::new(),
+            has_looked: false,
             run: None,
             waits_for_pages: true,
             is_blind: is_locked,
@@ -123,14 +126,14 @@ impl<'a> KeyWatch<'a> {
                 (self.focus, self.is_blind) = (None, is_lasting || error.code == Code::TargetNotResponding);
             }
         }
-        self.other_keys.clear();
+        (self.other_keys, self.has_looked) = (Vec::new(), true);
         self.focus.clone()
     }
 
     /// The control that the next key will reach.
     fn receiver(&mut self) -> Option<Control> {
         match &self.focus {
-            Some(known) if self.other_keys.is_empty() => Some(known.clone()),
+            known if self.other_keys.is_empty() && (known.is_some() || self.has_looked) => known.clone(),
             known => {
                 let left = known.as_ref().filter(|known| !known.multiline && self.other_keys.contains(&Key::Tab));
                 let left = left.map(|left| left.id.clone());
@@ -152,29 +155,46 @@ impl<'a> KeyWatch<'a> {
             return;
         }
         self.end_run();
+        if chord.character().is_some() || matches!(chord.key, Key::Enter | Key::KeypadEnter) {
+            self.agent.before_choosing(self.secrets);
+        }
         if chord.character().is_some() {
             return self.begin_run(chords);
         }
-        if pastes(chord) {
-            self.before_pasting();
+        if let Some(edit) = Edit::of(chord) {
+            // These keys leave the keyboard in its field, and matter only where a password has been typed.
+            let password = self.secrets.has_entries().then(|| self.receiving_password()).flatten();
+            return password.map_or((), |password| self.secrets.edit(&password, edit));
         }
-        match chord.key {
-            Key::Backspace if chord.modifiers.is_empty() => self.secrets.erase_last_character(),
-            Key::Modifier(_) | Key::CapsLock => {}
-            _ => self.secrets.end_entry(),
+        if let Some(paste) = self.paste_by(chord)
+            && let Some(password) = self.receiving_password()
+        {
+            self.reached_a_password = true;
+            return paste().ok().flatten().map_or((), |text| self.secrets.enter(&password, &text, None));
+        }
+        if opens_the_menu(chord) || chord.key == Key::Escape {
+            let is_open = chord.key != Key::Escape && self.receiving_password().is_some();
+            self.secrets.set_menu_open(is_open);
+        }
+        if !matches!(chord.key, Key::Modifier(_) | Key::CapsLock) {
+            self.secrets.end_entry();
         }
         if !self.other_keys.contains(&chord.key) {
             self.other_keys.push(chord.key);
         }
     }
 
-    /// For input that may paste into the control with the keyboard.
-    pub fn before_pasting(&mut self) {
+    /// What reads the text that `chord` pastes, if it pastes.
+    fn paste_by(&self, Chord { modifiers, key }: &Chord) -> Option<impl FnOnce() -> Result<Option<String>> + use<'a>> {
+        let (services, ctrl) = (&self.agent.desktop.services, modifiers.contains(&Modifier::Ctrl));
+        let is_insert = *key == Key::Insert && modifiers.contains(&Modifier::Shift);
+        let read = move || if is_insert && ctrl { services.primary_selection() } else { services.clipboard() };
+        (is_insert || (*key == Key::Char('v') && ctrl)).then_some(read)
+    }
+
+    fn receiving_password(&mut self) -> Option<String> {
         let receiver = self.receiver();
-        if self.password_id(receiver.as_ref()).is_some() {
-            self.reached_a_password = true;
-            self.agent.desktop.services.clipboard().ok().flatten().inspect(|text| self.secrets.add(text));
-        }
+        self.password_id(receiver.as_ref()).map(str::to_owned)
     }
 
     fn begin_run(&mut self, chords: &[Chord]) {
@@ -195,27 +215,39 @@ impl<'a> KeyWatch<'a> {
     pub fn end_run(&mut self) {
         let Some(Run { text, sent, start, follows_a_move }) = self.run.take() else { return };
         let typed = String::from_iter(&text[..sent]);
+        let came_from_a_field =
+            |now: &Control| start.as_ref().is_some_and(|start| start.id != now.id && start.takes_text());
         let has_taken_it = |now: &Control| {
             let is_same = start.as_ref().is_some_and(|start| start.id == now.id);
             let has_changed = start.as_ref().is_some_and(|start| start.value != now.value);
             // After a Tab, another control may be only one of those that the keyboard has passed through.
             let has_moved = !is_same && !follows_a_move;
             let shows_it = now.value.as_ref().is_some_and(|value| now.value_truncated || value.contains(typed.trim()));
-            now.password || typed.trim().is_empty() || shows_it || has_moved || (is_same && has_changed)
+            match now.password {
+                true => came_from_a_field(now) || now.password_chars.is_none_or(|held| held >= sent),
+                false => typed.trim().is_empty() || shows_it || has_moved || (is_same && has_changed),
+            }
         };
         let end = self.look(has_taken_it);
+        if let Some(field) = end
+            .as_ref()
+            .filter(|end| end.takes_text() && end.value.as_deref().is_some_and(is_all_masks) && !is_all_masks(&typed))
+        {
+            self.agent.concealed.note_password(&field.id);
+        }
         if let Some(field) = end.as_ref().filter(|end| self.conceals && end.takes_text()) {
             self.agent.concealed.set_holds_secret(&field.id, true);
         }
         let (first, last) = (self.password_id(start.as_ref()), self.password_id(end.as_ref()));
         let Some(password) = last.or(first) else { return self.secrets.end_entry() };
         self.reached_a_password = true;
-        self.secrets.continue_entry(password, &typed);
+        let held =
+            end.as_ref().filter(|end| last.is_some() && !came_from_a_field(end)).and_then(|end| end.password_chars);
+        self.secrets.enter(password, &typed, held);
         self.secrets.add(&String::from_iter(&text));
 
         // A field that is full may pass the keyboard on, and nothing tells at which character it did.
-        let ends = start.as_ref().zip(end.as_ref());
-        if ends.is_some_and(|(start, end)| start.id != end.id && start.takes_text() && end.takes_text()) {
+        if end.as_ref().is_some_and(|end| came_from_a_field(end) && end.takes_text()) {
             for length in 1..sent.min(LONGEST_GUESS) {
                 let pieces = [first.map(|_| &text[..length]), last.map(|_| &text[sent - length..sent])];
                 pieces.into_iter().flatten().for_each(|piece| self.secrets.add(&String::from_iter(piece)));

@@ -2,13 +2,16 @@
 //! whose call was cancelled or that connects later.
 
 mod concealed;
+mod entries;
 mod key_watch;
+mod pointer_paste;
 
 pub use concealed::Concealed;
-pub use key_watch::KeyWatch;
+pub use key_watch::{KeyWatch, is_all_masks};
 
 use deskglove_model::protocol::Secret;
-use deskglove_model::text::suffix;
+use deskglove_model::text::prefix;
+use entries::{Edit, Entries};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
@@ -17,8 +20,9 @@ struct Known {
     /// Newest last, each with a number that rises.
     secrets: VecDeque<(u64, Secret)>,
     last_number: u64,
-    /// The password control that took the last keys, and all that they have typed there in a row.
-    entry: Option<(String, String)>,
+    entries: Entries,
+    /// A password control's own menu was opened, and nothing has been chosen in it.
+    is_menu_open: bool,
 }
 
 impl Known {
@@ -34,7 +38,7 @@ impl Known {
     }
 
     fn end_entry(&mut self) {
-        self.entry.take().into_iter().for_each(|(_, text)| self.insert(&text, false));
+        self.entries.interrupt().iter().for_each(|text| self.insert(text, false));
     }
 }
 
@@ -48,32 +52,39 @@ impl Secrets {
     pub fn add(&self, text: &str) {
         let mut known = self.0.lock();
         // Enter and Tab spread one text over several fields.
-        let parts = deskglove_model::text::prefix(text, Self::MAX_PARTS_OF_A_TEXT * Secret::MAX_CHARS)
-            .split(['\n', '\r', '\t']);
+        let parts = prefix(text, Self::MAX_PARTS_OF_A_TEXT * Secret::MAX_CHARS).split(['\n', '\r', '\t']);
         parts.take(Self::MAX_PARTS_OF_A_TEXT).for_each(|part| known.insert(part, false));
     }
 
-    /// A password may come in several calls, or key by key.
-    fn continue_entry(&self, control: &str, typed: &str) {
+    /// A password may come in several calls or key by key, and may be corrected.
+    fn edit(&self, control: &str, edit: Edit) {
         let mut known = self.0.lock();
-        if known.entry.as_ref().is_some_and(|(own, _)| own != control) {
+        if !known.entries.is_at(control) {
             known.end_entry();
         }
-        let before = known.entry.take().map(|(_, text)| text).unwrap_or_default();
-        let text = suffix(&(before + typed), Secret::MAX_CHARS).to_owned();
-        known.insert(&text, true);
-        known.entry = Some((control.into(), text));
+        known.entries.edit(control, edit).iter().for_each(|text| known.insert(text, true));
     }
 
-    fn erase_last_character(&self) {
-        let mut known = self.0.lock();
-        let shorter = known.entry.as_mut().and_then(|(_, text)| text.pop().map(|_| text.clone()));
-        shorter.into_iter().for_each(|text| known.insert(&text, true));
+    fn has_entries(&self) -> bool {
+        !self.0.lock().entries.is_empty()
+    }
+
+    /// For text that came in one piece. `held` is how many characters the control has afterwards, if that is known.
+    pub fn enter(&self, control: &str, text: &str, held: Option<usize>) {
+        // A control with a greatest length takes only the start.
+        let taken = held.filter(|held| *held > 0).map_or(text, |held| prefix(text, held));
+        self.edit(control, Edit::Insert(taken));
+        [taken, text].into_iter().for_each(|text| self.add(text));
     }
 
     /// For input after which the next keys do not add to the same password.
     pub fn end_entry(&self) {
         self.0.lock().end_entry();
+    }
+
+    /// Returns whether it was.
+    fn set_menu_open(&self, is_open: bool) -> bool {
+        std::mem::replace(&mut self.0.lock().is_menu_open, is_open)
     }
 
     /// Those that came after `told`, which this brings up to date.
@@ -95,10 +106,10 @@ mod tests {
     #[test]
     fn keys_in_a_row_make_one_password_and_each_host_is_told_once() {
         let (secrets, mut told) = (Secrets::default(), 0);
-        "hun".split("").for_each(|key| secrets.continue_entry("a", key));
-        secrets.erase_last_character();
-        "nter2".split("").for_each(|key| secrets.continue_entry("a", key));
-        secrets.continue_entry("b", "other");
+        "hun".split("").for_each(|key| secrets.edit("a", Edit::Insert(key)));
+        secrets.edit("a", Edit::Backspace);
+        "nter2".split("").for_each(|key| secrets.edit("a", Edit::Insert(key)));
+        secrets.enter("b", "other", None);
         assert_eq!(texts(&secrets, &mut told), ["hunter2", "other"]);
         secrets.add("abc\tthird\n");
         assert_eq!(texts(&secrets, &mut told), ["third"]);

@@ -1,6 +1,6 @@
 //! Copies and moves files and folders with all that they have, and compares the result with its source.
 
-use deskglove_files::attributes::{carry_over, copy_special, hard_link_key};
+use deskglove_files::attributes::{carry_over, copy_special, hard_link_key, has_holes};
 use deskglove_files::tree::{Item, walk};
 use deskglove_files::{Folder, Hasher, Staged, hash_file, kind_of, open_regular, read_up_to, staging_path};
 use deskglove_model::error::IoContext;
@@ -72,6 +72,7 @@ impl<'a> Copier<'a> {
                     staged.compare_with_the_disk(&|| self.budget.check())?;
                     return staged.put_in_place();
                 }
+                chunk if has_holes(metadata) => staged.append_sparsely(&chunk)?,
                 chunk => staged.append(&chunk)?,
             }
         }

@@ -67,24 +67,29 @@ impl Secrets {
         known.drain(..known.len().saturating_sub(Secret::MAX_REMEMBERED));
     }
 
-    fn remember(&self, secret: Secret) {
+    fn remember(&self, secret: Secret, is_from_an_agent: bool) {
         if Secret::is_long_enough(&secret.text) {
-            self.insert(Spellings::of(secret).into());
+            self.insert(Spellings::of(secret, is_from_an_agent).into());
         }
     }
 
     pub fn add(&self, text: &str) {
         // Enter and Tab spread one text over several fields.
         let parts = text.split(['\n', '\r', '\t']).take(MAX_PARTS_OF_A_TEXT).chain([text]);
-        parts.for_each(|part| self.remember(Secret { text: part.into(), is_unfinished: false }));
+        parts.for_each(|part| self.remember(Secret { text: part.into(), is_unfinished: false }, false));
     }
 
     /// Takes what an agent tells, which is not trusted to keep to the limits.
     pub(crate) fn learn(&self, told: Vec<Secret>) {
         for mut secret in told.into_iter().take(Secret::MAX_REMEMBERED) {
             truncate(&mut secret.text, Secret::MAX_CHARS);
-            self.remember(secret);
+            self.remember(secret, true);
         }
+    }
+
+    /// What agents have told. A new agent gets these, to tell the servers that come later.
+    pub(crate) fn for_an_agent(&self) -> Vec<String> {
+        self.known.lock().iter().filter(|known| known.is_from_an_agent).map(|known| known.secret.text.clone()).collect()
     }
 
     /// For a copy of a desktop, which holds the same texts.

@@ -7,7 +7,7 @@ mod ntfs;
 mod system;
 
 pub(crate) use system::{apply_mode, folder_builder, keep_rights};
-pub use system::{copy_special, hard_link_key, mode_of};
+pub use system::{copy_special, hard_link_key, has_holes, mode_of};
 
 use filetime::FileTime;
 use std::fs::Metadata;

@@ -36,6 +36,11 @@ pub fn copy_streams(_: &Path, _: &Metadata, _: &Path) -> io::Result<()> {
     Ok(())
 }
 
+pub fn has_holes(metadata: &Metadata) -> bool {
+    // The system counts blocks of 512 bytes, whatever the file system's own size.
+    metadata.blocks().saturating_mul(512) < metadata.len()
+}
+
 /// The same for all names of one file, if it has several.
 pub fn hard_link_key(metadata: &Metadata) -> Option<(u64, u64)> {
     (metadata.is_file() && metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))

@@ -34,6 +34,10 @@ pub fn copy_streams(source: &Path, metadata: &Metadata, copy: &Path) -> io::Resu
     })
 }
 
+pub fn has_holes(_: &Metadata) -> bool {
+    false
+}
+
 pub fn hard_link_key(_: &Metadata) -> Option<(u64, u64)> {
     None
 }

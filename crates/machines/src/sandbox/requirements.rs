@@ -51,7 +51,10 @@ pub async fn check(name: &str, settings: &SandboxSettings, config_file: &Path, s
 /// For a sandbox whose namespaces work.
 pub async fn temporary_folders(settings: &SandboxSettings) -> Check {
     if tokio::task::spawn_blocking(bubblewrap::can_size_tmpfs).await.unwrap_or_default() {
-        return Check::ok("tmp", format!("/tmp, /var/tmp and /dev/shm each hold up to {} MiB", settings.tmp_mb));
+        return Check::ok(
+            "tmp",
+            format!("/tmp, /var/tmp and /dev/shm each get {} MiB as the sandbox starts", settings.tmp_mb),
+        );
     }
     let detail = "this bubblewrap cannot limit /tmp, /var/tmp and /dev/shm, so they lie on the disk, without a limit";
     Check::warn("tmp", detail, "install bubblewrap 0.7 or later, without setuid")

@@ -40,6 +40,8 @@ pub enum ToAgent {
     Cancel {
         id: u64,
     },
+    /// Those that an earlier agent of this desktop has told.
+    Secrets(Vec<String>),
     /// Answered at once, however long the requests take.
     Ping,
 }

@@ -1,12 +1,13 @@
 //! Secrets, which an agent tells every host so that each can keep them out of its results.
 
+use crate::keys::SOME_SYMBOL;
 use serde::{Deserialize, Serialize};
 
 /// Text that reached a password control, or that a caller has called a secret.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
     pub text: String,
-    /// It is being entered key by key, so the next secret that starts with it takes its place.
+    /// It is being entered key by key, so what it grows or shrinks into takes its place.
     pub is_unfinished: bool,
 }
 
@@ -19,12 +20,12 @@ impl Secret {
     pub const MAX_REMEMBERED: usize = 1000;
 
     pub fn is_long_enough(text: &str) -> bool {
-        text.trim().chars().nth(Self::MIN_CHARS - 1).is_some()
+        text.trim().chars().filter(|c| *c != SOME_SYMBOL).nth(Self::MIN_CHARS - 1).is_some()
     }
 
     pub fn replaces(&self, older: &Self) -> bool {
         match older.is_unfinished {
-            true => self.text.starts_with(&older.text),
+            true => self.text.starts_with(&older.text) || (self.is_unfinished && older.text.starts_with(&self.text)),
             false => self == older,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::wayland::clipboard as data_control;
 use crate::Services;
+use arboard::{GetExtLinux, LinuxClipboardKind};
 use deskglove_model::protocol::system::Notify;
 use deskglove_model::{Code, Error, Result};
 use parking_lot::Mutex;
@@ -9,6 +10,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Runtime;
+use wl_clipboard_rs::paste::ClipboardType;
 
 const NOTIFICATIONS: Option<&str> = Some("org.freedesktop.Notifications");
 const NOTIFICATIONS_PATH: &str = "/org/freedesktop/Notifications";
@@ -31,6 +33,16 @@ pub struct LinuxServices {
 impl LinuxServices {
     pub fn new(runtime: Arc<Runtime>, route: Clipboard) -> Self {
         Self { route, runtime, clipboard: Mutex::default() }
+    }
+
+    fn text_of(&self, on_x11: LinuxClipboardKind, on_wayland: ClipboardType) -> Result<Option<String>> {
+        if self.route == Clipboard::DataControl {
+            return data_control::text(on_wayland);
+        }
+        self.with_clipboard(|clipboard| match clipboard.get().clipboard(on_x11).text() {
+            Err(arboard::Error::ContentNotAvailable) => Ok(None),
+            text => text.map(Some),
+        })
     }
 
     fn with_clipboard<T>(&self, work: impl FnOnce(&mut arboard::Clipboard) -> Result<T, arboard::Error>) -> Result<T> {
@@ -57,13 +69,11 @@ async fn show(notification: &Notify) -> zbus::Result<()> {
 
 impl Services for LinuxServices {
     fn clipboard(&self) -> Result<Option<String>> {
-        if self.route == Clipboard::DataControl {
-            return data_control::text();
-        }
-        self.with_clipboard(|clipboard| match clipboard.get_text() {
-            Err(arboard::Error::ContentNotAvailable) => Ok(None),
-            text => text.map(Some),
-        })
+        self.text_of(LinuxClipboardKind::Clipboard, ClipboardType::Regular)
+    }
+
+    fn primary_selection(&self) -> Result<Option<String>> {
+        self.text_of(LinuxClipboardKind::Primary, ClipboardType::Primary)
     }
 
     fn set_clipboard(&self, text: &str) -> Result<()> {

@@ -46,6 +46,7 @@ pub struct Details {
     /// With whether it was cut.
     pub text: Option<(String, bool)>,
     pub password: bool,
+    pub password_chars: Option<usize>,
     pub number: Option<Number>,
     /// From the label that stands for it, or else its tooltip or placeholder.
     pub label: String,
@@ -129,8 +130,10 @@ impl Details {
             async { if reader.options.attributes { app.attributes(object).await } else { HashMap::new() } };
         let (text, number, label, (automation_id, heading_level), link, attributes) =
             tokio::join!(text, number, label, identity, link, attributes);
+        let length = if text.is_err() { app.property::<i32>(object, TEXT, "CharacterCount").await } else { None };
         Self {
             password: text.is_err(),
+            password_chars: length.and_then(|length| length.try_into().ok()),
             text: text.unwrap_or_default(),
             number,
             label,

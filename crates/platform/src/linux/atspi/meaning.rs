@@ -154,6 +154,7 @@ impl Translator {
             enabled: place.enabled,
             focused: node.has(State::Focused) && control_type != ControlType::Window,
             password: details.password,
+            password_chars: details.password_chars,
             value,
             value_truncated: value_truncated == Some(true),
             range: details

@@ -26,7 +26,7 @@ pub use survey::{Survey, TopLevel};
 pub use surveyor::Surveyor;
 
 use crate::{Activity, Budget, Controls, Hit, Operation, Recency, TreeOptions, View};
-use app::{Object, REPLIES, TEXT};
+use app::{Object, REPLIES, TEXT, Toolkit};
 use bus::Bus;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
@@ -218,16 +218,20 @@ impl Controls for Atspi {
     fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
         self.in_view(view, budget, move |roots, view, budget| async move {
             let announced = roots.app.last_focus.lock().clone();
-            if let Some(object) = announced
-                && let Ok(control @ Control { focused: true, .. }) =
-                    read_control(&roots, &view, object, value_chars, &budget).await
-            {
-                return Ok(Some(control));
+            let announced = match announced {
+                Some(object) => read_control(&roots, &view, object, value_chars, &budget).await.ok(),
+                None => None,
+            };
+            let announced = announced.filter(|control| control.focused);
+            // Qt announces its current row, tab or pane as focused even while a text field has the keyboard.
+            if announced.as_ref().is_some_and(|control| control.takes_text() || roots.app.toolkit != Toolkit::Qt) {
+                return Ok(announced);
             }
             let options =
                 TreeOptions { offscreen: false, max_visited: MAX_FOCUS_SEARCH, value_chars, ..Default::default() };
             let tree = read_tree(&roots, &view, None, options, WHOLE_SUBTREE, &budget).await?;
-            let focused = deskglove_model::control::focused(&tree.controls).cloned();
+            let found = deskglove_model::control::focused(&tree.controls).cloned();
+            let focused = found.filter(|control| control.takes_text() || announced.is_none()).or(announced);
             *roots.app.last_focus.lock() = focused.as_ref().and_then(|control| Object::from_id(&control.id).ok());
             Ok(focused)
         })

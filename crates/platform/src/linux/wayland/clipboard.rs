@@ -34,12 +34,11 @@ fn unusable(error: impl std::fmt::Display) -> Error {
     Error::failed(format!("the clipboard cannot be used: {error}"))
 }
 
-pub fn text() -> Result<Option<String>> {
-    let mut pipe =
-        match paste::get_contents(paste::ClipboardType::Regular, paste::Seat::Unspecified, paste::MimeType::Text) {
-            Err(paste::Error::ClipboardEmpty | paste::Error::NoMimeType) => return Ok(None),
-            offered => offered.map_err(unusable)?.0,
-        };
+pub fn text(which: paste::ClipboardType) -> Result<Option<String>> {
+    let mut pipe = match paste::get_contents(which, paste::Seat::Unspecified, paste::MimeType::Text) {
+        Err(paste::Error::ClipboardEmpty | paste::Error::NoMimeType) => return Ok(None),
+        offered => offered.map_err(unusable)?.0,
+    };
     let (patience, mut bytes, mut buffer) = (Budget::new(PASTE_TIMEOUT), Vec::new(), vec![0; 64 << 10]);
     while bytes.len() <= MAX_BYTES {
         let remaining = Timespec::try_from(patience.remaining()).map_err(unusable)?;

@@ -79,6 +79,8 @@ fn edit(channel: &Channel, control: &mut Control, value_chars: usize) -> Result<
         (style & user::ES_MULTILINE != 0, Some(style & user::ES_READONLY != 0));
     control.password = is_password(channel)?;
     if control.password {
+        // Windows may refuse to tell another process, and then answers 0.
+        control.password_chars = channel.count(super::messages::WM_GETTEXTLENGTH).ok().filter(|count| *count > 0);
         return Ok(());
     }
     control.native_actions.push(ControlAction::SetValue);
