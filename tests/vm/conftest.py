@@ -30,8 +30,11 @@ def labs():
 
         def lab_of(kind):
             if kind not in prepared:
-                lab = stack.enter_context(contextlib.closing(LABS[kind]()))
-                lab.prepare()
+                # A guest that fails to come up is ended at once, since the next test boots another.
+                with contextlib.ExitStack() as attempt:
+                    lab = attempt.enter_context(contextlib.closing(LABS[kind]()))
+                    lab.prepare()
+                    stack.enter_context(attempt.pop_all())
                 prepared[kind] = lab
             return prepared[kind]
 

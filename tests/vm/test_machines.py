@@ -158,6 +158,23 @@ def test_an_outdated_agent_is_refused_until_it_is_updated(lab, guest):
 
 
 @ON_QEMU
+def test_an_update_arrives_although_the_agent_starts_again_in_the_middle_of_it(guest):
+    """An agent does that by itself when the user is signed in, which is just when a boot shows it to be outdated."""
+    first, before = guest("vm_status")["agent"]["pid"], guest.shell("cat /opt/deskglove/installation")
+    script = f"""
+        received() {{ awk '/^rchar/ {{ print $2 }}' /proc/{first}/io; }}
+        enough=$(($(received) + 4000000)); touch /tmp/watching
+        while [ $(received) -lt $enough ]; do sleep 0.05; done
+        kill -9 {first}; cp /opt/deskglove/installation /tmp/at-the-kill
+    """
+    guest("vm_files", action="write", path="/tmp/interrupt", content=script)
+    guest.shell("sudo systemd-run sh /tmp/interrupt; until [ -e /tmp/watching ]; do sleep 0.1; done")
+    pid = guest("vm_update_agent")["agent"]["pid"]
+    assert guest.shell("cat /tmp/at-the-kill") == before != guest.shell("cat /opt/deskglove/installation")
+    assert guest.shell(f"sudo sha256sum /proc/{pid}/exe").split()[0] == output("sha256sum", BINARY).split()[0]
+
+
+@ON_QEMU
 def test_calls_end_when_the_agent_does(guest):
     first = guest("vm_status")["agent"]["pid"]
     assert guest.refused("agent_required", "vm_exec", command=f"kill -9 {first}; sleep 600")["dispatched"] is None

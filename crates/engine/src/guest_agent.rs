@@ -14,6 +14,8 @@ use deskglove_model::{Code, Error, Result};
 use std::time::{Duration, Instant};
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(300);
+/// An agent starts again when the user is signed in, and so loses a program that is on its way.
+const SEND_ATTEMPTS: usize = 3;
 const RETURN_TIMEOUT: Duration = Duration::from_secs(120);
 
 fn new_id() -> String {
@@ -52,14 +54,28 @@ impl Desktop {
 
     pub async fn update_agent(&self, progress: &Progress) -> Result<AgentInfo> {
         let Some(vm) = self.machine.as_vm() else { return self.hand_over(progress).await };
-        let (link, installation) = (self.link().await?, new_id());
-        let system = if link.agent.os == "windows" { GuestSystem::Windows } else { GuestSystem::Linux };
-        let program = read_program(vm, system).await?;
-        match link.call(ReplaceAgent { installation: installation.clone() }, &program, SEND_TIMEOUT, progress).await {
+        let system = if self.agent().await?.os == "windows" { GuestSystem::Windows } else { GuestSystem::Linux };
+        let (installation, program) = (new_id(), read_program(vm, system).await?);
+        for _ in 0..SEND_ATTEMPTS {
+            let (link, request) = (self.link().await?, ReplaceAgent { installation: installation.clone() });
             // It may have started again before its reply was out.
-            Err(error) if error.code != Code::AgentRequired || !error.fields.contains_key("dispatched") => Err(error),
-            _ => self.voiding(self.await_installation(&installation)).await,
+            if let Err(error) = link.call(request, &program, SEND_TIMEOUT, progress).await
+                && (error.code != Code::AgentRequired || !error.fields.contains_key("dispatched"))
+            {
+                return Err(error);
+            }
+            let has_lost_it =
+                |agent: &AgentInfo| agent.pid != link.agent.pid && agent.installation == link.agent.installation;
+            let agent = self.voiding(self.await_installation(&installation, has_lost_it)).await?;
+            if !has_lost_it(&agent) {
+                return Ok(agent);
+            }
         }
+        Err(Error::failed(format!(
+            "the old agent stays, since it ended {SEND_ATTEMPTS} times while it received the new one"
+        ))
+        .next("call vm_observe, which shows the console; the guest may lack memory")
+        .or_dispatched(Some(true)))
     }
 
     pub async fn install_agent(&self, system: GuestSystem, progress: &Progress) -> Result<AgentInfo> {
@@ -69,13 +85,14 @@ impl Desktop {
             Err(error) if error.code == Code::AgentRequired => {
                 let (installation, program) = (new_id(), read_program(vm, system).await?);
                 self.voiding(vm.deliver_agent(system, &installation, &program)).await?;
-                self.await_installation(&installation).await
+                self.await_installation(&installation, |_| false).await
             }
             Err(error) => Err(error),
         }
     }
 
-    async fn await_installation(&self, id: &str) -> Result<AgentInfo> {
+    /// Returns the agent of that installation, or one for which `is_hopeless` holds.
+    async fn await_installation(&self, id: &str, is_hopeless: impl Fn(&AgentInfo) -> bool) -> Result<AgentInfo> {
         let began = Instant::now();
         while began.elapsed() < RETURN_TIMEOUT {
             tokio::time::sleep(POLL).await;
@@ -86,6 +103,7 @@ impl Desktop {
                     };
                     return link.check_generation().map(|()| link.agent.clone()).map_err(outdated);
                 }
+                Ok(link) if is_hopeless(&link.agent) => return Ok(link.agent.clone()),
                 Err(error) if error.code != Code::AgentRequired => return Err(error.or_dispatched(Some(true))),
                 _ => self.disconnect().await,
             }
