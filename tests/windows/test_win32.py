@@ -216,9 +216,13 @@ def test_keys_and_the_mouse_arrive_as_they_were_named(win, win32):
 
 def test_a_cancelled_drag_leaves_nothing_down(win, win32):
     x, y = win32.where("Tea")[0], win32.where("Ask")[1]
+    # After a move with a modifier down, Wine writes back the state of all keys, and may undo a press that came between.
+    win("vm_move", **pixel_of(win("vm_observe", handle=win32.handle), (x, y)))
     call = win.begin("vm_drag", **{"from": [x, y]}, to=[x + 30, y], modifiers=["ctrl"], duration_ms=30_000)
-    eventually(lambda: win32("keys-down") != "0" and win32.log)
-    call.cancel()
+    try:
+        eventually(lambda: win32("keys-down") != "0" and win32.log)
+    finally:
+        call.cancel()
     eventually(lambda: win32("keys-down") == "0")
 
 
