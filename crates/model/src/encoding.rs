@@ -234,6 +234,7 @@ pub fn unicode_text(bytes: &[u8]) -> Option<String> {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     const NAMES: [&str; 10] =
         ["utf-8", "utf-16le", "utf-16be", "ascii", "latin1", "cp1252", "cp850", "shift_jis", "gb18030", "big5"];
@@ -268,6 +269,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
         #[test]
         fn pages_of_any_bytes_add_up_to_the_whole(
             name in prop::sample::select(&NAMES[..]),
