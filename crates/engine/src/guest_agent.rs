@@ -91,7 +91,7 @@ impl Desktop {
         }
     }
 
-    /// Returns the agent of that installation, or one for which `is_hopeless` holds.
+    /// Returns the agent of that installation. If `is_hopeless` says that waiting cannot help, it returns the one that answered.
     async fn await_installation(&self, id: &str, is_hopeless: impl Fn(&AgentInfo) -> bool) -> Result<AgentInfo> {
         let began = Instant::now();
         while began.elapsed() < RETURN_TIMEOUT {

@@ -16,6 +16,9 @@ use sha2::{Digest, Sha256};
 use std::fs::{File, TryLockError};
 use std::io::Read;
 use std::path::Path;
+use std::time::{Duration, Instant};
+
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Asked between the steps of long work, and fails to stop it.
 pub type MayGoOn<'a> = &'a dyn Fn() -> Result<()>;
@@ -52,6 +55,18 @@ pub fn open_regular(path: &Path) -> Result<File> {
 /// Whether a living process holds the lock of that file.
 pub fn is_locked(path: &Path) -> bool {
     open_regular(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+/// Repeats `try_lock` for up to 2 s. It suits a lock that others hold only for a moment.
+pub fn await_lock(try_lock: impl Fn() -> Result<(), TryLockError>) -> std::io::Result<()> {
+    let began = Instant::now();
+    while let Err(refusal) = try_lock() {
+        if began.elapsed() > LOCK_TIMEOUT {
+            return Err(refusal.into());
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    Ok(())
 }
 
 /// Fewer than `most` bytes mean the end.

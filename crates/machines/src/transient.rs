@@ -12,11 +12,9 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const LOCK_FILE: &str = "in-use.lock";
-/// A process that only asks whether the folder is in use has the lock for a moment.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 /// A younger folder without a lock file may be about to get one.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
@@ -26,13 +24,8 @@ pub fn join(folder: &Path) -> io::Result<Option<File>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         file => file?,
     };
-    let began = Instant::now();
-    while let Err(refusal) = file.try_lock_shared() {
-        if began.elapsed() > LOCK_TIMEOUT {
-            return Err(refusal.into());
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    // A process that only asks whether the folder is in use has the lock for a moment.
+    deskglove_files::await_lock(|| file.try_lock_shared())?;
     Ok(Some(file))
 }
 

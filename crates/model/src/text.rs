@@ -18,6 +18,9 @@ pub fn truncate(text: &mut String, limit: usize) -> bool {
     cut
 }
 
+/// Stands where the middle or the end of a text was cut off. Redaction looks for the halves of a secret beside it.
+pub const CUT_MARK: &str = "\n[…]\n";
+
 /// App text as one quoted line, so that it cannot pass for our own words.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

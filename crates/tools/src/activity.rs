@@ -1,7 +1,7 @@
 //! The calls of the feed as a person is shown them, with no more of a secret than evidence has.
 
 use crate::evidence::summary::{Verdict, gist, trouble};
-use crate::{Caller, Redactor, evidence, journal};
+use crate::{Caller, Redactor, Tool, evidence, journal};
 use deskglove_engine::Engine;
 use deskglove_engine::feed::{Item, Stage};
 use deskglove_engine::journal::Record;
@@ -31,7 +31,7 @@ pub fn summary(engine: &Engine, item: &Item) -> Option<Value> {
         "task_id": item.task.id,
         "tool": record.tool,
         "is_step": record.batch.is_some(),
-        "read_only": crate::all().iter().any(|tool| tool.name == record.tool && tool.only_reads()),
+        "read_only": Tool::named(&record.tool).is_some_and(Tool::only_reads),
         "started_at": record.started_at,
         "elapsed_ms": record.elapsed_ms,
         "verdict": if matches!(item.stage, Stage::Running(_)) { "running" } else { Verdict::of(&record).label() },

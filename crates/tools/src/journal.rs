@@ -15,7 +15,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 const MAX_STRING_CHARS: usize = 30_000;
-pub const CUT_MARK: &str = "\n[…]\n";
 const MAX_LISTED_NAMES: usize = 50;
 
 /// A call under way. Dropped unfinished, it is recorded as cancelled.
@@ -26,7 +25,7 @@ pub struct Pending<'a> {
     pub mark: OnceLock<Mark>,
     feed_id: u64,
     desktop: Option<(usize, String)>,
-    secrets: Arc<Secrets>,
+    pub secrets: Arc<Secrets>,
     started: Instant,
     /// `None` once recorded, and for a call that is not to be.
     record: Option<Record>,
@@ -127,7 +126,7 @@ pub fn fit_to_keep(mut record: Record, secrets: &Secrets) -> Record {
 /// Returns whether any was cut.
 pub fn cut_strings(value: &mut Value, limit: usize) -> bool {
     match value {
-        Value::String(text) => text::truncate(text, limit).then(|| text.push_str(CUT_MARK)).is_some(),
+        Value::String(text) => text::truncate(text, limit).then(|| text.push_str(text::CUT_MARK)).is_some(),
         Value::Array(items) => items.iter_mut().filter_map(|item| cut_strings(item, limit).then_some(())).count() > 0,
         Value::Object(fields) => {
             fields.values_mut().filter_map(|field| cut_strings(field, limit).then_some(())).count() > 0

@@ -76,7 +76,7 @@ impl Offer {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&'static Tool> {
-        let Some(tool) = crate::all().iter().find(|tool| tool.name == name) else {
+        let Some(tool) = Tool::named(name) else {
             let suggestion = did_you_mean(name, self.tools().map(|tool| tool.name));
             let name = quoted(deskglove_model::text::prefix(name, 100));
             return Err(Error::invalid("tool", format_args!("{name} does not exist{suggestion}"))
@@ -89,7 +89,7 @@ impl Offer {
     pub(crate) fn fit_advice(&self, advice: &mut String) {
         let is_usable = |part: &&str| {
             let words = part.split(|c: char| !c.is_ascii_lowercase() && c != '_');
-            let mut named = words.filter_map(|word| crate::all().iter().find(|tool| tool.name == word));
+            let mut named = words.filter_map(Tool::named);
             named.all(|tool| self.check(tool).is_ok())
         };
         if !is_usable(&advice.as_str()) {

@@ -48,7 +48,7 @@ pub(crate) async fn call_within(
         *vm = vm.to_string().into();
     }
     let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
-    let is_action = crate::all().iter().any(|tool| tool.name == name && !tool.only_reads());
+    let is_action = Tool::named(name).is_some_and(|tool| !tool.only_reads());
     let task_id = id.clone().ok().flatten();
     let mut finisher =
         Finisher { caller, tool: name, is_action, task_id, secrets: Arc::default(), is_step: batch.is_some() };
@@ -68,9 +68,9 @@ pub(crate) async fn call_within(
     };
     if let Some(vm) = given.get("vm").and_then(Value::as_str) {
         caller.engine.desktops.look_up(vm).await;
-        caller.engine.desktop(Some(vm)).into_iter().for_each(|desktop| finisher.secrets = desktop.secrets.clone());
     }
     let mut pending = Pending::new(caller, &task, tool, &given, batch.map(|batch| batch.number));
+    finisher.secrets = pending.secrets.clone();
     let outcome = match admit(caller, tool, given, &task) {
         Ok(arguments) => run_once(&finisher, tool, arguments, &task, &mut pending).await,
         Err(error) => finisher.finish(Err(error)),

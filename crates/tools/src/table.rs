@@ -118,6 +118,10 @@ impl Tool {
         }
     }
 
+    pub fn named(name: &str) -> Option<&'static Self> {
+        all().iter().find(|tool| tool.name == name)
+    }
+
     /// Whether its calls change nothing that a task or a person would miss.
     pub fn only_reads(&self) -> bool {
         self.access.only_reads()

@@ -46,14 +46,10 @@ impl Known {
 pub struct Secrets(Mutex<Known>);
 
 impl Secrets {
-    /// Keeps one long text from pushing out all other secrets.
-    const MAX_PARTS_OF_A_TEXT: usize = 100;
-
     pub fn add(&self, text: &str) {
         let mut known = self.0.lock();
-        // Enter and Tab spread one text over several fields.
-        let parts = prefix(text, Self::MAX_PARTS_OF_A_TEXT * Secret::MAX_CHARS).split(['\n', '\r', '\t']);
-        parts.take(Self::MAX_PARTS_OF_A_TEXT).for_each(|part| known.insert(part, false));
+        let text = prefix(text, Secret::MAX_PARTS * Secret::MAX_CHARS);
+        Secret::parts_of(text).for_each(|part| known.insert(part, false));
     }
 
     /// A password may come in several calls or key by key, and may be corrected.
@@ -82,7 +78,7 @@ impl Secrets {
         self.0.lock().end_entry();
     }
 
-    /// Returns whether it was.
+    /// Returns whether the menu was open before.
     fn set_menu_open(&self, is_open: bool) -> bool {
         std::mem::replace(&mut self.0.lock().is_menu_open, is_open)
     }

@@ -7,8 +7,6 @@ use deskglove_platform::{Budget, Processes};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-const GAP: &str = "\n[…]\n";
-
 pub fn runs_in_powershell(command: &Command) -> bool {
     command.shell.map_or(cfg!(windows), |shell| shell == Shell::Powershell)
 }
@@ -58,8 +56,8 @@ impl Capture {
 fn shorten(output: &mut Output, max_chars: usize) {
     output.truncated |= output.text.chars().count() > max_chars;
     if output.truncated {
-        let half = max_chars.saturating_sub(GAP.chars().count()) / 2;
-        output.text = [text::prefix(&output.text, half), GAP, text::suffix(&output.text, half)].concat();
+        let half = max_chars.saturating_sub(text::CUT_MARK.chars().count()) / 2;
+        output.text = [text::prefix(&output.text, half), text::CUT_MARK, text::suffix(&output.text, half)].concat();
     }
 }
 

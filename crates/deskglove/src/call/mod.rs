@@ -35,7 +35,7 @@ pub struct Call {
 }
 
 fn help(tool: Option<&str>) -> String {
-    if let Some(tool) = deskglove_tools::all().iter().find(|known| Some(known.name) == tool) {
+    if let Some(tool) = tool.and_then(deskglove_tools::Tool::named) {
         return deskglove_tools::section(tool);
     }
     let mut program = crate::Cli::command();

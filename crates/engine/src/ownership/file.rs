@@ -4,11 +4,8 @@ use serde::Serialize;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 const MAX_BYTES: usize = 4096;
-/// A server holds a record's lock for microseconds, unless it was stopped just then.
-const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// It is locked for as long as this lives.
 pub struct RecordFile {
@@ -23,13 +20,8 @@ impl RecordFile {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => file?,
         };
-        let began = Instant::now();
-        while let Err(refusal) = file.try_lock() {
-            if began.elapsed() > LOCK_TIMEOUT {
-                return Err(refusal.into());
-            }
-            std::thread::sleep(Duration::from_micros(200));
-        }
+        // A server holds a record's lock for microseconds, unless it was stopped just then.
+        deskglove_files::await_lock(|| file.try_lock())?;
         Ok(Some(Self { content: deskglove_files::read_up_to(&file, MAX_BYTES)?, file }))
     }
 

@@ -2,11 +2,11 @@
 
 use super::Known;
 use deskglove_model::protocol::Secret;
+use deskglove_model::text::CUT_MARK;
 use std::ops::Range;
 
-/// What stands where an outline's value, or the middle of a command's output, was cut.
+/// What stands where an outline's value was cut.
 const CUT_VALUE: &str = "\"…";
-const CUT_MIDDLE: &str = "\n[…]\n";
 /// No shorter text has lost its end unmarked.
 const SHORTEST_CUT_TEXT: usize = 80;
 /// More than the longest outline has room for.
@@ -57,7 +57,7 @@ pub fn end_of_a_secret(known: &Known, text: &str, cut: usize) -> Option<Range<us
 pub fn pieces_in(known: &Known, text: &str) -> Vec<Range<usize>> {
     let marked = |mark| text.match_indices(mark).take(MAX_CUTS).map(|(cut, _)| cut);
     let long = quoted_spans(text).chain(Some(0..text.len())).filter(|span| span.len() >= SHORTEST_CUT_TEXT);
-    let ends = marked(CUT_VALUE).chain(marked(CUT_MIDDLE)).chain(long.map(|span| span.end).take(MAX_CUTS));
-    let starts = marked(CUT_MIDDLE).filter_map(|cut| end_of_a_secret(known, text, cut + CUT_MIDDLE.len()));
+    let ends = marked(CUT_VALUE).chain(marked(CUT_MARK)).chain(long.map(|span| span.end).take(MAX_CUTS));
+    let starts = marked(CUT_MARK).filter_map(|cut| end_of_a_secret(known, text, cut + CUT_MARK.len()));
     ends.filter_map(|cut| start_of_a_secret(known, text, cut)).chain(starts).collect()
 }

@@ -17,8 +17,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub const REDACTED: &str = "[redacted]";
 /// A shorter one that is all letters or all digits is also part of many harmless words and numbers.
 const SHORTEST_UNMISTAKABLE_BYTES: usize = 8;
-/// Keeps one long text from pushing out all other secrets.
-const MAX_PARTS_OF_A_TEXT: usize = 100;
 
 /// Where a text may begin or end in the middle of a secret.
 #[derive(Clone, Copy, Default)]
@@ -74,8 +72,7 @@ impl Secrets {
     }
 
     pub fn add(&self, text: &str) {
-        // Enter and Tab spread one text over several fields.
-        let parts = text.split(['\n', '\r', '\t']).take(MAX_PARTS_OF_A_TEXT).chain([text]);
+        let parts = Secret::parts_of(text).chain([text]);
         parts.for_each(|part| self.remember(Secret { text: part.into(), is_unfinished: false }, false));
     }
 
@@ -98,7 +95,7 @@ impl Secrets {
         theirs.iter().for_each(|secret| self.insert(secret.clone()));
     }
 
-    /// Each of these returns whether it replaced anything.
+    /// Returns whether it replaced anything, as the other `redact` methods do.
     pub fn redact(&self, text: &mut String, purpose: Purpose) -> bool {
         self.redact_where(text, purpose, |_| true)
     }

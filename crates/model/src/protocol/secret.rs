@@ -18,6 +18,13 @@ impl Secret {
     pub const MAX_CHARS: usize = 1024;
     /// For each desktop.
     pub const MAX_REMEMBERED: usize = 1000;
+    /// Keeps one long text from pushing out all other secrets.
+    pub const MAX_PARTS: usize = 100;
+
+    /// Enter and Tab spread one text over several fields, so each part is a secret of its own.
+    pub fn parts_of(text: &str) -> impl Iterator<Item = &str> {
+        text.split(['\n', '\r', '\t']).take(Self::MAX_PARTS)
+    }
 
     pub fn is_long_enough(text: &str) -> bool {
         text.trim().chars().filter(|c| *c != SOME_SYMBOL).nth(Self::MIN_CHARS - 1).is_some()

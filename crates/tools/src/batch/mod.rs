@@ -199,8 +199,7 @@ impl Definition for Batch {
             }
         }
         // Before anything is shortened, which could split a secret.
-        let redacted =
-            run.results.iter_mut().map(|entry| context.redactor().step(entry)).filter(|did| *did).count() > 0;
+        let redacted = context.redactor().steps(&mut run.results);
         let was_cut = run.abridge(self.max_chars);
         let (last, is_error) = (run.results.len() - 1, stop.is_some());
         let mut json = match stop {

@@ -24,6 +24,11 @@ pub async fn describe(context: &Context<'_>, paths: Vec<String>) -> Result<Vec<F
     Ok(files)
 }
 
+pub fn decode_base64(content: &str) -> Result<Vec<u8>> {
+    let unwrapped = content.replace(char::is_whitespace, "");
+    BASE64_STANDARD.decode(unwrapped).map_err(|_| Error::invalid("content", "is not base64"))
+}
+
 /// Puts as much of a list of files as fits in `room`, with the `count` of all. An empty one is not put.
 pub fn put_list(json: &mut Value, name: &str, items: &[impl Serialize], count: usize, room: &mut usize) {
     if count > 0 {
@@ -205,9 +210,7 @@ impl Files {
         let form = self.form()?;
         let Self { action, path, append, overwrite, recursive, mut max_chars, .. } = self;
         let content = match (self.content, form) {
-            (Some(content), Form::Bytes) => BASE64_STANDARD
-                .decode(content.replace(char::is_whitespace, ""))
-                .map_err(|_| Error::invalid("content", "is not base64"))?,
+            (Some(content), Form::Bytes) => decode_base64(&content)?,
             (content, _) => content.unwrap_or_default().into_bytes(),
         };
         let change = match (action, self.to.unwrap_or_default()) {

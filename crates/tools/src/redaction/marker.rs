@@ -1,7 +1,7 @@
 //! Keeps a redaction marker from being written in place of the text that it hides.
 
+use crate::definitions::files::decode_base64;
 use crate::{Caller, Tool};
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use deskglove_engine::{Engine, REDACTED};
 use deskglove_model::{Error, Result};
 use serde_json::Value;
@@ -27,7 +27,7 @@ fn holds_marker(value: &Value) -> bool {
 fn holds_encoded_marker(arguments: &Value) -> bool {
     let is_encoded = arguments["encoding"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("base64"));
     let content = arguments["content"].as_str().filter(|_| is_encoded);
-    let bytes = content.and_then(|content| BASE64_STANDARD.decode(content.replace(char::is_whitespace, "")).ok());
+    let bytes = content.and_then(|content| decode_base64(content).ok());
     bytes.is_some_and(|bytes| bytes.windows(REDACTED.len()).any(|window| window == REDACTED.as_bytes()))
 }
 

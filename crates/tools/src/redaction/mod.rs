@@ -15,13 +15,9 @@ use std::path::Path;
 
 const BARE_ID: &str = " id=";
 
-fn tool_named(name: &str) -> Option<&'static Tool> {
-    crate::all().iter().find(|tool| tool.name == name)
-}
-
 /// Whether all that a tool returns or refuses with is deskglove's own.
 fn speaks_for_itself(tool: &str) -> bool {
-    tool_named(tool).is_some_and(|tool| !tool.returns_desktop_text)
+    Tool::named(tool).is_some_and(|tool| !tool.returns_desktop_text)
 }
 
 fn is_own_error(tool: &str, error: &Value) -> bool {
@@ -129,8 +125,12 @@ impl<'a> Redactor<'a> {
         self.secrets.redact_where(reason, self.purpose, |found| !spared.iter().any(|span| lies_in(found, span)))
     }
 
-    /// One entry of a batch's `results`.
-    pub fn step(self, entry: &mut Value) -> bool {
+    /// The entries of a batch's `results`.
+    pub fn steps(self, entries: &mut [Value]) -> bool {
+        any_of(entries.iter_mut().map(|entry| self.step(entry)))
+    }
+
+    fn step(self, entry: &mut Value) -> bool {
         let tool = entry["tool"].as_str().unwrap_or_default().to_owned();
         let in_result = entry.get_mut("result").is_some_and(|result| self.result(&tool, result));
         entry.get_mut("assertions").is_some_and(|assertions| self.everywhere(assertions)) || in_result
@@ -143,8 +143,7 @@ impl<'a> Redactor<'a> {
         let cause = json.get("step_error").unwrap_or(json);
         let (is_own, host_path) =
             (is_own_error(&failed, cause), cause["host_path"].as_str().unwrap_or_default().to_owned());
-        let steps = json.get_mut("results").and_then(Value::as_array_mut).into_iter().flatten();
-        any_of(steps.map(|entry| self.step(entry)))
+        json.get_mut("results").and_then(Value::as_array_mut).is_some_and(|entries| self.steps(entries))
             | json.get_mut("step_error").is_some_and(|error| self.result(&failed, error))
             | (!is_own && self.reason(json, &host_path))
             | (!is_own && self.top(json, origin::ERROR, &["results", "step_error", "reason"]))
@@ -184,7 +183,7 @@ impl<'a> Redactor<'a> {
 
     pub fn record(self, record: &mut Record) {
         // The machine tools take only names, ids and labels.
-        if let Some(tool) = tool_named(&record.tool).filter(|tool| tool.set != Set::Machine) {
+        if let Some(tool) = Tool::named(&record.tool).filter(|tool| tool.set != Set::Machine) {
             // In the other sets, `key` is not a node's.
             let node = record.arguments.get("key").filter(|_| tool.set == Set::Inspect).cloned();
             self.arguments(&mut record.arguments, &tool.schema);

@@ -88,7 +88,7 @@ impl Draft {
             }
             Value::Array(items) => items.iter().map(|item| self.literal_named(item, hint, record)).collect(),
             Value::String(text) => {
-                if text.ends_with(crate::journal::CUT_MARK) {
+                if text.ends_with(deskglove_model::text::CUT_MARK) {
                     self.warn(format!("a text of call {number} ({tool}) was too long to be kept whole"));
                 }
                 let mut parts = text.split(REDACTED).map(escaped);

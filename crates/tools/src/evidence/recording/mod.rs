@@ -20,7 +20,7 @@ const STATEFUL_READS: [&str; 2] = ["vm_wait", "vm_job"];
 const FRAMING: [&str; 4] = ["vm_start", "vm_batch", "vm_evidence", "vm_end_turn"];
 
 fn changes(record: &Record) -> bool {
-    let tool = crate::all().iter().find(|tool| tool.name == record.tool);
+    let tool = crate::Tool::named(&record.tool);
     !FRAMING.contains(&record.tool.as_str()) && tool.is_some_and(|tool| (tool.changes)(&record.arguments))
 }
 
