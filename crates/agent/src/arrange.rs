@@ -5,7 +5,7 @@ use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::{Agent, not_dispatched};
 use deskglove_model::protocol::act::{Arrange, Arranged, Arrangement};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Code, Error, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result, Window, WindowList};
 use deskglove_platform::Budget;
 use std::time::Duration;
 
@@ -38,7 +38,7 @@ impl Agent {
                     Code::Unsupported,
                     format!("{} is a popup, which only its app can arrange", window.describe()),
                 )
-                .next("call vm_key with keys \"esc\" to close it"));
+                .next(Advice::CloseMenu));
             }
             // The rest is the window manager's work, so a frozen window can still be moved out of the way.
             if matches!(request.arrangement, Arrangement::Activate | Arrangement::Close) {
@@ -50,7 +50,7 @@ impl Agent {
         };
         let (_input, before, window) = prepare().map_err(not_dispatched)?;
         let after = self.frames.outdated_by(|| self.rearrange(&window, request.arrangement, &before, budget));
-        let after = after.map_err(|error| error.or_dispatched(Some(true)))?;
+        let after = after.map_err(|error| error.or_dispatched(Dispatched::Yes))?;
         let now = after.windows.get(window.handle);
         Ok(Arranged {
             verified: is_reached(request.arrangement, &window, now),

@@ -2,9 +2,10 @@
 
 use crate::frames::{Frame, stale};
 use crate::{Agent, InputState};
+use deskglove_model::error::Cover;
 use deskglove_model::image::FRESH_RADIUS;
 use deskglove_model::protocol::act::{Arrangement, WindowName};
-use deskglove_model::{Code, Control, ControlType, Error, Point, Rect, Result, Window, WindowKind, WindowList};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Point, Rect, Result, Window, WindowKind, WindowList};
 use deskglove_platform::{Budget, Response, View};
 use parking_lot::MutexGuard;
 use std::time::Duration;
@@ -19,8 +20,8 @@ fn unless_frozen(window: &Window, response: Response) -> Result<()> {
     match response {
         Response::Frozen => {
             Err(Error::new(Code::TargetNotResponding, format!("{} is not responding", window.describe()))
-                .with("handle", window.handle)
-                .with("pid", window.pid))
+                .with_handle(window.handle)
+                .with_pid(window.pid))
         }
         Response::Answered | Response::Unknown => Ok(()),
     }
@@ -30,7 +31,7 @@ impl Agent {
     pub(crate) fn check_session(&self) -> Result<()> {
         let session = self.desktop.windows.session()?;
         if let Some(cause) = session.obstacle() {
-            return Err(Error::new(Code::SessionUnusable, cause).with("session", session));
+            return Err(Error::new(Code::SessionUnusable, cause).with_session(session));
         }
         Ok(())
     }
@@ -117,7 +118,7 @@ impl Agent {
         }
         if !is_active(&list) {
             let error = not_in_foreground(window, &list?, "could not be brought to the foreground");
-            let by_hand = "call vm_key without a target and with \"alt+tab\", or vm_observe and vm_click a pixel of it";
+            let by_hand = Advice::ActivateByHand;
             return Err(if window.position_unknown { error.next(by_hand) } else { error });
         }
         self.check_responding(window, budget).map(|()| true)
@@ -178,8 +179,8 @@ impl Agent {
             );
             return Err(Error::new(Code::IntegrityMismatch, reason)
                 .next("ask the user to start that app without administrator rights, or deskglove with them")
-                .with("integrity", window.integrity)
-                .with("agent_integrity", own));
+                .with_integrity(window.integrity)
+                .with_agent_integrity(own));
         }
         Ok(())
     }
@@ -195,14 +196,14 @@ pub fn check_window_enabled(list: &WindowList, window: &Window) -> Result<()> {
         return Ok(());
     }
     let refusal =
-        |reason| Error::new(Code::TargetDisabled, reason).with("foreground", list.foreground().map(WindowName::from));
+        |reason| Error::new(Code::TargetDisabled, reason).with_foreground(list.foreground().map(WindowName::from));
     Err(match list.blocker(window) {
         Some(dialog) => refusal(format!("{} is blocked by its modal {}", window.describe(), dialog.describe()))
-            .with("act_on", dialog.handle)
-            .next(format!("call vm_observe with handle {} and answer that dialog first", dialog.handle)),
+            .with_act_on(dialog.handle)
+            .next(Advice::AnswerDialog { dialog: dialog.handle }),
         None => match list.foreground().filter(|other| other.enabled && other.handle != window.handle) {
             Some(other) => refusal(format!("{} is disabled, probably by {}", window.describe(), other.describe()))
-                .with("act_on", other.handle),
+                .with_act_on(other.handle),
             None => refusal(format!("{} is disabled", window.describe())),
         },
     })
@@ -218,7 +219,7 @@ pub fn check_control_enabled(control: &Control) -> Result<()> {
 
 pub fn not_in_foreground(window: &Window, list: &WindowList, problem: &str) -> Error {
     Error::new(Code::ActivateFailed, format!("{} {problem}", window.describe()))
-        .with("foreground", list.foreground().map(WindowName::from))
+        .with_foreground(list.foreground().map(WindowName::from))
 }
 
 pub fn unplaced(what: String) -> Error {
@@ -226,8 +227,8 @@ pub fn unplaced(what: String) -> Error {
         Code::Unsupported,
         format!("this compositor does not tell where {what} is, so no pointer is aimed at it"),
     )
-    .with("position_unknown", true)
-    .next("call vm_invoke, vm_set_value or vm_key; or call vm_observe and act on a pixel of its image")
+    .with_position_unknown(true)
+    .next(Advice::ActWithoutPosition)
 }
 
 fn covered(point: Point, by: Option<&Window>) -> Error {
@@ -236,15 +237,15 @@ fn covered(point: Point, by: Option<&Window>) -> Error {
     match by {
         Some(window) if window.is_transient() => menu_in_the_way(window),
         Some(window) => error
-            .with("covered_by", window)
-            .with("act_on", window.handle)
-            .next(format!("call vm_window with handle {} to move, minimize or close it", window.handle)),
+            .with_covered_by(Cover::Window(window.clone()))
+            .with_act_on(window.handle)
+            .next(Advice::MoveCoveringWindow { window: window.handle }),
         None => error,
     }
 }
 
 fn menu_in_the_way(menu: &Window) -> Error {
     Error::new(Code::Covered, format!("an open menu or popup is in the way: {}", menu.describe()))
-        .with("covered_by", menu)
-        .next("call vm_key with keys \"esc\" and no target to close it")
+        .with_covered_by(Cover::Window(menu.clone()))
+        .next(Advice::CloseMenuWithoutTarget)
 }

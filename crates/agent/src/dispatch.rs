@@ -8,7 +8,7 @@ use deskglove_model::health::Check;
 use deskglove_model::protocol::Request;
 use deskglove_model::protocol::port::ReplaceAgent;
 use deskglove_model::protocol::system::DesktopStatus;
-use deskglove_model::{Code, Error, Result, text};
+use deskglove_model::{Code, Dispatched, Error, Result, text};
 use deskglove_platform::{Options, Processes, guest};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
@@ -132,7 +132,7 @@ impl Server {
                 set.secret.then(|| call.secrets.add(&set.text));
                 services.set_clipboard(&set.text)?;
                 plain(
-                    services.clipboard().map_err(|error| error.or_dispatched(Some(true)))?.unwrap_or_default()
+                    services.clipboard().map_err(|error| error.or_dispatched(Dispatched::Yes))?.unwrap_or_default()
                         == set.text,
                 )
             }

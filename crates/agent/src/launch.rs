@@ -3,7 +3,7 @@
 use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::{Agent, not_dispatched, system};
 use deskglove_model::protocol::system::{FoundBy, Launch, Launched};
-use deskglove_model::{Error, Result, Window, WindowKind, WindowList};
+use deskglove_model::{Advice, Dispatched, Error, Result, Window, WindowKind, WindowList};
 use deskglove_platform::{Budget, LaunchState, Started};
 use deskglove_providers::chromium;
 use std::time::{Duration, Instant};
@@ -41,7 +41,7 @@ impl Agent {
             let look = || self.launched_window(&*started, &before, &mut sightings, budget);
             let found = self
                 .poll(Duration::from_millis(request.wait_window_ms), budget, look, |found| !matches!(found, Ok(None)));
-            window = found.flatten().map_err(|error| error.with("pid", started.pid()).or_dispatched(Some(true)))?;
+            window = found.flatten().map_err(|error| error.with_pid(started.pid()).or_dispatched(Dispatched::Yes))?;
         }
         let to_inspect = window.as_ref().filter(|_| request.inspect);
         let not_inspectable = to_inspect.and_then(|(window, _)| self.check_serves_devtools(window, budget).err());
@@ -93,9 +93,9 @@ impl Agent {
                 return Err(Error::failed(format!(
                     "the program ended with exit code {exit_code} before it showed a window"
                 ))
-                .with("exit_code", exit_code)
-                .with("output", output)
-                .next("read output, mend the cause, and call vm_launch again"));
+                .with_exit_code(exit_code)
+                .with_output(output)
+                .next(Advice::MendAndLaunchAgain));
             }
         };
         let Some((window, found_by)) = found else { return Ok(None) };

@@ -23,7 +23,7 @@ mod wait;
 
 use deskglove_model::health::Check;
 use deskglove_model::protocol::system::DesktopStatus;
-use deskglove_model::{Error, Point, Result};
+use deskglove_model::{Dispatched, Error, Point, Result};
 pub use deskglove_platform::Options;
 use deskglove_platform::{Budget, Desktop};
 pub use deskglove_providers::chromium::bridge;
@@ -112,5 +112,5 @@ impl Agent {
 }
 
 fn not_dispatched(error: Error) -> Error {
-    error.or_dispatched(Some(false))
+    error.or_dispatched(Dispatched::No)
 }

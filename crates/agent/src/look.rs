@@ -6,7 +6,7 @@ use deskglove_model::image::Bitmap;
 use deskglove_model::protocol::observe::{KnownControl, Scope};
 use deskglove_model::selector::Selector;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Control, ControlType, Error, Rect, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Rect, Result, Window, WindowList};
 use deskglove_platform::{Budget, Recency, TreeOptions, View};
 use std::time::Duration;
 
@@ -48,7 +48,7 @@ impl Agent {
     }
 
     pub(crate) fn window_holding<'a>(&self, list: &'a WindowList, known: &KnownControl) -> Result<&'a Window> {
-        let closed = || Error::new(Code::StaleObservation, "the observed window has closed").next("call vm_windows");
+        let closed = || Error::new(Code::StaleObservation, "the observed window has closed").next(Advice::ListWindows);
         list.get(known.window).ok_or_else(closed)
     }
 

@@ -5,7 +5,7 @@ use crate::{Agent, WithImage};
 use deskglove_model::control::{self, Tree};
 use deskglove_model::image::{Bitmap, Placement, scaled_png_during};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope, ScreenshotSpec, TreeSpec, Windows};
-use deskglove_model::{Code, Error, Rect, Result, WindowList, outline};
+use deskglove_model::{Advice, Code, Error, Rect, Result, WindowList, outline};
 use deskglove_platform::{Budget, Response, TreeOptions, View};
 use std::time::Duration;
 
@@ -108,7 +108,7 @@ impl Agent {
     ) -> Result<Option<(Bitmap, Placement)>> {
         if view.is_some_and(|view| view.window.minimized) {
             observed.stale_risk = Some("the window is minimized: no screenshot taken".into());
-            observed.next = Some("call vm_window with action \"restore\"".into());
+            observed.next = Some(Advice::RestoreWindow);
             return Ok(None);
         }
         let area = match (spec.region, view, spec.display) {
@@ -122,7 +122,7 @@ impl Agent {
                 return Err(Error::invalid("region", "is empty or lies outside the screen"));
             }
             observed.stale_risk = Some("the window lies outside the screen: no screenshot taken".into());
-            observed.next = Some("call vm_window with action \"move\"".into());
+            observed.next = Some(Advice::MoveWindow);
             return Ok(None);
         };
         if view.is_some_and(is_unplaced) {

@@ -5,7 +5,7 @@ use crate::look::{MAX_VISITED, WHOLE_VALUE_CHARS, tree_options};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Markup, descendants};
 use deskglove_model::protocol::observe::{Content, KnownControl, Read, Source};
-use deskglove_model::{Code, Control, ControlType, Error, Result, document, text};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, document, text};
 use deskglove_platform::{Budget, TreeOptions, View};
 
 fn is_table(control: &Control) -> bool {
@@ -82,7 +82,7 @@ impl Agent {
                 Code::NotAllowed,
                 format!("{} holds a secret, which is never read out", top.describe()),
             )
-            .next("judge by what the app does next: call vm_observe"));
+            .next(Advice::JudgePasswordByOutcome));
         }
         let mut text = top.value.clone().unwrap_or_else(|| document::render(&tree.controls));
         let was_cut =
@@ -120,10 +120,10 @@ fn only_table(mut controls: Vec<Control>) -> Result<Control> {
         (Some(table), 0) => Ok(table),
         (Some(_), others) => {
             Err(Error::new(Code::AmbiguousTarget, format!("{} tables are on screen there", others + 1))
-                .next("call vm_find_controls with control_type \"Table\" and pass the index of one"))
+                .next(Advice::ChooseOneTable))
         }
         (None, _) => {
-            Err(Error::new(Code::NoControl, "no table or sheet is on screen there").next("call vm_read without range"))
+            Err(Error::new(Code::NoControl, "no table or sheet is on screen there").next(Advice::ReadWithoutRange))
         }
     }
 }

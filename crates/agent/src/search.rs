@@ -5,7 +5,7 @@ use crate::look::tree_options;
 use deskglove_model::protocol::observe::{ControlRef, Find, Found, KnownControl, Scope};
 use deskglove_model::selector::Selector;
 use deskglove_model::window::{WindowRef, no_window};
-use deskglove_model::{Code, Control, Error, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Control, Error, Result, Window, WindowList};
 use deskglove_platform::{Budget, TreeOptions};
 use std::time::Duration;
 
@@ -132,10 +132,10 @@ impl Agent {
             ([_, _, ..], _) => Err(ambiguous(selector, &matches)),
             (_, Some(why)) => {
                 Err(Error::new(Code::SearchIncomplete, format!("cannot tell which control has {selector}: {why}"))
-                    .with("near_misses", near_misses))
+                    .with_near_misses(near_misses))
             }
             (_, None) => {
-                Err(Error::new(Code::NoControl, format!("no control has {selector}")).with("near_misses", near_misses))
+                Err(Error::new(Code::NoControl, format!("no control has {selector}")).with_near_misses(near_misses))
             }
         }
     }
@@ -150,7 +150,7 @@ impl Agent {
     ) -> Result<T> {
         let may_pass = |error: &Error| match (error.code, wanted) {
             (_, ControlRef::Known(_)) => false,
-            (Code::Unsupported, _) if error.fields.contains_key("position_unknown") => false,
+            (Code::Unsupported, _) if error.details.position_unknown.is_some() => false,
             (Code::NoWindow, ControlRef::Query { window, .. }) => matches!(window, WindowRef::Pid(_)),
             (Code::NoControl | Code::AmbiguousTarget | Code::SearchIncomplete | Code::Unsupported, _) => true,
             (Code::TargetDisabled | Code::Covered | Code::StaleElement | Code::StaleObservation, _) => true,
@@ -173,6 +173,6 @@ fn ambiguous(selector: &Selector, matches: &[(Window, Control)]) -> Error {
         format!("{}{place} in window {}", control.describe(), window.handle)
     };
     Error::new(Code::AmbiguousTarget, format!("{} controls have {selector}", matches.len()))
-        .with("matches", matches.iter().take(MAX_LISTED_MATCHES).map(describe).collect::<Vec<_>>())
-        .next("narrow the selector, or call vm_find_controls and pass the index of one match")
+        .with_matches(matches.iter().take(MAX_LISTED_MATCHES).map(describe).collect::<Vec<_>>())
+        .next(Advice::NarrowSelector)
 }

@@ -5,7 +5,7 @@ use crate::{Call, Server};
 use deskglove_model::protocol::frame::{self, Decoder, Frame};
 use deskglove_model::protocol::port::{self, FromPort, ToPort};
 use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, ToAgent, ToHost};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, guest};
 use parking_lot::{Condvar, Mutex};
 use serde::Serialize;
@@ -101,7 +101,7 @@ impl<W: Write> Conversation<'_, W> {
                 },
             )
         };
-        let unknown = |error: Error| error.or_dispatched(None);
+        let unknown = |error: Error| error.or_dispatched(Dispatched::Unknown);
         let outcome =
             catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(unknown(Error::failed("the agent hit a bug"))));
         self.running.lock().remove(&id);

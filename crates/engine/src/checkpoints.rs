@@ -41,7 +41,7 @@ pub fn by_name<'a>(tree: &'a Tree, name: &str) -> Result<&'a Checkpoint> {
             Code::AmbiguousTarget,
             format!("{} checkpoints have the name {}", found.len(), quoted(name)),
         )
-        .with("ids", found.iter().map(|checkpoint| &checkpoint.id).collect::<Vec<_>>())
+        .with_ids(found.iter().map(|checkpoint| checkpoint.id.clone()).collect::<Vec<_>>())
         .next("repeat the call with one of ids as id")),
     }
 }

@@ -4,11 +4,11 @@ use crate::Secrets;
 use crate::console::Shots;
 use crate::ownership::{Ownership, Registry};
 use deskglove_machines::link::{Link, Progress};
-use deskglove_machines::{Identity, Machine, NO_AGENT_ADVICE, Power, State, VirtualMachine};
+use deskglove_machines::{Identity, Machine, Power, State, VirtualMachine};
 use deskglove_model::protocol::system::{DesktopStatus, Status};
 use deskglove_model::protocol::{AgentInfo, Call};
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -36,7 +36,7 @@ pub struct Desktop {
 
 fn overtaken(error: Error) -> Error {
     Error { reason: "the desktop was restored, or its agent replaced, in the middle of the call".into(), ..error }
-        .next("call vm_observe to see how things stand now")
+        .next(Advice::ObserveAgain)
 }
 
 impl Desktop {
@@ -76,7 +76,7 @@ impl Desktop {
         let cause = state.cause.map(|cause| format!(": {cause}")).unwrap_or_default();
         let error =
             Error::new(Code::VmNotRunning, format!("{} is {}, not running{cause}", quoted(self.name()), state.power));
-        Err(Error { next: state.next, ..error }.with("vm", self.name()).with("state", state.power))
+        Err(Error { next: state.next, ..error }.with_vm(self.name()).with_state(state.power))
     }
 
     /// Connects on first use, and again after the agent was replaced.
@@ -86,7 +86,7 @@ impl Desktop {
             return Ok(link.clone());
         }
         if let Some(reason) = self.check_running().await?.no_agent {
-            return Err(Error::new(Code::AgentRequired, reason).next(NO_AGENT_ADVICE));
+            return Err(Error::new(Code::AgentRequired, reason).next(Advice::UseConsoleOrInstallAgent));
         }
         let secrets = self.secrets.clone();
         let learn = Box::new(move |told| secrets.learn(told));
@@ -112,12 +112,12 @@ impl Desktop {
             Err(error) if error.code == Code::AgentOutdated && self.identity().kind == "command" => {
                 Err(error.next("ask the user to install this version of deskglove on that machine"))
             }
-            Err(error) if error.code == Code::AgentRequired && error.next.as_deref() != Some(NO_AGENT_ADVICE) => {
+            Err(error) if error.code == Code::AgentRequired && error.next != Some(Advice::UseConsoleOrInstallAgent) => {
                 tokio::time::sleep(DEATH_NOTICE_DELAY).await;
                 let Err(mut deeper) = self.check_running().await else {
                     return Err(if era == self.ownership.era() { error } else { overtaken(error) });
                 };
-                deeper.fields.extend(*error.fields);
+                deeper.details.extend(*error.details);
                 Err(deeper)
             }
             outcome => outcome,
@@ -142,8 +142,8 @@ impl Desktop {
         };
         while !has_stopped().await {}
         Error::new(Code::AgentRequired, format!("the agent has stopped answering: it was silent for {span:?}"))
-            .next("call vm_status; only if the agent stays offline, call vm_turn_off, which loses unsaved work, and vm_start")
-            .or_dispatched(None)
+            .next(Advice::TurnOffIfAgentStaysOffline)
+            .or_dispatched(Dispatched::Unknown)
     }
 
     pub async fn agent(&self) -> Result<AgentInfo> {

@@ -10,7 +10,7 @@ use deskglove_model::protocol::AgentInfo;
 use deskglove_model::protocol::frame::MAX_FRAME_BYTES;
 use deskglove_model::protocol::port::ReplaceAgent;
 use deskglove_model::protocol::system::Fingerprint;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use std::time::{Duration, Instant};
 
 const SEND_TIMEOUT: Duration = Duration::from_secs(300);
@@ -49,7 +49,7 @@ impl Desktop {
             Ok(false) => Err(Error::failed("the new agent ends as it starts, so the sandbox runs its first one")),
             Err(error) => Err(error),
         }
-        .map_err(|error| error.or_dispatched(Some(true)))
+        .map_err(|error| error.or_dispatched(Dispatched::Yes))
     }
 
     pub async fn update_agent(&self, progress: &Progress) -> Result<AgentInfo> {
@@ -60,7 +60,7 @@ impl Desktop {
             let (link, request) = (self.link().await?, ReplaceAgent { installation: installation.clone() });
             // It may have started again before its reply was out.
             if let Err(error) = link.call(request, &program, SEND_TIMEOUT, progress).await
-                && (error.code != Code::AgentRequired || !error.fields.contains_key("dispatched"))
+                && (error.code != Code::AgentRequired || error.details.dispatched.is_none())
             {
                 return Err(error);
             }
@@ -74,8 +74,8 @@ impl Desktop {
         Err(Error::failed(format!(
             "the old agent stays, since it ended {SEND_ATTEMPTS} times while it received the new one"
         ))
-        .next("call vm_observe, which shows the console; the guest may lack memory")
-        .or_dispatched(Some(true)))
+        .next(Advice::CheckConsoleForLowMemory)
+        .or_dispatched(Dispatched::Yes))
     }
 
     pub async fn install_agent(&self, system: GuestSystem, progress: &Progress) -> Result<AgentInfo> {
@@ -99,12 +99,14 @@ impl Desktop {
             match self.link().await {
                 Ok(link) if link.agent.installation.as_deref() == Some(id) => {
                     let outdated = |error: Error| {
-                        error.next("ask the user for an `agent` of this server's version").or_dispatched(Some(true))
+                        error
+                            .next("ask the user for an `agent` of this server's version")
+                            .or_dispatched(Dispatched::Yes)
                     };
                     return link.check_generation().map(|()| link.agent.clone()).map_err(outdated);
                 }
                 Ok(link) if is_hopeless(&link.agent) => return Ok(link.agent.clone()),
-                Err(error) if error.code != Code::AgentRequired => return Err(error.or_dispatched(Some(true))),
+                Err(error) if error.code != Code::AgentRequired => return Err(error.or_dispatched(Dispatched::Yes)),
                 _ => self.disconnect().await,
             }
         }
@@ -112,7 +114,7 @@ impl Desktop {
             Code::AgentRequired,
             format!("the new agent was sent, and has not answered within {RETURN_TIMEOUT:?}"),
         )
-        .next("call vm_observe, which shows the console")
-        .or_dispatched(None))
+        .next(Advice::CheckConsole)
+        .or_dispatched(Dispatched::Unknown))
     }
 }

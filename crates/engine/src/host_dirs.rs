@@ -29,7 +29,7 @@ fn real_path(path: &Path) -> std::io::Result<PathBuf> {
 
 fn refusal(path: &Path, why: &str) -> Error {
     Error::new(Code::NotAllowed, format!("the host path {path:?} {why}"))
-        .with("argument", "host_path")
+        .with_argument("host_path")
         .next("pass another host_path")
 }
 
@@ -61,7 +61,7 @@ impl HostDirs {
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
             let folders: Vec<_> = self.allowed.iter().map(|folder| folder.to_string_lossy()).collect();
             return Err(refusal(real, "lies outside the host dirs")
-                .with("host_dirs", folders)
+                .with_host_dirs(folders.into_iter().map(String::from).collect::<Vec<_>>())
                 .next("use a path under one of host_dirs, or ask the user to start the server with --host-dir"));
         }
         // The state holds the token, and folders that guests write to.

@@ -27,7 +27,7 @@ pub use secrets::{Edges, Purpose, REDACTED, Secrets, quoted_spans};
 use deskglove_machines::Machine;
 use deskglove_machines::catalog::Catalog;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use serde_json::Value;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -148,6 +148,6 @@ impl Engine {
             Code::NotAllowed,
             format!("{} is the user's own desktop, and this server may only look at it", quoted(desktop.name())),
         )
-        .next("ask the user to start the server with --allow-input, or call vm_list and work in a sandbox"))
+        .next(Advice::AllowInputOrUseSandbox))
     }
 }

@@ -4,7 +4,7 @@ use deskglove_model::image::Placement;
 use deskglove_model::protocol::observe::{FrameId, KnownControl};
 use deskglove_model::selector::Selector;
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Code, Control, Error, Handle, Point, Result};
+use deskglove_model::{Advice, Code, Control, Error, Handle, Point, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, VecDeque};
 
@@ -174,8 +174,7 @@ impl Observations {
             None if index < self.next_index => {
                 Err(Error::new(Code::StaleElement, format!("index {index} was last seen too long ago")))
             }
-            None => Err(Error::invalid("index", format_args!("{index} was never given out"))
-                .next("call vm_observe with controls true, or vm_find_controls, to get an index")),
+            None => Err(Error::invalid("index", format_args!("{index} was never given out")).next(Advice::GetIndex)),
         }
     }
 }

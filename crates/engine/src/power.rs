@@ -6,7 +6,7 @@ use deskglove_machines::link::Progress;
 use deskglove_machines::{Power, password};
 use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
 use deskglove_model::protocol::system::{DesktopStatus, Session};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use std::time::{Duration, Instant};
 
 /// A desktop that is in the middle of dying still counts as running, so one try is not enough.
@@ -45,9 +45,12 @@ impl Desktop {
                 outcome => return outcome,
             };
             if began.elapsed() > timeout {
-                return Err(Error::new(code, format!("the VM runs, but its desktop is not usable after {timeout:?}: {lacking}"))
-                    .with("state", Power::Running)
-                    .next("call vm_observe, which shows the console; then wait with vm_start again, sign in with input without a target, or call vm_install_agent"));
+                return Err(Error::new(
+                    code,
+                    format!("the VM runs, but its desktop is not usable after {timeout:?}: {lacking}"),
+                )
+                .with_state(Power::Running)
+                .next(Advice::WatchBootOnConsole));
             }
             progress.send_replace(format!("waiting for the desktop: {lacking}"));
             tokio::time::sleep(POLL).await;
@@ -68,7 +71,7 @@ impl Desktop {
                     self.disconnect().await;
                 }
                 Err(error) if error.code == Code::AgentRequired && error.next.is_none() => {
-                    return Err(error.next("call vm_turn_off, then vm_start"));
+                    return Err(error.next(Advice::TurnOffAndStart));
                 }
                 outcome => return outcome,
             }
@@ -86,7 +89,7 @@ impl Desktop {
     }
 
     pub async fn shut_down(&self, timeout: Duration) -> Result<()> {
-        let vm = self.vm("shut down by itself").map_err(|error| error.next("close its apps, then call vm_turn_off"))?;
+        let vm = self.vm("shut down by itself").map_err(|error| error.next(Advice::CloseAppsAndTurnOff))?;
         let began = Instant::now();
         vm.stop(Stop::AskToShutDown).await?;
         loop {
@@ -97,12 +100,12 @@ impl Desktop {
                         "the guest was asked to shut down, and has not after {timeout:?}; a program may be asking about unsaved work, \
                          or the guest ignores its power button. It was not forced, and may yet shut down"
                     );
-                    let advice = "call vm_observe, and answer what it shows with input without a target; a guest that is stuck has only vm_turn_off and vm_restore left";
+                    let advice = Advice::AnswerShutdownPrompt;
                     return Err(Error::failed(reason)
-                        .with("vm", self.name())
-                        .with("state", power)
+                        .with_vm(self.name())
+                        .with_state(power)
                         .next(advice)
-                        .or_dispatched(Some(true)));
+                        .or_dispatched(Dispatched::Yes));
                 }
                 _ => tokio::time::sleep(POLL).await,
             }
@@ -174,10 +177,10 @@ impl Desktop {
                 let refusal = unusable(
                     "stays so after the stored password was typed; repeating a wrong one may lock the account",
                 );
-                return Err(Error { code: Code::Failed, ..refusal }.or_dispatched(Some(true)));
+                return Err(Error { code: Code::Failed, ..refusal }.or_dispatched(Dispatched::Yes));
             }
             if state.is_ok() && looks % LOOKS_PER_NUDGE == 0 {
-                vm.send_input(vec![press(ctrl)]).await.map_err(|error| error.with("dispatched", true))?;
+                vm.send_input(vec![press(ctrl)]).await.map_err(|error| error.with_dispatched(Dispatched::Yes))?;
             }
             tokio::time::sleep(POLL).await;
         }

@@ -3,7 +3,7 @@
 use crate::Outcome;
 use crate::spool::{Span, Spool};
 use crate::tasks::Task;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
@@ -57,7 +57,7 @@ impl Replays {
         let key = self.hasher.hash_one((task.serial, call_id));
         let unknown = |fate: &str| {
             Error::failed(format!("the first call with this call_id {fate}; nothing was done again"))
-                .or_dispatched(None)
+                .or_dispatched(Dispatched::Unknown)
                 .next("look at what it did, and use a new call_id for what remains")
         };
         loop {

@@ -116,7 +116,8 @@ impl Roster {
             Some((name, None)) => match &*self.cluster_trouble.lock() {
                 Some(trouble) => {
                     let reason = format!("{} is not on this host, and {}", quoted(name), trouble.reason);
-                    return Err(Error { reason, ..trouble.clone() }.with("vms", names));
+                    return Err(Error { reason, ..trouble.clone() }
+                        .with_vms(names.into_iter().map(String::from).collect::<Vec<_>>()));
                 }
                 None => format!("{} does not exist{}", quoted(name), did_you_mean(name, names.iter().copied())),
             },
@@ -124,6 +125,6 @@ impl Roster {
         };
         Err(Error::invalid("vm", problem)
             .next(format!("pass one of these as vm: {}; a server reads the config only as it starts", names.join(", ")))
-            .with("vms", names))
+            .with_vms(names.into_iter().map(String::from).collect::<Vec<_>>()))
     }
 }

@@ -5,7 +5,7 @@ use crate::journal::Journal;
 use crate::observations::Observations;
 use crate::transfer::mirror::Plan;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -32,7 +32,7 @@ fn is_default(id: &str) -> bool {
     id == CLI_TASK || id == VIEWER_TASK || id.starts_with(DEFAULT_PREFIX)
 }
 
-/// A task's work on one desktop, until vm_end_turn.
+/// A task's work on one desktop, until the task ends its turn there.
 #[derive(Default)]
 pub struct Turn {
     pub observations: Mutex<Observations>,
@@ -70,7 +70,7 @@ impl Turn {
 
 pub(crate) fn cut_short() -> Error {
     Error::new(Code::TaskEnded, "the task's turn was ended while this call was under way")
-        .next("stop, unless there is new work; then call vm_observe first")
+        .next(Advice::StopUnlessNewWork)
 }
 
 pub struct Task {
@@ -138,8 +138,8 @@ impl Tasks {
             let mut idle: Vec<_> = known.live.values().map(|task| (*task.last_used.lock(), &task.id)).collect();
             idle.sort();
             return Err(Error::busy(format!("{MAX_NAMED_TASKS} tasks are open on this server"))
-                .with("idle_tasks", idle.iter().take(LISTED_IDLE_TASKS).map(|(_, id)| id).collect::<Vec<_>>())
-                .next("call vm_end_turn with the task_id of one of idle_tasks"));
+                .with_idle_tasks(idle.iter().take(LISTED_IDLE_TASKS).map(|(_, id)| id.to_string()).collect::<Vec<_>>())
+                .next(Advice::EndIdleTask));
         }
         Ok(known.live.entry(id.into()).or_insert(Arc::new(Task::new(id))).clone())
     }

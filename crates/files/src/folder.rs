@@ -7,7 +7,7 @@ use crate::{MayGoOn, hash_file};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{Entry, Kind, MAX_COPIED_ENTRIES, MAX_MIRRORED_ENTRIES, Mode};
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -145,7 +145,7 @@ impl Folder {
         if let Some(odd) = entries.iter().find(|entry| matches!(entry.kind, Kind::Link | Kind::Other)) {
             let why = odd.problem.as_deref().unwrap_or("it is neither a file nor a folder");
             let problem = format!("mirror cannot take {:?}: {why}", self.0.join(&odd.name));
-            return Err(Error::invalid("mode", problem).next("remove it, or call vm_push without mode"));
+            return Err(Error::invalid("mode", problem).next(Advice::RemoveOrPushWithoutMode));
         }
         for file in entries.iter_mut().filter(|entry| entry.kind == Kind::File) {
             file.sha256 = Some(hash_file(&self.0.join(&file.name), may_go_on)?);

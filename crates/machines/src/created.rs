@@ -51,7 +51,7 @@ impl Entry {
                 let advice = format!(
                     "ask the user to mend {RECORD_FILE}, or to save what they need from {folder:?} and remove that folder"
                 );
-                let error = Error { next: error.next.clone().or(Some(advice)), ..error };
+                let error = Error { next: error.next.clone().or(Some(advice.into())), ..error };
                 Some(Self { folder, name, id, settings: Err(error) })
             }
         }

@@ -5,7 +5,7 @@ use crate::checkpoints::ledger;
 use crate::stored::UPGRADE_ADVICE;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Error, Result};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
 use std::os::fd::AsRawFd;
@@ -75,7 +75,7 @@ impl Folder {
     /// The folder of a created desktop is never made again, since that would block its name.
     pub fn provide(path: &Path, identity: &Identity) -> Result<()> {
         if identity.facts.contains_key("created") && !path.exists() {
-            return Err(Error::invalid("vm", "has been deleted").next("call vm_list"));
+            return Err(Error::invalid("vm", "has been deleted").next(Advice::ListDesktops));
         }
         check_format(path)?;
         Self::create(path).doing(format_args!("cannot create {}", path.display()))
@@ -129,8 +129,8 @@ pub fn free_mib(folder: &Path) -> u64 {
 
 fn disk_full(folder: &Path, detail: impl std::fmt::Display) -> Error {
     Error::failed(format!("the host's disk is too full, at {}: {detail}", folder.display()))
-        .with("os_code", rustix::io::Errno::NOSPC.raw_os_error())
-        .next("ask the user to free some space, or call vm_checkpoint_delete")
+        .with_os_code(rustix::io::Errno::NOSPC.raw_os_error())
+        .next(Advice::FreeDiskSpace)
 }
 
 pub fn check_room(folder: &Path, needed_mib: u64) -> Result<()> {

@@ -6,7 +6,7 @@ use crate::State;
 use crate::checkpoints::Checkpoints;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Code, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -97,6 +97,6 @@ pub trait Hypervisor: Checkpoints + Send {
 
     fn copy_into(&mut self, _folder: &Path) -> Result<()> {
         Err(Error::new(Code::Unsupported, "a VM of this kind cannot be copied; a sandbox or a qemu VM can")
-            .next("call vm_list"))
+            .next(Advice::ListDesktops))
     }
 }

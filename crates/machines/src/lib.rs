@@ -33,31 +33,14 @@ use async_trait::async_trait;
 use checkpoints::{Change, Tree};
 use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use hypervisor::{GuestSystem, Input, Stop};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub const NO_AGENT_ADVICE: &str =
-    "call vm_observe and send input without a target, which use the console, or call vm_install_agent";
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Power {
-    Running,
-    #[default]
-    Off,
-    Saved,
-    Paused,
-}
-
-impl std::fmt::Display for Power {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
+pub use deskglove_model::Power;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct State {
@@ -65,7 +48,7 @@ pub struct State {
     /// Why it does not run, if no one stopped it.
     pub cause: Option<String>,
     /// What to do then, where starting it would not do.
-    pub next: Option<String>,
+    pub next: Option<Advice>,
     /// Why no agent will answer, where the host can tell without asking.
     pub no_agent: Option<String>,
 }
@@ -91,7 +74,7 @@ pub struct Identity {
 impl Identity {
     pub fn cannot(&self, what: &str, who_can: &str) -> Error {
         Error::new(Code::Unsupported, format!("a desktop of kind {} cannot {what}; {who_can} can", self.kind))
-            .next("call vm_list")
+            .next(Advice::ListDesktops)
     }
 }
 

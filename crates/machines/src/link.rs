@@ -4,7 +4,7 @@ use crate::Stream;
 use crate::piped::Carrier;
 use deskglove_model::protocol::frame::{self, Decoder};
 use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -91,8 +91,8 @@ impl Link {
             return Ok(());
         }
         Err(Error::new(Code::AgentOutdated, format!("the desktop runs the agent of deskglove {}", self.agent.version))
-            .with("agent_protocol", self.agent.protocol)
-            .with("host_protocol", GENERATION))
+            .with_agent_protocol(self.agent.protocol)
+            .with_host_protocol(GENERATION))
     }
 
     /// Sends `request` once. Dropping the future cancels it in the agent.
@@ -106,7 +106,7 @@ impl Link {
         let (reply, replied) = oneshot::channel();
         let id = self.send(request.into(), payload, Pending { reply, progress: progress.clone() })?;
         let _cancel = CancelOnDrop(self, id);
-        let unknown = |reason: &str| lost(reason).or_dispatched(None);
+        let unknown = |reason: &str| lost(reason).or_dispatched(Dispatched::Unknown);
         let (value, payload) = match tokio::time::timeout(timeout, replied).await {
             Ok(Ok(reply)) => reply?,
             Ok(Err(_)) => {

@@ -2,7 +2,7 @@
 
 use deskglove_model::error::IoContext;
 use deskglove_model::health::{Check, Status};
-use deskglove_model::{Code, Error, Result, text};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -34,8 +34,10 @@ pub fn check_packages(needs: &[Need], of: &str) -> Check {
 /// The first failed check, as the reason why `what`.
 pub fn require(checks: impl IntoIterator<Item = Check>, what: &str) -> Result<()> {
     let Some(unmet) = checks.into_iter().find(|check| check.status == Status::Fail) else { return Ok(()) };
-    Err(Error::new(Code::Unsupported, format!("{what}: {}", unmet.detail))
-        .next(format!("ask the user to {}", unmet.suggestion.unwrap_or_default())))
+    Err(Error::new(Code::Unsupported, format!("{what}: {}", unmet.detail)).next(match unmet.suggestion {
+        Some(Advice::Plain(step)) => format!("ask the user to {step}").into(),
+        other => other.unwrap_or(Advice::Diagnose),
+    }))
 }
 
 fn read_aside(source: Option<impl Read + Send + 'static>) -> Receiver<String> {
@@ -55,7 +57,9 @@ pub fn output_of(command: &mut Command, timeout: Duration) -> Result<String> {
     let (printed, complained) = (read_aside(child.stdout.take()), read_aside(child.stderr.take()));
     let Ok(printed) = printed.recv_timeout(timeout) else {
         let _ = child.kill().and_then(|()| child.wait());
-        return Err(Error::failed(format!("{name} did not finish within {timeout:?}")).or_dispatched(None));
+        return Err(
+            Error::failed(format!("{name} did not finish within {timeout:?}")).or_dispatched(Dispatched::Unknown)
+        );
     };
     if child.wait().doing(format_args!("cannot wait for {name}"))?.success() {
         return Ok(printed);

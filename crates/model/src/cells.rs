@@ -1,6 +1,6 @@
 //! Cell ranges in A1 notation.
 
-use crate::{Code, Error, Result};
+use crate::{Advice, Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
@@ -42,7 +42,7 @@ impl CellRange {
         let count = u64::from(from.0.abs_diff(to.0) + 1) * u64::from(from.1.abs_diff(to.1) + 1);
         if count > MAX_CELLS {
             return Err(Error::new(Code::LimitExceeded, format!("range has {count} cells; the limit is {MAX_CELLS}"))
-                .next("call vm_read for one part of the range at a time"));
+                .next(Advice::ReadRangeInParts));
         }
         Ok(Self { rows: from.0.min(to.0)..=from.0.max(to.0), columns: from.1.min(to.1)..=from.1.max(to.1) })
     }

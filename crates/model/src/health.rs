@@ -1,5 +1,6 @@
 //! One line of a doctor's report.
 
+use crate::Advice;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,7 +17,7 @@ pub struct Check {
     pub status: Status,
     pub detail: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub suggestion: Option<String>,
+    pub suggestion: Option<Advice>,
 }
 
 impl Check {
@@ -24,11 +25,11 @@ impl Check {
         Self { name: name.into(), status: Status::Ok, detail: detail.into(), suggestion: None }
     }
 
-    pub fn warn(name: &str, detail: impl Into<String>, suggestion: impl Into<String>) -> Self {
+    pub fn warn(name: &str, detail: impl Into<String>, suggestion: impl Into<Advice>) -> Self {
         Self { status: Status::Warn, suggestion: Some(suggestion.into()), ..Self::ok(name, detail) }
     }
 
-    pub fn fail(name: &str, detail: impl Into<String>, suggestion: impl Into<String>) -> Self {
+    pub fn fail(name: &str, detail: impl Into<String>, suggestion: impl Into<Advice>) -> Self {
         Self { status: Status::Fail, ..Self::warn(name, detail, suggestion) }
     }
 

@@ -12,12 +12,14 @@ pub mod json_shape;
 pub mod keys;
 pub mod live;
 pub mod outline;
+pub mod power;
 pub mod protocol;
 pub mod selector;
 pub mod text;
 pub mod window;
 
 pub use control::{Control, ControlAction, ControlType};
-pub use error::{Code, Error, Result};
+pub use error::{Advice, Code, Dispatched, Error, Result};
 pub use geometry::{Point, Rect};
+pub use power::Power;
 pub use window::{Handle, Window, WindowKind, WindowList};

@@ -1,7 +1,7 @@
 //! Top-level windows, and the groups that their owner chains form.
 
 use crate::text::quoted;
-use crate::{Code, Error, Point, Rect, Result};
+use crate::{Advice, Code, Error, Point, Rect, Result};
 use serde::{Deserialize, Serialize};
 
 /// Below 2^53, and never valid for a later window.
@@ -205,8 +205,8 @@ impl WindowList {
             [only] => Ok(only),
             [] => Err(no_window(wanted)),
             ref several => Err(Error::new(Code::AmbiguousTarget, format!("that pid has {} windows", several.len()))
-                .with("handles", several.iter().map(|window| window.handle).collect::<Vec<_>>())
-                .next("call vm_windows and pass one handle")),
+                .with_handles(several.iter().map(|window| window.handle).collect::<Vec<_>>())
+                .next(Advice::ChooseOneWindow)),
         }
     }
 }
@@ -214,9 +214,9 @@ impl WindowList {
 pub fn no_window(wanted: WindowRef) -> Error {
     match wanted {
         WindowRef::Handle(handle) => {
-            Error::new(Code::NoWindow, format!("no window has handle {handle}")).with("handle", handle)
+            Error::new(Code::NoWindow, format!("no window has handle {handle}")).with_handle(handle)
         }
-        WindowRef::Pid(pid) => Error::new(Code::NoWindow, format!("process {pid} has no window")).with("pid", pid),
+        WindowRef::Pid(pid) => Error::new(Code::NoWindow, format!("process {pid} has no window")).with_pid(pid),
     }
 }
 

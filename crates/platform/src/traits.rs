@@ -13,7 +13,7 @@ use deskglove_model::protocol::registry::{Listing, Registry};
 use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Session, Surroundings};
 use deskglove_model::selector::Selector;
 use deskglove_model::window::Integrity;
-use deskglove_model::{Code, Control, ControlAction, Error, Point, Rect, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Control, ControlAction, Error, Point, Rect, Result, Window, WindowList};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
@@ -291,7 +291,6 @@ pub trait Processes: Send + Sync {
         None
     }
     fn registry(&self, _request: &Registry) -> Result<Listing> {
-        Err(Error::new(Code::Unsupported, "only Windows has a registry")
-            .next("call vm_files, or vm_exec with gsettings"))
+        Err(Error::new(Code::Unsupported, "only Windows has a registry").next(Advice::UseSettingsFiles))
     }
 }

@@ -4,7 +4,7 @@ use crate::peer::{Failure, Message, Peer, broken};
 use crate::{Graft, Provider, Scene};
 use deskglove_model::live::{Edit, Entry, MAX_DEPTH, MAX_NODES, Node, Property, Replica};
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::Budget;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -31,7 +31,10 @@ fn refusal(failure: Failure) -> Error {
         _ => Code::Failed,
     };
     let error = Error::new(code, format!("it said {}", quoted(prefix(&failure.reason, 500))));
-    error.or_dispatched((!matches!(code, Code::Failed | Code::TargetNotResponding)).then_some(false))
+    error.or_dispatched(match code {
+        Code::Failed | Code::TargetNotResponding => Dispatched::Unknown,
+        _ => Dispatched::No,
+    })
 }
 
 #[derive(Deserialize)]
@@ -97,8 +100,8 @@ impl Remote {
             "content": window.content,
         });
         let connected = self.peer.take().map_or_else(|| (self.connect)(budget), Ok);
-        let mut peer = connected.map_err(|error| error.or_dispatched(Some(false)))?;
-        let mut reply = peer.ask(request, budget).map_err(|error| error.or_dispatched(None))?;
+        let mut peer = connected.map_err(|error| error.or_dispatched(Dispatched::No))?;
+        let mut reply = peer.ask(request, budget).map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
         self.peer = reply.persistent.then_some(peer);
         reply.error.take().map_or(Ok(reply), |failure| Err(refusal(failure)))
     }

@@ -42,7 +42,7 @@ fn check_length(length: usize, limit: &Value, unit: &str, path: &str) -> Result<
     match limit.as_u64().filter(|limit| length as u64 > *limit) {
         Some(limit) => {
             Err(Error::new(Code::LimitExceeded, format!("{path} has {length} {unit}; the limit is {limit}"))
-                .with("argument", path))
+                .with_argument(path))
         }
         None => Ok(()),
     }
@@ -140,8 +140,8 @@ fn object(value: Value, schema: &Value, path: &str, is_unknown: IsUnknown) -> Re
             let (name, known) = (prefix(&name, 100), properties.keys().map(String::as_str));
             let reason = format!("{} is not an argument{}", quoted(&inner(name)), did_you_mean(name, known.clone()));
             return Err(Error::new(Code::InvalidArgument, reason)
-                .with("argument", inner(name))
-                .with("accepted", known.collect::<Vec<_>>()));
+                .with_argument(inner(name))
+                .with_accepted(known.map(String::from).collect::<Vec<_>>()));
         };
         let value = normalise_known(value, schema, &inner(&name), is_unknown)?;
         normalised.insert(name, value);
@@ -185,7 +185,7 @@ mod tests {
             ("vm_type", json!({"vm": "a"}), "text"),
         ];
         for (tool, given, argument) in cases {
-            assert_eq!(read(tool, given).unwrap_err().fields["argument"], argument);
+            assert_eq!(read(tool, given).unwrap_err().details.argument.unwrap(), argument);
         }
     }
 }

@@ -3,7 +3,7 @@
 use deskglove_engine::Engine;
 use deskglove_model::error::Disposition;
 use deskglove_model::text::truncate;
-use deskglove_model::{Code, Error};
+use deskglove_model::{Code, Dispatched, Error};
 use serde_json::{Value, json};
 
 const MAX_TEXT_CHARS: usize = 4000;
@@ -54,41 +54,39 @@ fn usual_next(code: Code) -> &'static str {
     }
 }
 
-pub fn next_for(error: &Error) -> &str {
-    let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
+pub fn next_for(error: &Error) -> String {
     match (&error.next, error.code) {
-        (Some(next), _) => next,
-        (None, Code::Failed) if !may_have_run => {
-            "mend what reason names; if that is unclear, call vm_status, then vm_doctor"
+        (Some(next), _) => crate::advice::words(next),
+        (None, Code::Failed) if !error.may_have_run() => {
+            "mend what reason names; if that is unclear, call vm_status, then vm_doctor".into()
         }
-        (None, code) => usual_next(code),
+        (None, code) => usual_next(code).into(),
     }
 }
 
 pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
     if is_action {
         // Whatever reached the desktop, or may have, has said so by now.
-        error = error.or_dispatched(Some(false));
+        error = error.or_dispatched(Dispatched::No);
     } else {
-        error.fields.shift_remove("dispatched");
+        error.details.dispatched = None;
     }
     // A guest may have written them.
     truncate(&mut error.reason, MAX_TEXT_CHARS);
-    error.next.as_mut().map(|next| truncate(next, MAX_TEXT_CHARS));
-    error.fields.values_mut().for_each(|field| _ = crate::journal::cut_strings(field, MAX_TEXT_CHARS));
+    let (mut next, mut details) = (next_for(&error), json!(error.details));
+    truncate(&mut next, MAX_TEXT_CHARS);
+    crate::journal::cut_strings(&mut details, MAX_TEXT_CHARS);
     let disposition = error.disposition();
-    let may_have_run = error.fields.get("dispatched").is_some_and(|dispatched| *dispatched != false);
     let mut described = json!({
         "error": error.code,
         "reason": error.reason,
-        "next": next_for(&error),
+        "next": next,
         "run_id": run_id,
-        "retryable": disposition == Disposition::Transient && !may_have_run,
+        "retryable": disposition == Disposition::Transient && !error.may_have_run(),
         "disposition": disposition,
     });
-    if let Some(described) = described.as_object_mut() {
-        // The fields may come from a guest, and must not replace ours.
-        error.fields.into_iter().for_each(|(name, value)| _ = described.entry(name).or_insert(value));
+    if let (Some(described), Value::Object(details)) = (described.as_object_mut(), details) {
+        described.extend(details);
     }
     described
 }
@@ -107,6 +105,6 @@ mod tests {
         let retryable = |dispatched| {
             describe(Error::new(Code::AgentRequired, "").or_dispatched(dispatched), "", true)["retryable"].clone()
         };
-        assert_eq!([retryable(Some(false)), retryable(Some(true)), retryable(None)], [true, false, false]);
+        assert_eq!([Dispatched::No, Dispatched::Yes, Dispatched::Unknown].map(retryable), [true, false, false]);
     }
 }

@@ -3,6 +3,7 @@
 
 mod access;
 pub mod activity;
+pub mod advice;
 mod arguments;
 mod batch;
 mod console;

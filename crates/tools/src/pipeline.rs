@@ -8,7 +8,7 @@ use crate::{Caller, Context, Outcome, Tool, arguments, failure};
 use deskglove_engine::Secrets;
 use deskglove_engine::replays::Attempt;
 use deskglove_engine::tasks::Task;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use futures_util::FutureExt;
 use serde_json::{Map, Value, json};
 use std::panic::AssertUnwindSafe;
@@ -125,8 +125,9 @@ async fn run_once(
     };
     pending.accept(&arguments);
     let run = AssertUnwindSafe(run(caller, tool, arguments, task, pending, finisher.is_step)).catch_unwind();
-    let outcome =
-        finisher.finish(run.await.unwrap_or_else(|_| Err(Error::failed("the server hit a bug").or_dispatched(None))));
+    let outcome = finisher.finish(
+        run.await.unwrap_or_else(|_| Err(Error::failed("the server hit a bug").or_dispatched(Dispatched::Unknown))),
+    );
     ticket.into_iter().for_each(|ticket| ticket.finish(&outcome));
     outcome
 }
@@ -155,7 +156,7 @@ async fn run(
     let outcome =
         if changes && !caller.is_person { desktop.ownership.unless_taken_over(running).await } else { running.await };
     outcome.map_err(|error| match host_path {
-        Some(path) => error.with("host_path", path.to_string_lossy()),
+        Some(path) => error.with_host_path(path.to_string_lossy()),
         None => error,
     })
 }
@@ -176,7 +177,7 @@ impl Finisher<'_> {
     fn finish(&self, result: Result<Outcome>) -> Outcome {
         let Caller { engine, offer, .. } = self.caller;
         let mut outcome = result.unwrap_or_else(|error| {
-            let json = failure::describe(error.with("task_id", &self.task_id), &engine.run_id, self.is_action);
+            let json = failure::describe(error.with_task_id(self.task_id.clone()), &engine.run_id, self.is_action);
             Outcome { is_error: true, ..json.into() }
         });
         if let Some(Value::String(advice)) = outcome.json.get_mut("next") {

@@ -139,7 +139,7 @@ pub fn observation(context: &Context, observed: Observed, png: Vec<u8>, style: S
     put(&mut json, "age_ms", observed.age_ms);
     put(&mut json, "selected_text", observed.selected_text);
     put(&mut json, "stale_risk", observed.stale_risk);
-    put(&mut json, "next", observed.next);
+    put(&mut json, "next", observed.next.as_ref().map(crate::advice::words));
     let png = match observed.screenshot {
         Some((_, placement)) if style.marks => Some(draw_marks(&png, &placement, &marks)?),
         screenshot => screenshot.map(|_| png),

@@ -57,7 +57,13 @@ pub async fn list(caller: Caller<'_>) -> Vec<(String, String)> {
 fn without_secrets(mut error: Error, desktop: &Desktop) -> Error {
     let redactor = Redactor::for_results(&desktop.secrets);
     redactor.text(&mut error.reason);
-    error.fields.values_mut().for_each(|field| _ = redactor.everywhere(field));
+    let mut details = serde_json::json!(error.details);
+    details
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|details| details.values_mut())
+        .for_each(|field| _ = redactor.everywhere(field));
+    error.details = serde_json::from_value(details).unwrap_or_default();
     error
 }
 

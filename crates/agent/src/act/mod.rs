@@ -16,7 +16,7 @@ use aim::Aim;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Code, Control, Error, Result, WindowKind, text};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Result, WindowKind, text};
 use deskglove_platform::{Budget, Response};
 use parking_lot::MutexGuard;
 pub use plan::items;
@@ -66,7 +66,7 @@ impl Agent {
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
         let reached_a_password = self.frames.outdated_by(|| self.perform(aim, &mut input, call))?;
 
-        let dispatched = |error: Error| error.or_dispatched(Some(true));
+        let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
         let mut acted =
             Acted { reached_a_password, ..self.read_back(request, aim, &before, budget).map_err(dispatched)? };
         drop(input);
@@ -140,10 +140,10 @@ impl Agent {
             let reason =
                 format!("the action did run, but what was expected did not hold within {} ms", expect.timeout_ms);
             return Err(Error::new(Code::AssertionFailed, reason)
-                .with("last", waited.last)
-                .with("elapsed_ms", waited.elapsed_ms)
-                .with("effect", &acted.effect)
-                .next("call vm_observe to see what happened; do not repeat the action blindly"));
+                .with_last(waited.last)
+                .with_elapsed_ms(waited.elapsed_ms)
+                .with_effect(acted.effect.clone())
+                .next(Advice::ObserveBeforeRepeating));
         }
         acted.verified = acted.verified.or(Some(true));
         acted.expect = Some(waited);

@@ -8,7 +8,7 @@ use crate::secrets::KeyWatch;
 use crate::{Agent, Call, InputState, not_dispatched};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
-use deskglove_model::{Code, Control, Error, Point, Rect, Result, Window};
+use deskglove_model::{Code, Control, Dispatched, Error, Point, Rect, Result, Window};
 use deskglove_platform::{Budget, FocusToken, Hit, Input, KeyUse, Keyboard, Operation, View};
 use std::time::{Duration, Instant};
 
@@ -51,8 +51,9 @@ impl Agent {
                 .check()
                 .map_err(not_dispatched)
                 .and_then(|()| self.step(step, aim, state, &mut watch, call));
-            outcome
-                .map_err(|error| if done > 0 { error.with("dispatched", true) } else { error.or_dispatched(None) })?;
+            outcome.map_err(|error| {
+                if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
+            })?;
         }
         if let (Some(control), Some(false)) = (&aim.control, aim.plan.conceal) {
             self.concealed.set_holds_secret(&control.id, false);
@@ -212,7 +213,6 @@ impl Agent {
         watch: &mut KeyWatch,
         call: &Call,
     ) -> Result<()> {
-        let names = if key_use == KeyUse::Text { ["applied_chars", "total_chars"] } else { ["applied", "total"] };
         let mut applied = 0;
         let sent = self.send_keys(aim.window(), chords, key_use, &mut applied, Some(watch), call);
         if sent.as_ref().is_err_and(|error| error.code == Code::TargetNotResponding) {
@@ -223,9 +223,12 @@ impl Agent {
             if applied > 0 {
                 error.reason = format!("stopped after {applied} of {}: {}", chords.len(), error.reason);
                 (error.code, error.next) = (Code::PartialInput, None);
-                error = error.with("dispatched", true);
+                error = error.with_dispatched(Dispatched::Yes);
             }
-            not_dispatched(error).with(names[0], applied).with(names[1], chords.len())
+            match key_use {
+                KeyUse::Text => not_dispatched(error).with_applied_chars(applied).with_total_chars(chords.len()),
+                KeyUse::Keys => not_dispatched(error).with_applied(applied).with_total(chords.len()),
+            }
         })
     }
 
@@ -252,7 +255,9 @@ impl Agent {
             watch.iter_mut().for_each(|watch| watch.before(&chords[position..]));
             let mut rechecks = 0..MAX_FOCUS_RECHECKS;
             let mut press = |focus| {
-                keyboard.press(chord, &chords[position + 1..], focus).map_err(|error| error.or_dispatched(None))
+                keyboard
+                    .press(chord, &chords[position + 1..], focus)
+                    .map_err(|error| error.or_dispatched(Dispatched::Unknown))
             };
             while (target.is_some() && focus.is_none()) || !press(focus)? {
                 rechecks.next().ok_or_else(|| Error::new(Code::ActivateFailed, "the keyboard focus keeps moving"))?;
@@ -277,8 +282,8 @@ impl Agent {
             Some(window) if window.handle == target.handle && now.enabled && !now.minimized => Ok(token),
             Some(window) => {
                 Err(not_in_foreground(target, &list, &format!("lost the keyboard to {}", window.describe()))
-                    .with("foreground", WindowName::from(window))
-                    .with("act_on", window.handle))
+                    .with_foreground(WindowName::from(window))
+                    .with_act_on(window.handle))
             }
             None => Err(not_in_foreground(target, &list, "lost the keyboard")),
         }

@@ -7,7 +7,7 @@ use crate::look::tree_options;
 use deskglove_model::control::ExpandCollapse;
 use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
 use deskglove_model::protocol::act::{Action, Button, Method};
-use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result, Window};
+use deskglove_model::{Advice, Code, Control, ControlAction, ControlType, Error, Point, Result, Window};
 use deskglove_platform::{Budget, View};
 
 const MAX_LISTED_CHOICES: usize = 50;
@@ -95,8 +95,8 @@ fn focusing(control: &Control) -> Result<Vec<Step>> {
             let reason =
                 format!("{} can be given the keyboard only by a click, which would act on it", control.describe());
             return Err(Error::new(Code::UnsupportedPattern, reason)
-                .with("supported", &control.actions)
-                .next("call vm_invoke or vm_click, or move the focus there with vm_key and \"tab\""));
+                .with_supported(control.actions.clone())
+                .next(Advice::FocusAnotherWay));
         }
     })
 }
@@ -114,7 +114,7 @@ pub fn suits(action: &Action, control: &Control) -> bool {
 
 fn unsupported(control: &Control, wanted: ControlAction) -> Error {
     Error::new(Code::UnsupportedPattern, format!("{} has no {wanted:?} action", control.describe()))
-        .with("supported", &control.actions)
+        .with_supported(control.actions.clone())
 }
 
 impl Plan {
@@ -150,8 +150,8 @@ impl Plan {
                     Code::UnsupportedPattern,
                     format!("clear needs an editable text control, not {}", other.describe()),
                 )
-                .with("supported", &other.actions)
-                .next("call vm_type with a text control as its target, or without clear"));
+                .with_supported(other.actions.clone())
+                .next(Advice::TypeIntoTextControl));
             }
             _ => steps.extend(clear.then(|| replacing_with(&text))),
         }
@@ -189,7 +189,7 @@ impl Plan {
                 Code::Covered,
                 format!("{} has no place on the screen, and could not be scrolled there", control.describe()),
             )
-            .next("call vm_scroll or vm_window to bring it into view")
+            .next(Advice::BringIntoView)
         })?;
         let middle = visible.center();
         let x = match (control.control_type, self.uses_keyboard()) {
@@ -237,7 +237,7 @@ impl Agent {
             ControlType::Slider | ControlType::Spinner => plan_number(value, control),
             ControlType::DataItem if value.contains(['\t', '\n', '\r']) => {
                 Err(Error::invalid("value", "holds a tab or line end, which would spill into other cells")
-                    .next("call vm_type to fill several cells"))
+                    .next(Advice::TypeIntoSeveralCells))
             }
             ControlType::DataItem => {
                 let steps = vec![
@@ -281,8 +281,8 @@ impl Agent {
                     Code::UnsupportedPattern,
                     format!("the toolkit does not tell the text of the items of {}", combo.describe()),
                 )
-                .with("supported", [ControlAction::Expand])
-                .next("call vm_invoke with action \"Expand\", then vm_observe with marks, and vm_click the item"));
+                .with_supported([ControlAction::Expand])
+                .next(Advice::ExpandAndClickItem));
             }
             // Some toolkits make the items only once the list is open.
             (None, None) => (vec![opening(), Step::ClickItem(value.into())], value),
@@ -305,8 +305,8 @@ pub fn find_item<'a>(controls: &'a [Control], text: &str) -> Option<&'a Control>
 
 pub fn no_such_item(controls: &[Control]) -> Error {
     Error::invalid("value", "is not an item of that combo box")
-        .with("choices", items(controls).take(MAX_LISTED_CHOICES).map(|item| &item.name).collect::<Vec<_>>())
-        .next("call vm_set_value with one of choices")
+        .with_choices(items(controls).take(MAX_LISTED_CHOICES).map(|item| item.name.clone()).collect::<Vec<_>>())
+        .next(Advice::ChooseListedValue)
 }
 
 fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
@@ -346,17 +346,17 @@ fn plan_number(value: &str, control: &Control) -> Result<Plan> {
 }
 
 fn only_action(control: &Control) -> Result<ControlAction> {
-    let own = |action: &&ControlAction| !matches!(action, ControlAction::SetValue | ControlAction::ScrollIntoView);
-    match control.actions.iter().filter(own).collect::<Vec<_>>()[..] {
-        [only] => Ok(*only),
+    let own = |action: &ControlAction| !matches!(action, ControlAction::SetValue | ControlAction::ScrollIntoView);
+    match control.actions.iter().copied().filter(own).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
         [] => {
             Err(Error::invalid("action", format_args!("has no default: {} has nothing to invoke", control.describe()))
-                .with("supported", &control.actions)
-                .next("call vm_click, or vm_set_value if supported lists SetValue"))
+                .with_supported(control.actions.clone())
+                .next(Advice::ClickOrSetValue))
         }
         ref several => Err(Error::invalid("action", format_args!("is required: {} has several", control.describe()))
-            .with("supported", several)
-            .next(format!("call vm_invoke with one of {several:?} as action"))),
+            .with_supported(several.to_vec())
+            .next(Advice::ChooseAction { several: several.to_vec() })),
     }
 }
 
@@ -388,6 +388,6 @@ fn plan_invoke(wanted: Option<ControlAction>, control: &Control) -> Result<Plan>
     };
     let leaves_the_keyboard = action == Select && is_row && !control.focused && matches!(steps[..], [] | [Step::Do(_)]);
     let caveat =
-        leaves_the_keyboard.then_some("the keyboard may be elsewhere: to send this item keys, name it in vm_key");
+        leaves_the_keyboard.then_some("the keyboard may be elsewhere: to send this item keys, name it as their target");
     Ok(Plan { performed: Some(action), caveat, ..Plan::of(steps, (action != Invoke).then_some(Goal::State(action))) })
 }

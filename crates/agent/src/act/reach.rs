@@ -4,8 +4,9 @@ use super::plan::Plan;
 use crate::Agent;
 use crate::effect::SETTLE_LIMIT;
 use crate::look::WHOLE_VALUE_CHARS;
+use deskglove_model::error::Cover;
 use deskglove_model::protocol::observe::KnownControl;
-use deskglove_model::{Code, Control, ControlAction, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Control, ControlAction, Error, Point, Rect, Result};
 use deskglove_platform::{Budget, Hit, Operation, View};
 use std::time::Duration;
 
@@ -45,8 +46,8 @@ impl Agent {
         }
         let point = point.map_err(|cover| {
             Error::new(Code::Covered, format!("{} is covered by {cover} in the same window", control.describe()))
-                .with("covered_by", cover)
-                .next("call vm_observe, and close or answer what lies on top")
+                .with_covered_by(Cover::Control(cover))
+                .next(Advice::CloseWhatLiesOnTop)
         })?;
         Ok((control, point))
     }

@@ -8,7 +8,7 @@ use deskglove_model::control::{ExpandCollapse, Toggle};
 use deskglove_model::live::{Editor, Property};
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{ControlRef, KnownControl};
-use deskglove_model::{Control, ControlAction, ControlType, Error, Result};
+use deskglove_model::{Control, ControlAction, ControlType, Dispatched, Error, Result};
 use deskglove_platform::View;
 use serde_json::{Value, json};
 
@@ -105,7 +105,7 @@ impl Inspector<'_> {
                 // With three states, it may take two steps.
                 let went_elsewhere = !reached.is_null() && reached != *value && reached != now.value;
                 if went_elsewhere {
-                    invoke(ControlAction::Toggle).map_err(|error| error.with("dispatched", true))
+                    invoke(ControlAction::Toggle).map_err(|error| error.with_dispatched(Dispatched::Yes))
                 } else {
                     Ok(acted)
                 }

@@ -7,7 +7,7 @@ use crate::{Agent, Call, not_dispatched};
 use deskglove_model::live::{Edit, Editor, Lens, Property, TreeView, holds_the_value};
 use deskglove_model::protocol::inspect::{EditProperty, Edited, ReadProperties};
 use deskglove_model::text::{did_you_mean, prefix, quoted, truncate};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, View};
 use deskglove_providers::{Provider, Scene};
 use serde_json::Value;
@@ -26,7 +26,7 @@ const UNMASKING: [&str; 7] = [
 
 fn stale() -> Error {
     Error::new(Code::StaleElement, "no node of this window has that key: it is gone, or was another window's")
-        .next("call vm_tree_changes with this handle, and use a key from there")
+        .next(Advice::GetNodeKey)
 }
 
 fn fit_to_show(mut property: Property, is_password: bool) -> Property {
@@ -47,7 +47,7 @@ fn named(properties: Vec<Property>, id: &str) -> Result<Property> {
     found.cloned().ok_or_else(|| {
         let suggestion = did_you_mean(id, properties.iter().map(|own| &*own.id));
         Error::invalid("property", format_args!("{} is none of this node's{suggestion}", quoted(prefix(id, 100))))
-            .next("call vm_properties without property, and pass an id from there")
+            .next(Advice::ListProperties)
     })
 }
 
@@ -83,7 +83,8 @@ impl Inspector<'_> {
         let outcome = self.agent.in_scene(view, &native.windows, self.budget, |scene| {
             let slot = slot?;
             let mut provider = slot.provider.lock();
-            let grafts = provider.tree(scene, true, self.budget).map_err(|error| error.with("dispatched", false))?;
+            let grafts =
+                provider.tree(scene, true, self.budget).map_err(|error| error.with_dispatched(Dispatched::No))?;
             let entry = grafts.into_iter().flat_map(|graft| graft.entries).find(|entry| entry.key == origin.id);
             work(&mut **provider, scene, self.with_origin(&origin.source, entry.ok_or_else(stale)?).0.is_password)
         });
@@ -135,7 +136,7 @@ impl Inspector<'_> {
         let verified = agent.frames.outdated_by(|| match (&origin.source, edit) {
             (Source::Native, Edit::Set(value)) => {
                 let set = agent.desktop.inspection.set(view, &origin.id, &property.id, value, budget);
-                origin.id = set.map_err(|error| error.or_dispatched(None))?;
+                origin.id = set.map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
                 Ok(None)
             }
             _ => self.through_provider(view, origin, |provider, scene, _| {
@@ -143,7 +144,7 @@ impl Inspector<'_> {
             }),
         })?;
         let settled = agent.settle(Some(&view.window), &before, SETTLE_LIMIT, budget);
-        settled.map(|()| verified).map_err(|error| error.or_dispatched(Some(true)))
+        settled.map(|()| verified).map_err(|error| error.or_dispatched(Dispatched::Yes))
     }
 }
 
@@ -168,14 +169,14 @@ impl Agent {
             Ok((self.scene(Some(&view.window))?, inspector, origin, property, edit, view))
         };
         let (before, inspector, mut origin, property, edit, view) =
-            check().map_err(|error: Error| error.with("dispatched", false))?;
+            check().map_err(|error: Error| error.with_dispatched(Dispatched::No))?;
         let applied = inspector.apply(&view, &mut origin, &property, &edit, call);
         inspector.session.hints.note();
         let verdict = applied?;
 
         let unread = |error: Error| {
             Error { reason: format!("the change was sent, but could not be read back: {}", error.reason), ..error }
-                .with("dispatched", true)
+                .with_dispatched(Dispatched::Yes)
         };
         let now = match read(&inspector, &origin, &property.id) {
             Err(_) if property.editor == Editor::Command => None,

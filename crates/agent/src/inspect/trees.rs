@@ -7,7 +7,7 @@ use deskglove_model::control::Markup;
 use deskglove_model::live::{Entry, Lens, MAX_NODES, Node, Replica, TreeView, digest, keeping_unread};
 use deskglove_model::protocol::inspect::ProviderError;
 use deskglove_model::protocol::observe::KnownControl;
-use deskglove_model::{Code, Control, Error, Handle, Result, outline};
+use deskglove_model::{Advice, Code, Control, Error, Handle, Result, outline};
 use deskglove_platform::{TreeOptions, View};
 use deskglove_providers::Scene;
 use std::collections::{HashMap, HashSet};
@@ -219,9 +219,7 @@ impl Inspector<'_> {
             Ok(true) if !slots.iter().any(|(name, _)| *name == "chromium") => {
                 let error =
                     Error::new(Code::Unsupported, "the page's DOM is not served, so its accessibility tree stands in")
-                        .next(
-                            "for a Chromium browser or an Electron app, close it and call vm_launch with inspect true; for Chrome or Edge, the user can instead load the extension, as `deskglove install --browser` describes",
-                        );
+                        .next(Advice::RelaunchForInspection);
                 builder.provider_errors.push(ProviderError { provider: "chromium".into(), error });
             }
             Ok(_) => {}

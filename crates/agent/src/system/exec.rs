@@ -2,7 +2,7 @@
 
 use deskglove_model::encoding::{Decoded, MAX_BYTES_PER_CHAR, Reading};
 use deskglove_model::protocol::command::{Command, Exec, Executed, Output, Shell};
-use deskglove_model::{Result, text};
+use deskglove_model::{Dispatched, Result, text};
 use deskglove_platform::{Budget, Processes};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -67,7 +67,7 @@ pub fn exec(processes: &dyn Processes, exec: &Exec, budget: &Budget) -> Result<E
     let (mut streams, capacity) = (<[Capture; 2]>::default(), exec.max_chars * MAX_BYTES_PER_CHAR / 2 + 8);
     let limit = budget.within(Duration::from_millis(exec.command.timeout_ms));
     let exit_code = running.finish(&mut |stream, bytes| streams[stream].add(bytes, capacity), &limit);
-    let exit_code = exit_code.map_err(|error| error.or_dispatched(Some(true)))?;
+    let exit_code = exit_code.map_err(|error| error.or_dispatched(Dispatched::Yes))?;
 
     let [mut stdout, mut stderr] = streams.map(|stream| stream.into_output(&exec.command));
     // Each stream gets half of the limit, and whatever the other leaves unused.

@@ -2,7 +2,7 @@
 
 use deskglove_model::encoding::{Encoding, Reading};
 use deskglove_model::protocol::system::{Fetch, Fetched};
-use deskglove_model::{Code, Error, Result, text};
+use deskglove_model::{Advice, Code, Error, Result, text};
 use deskglove_platform::Budget;
 use std::collections::HashMap;
 use std::io::Read;
@@ -61,7 +61,7 @@ fn as_markdown(html: &str) -> Result<String> {
     match tree.filter(|tree| !is_too_deep(tree.root(), MAX_NESTING)) {
         Some(tree) => converter.convert(tree).map_err(failed),
         None => Err(Error::new(Code::LimitExceeded, format!("the page nests over {MAX_NESTING} elements deep"))
-            .next("call vm_launch with the URL, and vm_read on the browser")),
+            .next(Advice::ReadInBrowser)),
     }
 }
 
@@ -79,8 +79,7 @@ fn get(url: &str, named: Option<Encoding>, budget: &Budget) -> Result<Fetched> {
         .http_status_as_error(false)
         .user_agent(concat!("deskglove/", env!("CARGO_PKG_VERSION")));
     let failed = |error: &dyn std::fmt::Display| {
-        Error::failed(format!("the URL cannot be fetched from that desktop: {error}"))
-            .next("check the URL; call vm_status to see whether this desktop has the network")
+        Error::failed(format!("the URL cannot be fetched from that desktop: {error}")).next(Advice::CheckUrlAndNetwork)
     };
     let mut response = config.build().new_agent().get(url).call().map_err(|error| failed(&error))?;
     let content_type = response.body().mime_type().map(str::to_lowercase);
@@ -97,7 +96,7 @@ fn get(url: &str, named: Option<Encoding>, budget: &Budget) -> Result<Fetched> {
     if decoded.text.contains('\0') {
         let kind = content_type.as_deref().unwrap_or("binary data");
         return Err(Error::new(Code::Unsupported, format!("the URL holds {}, not text", text::quoted(kind)))
-            .next("call vm_exec to download it to a file; if it is UTF-16, pass encoding"));
+            .next(Advice::DownloadToFile));
     }
     let incomplete = (bytes.len() > MAX_BYTES).then(|| format!("only the first {MAX_BYTES} bytes were read"));
     let (fault, body) = (reading.fault(&decoded), decoded.text);

@@ -3,7 +3,7 @@
 use super::{describe, file_copies, file_writes, resolve};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::files::{ChangeFile, Changed};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, Processes};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -78,6 +78,6 @@ fn remove(path: &Path, recursive: bool) -> Result<()> {
         (true, false) => fs::remove_dir(path)
             .doing(doing)
             .map_err(|error| error.next("pass recursive to delete a folder with its content")),
-        (true, true) => fs::remove_dir_all(path).doing(doing).map_err(|error| error.or_dispatched(None)),
+        (true, true) => fs::remove_dir_all(path).doing(doing).map_err(|error| error.or_dispatched(Dispatched::Unknown)),
     }
 }

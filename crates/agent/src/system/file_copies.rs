@@ -6,7 +6,7 @@ use deskglove_files::{Folder, Hasher, Staged, hash_file, kind_of, open_regular, 
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::files::Changed;
 use deskglove_model::protocol::transfer::{CHUNK_BYTES, Kind, MAX_COPIED_ENTRIES, Mode, Remarks};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Dispatched, Error, Result};
 use deskglove_platform::Budget;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -134,15 +134,17 @@ impl<'a> Copier<'a> {
                     self.left_out.add(&item.name(), &error.reason);
                     failed.insert(item.path.as_path());
                 }
-                Err(error) => return Err(error.or_dispatched(Some(!self.is_move))),
+                Err(error) => {
+                    return Err(error.or_dispatched(if self.is_move { Dispatched::No } else { Dispatched::Yes }));
+                }
             }
         }
         if self.is_move && self.left_out.count > 0 {
             return Err(Error::failed("not all of it can be copied to the other file system, so nothing was moved")
-                .with("left_out", self.left_out.first())
-                .with("left_out_count", self.left_out.count)
-                .next("mend what left_out lists, or call vm_files with action \"copy\" for the rest")
-                .or_dispatched(Some(false)));
+                .with_left_out(self.left_out.first())
+                .with_left_out_count(self.left_out.count)
+                .next(Advice::CopyTheRest)
+                .or_dispatched(Dispatched::No));
         }
         // Filling a folder changes its time, and its mode may forbid that, so it comes after its content.
         for (item, metadata) in new_folders.into_iter().rev() {
@@ -238,8 +240,8 @@ fn move_across(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     let failures: Vec<Error> = removals.filter_map(Result::err).collect();
     failures.into_iter().next().map_or(Ok(()), Err).map_err(|error| {
         Error { reason: format!("it was copied whole, but some of the source stays: {}", error.reason), ..error }
-            .with("dispatched", true)
-            .next("call vm_files with action \"list\" on path to see what stays")
+            .with_dispatched(Dispatched::Yes)
+            .next(Advice::ListWhatStays)
     })?;
     Ok(copier.into_changed())
 }

@@ -6,7 +6,7 @@ use deskglove_files::{hash_file, kind_of, open_regular, read_up_to};
 use deskglove_model::encoding::{EXAMPLES, MAX_BYTES_PER_CHAR, MAX_MARK_BYTES, Reading};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::files::{Content, Excerpt, FileInfo, Form, ReadFile};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Error, Result};
 use deskglove_platform::{Budget, Processes};
 use std::fs;
 use std::io::{ErrorKind, Seek, SeekFrom};
@@ -45,7 +45,7 @@ pub fn describe(processes: &dyn Processes, path: &str, budget: &Budget) -> FileI
 
 pub fn read_file(processes: &dyn Processes, request: &ReadFile) -> Result<Content> {
     let (path, offset, max_chars) = (resolve(processes, &request.path)?, request.offset, request.max_chars);
-    let file = open_regular(&path).map_err(|error| error.next("call vm_files with action \"list\" on its folder"))?;
+    let file = open_regular(&path).map_err(|error| error.next(Advice::ListFolder))?;
     let read_at = |start, most| {
         let read = (&file).seek(SeekFrom::Start(start)).and_then(|_| read_up_to(&file, most));
         read.doing(format_args!("cannot read {path:?}"))

@@ -4,7 +4,7 @@ use deskglove_files::{Staged, hash_file, open_regular, read_up_to};
 use deskglove_model::encoding::{EXAMPLES, Encoding, Reading};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::files::{Changed, Form};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use deskglove_platform::Budget;
 use std::fs::File;
 use std::io::{Seek, SeekFrom, Write};
@@ -40,7 +40,8 @@ fn choose_encoding(path: &Path, named: Option<Encoding>, append: bool) -> Result
 fn append_to(path: &Path, content: &[u8]) -> Result<Option<bool>> {
     let mut file = File::options().append(true).create(true).open(path).doing(format_args!("cannot write {path:?}"))?;
     let end = file.write_all(content).and_then(|()| file.stream_position());
-    let end = end.doing(format_args!("cannot write {path:?}")).map_err(|error| error.or_dispatched(None))?;
+    let end =
+        end.doing(format_args!("cannot write {path:?}")).map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
     let read_back = || {
         let mut file = open_regular(path).ok()?;
         file.seek(SeekFrom::Start(end.checked_sub(content.len() as u64)?)).ok()?;

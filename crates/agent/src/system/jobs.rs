@@ -7,7 +7,7 @@ use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Job, JobOutput, JobState, ReadJob};
 use deskglove_model::protocol::files::Excerpt;
 use deskglove_model::text::{self, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::{Budget, Processes};
 use parking_lot::{Condvar, Mutex};
 use std::sync::Arc;
@@ -103,8 +103,7 @@ impl Jobs {
     fn make_room(&self) -> Result<()> {
         let mut jobs = self.current();
         if jobs.len() >= MAX_JOBS {
-            let full =
-                || Error::busy(format!("{MAX_JOBS} jobs are running")).next("call vm_job to await or cancel one");
+            let full = || Error::busy(format!("{MAX_JOBS} jobs are running")).next(Advice::AwaitOrCancelJob);
             let oldest_ended = jobs.iter().position(|entry| entry.record.lock().ended.is_some()).ok_or_else(full)?;
             jobs.remove(oldest_ended);
         }

@@ -2,7 +2,7 @@
 
 use deskglove_model::protocol::system::{Apps, Kill, Killed, ListApps};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
-use deskglove_model::{Error, Result, Window, WindowList};
+use deskglove_model::{Advice, Dispatched, Error, Result, Window, WindowList};
 use deskglove_platform::{Budget, Processes};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -62,13 +62,12 @@ pub fn apps(processes: &dyn Processes, request: &ListApps, windows: Result<Windo
 
 pub fn kill(processes: &dyn Processes, request: &Kill, budget: &Budget) -> Result<Killed> {
     let pid = request.pid;
-    let unknown =
-        || Error::invalid("pid", format_args!("{pid} is no running process")).next("call vm_processes to list them");
+    let unknown = || Error::invalid("pid", format_args!("{pid} is no running process")).next(Advice::ListProcesses);
     let name = processes.name_of(pid).ok_or_else(unknown)?;
     if pid == 1 || pid == std::process::id() {
         return Err(Error::invalid("pid", "is the agent itself, or the process that holds the desktop"));
     }
     processes.end(pid, request.force)?;
     let gone = poll(&budget.within(EXIT_TIMEOUT), || Ok((processes.name_of(pid).is_none(), Value::Null)));
-    Ok(Killed { name, ended: gone.map_err(|error| error.or_dispatched(Some(true)))?.0 })
+    Ok(Killed { name, ended: gone.map_err(|error| error.or_dispatched(Dispatched::Yes))?.0 })
 }

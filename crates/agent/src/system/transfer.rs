@@ -7,7 +7,7 @@ use deskglove_model::protocol::transfer::{
     ApplyMirror, CHUNK_BYTES, Changes, Download, Entry, Kind, ListTree, Location, MAX_MIRRORED_ENTRIES, Mirrored,
     Upload, Version,
 };
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::{Budget, Processes};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
@@ -27,7 +27,7 @@ pub fn locate(processes: &dyn Processes, path: &str) -> Result<Location> {
     let path = path.canonicalize().unwrap_or(path);
     if path.to_str().is_none() {
         return Err(Error::invalid("guest_path", format_args!("leads to {path:?}, which is not Unicode"))
-            .next("call vm_exec to rename it"));
+            .next(Advice::RenameFile));
     }
     let metadata = fs::metadata(&path).ok();
     let text = |path: &Path| path.to_string_lossy().into_owned();

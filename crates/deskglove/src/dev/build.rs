@@ -31,7 +31,7 @@ fn no_cargo(error: std::io::Error) -> Error {
 
 fn failed(errors: Vec<String>) -> Error {
     Error::failed("the build failed, so the worker stays as it was")
-        .with("errors", errors)
+        .with_errors(errors)
         .next("mend what errors names, and call dev_server with mode \"reload\" again")
 }
 

@@ -6,7 +6,7 @@ use deskglove_machines::catalog::Family;
 use deskglove_machines::link::Progress;
 use deskglove_model::error::IoContext;
 use deskglove_model::text::suffix;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use deskglove_tools::Outcome;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -92,7 +92,7 @@ impl Worker {
     fn ended(&self) -> Error {
         let last_words = self.calls.lock().last_words.trim().to_owned();
         Error::failed("the worker process ended")
-            .with("log", last_words)
+            .with_log(last_words)
             .next("read log; the next call starts that worker again, and dev_server with mode \"reload\" a mended one")
     }
 
@@ -119,6 +119,6 @@ impl Worker {
         };
         let _cancel = CancelOnDrop(self, id);
         let _ = self.outgoing.send(ToWorker::Request(id, request)).await;
-        replied.await.map_err(|_| self.ended().or_dispatched(None))
+        replied.await.map_err(|_| self.ended().or_dispatched(Dispatched::Unknown))
     }
 }

@@ -19,7 +19,7 @@ use deskglove_machines::Machine;
 use deskglove_machines::catalog::{Catalog, Family};
 use deskglove_machines::link::Progress;
 use deskglove_model::error::IoContext;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use deskglove_tools::{DevMode, DevServer, Offer, Outcome};
 use parking_lot::Mutex;
 use programs::Program;
@@ -213,7 +213,7 @@ impl Shell {
         let news = match DevServer::mode_in(call.arguments)? {
             DevMode::Health => json!({}),
             DevMode::Reload => {
-                self.reload(progress).await.map_err(|error| error.with("generation", self.newest().build.number))?
+                self.reload(progress).await.map_err(|error| error.with_generation(self.newest().build.number))?
             }
         };
         let mut health = self.health().await?;
@@ -266,7 +266,7 @@ impl Shell {
         let owner = (!old.worker.has_ended()).then(|| old.owner.clone());
         let new = Generation::start(build, &self.catalog, owner).await.map_err(|error| {
             let reason = format!("the new worker did not start, so the old one stays: {}", error.reason);
-            Error { reason, ..error }.with("dispatched", false).next("read log, mend that, and reload again")
+            Error { reason, ..error }.with_dispatched(Dispatched::No).next("read log, mend that, and reload again")
         })?;
         let is_busy = self.older().iter().chain([&old]).any(|generation| generation.calls_in_flight() > 0);
         let agents = self.renew_agents(&new, is_busy).await?;

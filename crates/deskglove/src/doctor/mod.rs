@@ -35,7 +35,11 @@ fn print(heading: &str, checks: &[Check]) -> Result<usize> {
         let status = format!("{:?}", check.status).to_lowercase();
         writeln!(stdout(), "  {status:<5} {}: {}", check.name, check.detail.replace(char::is_control, " "))?;
         if let Some(suggestion) = &check.suggestion {
-            writeln!(stdout(), "        to mend: {}", suggestion.replace(char::is_control, " "))?;
+            writeln!(
+                stdout(),
+                "        to mend: {}",
+                deskglove_tools::advice::words(suggestion).replace(char::is_control, " ")
+            )?;
         }
     }
     Ok(checks.iter().filter(|check| check.status == Status::Fail).count())

@@ -129,7 +129,7 @@ impl Reader<'_> {
             "args": fields().map(|(name, value)| (name.get_ref().clone(), value.clone())).collect::<Map<_, _>>(),
         });
         let (step, changes) = self.step(given, &span).map_err(|error| {
-            let named = error.fields.get("argument").and_then(Value::as_str).unwrap_or_default();
+            let named = error.details.argument.as_deref().unwrap_or_default();
             let named = named.split(['.', '[']).next().unwrap_or_default();
             let own = match named {
                 "id" if id.is_some() => id.as_ref().map(Spanned::span),

@@ -8,7 +8,7 @@ use deskglove_model::keys::{Chord, Modifier, keys_for_text};
 use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
 use deskglove_model::protocol::viewer::Gesture;
 use deskglove_model::protocol::wait::{Wait, Waited};
-use deskglove_model::{Code, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result};
 use std::time::{Duration, Instant};
 
 const SETTLE_LIMIT: Duration = Duration::from_millis(300);
@@ -72,23 +72,28 @@ impl Console<'_> {
                     self.because
                 ),
             )
-            .next("call vm_type with ASCII text and without clear, or vm_start for a usable desktop"));
+            .next(Advice::TypeAsciiOnly));
         }
         keys_for_text(text).map_err(|problem| Error::invalid("text", problem))
     }
 
-    async fn press(&self, chords: &[Chord], [applied_name, total_name]: [&str; 2]) -> Result<()> {
+    async fn press(&self, chords: &[Chord], is_text: bool) -> Result<()> {
         for (done, chunk) in chords.chunks(KEYS_AT_ONCE).enumerate() {
             self.vm.send_input(chunk.iter().cloned().map(Input::Press).collect()).await.map_err(
                 |error| match done {
                     0 => error,
-                    _ => Error::new(
-                        Code::PartialInput,
-                        format!("stopped after at least {} keys: {}", done * KEYS_AT_ONCE, error.reason),
-                    )
-                    .with(applied_name, done * KEYS_AT_ONCE)
-                    .with(total_name, chords.len())
-                    .or_dispatched(Some(true)),
+                    _ => {
+                        let applied = done * KEYS_AT_ONCE;
+                        let error = Error::new(
+                            Code::PartialInput,
+                            format!("stopped after at least {applied} keys: {}", error.reason),
+                        )
+                        .or_dispatched(Dispatched::Yes);
+                        match is_text {
+                            true => error.with_applied_chars(applied).with_total_chars(chords.len()),
+                            false => error.with_applied(applied).with_total(chords.len()),
+                        }
+                    }
                 },
             )?;
         }
@@ -150,8 +155,8 @@ impl Console<'_> {
             Code::AssertionFailed,
             format!("the action did run, but what was expected did not hold within {} ms", expect.timeout_ms),
         )
-        .with("last", waited.last)
-        .with("elapsed_ms", waited.elapsed_ms))
+        .with_last(waited.last)
+        .with_elapsed_ms(waited.elapsed_ms))
     }
 
     /// For a target that is raw, or a pixel of the console.
@@ -163,8 +168,8 @@ impl Console<'_> {
             _ => None,
         };
         let keys = match &request.action {
-            Action::Type { text, clear, .. } => Some((self.keys_for(text, *clear)?, ["applied_chars", "total_chars"])),
-            Action::Keys(chords) => Some((chords.clone(), ["applied", "total"])),
+            Action::Type { text, clear, .. } => Some((self.keys_for(text, *clear)?, true)),
+            Action::Keys(chords) => Some((chords.clone(), false)),
             _ => None,
         };
         if let Some((chords, _)) = keys.as_ref().filter(|_| self.is_locked) {
@@ -177,7 +182,7 @@ impl Console<'_> {
             .transpose()?;
         self.desktop.ownership.note_console_input();
         match &keys {
-            Some((chords, names)) => self.press(chords, *names).await?,
+            Some((chords, is_text)) => self.press(chords, *is_text).await?,
             None => self.vm.send_input(pointer.unwrap_or_default()).await?,
         }
 
@@ -198,7 +203,8 @@ impl Console<'_> {
             warning: None,
         };
         if let Some(expect) = &request.expect {
-            acted.expect = Some(self.expected(expect, &before).await.map_err(|error| error.with("dispatched", true))?);
+            acted.expect =
+                Some(self.expected(expect, &before).await.map_err(|error| error.with_dispatched(Dispatched::Yes))?);
             acted.verified = Some(true);
         }
         // The keys may have been `poweroff`.

@@ -64,11 +64,7 @@ impl Desktop {
                 self.console(session.obstacle()?).map(|console| Console { is_locked, ..console })
             }
             Ok(DesktopStatus::NoDisplay(_)) => self.console("no one is signed in"),
-            Err(error)
-                if error.code == Code::VmNotRunning && error.fields.get("state") != Some(&json!(Power::Paused)) =>
-            {
-                None
-            }
+            Err(error) if error.code == Code::VmNotRunning && error.details.state != Some(Power::Paused) => None,
             Err(error) => self.console(&error.reason).map(|console| Console { agent_is_offline: true, ..console }),
         }
     }

@@ -212,7 +212,7 @@ mod tests {
         for is_held in [true, false] {
             *machine.terms.lock() = "{\"held\": tr".into();
             let refusal = agents.claim(Claimant::Task("task")).await.err().unwrap();
-            assert!(refusal.reason.contains("damaged") && refusal.next.unwrap().ends_with("to empty it"));
+            assert!(refusal.reason.contains("damaged") && refusal.to_string().ends_with("to empty it"));
             assert_eq!(*machine.terms.lock(), "{\"held\": tr");
 
             persons.set_held(is_held).await.unwrap();

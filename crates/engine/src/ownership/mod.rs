@@ -10,7 +10,7 @@ use deskglove_machines::catalog::Catalog;
 use deskglove_machines::paths::make_private_folder;
 use deskglove_model::error::IoContext;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use file::RecordFile;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -221,7 +221,7 @@ impl Ownership {
     fn damaged(&self, place: &str, error: &serde_json::Error, other_way_out: &str) -> Error {
         let vm = quoted(self.desktop());
         Error::failed(format!("who owns {vm} is unknown, since the record in {place} is damaged: {error}"))
-            .with("vm", self.desktop())
+            .with_vm(self.desktop())
             .next(format!(
                 "stop, since a person or another task may be using it; ask the user to take it over and hand it back \
                  in deskglove's viewer, or {other_way_out}"
@@ -279,7 +279,7 @@ impl Ownership {
                 let _ = tokio::time::timeout(period, self.taken_over.notified()).await;
                 let _ = self.refresh().await;
                 if self.is_held() == Ok(true) {
-                    return self.held(", which stopped this call part of the way").or_dispatched(None);
+                    return self.held(", which stopped this call part of the way").or_dispatched(Dispatched::Unknown);
                 }
             }
         };
@@ -331,19 +331,19 @@ impl Ownership {
 
     fn held(&self, consequence: &str) -> Error {
         Error::new(Code::HeldByUser, format!("a person has taken over {}{consequence}", quoted(self.desktop())))
-            .with("vm", self.desktop())
-            .next("stop and tell the user, who alone can hand it back, in deskglove's viewer; after that, call vm_observe first")
+            .with_vm(self.desktop())
+            .next(Advice::WaitForHandBack)
     }
 
     fn busy(&self, owner: &Owner) -> Error {
         let (task, vm) = (quoted(&owner.task_id), quoted(self.desktop()));
         let whose = if owner.server == self.registry.server { "" } else { " of another server" };
         Error::new(Code::VmBusy, format!("the task {task}{whose} owns {vm}, which others may only look at"))
-            .with("vm", self.desktop())
-            .with("owner_task_id", &owner.task_id)
-            .with("owner_idle_ms", owner.idle_ms())
-            .with("owner_in_flight", owner.in_flight)
-            .next(format!("wait for it, or work on another desktop; if it was abandoned, call vm_end_turn with task_id {task} and vm {vm}"))
+            .with_vm(self.desktop())
+            .with_owner_task_id(&owner.task_id)
+            .with_owner_idle_ms(owner.idle_ms())
+            .with_owner_in_flight(owner.in_flight)
+            .next(Advice::WaitForOwner { task, vm })
     }
 
     /// Returns whether that task was the owner.

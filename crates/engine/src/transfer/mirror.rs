@@ -8,7 +8,7 @@ use deskglove_files::attributes::mode_of;
 use deskglove_model::protocol::transfer::{
     ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES, MakeFolder,
 };
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -48,8 +48,7 @@ impl Survey {
             match (extra.remove(&entry.name), entry.kind) {
                 (Some(other), kind) if other.kind != kind => {
                     let problem = format!("mirror cannot turn {:?} from a file into a folder, or back", entry.name);
-                    return Err(Error::invalid("mode", problem)
-                        .next("call vm_exec to remove it on the desktop, and plan again"));
+                    return Err(Error::invalid("mode", problem).next(Advice::RemoveAndPlanAgain));
                 }
                 (Some(_), Kind::Directory) => {}
                 (None, Kind::Directory) => changes.directories.push(entry.name.clone()),
@@ -150,13 +149,11 @@ impl Transfer<'_> {
             Err(error) if matches!(error.code, Code::InvalidArgument | Code::LimitExceeded) => {
                 return Err(stale(&error.reason));
             }
-            Err(error) => return Err(error.with("dispatched", false)),
+            Err(error) => return Err(error.with_dispatched(Dispatched::No)),
         };
-        self.stage(ends, &survey).await.map_err(|error| {
-            error
-                .with("dispatched", false)
-                .next("nothing was replaced; mend the cause, and call vm_push with phase \"plan\" again")
-        })?;
+        self.stage(ends, &survey)
+            .await
+            .map_err(|error| error.with_dispatched(Dispatched::No).next(Advice::MendAndPlanAgain))?;
         let (root, expected, changes) = (ends.guest.clone(), survey.theirs.clone(), survey.changes.clone());
         let folders = survey.ours.iter().filter(|entry| entry.kind == Kind::Directory);
         let folder_modes = folders.filter_map(|folder| Some((folder.name.clone(), folder.mode?))).collect();
@@ -164,12 +161,12 @@ impl Transfer<'_> {
             Ok(mirrored) => match mirrored.stopped_by {
                 None => Ok(survey),
                 Some(cause) => Err(Error { code: Code::MirrorPartial, next: None, ..cause }
-                    .with("done", mirrored.done)
-                    .with("dispatched", true)),
+                    .with_done(mirrored.done)
+                    .with_dispatched(Dispatched::Yes)),
             },
-            Err(error) if error.fields.get("dispatched").is_some_and(|dispatched| dispatched.is_null()) => {
+            Err(error) if error.details.dispatched == Some(Dispatched::Unknown) => {
                 let reason = format!("the mirror was sent, but its outcome is unconfirmed: {}", error.reason);
-                Err(Error::new(Code::MirrorUnknown, reason).or_dispatched(None))
+                Err(Error::new(Code::MirrorUnknown, reason).or_dispatched(Dispatched::Unknown))
             }
             Err(error) => Err(error),
         }

@@ -1,13 +1,13 @@
 //! Copies a desktop's file or folder to the host. The desktop chooses the names and sizes, so none is trusted.
 
-use super::tally::{Cause, with_list};
+use super::tally::{Cause, first_listed};
 use super::{Tally, Transfer, WindowsNames, clash, for_each_file, names_a_folder};
 use crate::{HostDirs, blocking};
 use deskglove_files::{Folder, MayGoOn, Staged, hash_file};
 use deskglove_model::protocol::transfer::{
     CHUNK_BYTES, Download, Entry, Kind, ListTree, Locate, Location, MAX_COPIED_ENTRIES, Probe,
 };
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::path::Path;
@@ -60,7 +60,9 @@ impl Pull<'_> {
         let Some(first) = names.first().filter(|_| !self.overwrite) else { return Ok(()) };
         let others = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
         let problem = format!("is needed, since the host has another version of {first:?}{others}; nothing was copied");
-        Err(with_list(Error::invalid("overwrite", problem), "differing", &names)
+        Err(Error::invalid("overwrite", problem)
+            .with_differing(first_listed(names.iter().copied()))
+            .with_differing_count(names.len())
             .next("pass another host_path, or overwrite: true to replace the host's files that `differing` lists"))
     }
 
@@ -116,7 +118,7 @@ impl Transfer<'_> {
             Some(Kind::Directory) => self.pull_folder(pull, &source, Folder(target)).await,
             Some(Kind::File) => self.pull_single(pull, &source.parent, source.name, &target).await,
             _ => Err(Error::invalid("guest_path", format_args!("{:?} is no file or folder", source.resolved))
-                .next("call vm_file_info to check the path")),
+                .next(Advice::CheckPath)),
         };
         self.conclude(outcome)
     }
@@ -223,7 +225,7 @@ impl Transfer<'_> {
             }
             if length as u64 != expected {
                 return Err(Error::failed(format!("{:?} is not as long as the desktop says", file.name))
-                    .next("call vm_files to copy it there, and pull the copy"));
+                    .next(Advice::PullACopy));
             }
             let offset = staged.length() + expected;
             let write = blocking(move |_| staged.append(&chunk).map(|()| staged));

@@ -1,7 +1,7 @@
 //! What a push or pull did, and what it did not.
 
 use deskglove_model::protocol::transfer::{Entry, FIRST_LISTED, Kind, Remark};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use std::collections::HashSet;
 
 /// A list that is cut keeps the first of these.
@@ -78,22 +78,22 @@ impl Tally {
         };
         error = match (self.copied, self.unanswered) {
             (0, 0) => error,
-            (0, _) => error.or_dispatched(None),
-            _ => error.with("dispatched", true),
+            (0, _) => error.or_dispatched(Dispatched::Unknown),
+            _ => error.with_dispatched(Dispatched::Yes),
         };
         if !self.left_out.is_empty() {
-            error = with_list(error, "left_out", &self.left_out());
+            error = error.with_left_out(first_listed(self.left_out())).with_left_out_count(self.left_out.len());
         }
         if !self.replaced.is_empty() {
-            error = with_list(error, "replaced", &self.replaced);
+            error = error.with_replaced(first_listed(&self.replaced)).with_replaced_count(self.replaced.len());
         }
         let usual = "mend the cause and repeat the call; each file is whole, and finished ones are skipped";
         let next = error.next.take().unwrap_or(usual.into());
-        Err(error.with("copied", self.copied).next(next))
+        Err(error.with_copied(self.copied).next(next))
     }
 }
 
-/// Adds the start of a list, and its length.
-pub(super) fn with_list(error: Error, name: &str, items: &[impl serde::Serialize]) -> Error {
-    error.with(name, &items[..items.len().min(FIRST_LISTED)]).with(&format!("{name}_count"), items.len())
+/// An error shows only the start of a long list.
+pub(super) fn first_listed<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a T>) -> Vec<T> {
+    items.into_iter().take(FIRST_LISTED).cloned().collect()
 }

@@ -9,7 +9,7 @@ use crate::image::Image;
 use crate::kubernetes::Origin;
 use crate::{Identity, Machine, Power};
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use std::mem::discriminant;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -135,7 +135,7 @@ impl Catalog {
         }
         if self.created().len() >= MAX_CREATED {
             return Err(Error::new(Code::LimitExceeded, format!("{MAX_CREATED} desktops were created already"))
-                .next("call vm_delete"));
+                .next(Advice::DeleteDesktop));
         }
         let (mut record, shelf) = (Record::new(wish.name, self.settings_for(&wish).await?), self.shelf());
         let staging = shelf.stage().map_err(|error| blame_a_full_disk(&shelf.path, error))?;
@@ -159,9 +159,9 @@ impl Catalog {
         let Some(Entry { folder: path, settings, .. }) = self.entry_of(identity) else {
             return Err(Error::new(
                 Code::NotAllowed,
-                format!("{} was not made by vm_create, so it is not deleted", quoted(&identity.name)),
+                format!("{} was not created through deskglove, so it is not deleted", quoted(&identity.name)),
             )
-            .next("call vm_turn_off to stop it; only the user can remove it"));
+            .next(Advice::TurnOffInsteadOfDeleting));
         };
         if let Err(cause) = settings {
             let reason =

@@ -166,7 +166,8 @@ impl Catalog {
 
     pub async fn create(&self, _: Wish<'_>) -> Result<()> {
         let reason = "only a server on Linux can create and delete desktops";
-        Err(deskglove_model::Error::new(deskglove_model::Code::Unsupported, reason).next("call vm_list"))
+        Err(deskglove_model::Error::new(deskglove_model::Code::Unsupported, reason)
+            .next(deskglove_model::Advice::ListDesktops))
     }
 
     pub async fn pods(&self, _: Option<&str>) -> (Vec<Arc<dyn Machine>>, Option<deskglove_model::Error>) {
@@ -182,6 +183,6 @@ impl Catalog {
     }
 
     pub async fn delete(&self, machine: &dyn Machine) -> Result<()> {
-        Err(machine.identity().cannot("be deleted", "one that vm_create made"))
+        Err(machine.identity().cannot("be deleted", "one that was created through deskglove"))
     }
 }

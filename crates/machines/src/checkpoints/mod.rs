@@ -6,7 +6,7 @@ pub mod name;
 
 use crate::Power;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// QEMU and libvirt both slow down with more.
@@ -112,11 +112,11 @@ impl Tree {
         match change {
             Change::Create { .. } if self.checkpoint_type == CheckpointType::Disabled => {
                 Err(Error::new(Code::InvalidArgument, "checkpoints are switched off for this desktop")
-                    .next("call vm_set_checkpoint_type, if the user agrees"))
+                    .next(Advice::ChangeCheckpointType))
             }
             Change::Create { .. } if self.checkpoints.len() >= MAX_CHECKPOINTS => {
                 Err(Error::new(Code::LimitExceeded, format!("the desktop has {MAX_CHECKPOINTS} checkpoints already"))
-                    .next("call vm_checkpoint_delete"))
+                    .next(Advice::DeleteCheckpoint))
             }
             Change::Restore { id } | Change::Rename { id, .. } | Change::Delete { id, .. } => self.get(id).map(drop),
             _ => Ok(()),

@@ -45,7 +45,7 @@ pub enum Display {
 }
 
 impl Display {
-    /// What vm_list says of it.
+    /// The name under which this kind is listed.
     pub fn facts(self) -> Vec<(String, serde_json::Value)> {
         match self {
             Self::X11 => Vec::new(),

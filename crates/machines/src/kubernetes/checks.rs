@@ -43,7 +43,7 @@ async fn rehearse(cluster: &Cluster, record: &Record) -> Check {
     match cluster.ask(Resource::Pods, |route| route.create(&dry, manifest.to_string().into())).await {
         Ok(_) => Check::ok("pod", "the cluster would accept it; whether its image can be pulled shows at a start"),
         Err(error) if error.code == Code::LimitExceeded => {
-            Check::warn("pod", error.reason, error.next.unwrap_or_default())
+            Check::warn("pod", error.reason, error.next.unwrap_or("".into()))
         }
         Err(error) => Check::from_error("pod", error),
     }

@@ -2,7 +2,7 @@
 
 use crate::config::ClusterSettings;
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use http::StatusCode;
 use http_body_util::{BodyExt, Limited};
 use jiff::{SignedDuration, Timestamp};
@@ -66,16 +66,17 @@ fn refusal(status: StatusCode, message: &str) -> Error {
     match status {
         StatusCode::FORBIDDEN if message.contains("exceeded quota") => {
             Error::new(Code::LimitExceeded, format!("the namespace's quota is full: {message}"))
-                .next("call vm_delete on a desktop that is no longer needed, or ask the user to raise the quota")
+                .next(Advice::DeleteDesktopOrRaiseQuota)
         }
-        StatusCode::FORBIDDEN if message.contains(" cannot ") => denied("denies a permission")
-            .next("ask the user for the Role that `deskglove manifests` prints; vm_doctor lists what is lacking"),
+        StatusCode::FORBIDDEN if message.contains(" cannot ") => {
+            denied("denies a permission").next(Advice::AskForClusterRole)
+        }
         StatusCode::FORBIDDEN => denied("refuses it").next("ask the user about the namespace's policies and limits"),
         StatusCode::UNAUTHORIZED => denied("does not accept the credentials").next(CHECK_THE_ACCESS),
         StatusCode::TOO_MANY_REQUESTS => Error::busy(format!("the cluster is overloaded: {message}")),
         _ => Error::failed(format!("the cluster answers {status}: {message}")),
     }
-    .with("os_code", status.as_u16())
+    .with_os_code(status.as_u16())
 }
 
 pub fn explain(error: kube::Error) -> Error {

@@ -3,7 +3,7 @@
 use super::cluster::{self, Cluster, REQUEST_TIMEOUT};
 use super::inside::{AGENT_JOB, HEARTBEAT, HEARTBEAT_PERIOD};
 use super::manifest::{CONTAINER, PROGRAM};
-use deskglove_model::{Error, Result, text};
+use deskglove_model::{Dispatched, Error, Result, text};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Api, AttachParams, AttachedProcess};
 use parking_lot::Mutex;
@@ -111,6 +111,6 @@ impl Exec {
     /// For a command that ended before its work did.
     pub fn failure(&self) -> Error {
         Error::failed(format!("the pod did not answer: {}", text::quoted(self.last_words.lock().trim())))
-            .or_dispatched(None)
+            .or_dispatched(Dispatched::Unknown)
     }
 }

@@ -3,7 +3,7 @@
 use super::cluster::{Cluster, Reply, Resource};
 use super::manifest::{self, MANAGED_BY, ORIGIN, Phase, Record};
 use crate::link::Progress;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use kube::api::{DeleteParams, ListParams, Preconditions};
 use serde_json::Value;
@@ -144,13 +144,13 @@ impl Cluster {
     pub(super) async fn remove(&self, name: &str, uid: &str) -> Result<()> {
         let began = Instant::now();
         self.ask_to_remove(name, uid).await?;
-        while self.same_pod(name, uid).await.map_err(|error| error.or_dispatched(Some(true)))?.is_some() {
+        while self.same_pod(name, uid).await.map_err(|error| error.or_dispatched(Dispatched::Yes))?.is_some() {
             if began.elapsed() > REMOVAL_TIMEOUT {
                 return Err(Error::failed(format!(
                     "the pod {name} was deleted, and is still there after {REMOVAL_TIMEOUT:?}"
                 ))
                 .next("ask the user whether its node is down; the cluster removes it when it can")
-                .or_dispatched(Some(true)));
+                .or_dispatched(Dispatched::Yes));
             }
             pause(began).await;
         }

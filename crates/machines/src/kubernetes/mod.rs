@@ -27,7 +27,7 @@ use cluster::Resource;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use exec::Exec;
 use life::Unfinished;
 use manifest::Phase;
@@ -144,17 +144,17 @@ impl Pod {
         Record::of(pod).as_ref().unwrap_or(&self.record).phase(pod)
     }
 
-    fn advice_when_gone(&self) -> &'static str {
+    fn advice_when_gone(&self) -> Advice {
         match self.bound_to {
-            Some(_) => "its files are lost; call vm_delete if vm_list still shows it, then vm_create",
-            None => "call vm_start, which makes a new pod with an empty home",
+            Some(_) => Advice::CreateLostPodAgain,
+            None => Advice::StartNewPod,
         }
     }
 
     fn gone(&self, why: &str) -> Error {
         Error::new(Code::VmNotRunning, format!("{} is off: {why}", quoted(&self.identity.name)))
-            .with("vm", &self.identity.name)
-            .with("state", Power::Off)
+            .with_vm(&self.identity.name)
+            .with_state(Power::Off)
             .next(self.advice_when_gone())
     }
 
@@ -210,7 +210,9 @@ impl Pod {
             std::io::Result::Ok(())
         };
         if tokio::time::timeout(timeout, talk).await.is_err() {
-            return Err(Error::failed(format!("the pod did not answer within {timeout:?}")).or_dispatched(None));
+            return Err(
+                Error::failed(format!("the pod did not answer within {timeout:?}")).or_dispatched(Dispatched::Unknown)
+            );
         }
         serde_json::from_slice::<Result<T>>(&line).map_err(|_| exec.failure())?
     }
@@ -234,7 +236,7 @@ impl Machine for Pod {
     }
 
     async fn state(&self) -> Result<State> {
-        let off = |cause| Ok(State { cause, next: Some(self.advice_when_gone().into()), ..Power::Off.into() });
+        let off = |cause| Ok(State { cause, next: Some(self.advice_when_gone()), ..Power::Off.into() });
         match self.obstacle().await? {
             Err(cause) => off(cause),
             // Saves a command in the pod.

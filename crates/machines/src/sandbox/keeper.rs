@@ -8,7 +8,7 @@ use crate::config::{Display, SandboxSettings};
 use crate::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, LOG, blame_a_full_disk, state_folder};
 use crate::{Power, State, transient};
 use deskglove_model::error::IoContext;
-use deskglove_model::{Code, Error, Result, text};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
 use deskglove_platform::linux::{namespace, process};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -205,7 +205,7 @@ impl Keeper {
         self.was_stopped_to_restore = false;
         let changed = tree.apply(change, Power::Off, self);
         if self.was_stopped_to_restore {
-            self.start(launch).map_err(|error| error.or_dispatched(Some(true)))?;
+            self.start(launch).map_err(|error| error.or_dispatched(Dispatched::Yes))?;
         }
         changed
     }
@@ -233,8 +233,8 @@ impl Keeper {
     fn with_log(&self, error: Error) -> Error {
         let log = std::fs::read(self.folder.path.join(LOG)).unwrap_or_default();
         error
-            .with("log", text::suffix(String::from_utf8_lossy(&log).trim(), QUOTED_LOG_CHARS))
-            .next("read log, then call vm_doctor")
+            .with_log(text::suffix(String::from_utf8_lossy(&log).trim(), QUOTED_LOG_CHARS))
+            .next(Advice::ReadLogAndDiagnose)
     }
 }
 

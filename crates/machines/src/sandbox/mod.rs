@@ -24,7 +24,7 @@ use crate::{Identity, Machine, Power, State, Stream, own_program, programs, tran
 use async_trait::async_trait;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::{Check, Status};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use keeper::{Launch, Order};
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -125,7 +125,9 @@ impl Sandbox {
         };
         tokio::time::timeout(order.reply_timeout(), exchange)
             .await
-            .map_err(|_| Error::failed("the sandbox's keeper process does not answer").or_dispatched(None))?
+            .map_err(|_| {
+                Error::failed("the sandbox's keeper process does not answer").or_dispatched(Dispatched::Unknown)
+            })?
             .transpose()
     }
 

@@ -5,7 +5,7 @@ use crate::hypervisor::{GuestSystem, Hypervisor, Input, Wire};
 use deskglove_model::error::IoContext;
 use deskglove_model::keys::keys_for_text;
 use deskglove_model::protocol::port::NAME;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::mpsc::sync_channel;
@@ -88,10 +88,10 @@ impl Parcel {
             GuestSystem::Windows => "an administrator's PowerShell",
         };
         let unanswered = Error::new(Code::AgentRequired, "a command was typed on the console, and no shell ran it")
-            .next(format!("call vm_observe, give the keyboard to {shell}, and repeat the call"));
-        let _ = reports.recv_timeout(ANSWER_TIMEOUT).map_err(|_| unanswered.or_dispatched(Some(true)))?;
+            .next(Advice::FocusShell { shell: shell.into() });
+        let _ = reports.recv_timeout(ANSWER_TIMEOUT).map_err(|_| unanswered.or_dispatched(Dispatched::Yes))?;
         let sent = reports.recv_timeout(SEND_TIMEOUT).unwrap_or(Err(io::ErrorKind::TimedOut.into()));
-        sent.doing("cannot send the agent").map_err(|error| error.or_dispatched(Some(true)))?;
+        sent.doing("cannot send the agent").map_err(|error| error.or_dispatched(Dispatched::Yes))?;
         // Closing the wire would drop what the guest has not read yet. It closes its own end when it has all.
         let began = std::time::Instant::now();
         while hypervisor.state()?.no_agent.is_none() && began.elapsed() < ANSWER_TIMEOUT {

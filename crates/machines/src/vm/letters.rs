@@ -1,7 +1,7 @@
 //! One frame each way, between a server and whichever process attends to its VM.
 
 use deskglove_model::protocol::frame::{self, Decoder, Frame, MAX_FRAME_BYTES};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::io::{self, Read, Write};
@@ -33,7 +33,7 @@ pub fn answer(mut sink: impl Write, outcome: Result<(Value, Vec<u8>)>) -> io::Re
 }
 
 pub fn open_reply<T: DeserializeOwned>(reply: Option<Frame>, from: &str) -> Result<(T, Vec<u8>)> {
-    let lost = || Error::failed(format!("{from} gave no answer")).or_dispatched(None);
+    let lost = || Error::failed(format!("{from} gave no answer")).or_dispatched(Dispatched::Unknown);
     let frame = reply.ok_or_else(lost)?;
     Ok((frame.message::<Result<T>>().map_err(|_| lost())??, frame.payload))
 }

@@ -5,7 +5,7 @@ use super::switchboard::Switchboard;
 use crate::checkpoints::{Change, CheckpointType, Tree};
 use crate::hypervisor::{Hypervisor, Input, LiveDisks, Stop};
 use crate::{Power, State};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -35,9 +35,7 @@ impl Operator {
     fn check_power(&mut self, allowed: &[Power]) -> Result<()> {
         match self.state()? {
             State { power, .. } if allowed.contains(&power) => Ok(()),
-            State { power, .. } => {
-                Err(Error::new(Code::VmNotRunning, format!("the VM is {power}")).with("state", power))
-            }
+            State { power, .. } => Err(Error::new(Code::VmNotRunning, format!("the VM is {power}")).with_state(power)),
         }
     }
 
@@ -57,7 +55,7 @@ impl Operator {
             return Ok(true);
         }
         self.switchboard.release();
-        Err(Error::busy("the agent did not go quiet, so nothing was done").next("call vm_status, then repeat the call"))
+        Err(Error::busy("the agent did not go quiet, so nothing was done").next(Advice::CheckStatusAndRepeat))
     }
 
     fn holding<T>(
@@ -110,8 +108,8 @@ impl Operator {
                 outcome
             }
             (_, power) => Err(Error::failed(format!("the VM is {power}, and only a running one can do that"))
-                .with("state", power)
-                .next("call vm_start first")),
+                .with_state(power)
+                .next(Advice::StartFirst)),
         }
     }
 
@@ -140,7 +138,7 @@ impl Operator {
                 restored
                     .and(self.reset())
                     .map(|()| Tree { current: Some(id.clone()), ..tree })
-                    .map_err(|error| error.or_dispatched(None))
+                    .map_err(|error| error.or_dispatched(Dispatched::Unknown))
             }
             _ => tree.apply(change, Power::Off, &mut *self.hypervisor),
         }
@@ -161,7 +159,7 @@ impl Operator {
                     Code::Unsupported,
                     format!("the disk alone can be taken only while this VM {need}"),
                 )
-                .next("call vm_shutdown first, or vm_set_checkpoint_type with Standard"));
+                .next(Advice::ShutDownOrUseStandardCheckpoints));
             }
             tree.apply(change, kept, hypervisor)
         })

@@ -3,7 +3,7 @@
 use super::scancodes::{self, KEY_PAUSE, Stroke};
 use crate::hypervisor::Input;
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
@@ -60,7 +60,7 @@ fn is_behind(replies: &str) -> bool {
 pub fn play(inputs: &[Input], mut send: impl FnMut(Vec<(&str, Value)>) -> Result<String>) -> Result<()> {
     let (steps, mut together) = (inputs.iter().map(reports).collect::<Result<Vec<_>>>()?, Vec::new());
     let status = || ("human-monitor-command", json!({ "command-line": "i /b 0x64" }));
-    let mut send = |commands| send(commands).map_err(|error| error.or_dispatched(None));
+    let mut send = |commands| send(commands).map_err(|error| error.or_dispatched(Dispatched::Unknown));
     let mut patience = CATCH_UP_TIME;
     for (position, (reports, pause)) in steps.iter().enumerate() {
         together.extend(reports.iter().map(|events| ("input-send-event", json!({ "events": events }))));

@@ -1,7 +1,7 @@
 //! A typed property of a node, and the values that it takes.
 
 use crate::text::{did_you_mean, with_unix_line_ends};
-use crate::{Code, Error, Result};
+use crate::{Advice, Code, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -90,10 +90,10 @@ impl Property {
         match edit {
             _ if !self.writable => {
                 let cause = self.read_only_because.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
-                refusal(&format!("is read-only{cause}"), "call vm_properties and choose one that is writable")
+                refusal(&format!("is read-only{cause}"), Advice::ChooseWritableProperty)
             }
             Edit::Clear if self.clearable => Ok(Edit::Clear),
-            Edit::Clear => refusal("has no other value to go back to", "call vm_set_property with the value you want"),
+            Edit::Clear => refusal("has no other value to go back to", Advice::SetPropertyInstead),
             Edit::Set(text) => self.parse(text.as_deref()).map(Edit::Set),
         }
     }
@@ -136,7 +136,7 @@ impl Property {
         let nearly = |choice: &&str| choice.to_lowercase() == text.trim().to_lowercase();
         choices().find(|choice| *choice == text).or_else(|| choices().find(nearly)).ok_or_else(|| {
             Error::invalid("value", format_args!("is no choice of {}{}", self.id, did_you_mean(text, choices())))
-                .with("choices", choices().take(MAX_LISTED_CHOICES).collect::<Vec<_>>())
+                .with_choices(choices().take(MAX_LISTED_CHOICES).map(String::from).collect::<Vec<_>>())
         })
     }
 

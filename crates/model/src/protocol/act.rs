@@ -108,7 +108,7 @@ impl From<&Window> for WindowName {
 }
 
 /// What was seen to happen.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
     pub changed: bool,
     pub opened: Vec<WindowName>,

@@ -5,6 +5,7 @@ pub mod command;
 pub mod files;
 pub mod frame;
 pub mod inspect;
+pub mod log;
 pub mod observe;
 pub mod port;
 pub mod registry;

@@ -7,7 +7,7 @@ use crate::image::Placement;
 use crate::selector::Selector;
 use crate::text::prefix;
 use crate::window::WindowRef;
-use crate::{Control, ControlType, Handle, Rect, Window};
+use crate::{Advice, Control, ControlType, Handle, Rect, Window};
 use serde::{Deserialize, Serialize};
 
 /// Bounds what a host remembers of a control.
@@ -100,7 +100,7 @@ pub struct Observed {
     /// Of the oldest control that the tree reuses.
     pub age_ms: Option<u64>,
     pub stale_risk: Option<String>,
-    pub next: Option<String>,
+    pub next: Option<Advice>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -29,7 +29,7 @@ pub enum Kind {
 pub struct Mode(pub u32);
 
 /// A file that was not treated as the others, and why.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
     pub path: String,
     pub reason: String,

@@ -4,7 +4,7 @@ use super::wayland::clipboard as data_control;
 use crate::Services;
 use arboard::{GetExtLinux, LinuxClipboardKind};
 use deskglove_model::protocol::system::Notify;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -85,7 +85,7 @@ impl Services for LinuxServices {
 
     fn notify(&self, notification: &Notify) -> Result<()> {
         let shown = self.runtime.block_on(async { tokio::time::timeout(NOTIFY_TIMEOUT, show(notification)).await });
-        let silent = |_| Error::failed("the notification service does not answer").or_dispatched(None);
+        let silent = |_| Error::failed("the notification service does not answer").or_dispatched(Dispatched::Unknown);
         shown.map_err(silent)?.map_err(|error| {
             Error::new(Code::Unsupported, format!("this desktop shows no notifications: {error}"))
                 .next("ask the user to install a notification service, such as dunst")

@@ -2,7 +2,7 @@
 
 use crate::Budget;
 use deskglove_model::error::IoContext;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Dispatched, Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
@@ -32,8 +32,8 @@ pub fn unless<T: Send + 'static>(
 ) -> Result<Option<T>> {
     if STUCK.load(Ordering::Relaxed) >= MAX_STUCK_THREADS {
         return Err(Error::busy(format!("{MAX_STUCK_THREADS} calls to apps that do not answer are still waiting"))
-            .next("call vm_windows, and end the app that hangs")
-            .or_dispatched(Some(false)));
+            .next(Advice::EndHungApp)
+            .or_dispatched(Dispatched::No));
     }
     let ((sender, receiver), mark) = (sync_channel(1), Arc::new(std::sync::OnceLock::new()));
     let held_mark = mark.clone();

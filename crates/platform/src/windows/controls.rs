@@ -8,7 +8,7 @@ use crate::{Budget, Controls, Hit, Operation, TreeOptions, View};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
-use deskglove_model::{Code, Control, Error, Handle, Point, Result, Window, WindowKind};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Handle, Point, Result, Window, WindowKind};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -109,12 +109,12 @@ pub fn stale() -> Error {
 
 pub fn not_responding(view: &View) -> Error {
     Error::new(Code::TargetNotResponding, format!("{} is not responding", view.window.describe()))
-        .with("handle", view.window.handle)
-        .with("pid", view.window.pid)
+        .with_handle(view.window.handle)
+        .with_pid(view.window.pid)
 }
 
 pub fn no_such_pattern(what: &str) -> Error {
-    Error::new(Code::UnsupportedPattern, format!("the control does not offer {what}")).or_dispatched(Some(false))
+    Error::new(Code::UnsupportedPattern, format!("the control does not offer {what}")).or_dispatched(Dispatched::No)
 }
 
 impl Controls for WindowsControls {
@@ -136,7 +136,7 @@ impl Controls for WindowsControls {
                 Code::Unsupported,
                 format!("{} shows no controls: {cause}", view.window.describe()),
             )
-            .next("call vm_observe for a screenshot, and act on its pixels"));
+            .next(Advice::UsePixels));
         }
         Ok(tree)
     }

@@ -64,7 +64,7 @@ pub fn failure(doing: impl Display, error: &windows::core::Error) -> Error {
     let is_win32 = code >> 16 == 0x8007;
     let message = Some(error.message()).filter(|message| !message.trim().is_empty());
     Error::failed(format!("{doing}: {}", message.unwrap_or_else(|| format!("error {code:#010x}")).trim()))
-        .with("os_code", if is_win32 { code & 0xffff } else { code })
+        .with_os_code(if is_win32 { code & 0xffff } else { code })
 }
 
 pub trait OsContext<T> {

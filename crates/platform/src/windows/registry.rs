@@ -2,7 +2,7 @@
 
 use super::os::failure;
 use deskglove_model::protocol::registry::{Data, Hive, Key, Listing, Location, Operation, Registry, Value};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use windows::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_FILE_NOT_FOUND};
 use windows::Win32::System::Registry::{
     KEY_ALL_ACCESS, KEY_READ, KEY_SET_VALUE, KEY_WOW64_32KEY, KEY_WOW64_64KEY, REG_SAM_FLAGS,
@@ -15,7 +15,7 @@ const MAX_REPLY_BYTES: usize = 4 << 20;
 fn refusal(key: &Key, error: windows::core::Error) -> Error {
     match failure(format_args!("cannot use {key}"), &error) {
         denied if error.code() == ERROR_ACCESS_DENIED.to_hresult() => {
-            Error { code: Code::NotAllowed, ..denied }.next("call vm_exec with admin true, and reg.exe")
+            Error { code: Code::NotAllowed, ..denied }.next(Advice::EditRegistryAsAdmin)
         }
         other => other,
     }
@@ -81,7 +81,7 @@ fn delete(at: &Location, recursive: bool) -> Result<()> {
             if at.name.is_some() { "name" } else { "key" },
             "does not exist, so nothing was deleted",
         )
-        .next("call vm_registry with action \"get\""));
+        .next(Advice::ReadRegistryKey));
     }
     if at.name.is_none() && !recursive && found.keys.len() + found.values.len() > 0 {
         return Err(Error::invalid("recursive", "is required to delete a key that holds values or keys"));
@@ -92,7 +92,7 @@ fn delete(at: &Location, recursive: bool) -> Result<()> {
         None => open(at, parent, KEY_ALL_ACCESS, false).and_then(|parent| parent.remove_tree(own)),
     }
     // A tree may have been deleted in part.
-    .map_err(|error| refusal(&at.key, error).or_dispatched(at.name.as_ref().map(|_| false)))
+    .map_err(|error| refusal(&at.key, error).or_dispatched(at.name.as_ref().map(|_| false).into()))
 }
 
 /// The reply is how the key or value reads afterwards.
@@ -109,5 +109,5 @@ pub fn serve(Registry { at, operation }: &Registry) -> Result<Listing> {
         }
         Operation::Delete { recursive } => delete(at, *recursive)?,
     }
-    list(at, 0, 0).map_err(|error| failed(error).or_dispatched(Some(true)))
+    list(at, 0, 0).map_err(|error| failed(error).or_dispatched(Dispatched::Yes))
 }

@@ -5,7 +5,7 @@ use super::os::{OsContext, last_error, size};
 use super::win32::pump_messages_for;
 use crate::{Budget, Services};
 use deskglove_model::protocol::system::Notify;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 use windows::Win32::UI::Shell::{
@@ -41,7 +41,8 @@ fn with_clipboard<T: Send + 'static>(
         }
     };
     bounded::within(&Budget::new(CLIPBOARD_TIMEOUT), attempts)?.ok_or_else(|| {
-        Error::new(Code::TargetNotResponding, "the app that owns the clipboard does not answer").or_dispatched(None)
+        Error::new(Code::TargetNotResponding, "the app that owns the clipboard does not answer")
+            .or_dispatched(Dispatched::Unknown)
     })?
 }
 
@@ -115,7 +116,7 @@ impl Services for WindowsServices {
         std::thread::spawn(move || show(&title, &message, |outcome| _ = sender.send(outcome)));
         receiver
             .recv_timeout(NOTIFY_TIMEOUT)
-            .map_err(|_| Error::failed("the taskbar does not answer").or_dispatched(None))?
+            .map_err(|_| Error::failed("the taskbar does not answer").or_dispatched(Dispatched::Unknown))?
     }
 }
 

@@ -3,7 +3,7 @@
 use super::bounded;
 use super::os::{OsResult, failure, milliseconds};
 use crate::Budget;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use parking_lot::Mutex;
 use std::time::Duration;
 use windows::Win32::System::Com::*;
@@ -225,11 +225,11 @@ fn embedded(object: IWbemClassObject, fields: &Fields) -> OsResult<Value> {
 }
 
 pub fn is_missing_namespace(error: &Error) -> bool {
-    error.fields.get("os_code").is_some_and(|code| *code == WBEM_E_INVALID_NAMESPACE.0 as u32)
+    error.details.os_code == Some((WBEM_E_INVALID_NAMESPACE.0 as u32).into())
 }
 
 pub fn is_denied(error: &Error) -> bool {
-    error.fields.get("os_code").is_some_and(|code| *code == WBEM_E_ACCESS_DENIED.0 as u32 || *code == 5)
+    error.details.os_code.is_some_and(|code| code == i64::from(WBEM_E_ACCESS_DENIED.0 as u32) || code == 5)
 }
 
 pub struct Namespace {
@@ -255,7 +255,8 @@ impl Namespace {
             *self.connection.lock() = outcome.is_ok().then_some(connection);
             outcome
         };
-        let silence = || Error::failed(format!("WMI did not {what} within {TIMEOUT:?}")).or_dispatched(None);
+        let silence =
+            || Error::failed(format!("WMI did not {what} within {TIMEOUT:?}")).or_dispatched(Dispatched::Unknown);
         let outcome = bounded::within(&Budget::new(TIMEOUT), connected)?.ok_or_else(silence)?;
         outcome.map_err(|error| failure(format_args!("WMI cannot {what}"), &error))
     }

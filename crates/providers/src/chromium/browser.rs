@@ -4,7 +4,7 @@ use super::devtools::{DevTools, Ticket};
 use super::dom::{Capture, STYLES};
 use crate::Scene;
 use deskglove_model::text::prefix;
-use deskglove_model::{Code, Error, Rect, Result, Window};
+use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
 use deskglove_platform::{Activity, Budget};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -85,8 +85,7 @@ fn comparable(title: &str) -> String {
 }
 
 fn twins() -> Error {
-    Error::new(Code::AmbiguousTarget, "the window's page cannot be told from a twin")
-        .next("call vm_window with action \"activate\" on it, then try again")
+    Error::new(Code::AmbiguousTarget, "the window's page cannot be told from a twin").next(Advice::ActivateWindow)
 }
 
 impl Browser {

@@ -3,7 +3,7 @@
 use super::bridge;
 use deskglove_model::error::IoContext;
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::browser_socket::{self, Socket};
 use deskglove_platform::{Activity, Budget};
 use parking_lot::Mutex;
@@ -55,7 +55,7 @@ impl Ticket {
     pub fn redeem<T: DeserializeOwned>(self, budget: &Budget) -> Result<T> {
         let reply = crate::receive(&self.reply, "the page, which may be showing a dialog,", REPLY_TIMEOUT, budget);
         let look = |error: Error| match error.code {
-            Code::TargetNotResponding => error.next("call vm_observe, and answer a dialog if it shows one"),
+            Code::TargetNotResponding => error.next(Advice::LookForDialog),
             _ => error,
         };
         let mut reply = reply.map_err(look)?.ok_or_else(|| failure("the browser closed it"))?;

@@ -10,7 +10,7 @@ use crate::{Graft, Provider, Scene};
 use browser::{Browser, Measures};
 use deskglove_model::error::IoContext;
 use deskglove_model::live::{Edit, Entry, Property};
-use deskglove_model::{Code, Error, Rect, Result};
+use deskglove_model::{Code, Dispatched, Error, Rect, Result};
 use deskglove_platform::{Activity, Budget};
 use devtools::DevTools;
 use dom::Detail;
@@ -141,22 +141,23 @@ impl Chromium {
     }
 
     fn on_node(&mut self, id: &str, arguments: [Value; 3], budget: &Budget) -> Result<ScriptReply> {
-        let stale = || Error::new(Code::StaleElement, "the node is no longer in its page").or_dispatched(Some(false));
+        let stale =
+            || Error::new(Code::StaleElement, "the node is no longer in its page").or_dispatched(Dispatched::No);
         let (Browser { devtools, frames, .. }, (loader, node)) =
             self.browser.as_mut().zip(id.split_once('/')).ok_or_else(stale)?;
         let frame = frames.get(loader).ok_or_else(stale)?;
         let context = devtools
             .own_context(&frame.session, &frame.id, budget)
-            .map_err(|error| error.or_dispatched(Some(false)))?;
+            .map_err(|error| error.or_dispatched(Dispatched::No))?;
         let wish = json!({ "backendNodeId": node.parse::<i64>().ok(), "executionContextId": context });
         let resolved: Value = devtools.call(&frame.session, "DOM.resolveNode", wish, budget).map_err(|_| stale())?;
         let object = &resolved["object"]["objectId"];
         let on = json!({ "objectId": object, "arguments": arguments.map(|value| json!({ "value": value })) });
         let reply = devtools.run_script::<Option<ScriptReply>>(&frame.session, PROPERTIES, on, budget);
         let _ = devtools.send(&frame.session, "Runtime.releaseObject", json!({ "objectId": object }), false);
-        let reply = reply.map_err(|error| error.or_dispatched(None))?.ok_or_else(stale)?;
+        let reply = reply.map_err(|error| error.or_dispatched(Dispatched::Unknown))?.ok_or_else(stale)?;
         match reply.refused {
-            Some(problem) => Err(Error::invalid("value", problem).or_dispatched(Some(false))),
+            Some(problem) => Err(Error::invalid("value", problem).or_dispatched(Dispatched::No)),
             None => Ok(reply),
         }
     }

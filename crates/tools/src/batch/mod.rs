@@ -129,7 +129,7 @@ impl Run {
                 let reason = entry["result"]["reason"].as_str().unwrap_or_default();
                 Some(
                     Error::new(Code::StepFailed, format!("step {position} ({}) failed: {reason}", step.tool))
-                        .with("step_error", &entry["result"]),
+                        .with_step_error(entry["result"].clone()),
                 )
             }
             Some(unmet) => Some(
@@ -137,8 +137,8 @@ impl Run {
                     Code::AssertionFailed,
                     format!("step {position} ({}) ran, but its assertion on {} failed", step.tool, unmet["path"]),
                 )
-                .with("actual", &unmet["actual"])
-                .with("assertion", &unmet)
+                .with_actual(unmet["actual"].clone())
+                .with_assertion(unmet)
                 .next("read actual; this step and those before it have run, so do not repeat them"),
             ),
             None => None,
@@ -182,7 +182,7 @@ impl Definition for Batch {
         let check = |(position, step): (usize, &mut Step)| {
             step.check(&ids[..position], context).map_err(|error| {
                 let reason = format!("step {position}: {}; no step ran", error.reason);
-                Error { reason, ..error }.with("step", position)
+                Error { reason, ..error }.with_step(position)
             })
         };
         let changes = self.steps.iter_mut().enumerate().map(check).collect::<Result<Vec<_>>>()?;
@@ -206,10 +206,10 @@ impl Definition for Batch {
             None => json!({}),
             Some(error) => {
                 let error = error
-                    .with("failed_step", last)
-                    .with("last_completed", last.checked_sub(1))
-                    .with("task_id", &context.task.id);
-                failure::describe(error.or_dispatched(run.dispatched), &context.caller.engine.run_id, true)
+                    .with_failed_step(last)
+                    .with_last_completed(last.checked_sub(1))
+                    .with_task_id(context.task.id.clone());
+                failure::describe(error.or_dispatched(run.dispatched.into()), &context.caller.engine.run_id, true)
             }
         };
         (json["vm"], json["results"]) = (context.desktop.name().into(), run.results.into());

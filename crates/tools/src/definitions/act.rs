@@ -125,7 +125,7 @@ impl Definition for Drag {
     fn check(&self) -> Result<()> {
         for (name, end) in self.ends() {
             let within = |error: Error| Error { reason: format!("in {name}, {}", error.reason), ..error };
-            end.check_exact().map_err(|error| within(error).with("argument", name))?;
+            end.check_exact().map_err(|error| within(error).with_argument(name))?;
         }
         self.options.check()
     }

@@ -8,7 +8,7 @@ use crate::{Context, Outcome};
 use deskglove_engine::feed::Mark;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{ScreenshotSpec, TreeSpec};
-use deskglove_model::{Code, Error, Handle, Point, Result};
+use deskglove_model::{Code, Dispatched, Error, Handle, Point, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -196,13 +196,13 @@ fn key_count(text: &str) -> usize {
 /// Says how much was typed, unless the agent has, or it is unknown.
 fn with_counts(error: Error, action: &Action) -> Error {
     let Action::Type { text, .. } = action else { return error };
-    let applied = match error.fields.get("dispatched") {
-        _ if error.fields.contains_key("applied_chars") => return error,
+    let applied = match error.details.dispatched {
+        _ if error.details.applied_chars.is_some() => return error,
         _ if error.code == Code::AssertionFailed => Some(key_count(text)),
-        None | Some(Value::Bool(false)) => Some(0),
+        None | Some(Dispatched::No) => Some(0),
         Some(_) => None,
     };
-    error.with("applied_chars", applied).with("total_chars", key_count(text))
+    error.with_applied_chars(applied).with_total_chars(key_count(text))
 }
 
 fn describe(acted: &Acted, action: &Action, is_raw: bool, context: &Context) -> Value {

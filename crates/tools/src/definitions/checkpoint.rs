@@ -8,7 +8,7 @@ use deskglove_engine::checkpoints::{self, Name, Type, by_name, check_label};
 use deskglove_machines::Power;
 use deskglove_machines::checkpoints::{Change, Checkpoint, CheckpointType, Tree};
 use deskglove_model::text::quoted;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -177,9 +177,14 @@ impl Definition for Restore {
         let (desktop, tree) = (context.desktop, context.desktop.checkpoint_tree().await?);
         let wanted = self.which.find(&tree)?;
         let saved = if self.save_current { Some(brief(&take(context, true, "before-restore").await?)) } else { None };
-        desktop.restore(&wanted.id).await.map_err(|error| error.with("saved_current", &saved))?;
+        desktop.restore(&wanted.id).await.map_err(|error| error.with_saved_current(saved.clone()))?;
         let power = async || {
-            desktop.machine.state().await.map(|state| state.power).map_err(|error| error.with("dispatched", true))
+            desktop
+                .machine
+                .state()
+                .await
+                .map(|state| state.power)
+                .map_err(|error| error.with_dispatched(Dispatched::Yes))
         };
         let (state, warning, next) = match desktop.status().await {
             Ok(status) if desktop.machine.as_vm().is_some() => {
@@ -269,13 +274,13 @@ impl Definition for Delete {
         let top = self.which.find(&tree)?;
         if Name::of(top).lasting == Type::Manual && self.which.given().0.is_none() {
             return Err(Error::invalid("name", "selects a checkpoint that a person made, which is deleted only by id")
-                .with("id", &top.id)
+                .with_id(&top.id)
                 .next("if the user wants it gone, repeat the call with id"));
         }
         let doomed = if self.subtree { tree.subtree(&top.id)? } else { vec![top] };
         let deletion =
             context.desktop.machine.checkpoints(Change::Delete { id: top.id.clone(), subtree: self.subtree }).await;
-        let after = deletion.map_err(|error| error.or_dispatched(None))?;
+        let after = deletion.map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
         let deleted: Vec<_> =
             doomed.into_iter().filter(|checkpoint| after.get(&checkpoint.id).is_err()).map(brief).collect();
         Ok(json!({ "deleted": deleted, "merged_into_current": after.current != tree.current, "elapsed_ms": began.elapsed().as_millis() as u64 }).into())

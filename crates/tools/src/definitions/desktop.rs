@@ -171,11 +171,12 @@ impl Definition for Doctor {
                 Err(error) => checks.push(Check::fail("agent", &error.reason, crate::failure::next_for(&error))),
             },
             Ok((power, None, _)) => checks.push(Check::ok("power", format!("{power}, so nothing inside was checked"))),
-            Ok((power, Some(cause), next)) => checks.push(Check::warn(
-                "power",
-                format!("{power}: {cause}"),
-                next.as_deref().unwrap_or("call vm_start"),
-            )),
+            Ok((power, Some(cause), next)) => {
+                checks.push(Check::warn("power", format!("{power}: {cause}"), next.unwrap_or("call vm_start".into())))
+            }
+        }
+        for advice in checks.iter_mut().filter_map(|check| check.suggestion.as_mut()) {
+            *advice = crate::advice::words(advice).into();
         }
         let status = checks.iter().map(|check| check.status).max().unwrap_or(health::Status::Ok);
         Ok(json!({ "vm": desktop.name(), "status": status, "checks": checks }).into())

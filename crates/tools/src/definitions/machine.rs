@@ -65,7 +65,7 @@ impl Create {
         let source = source.map_err(|error| match error.code {
             Code::InvalidArgument => Error {
                 reason: error.reason.replacen("vm", "from", 1),
-                ..error.with("argument", "from").next("call vm_list")
+                ..error.with_argument("from").next("call vm_list")
             },
             _ => error,
         })?;

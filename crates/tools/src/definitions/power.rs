@@ -52,7 +52,7 @@ impl Definition for Start {
         if let (DesktopStatus::Ready { session: Session { locked: true, .. }, .. }, Some(_)) =
             (&status, desktop.machine.as_vm())
         {
-            desktop.unlock().await.map_err(|error| error.with("state", Power::Running))?;
+            desktop.unlock().await.map_err(|error| error.with_state(Power::Running))?;
             status = desktop.status().await?;
         }
         let mut json = with_facts(

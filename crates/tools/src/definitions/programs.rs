@@ -6,7 +6,7 @@ use crate::present::{default_max_chars, fit, json_chars, put};
 use crate::table::{Access, Definition};
 use crate::{Context, Outcome, Set};
 use deskglove_model::protocol::system;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -126,7 +126,7 @@ impl Definition for Launch {
                 Code::NoWindow,
                 format!("the program was started, but showed no window within {wait_window_ms} ms"),
             );
-            return Err(error.with("pid", launched.pid).or_dispatched(Some(true)).next(next));
+            return Err(error.with_pid(launched.pid).or_dispatched(Dispatched::Yes).next(next));
         };
         let pid = window.pid.unwrap_or(launched.pid);
         let mut json = json!({

@@ -33,7 +33,7 @@ impl EndTurn {
         let vm = self.vm.filter(|vm| !vm.trim().is_empty());
         if self.all_temp && vm.is_none() {
             let reason = "vm is required with all_temp: there is no default VM";
-            return Err(Error::new(Code::InvalidArgument, reason).with("argument", "vm"));
+            return Err(Error::new(Code::InvalidArgument, reason).with_argument("vm"));
         }
         let named = vm.map(|vm| engine.desktop(Some(&vm))).transpose()?;
         if task.id.is_empty() {

@@ -211,9 +211,9 @@ impl Definition for Wait {
                 Code::AssertionFailed,
                 format!("the condition did not hold after {} ms", waited.elapsed_ms),
             )
-            .with("satisfied", false)
-            .with("elapsed_ms", waited.elapsed_ms)
-            .with("last", waited.last));
+            .with_satisfied(false)
+            .with_elapsed_ms(waited.elapsed_ms)
+            .with_last(waited.last));
         }
         let mut json = json!(waited);
         put(&mut json, "handle", waited.last["windows"][0]["handle"].as_u64().filter(|_| waited.satisfied));

@@ -5,7 +5,7 @@ use super::management::{call, service};
 use crate::hypervisor::Input;
 use crate::vm::scancodes::{self, EXTENDED, KEY_PAUSE, PAUSE_KEY, Stroke};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use deskglove_platform::windows::wmi::{Fields, Value};
 use std::time::Duration;
 
@@ -108,7 +108,7 @@ pub fn play(vm: &Hyperv, inputs: &[Input]) -> Result<()> {
         };
         if let Some((device, method, given)) = sending {
             call("send the input", device, method, given, &["ReturnValue"])
-                .map_err(|error| error.or_dispatched(None))?;
+                .map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
         }
         std::thread::sleep(pause);
     }

@@ -3,8 +3,8 @@
 use super::management::{HYPERV, related, run, service};
 use super::{DISABLED, ENABLED, Hyperv};
 use crate::hypervisor::GuestSystem;
-use deskglove_model::Result;
 use deskglove_model::error::IoContext;
+use deskglove_model::{Advice, Result};
 use deskglove_platform::windows::wmi::{Object, Value};
 use std::time::{Duration, Instant};
 
@@ -60,6 +60,6 @@ pub fn copy(vm: &Hyperv, system: GuestSystem, name: &str, content: &[u8]) -> Res
         }
     };
     let switched_back = was_off.then(|| switch(&settings, DISABLED)).transpose();
-    let advice = "call vm_observe: the guest must have booted, and a Linux one needs Hyper-V's file copy daemon";
+    let advice = Advice::CheckFileCopyService;
     sent.map_err(|error| error.next(advice)).and(switched_back).map(|_| path)
 }

@@ -1,7 +1,7 @@
 //! Hyper-V's WMI namespace: its VMs, its services, and the jobs that its methods start.
 
 use deskglove_model::text::{did_you_mean, quoted};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use deskglove_platform::windows::wmi::{self, Fields, Names, Namespace, Object};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
@@ -91,10 +91,10 @@ pub fn find(name: &str) -> Result<String> {
         [] => {
             let suggestion = did_you_mean(name, vms.iter().map(|vm| vm.name.as_str()));
             Err(Error::invalid("vm", format_args!("{} does not exist in Hyper-V{suggestion}", quoted(name)))
-                .next("call vm_list"))
+                .next(Advice::ListDesktops))
         }
         ref ids => Err(Error::new(Code::AmbiguousTarget, format!("{} VMs are named {}", ids.len(), quoted(name)))
-            .with("ids", ids)
+            .with_ids(ids.iter().map(|id| id.to_string()).collect::<Vec<_>>())
             .next("ask the user to put one of ids as `name` in the config")),
     }
 }
@@ -121,7 +121,7 @@ fn refusal(doing: &str, code: u32, description: &str) -> Error {
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ");
-    Error::failed(format!("Hyper-V cannot {doing}: {cause} (code {code})")).with("os_code", code)
+    Error::failed(format!("Hyper-V cannot {doing}: {cause} (code {code})")).with_os_code(code)
 }
 
 /// For a method that starts no job. `results` must have `ReturnValue`.
@@ -143,7 +143,7 @@ pub fn run(doing: &str, target: &Object, method: &'static str, given: Fields) ->
     }
     while began.elapsed() < JOB_TIMEOUT {
         let job = HYPERV.get(outcome.text("Job"), &["JobState", "ErrorCode", "ErrorDescription"]);
-        let job = job.map_err(|error| error.or_dispatched(None))?;
+        let job = job.map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
         match job.number("JobState") {
             Some(COMPLETED | COMPLETED_WITH_WARNINGS) => return Ok(()),
             Some(TERMINATED..=EXCEPTION) => {
@@ -153,6 +153,6 @@ pub fn run(doing: &str, target: &Object, method: &'static str, given: Fields) ->
         }
     }
     Err(Error::failed(format!("Hyper-V did not {doing} within {JOB_TIMEOUT:?}, and is still at it"))
-        .next("call vm_status later")
-        .or_dispatched(Some(true)))
+        .next(Advice::CheckStatusLater)
+        .or_dispatched(Dispatched::Yes))
 }

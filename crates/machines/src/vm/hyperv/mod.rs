@@ -13,8 +13,8 @@ pub use management::Listed;
 pub use route::{list_vms, power_of};
 
 use crate::hypervisor::{GuestSystem, Hypervisor, Input, LiveDisks, Stop, Wire};
-use crate::{NO_AGENT_ADVICE, Power, State};
-use deskglove_model::{Code, Error, Result};
+use crate::{Power, State};
+use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::hyperv_socket;
 use deskglove_platform::windows::host::service::INSTALL_ADVICE;
 use deskglove_platform::windows::wmi::{Names, Object, Value};
@@ -62,7 +62,7 @@ impl Hyperv {
 
     fn system(&self, names: Names) -> Result<Object> {
         let found = select(format_args!("Msvm_ComputerSystem WHERE Name = '{}'", self.id), names)?.pop();
-        found.ok_or_else(|| Error::invalid("vm", "has been deleted").next("call vm_list"))
+        found.ok_or_else(|| Error::invalid("vm", "has been deleted").next(Advice::ListDesktops))
     }
 
     /// Devices exist only while the VM is in memory.
@@ -111,9 +111,11 @@ impl Hypervisor for Hyperv {
                 let given = vec![("Force", Value::Flag(false)), ("Reason", Value::Text("Asked by deskglove".into()))];
                 let ask = |part| call("ask the guest to shut down", &part, "InitiateShutdown", given, &["ReturnValue"]);
                 match self.device("Msvm_ShutdownComponent", "shutdown service").and_then(ask) {
- Err(error) if error.fields.get("os_code").is_none_or(|code| *code != ALREADY_SHUTTING_DOWN) => Err(
-                    error.next("call vm_observe: a guest that is locked, still boots, or lacks Hyper-V's shutdown service must be shut down from inside")),
- _ => Ok(()), }
+                    Err(error) if error.details.os_code != Some(ALREADY_SHUTTING_DOWN.into()) => {
+                        Err(error.next(Advice::ShutDownFromInside))
+                    }
+                    _ => Ok(()),
+                }
             }
         }
     }
@@ -136,7 +138,7 @@ impl Hypervisor for Hyperv {
                 Err(_) if self.woke_at.is_some_and(|at| at.elapsed() < WAKING_TIME) => std::thread::sleep(POLL),
                 Err(error) => {
                     let reason = format!("no agent answers on the VM's Hyper-V socket: {error}");
-                    return Err(Error::new(Code::AgentRequired, reason).next(NO_AGENT_ADVICE));
+                    return Err(Error::new(Code::AgentRequired, reason).next(Advice::UseConsoleOrInstallAgent));
                 }
             }
         }

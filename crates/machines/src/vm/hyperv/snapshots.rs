@@ -5,7 +5,7 @@ use super::management::{HYPERV, JOB_TIMEOUT, POLL, run, select, service};
 use crate::Power;
 use crate::checkpoints::{Checkpoint, CheckpointType, Checkpoints, Tree};
 use crate::hypervisor::{Hypervisor, Stop};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use deskglove_platform::windows::wmi::{Fields, Object, Value};
 use std::time::Instant;
 
@@ -84,7 +84,7 @@ impl Hyperv {
             if began.elapsed() > JOB_TIMEOUT {
                 let reason =
                     format!("the checkpoint is deleted, but Hyper-V still merges its disks after {JOB_TIMEOUT:?}");
-                return Err(Error::failed(reason).next("call vm_checkpoints later").or_dispatched(Some(true)));
+                return Err(Error::failed(reason).next(Advice::ListCheckpointsLater).or_dispatched(Dispatched::Yes));
             }
             std::thread::sleep(POLL);
         }
@@ -121,14 +121,15 @@ impl Checkpoints for Hyperv {
         ];
         run("take a checkpoint", &service(SNAPSHOT_SERVICE)?, "CreateSnapshot", given)?;
         let made = self.tree()?.current.filter(|current| before.get(current).is_err());
-        let made = made
-            .ok_or_else(|| Error::failed("Hyper-V reports success, but shows no new checkpoint").or_dispatched(None))?;
+        let made = made.ok_or_else(|| {
+            Error::failed("Hyper-V reports success, but shows no new checkpoint").or_dispatched(Dispatched::Unknown)
+        })?;
         self.aliases.insert(made.clone(), id.into());
         self.rename(&made, name).map_err(|error| {
             Error::failed(format!("the checkpoint was taken, but has Hyper-V's own name: {}", error.reason))
-                .with("id", made)
-                .next("use it by id, and delete it with vm_checkpoint_delete")
-                .or_dispatched(Some(true))
+                .with_id(made)
+                .next(Advice::UseCheckpointById)
+                .or_dispatched(Dispatched::Yes)
         })
     }
 
@@ -149,7 +150,7 @@ impl Checkpoints for Hyperv {
             "ApplySnapshot",
             vec![("Snapshot", snapshot.reference())],
         )
-        .map_err(|error| error.next("the VM was stopped for it; repeat the call, or call vm_start"))?;
+        .map_err(|error| error.next(Advice::RepeatRestoreOrStart))?;
         // A checkpoint brings back the VM's settings too.
         if self.tree()?.checkpoint_type != checkpoint_type {
             self.set_type(checkpoint_type)?;

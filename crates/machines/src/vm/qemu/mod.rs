@@ -15,10 +15,10 @@ use crate::hypervisor::{Hypervisor, Input, LiveDisks, Stop, Wire};
 use crate::image::Image;
 use crate::programs::{check_packages, is_installed};
 use crate::{Power, State, transient};
-use deskglove_model::Result;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
 use deskglove_model::protocol::frame::MAX_FRAME_BYTES;
+use deskglove_model::{Advice, Result};
 use disk::Disk;
 use hardware::{Hardware, PORT_LABEL, PORT_SOCKET};
 use qmp::Qmp;
@@ -123,9 +123,9 @@ impl Hypervisor for Qemu {
         match self.status()?.as_deref() {
             Some("suspended") => return self.ask("system_wakeup"),
             Some(_) => {}
-            None if self.is_saved() => self
-                .launch_from_saved()
-                .map_err(|error| error.next("call vm_turn_off, which discards the saved memory"))?,
+            None if self.is_saved() => {
+                self.launch_from_saved().map_err(|error| error.next(Advice::DiscardSavedMemory))?
+            }
             None => self.boot()?,
         }
         self.discard_saved().and_then(|()| self.ask("cont"))

@@ -1,7 +1,7 @@
 //! QEMU's monitor protocol: one JSON object a line.
 
 use deskglove_model::error::IoContext;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Dispatched, Error, Result};
 use rustix::process::Pid;
 use serde_json::{Value, json};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -57,7 +57,7 @@ impl Qmp {
             .exchange(command, arguments, timeout)
             .inspect_err(|error| self.has_ended = error.kind() != io::ErrorKind::WouldBlock);
         let mut reply =
-            reply.doing("QEMU does not answer").map_err(|error| error.next("call vm_status again, or vm_turn_off"))?;
+            reply.doing("QEMU does not answer").map_err(|error| error.next(Advice::CheckStatusOrTurnOff))?;
         match reply["error"]["desc"].as_str() {
             Some(cause) => Err(Error::failed(format!("QEMU refused {command}: {cause}"))),
             None => Ok(reply["return"].take()),
@@ -77,7 +77,8 @@ impl Qmp {
             }
             std::thread::sleep(Duration::from_millis(2));
         }
-        Err(Error::failed(format!("QEMU did not finish within {SNAPSHOT_TIMEOUT:?}")).or_dispatched(None))
+        Err(Error::failed(format!("QEMU did not finish within {SNAPSHOT_TIMEOUT:?}"))
+            .or_dispatched(Dispatched::Unknown))
     }
 
     /// Runs a command that starts a job, to its end.

@@ -8,7 +8,7 @@ use crate::checkpoints::ledger::Snapshots;
 use crate::checkpoints::{Checkpoint, CheckpointType};
 use crate::folder::check_room;
 use crate::{Power, stored};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Error, Result};
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -85,9 +85,7 @@ impl Snapshots for Qemu {
         match self.running()?.job("snapshot-load", with_memory(id)) {
             Ok(()) => self.running()?.run("cont", json!({})).map(drop),
             // Its memory and its disk may be of different times now.
-            Err(error) => self
-                .quit()
-                .and(Err(error.next("the VM is off now; call vm_restore with another checkpoint, or vm_start"))),
+            Err(error) => self.quit().and(Err(error.next(Advice::RestoreAnotherOrStart))),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The accessibility bus: finding it, the apps on it, and what they announce.
 
 use super::app::{App, Toolkit};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -27,7 +27,7 @@ pub struct Bus {
 
 pub fn unavailable(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::Unsupported, format!("controls cannot be read: the accessibility bus does not answer ({cause})"))
-        .next("call vm_doctor; until then, call vm_observe and act on its pixels")
+        .next(Advice::DiagnoseOrUsePixels)
 }
 
 async fn connect_to(address: &str) -> zbus::Result<Connection> {

@@ -5,7 +5,7 @@ use super::bus::Bus;
 use super::place::{Basics, Place};
 use crate::View;
 use atspi_common::{Role, State};
-use deskglove_model::{Code, Error, Rect, Result, Window};
+use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
 use futures_util::future::join_all;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -28,10 +28,7 @@ fn not_exposed(window: &Window) -> Error {
         "{} exposes no controls: the app has no accessibility support, or started with it off",
         window.describe()
     );
-    Error::new(Code::Unsupported, reason).next(
-        "call vm_observe and act on its pixels, or start the app again with vm_launch and \
-         env {\"ACCESSIBILITY_ENABLED\": \"1\", \"QT_LINUX_ACCESSIBILITY_ALWAYS_ON\": \"1\"}",
-    )
+    Error::new(Code::Unsupported, reason).next(Advice::UsePixelsOrRelaunchWithAccessibility)
 }
 
 /// Chromium adds a profile's name, or that the window is private.
@@ -154,8 +151,7 @@ fn choose(app: &App, candidates: &[Basics], view: &View) -> Result<Option<Basics
         [] => Ok(None),
         [best, second, ..] if best.0 == second.0 => {
             let reason = format!("the controls of {} cannot be told from those of its twin", window.describe());
-            Err(Error::new(Code::Unsupported, reason)
-                .next("call vm_window with action \"activate\" on it, then try again"))
+            Err(Error::new(Code::Unsupported, reason).next(Advice::ActivateWindow))
         }
         [(_, best), ..] => {
             // A match by geometry alone may be the owner of a dialog that has not registered yet.

@@ -5,7 +5,7 @@ use super::place::{Basics, Place};
 use super::reader::Node;
 use atspi_common::Role;
 use deskglove_model::cells::{CellRange, parse_cell};
-use deskglove_model::{Code, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
 use futures_util::future::join_all;
 
 /// Rows read beyond those that the probes hit, since a probe can land on a header or a scroll bar.
@@ -115,8 +115,9 @@ async fn cell_text(app: &App, cell: &Object) -> String {
 
 pub async fn cells(app: &App, table: &Object, range: &CellRange) -> Result<Vec<Vec<String>>> {
     let Some((rows, columns)) = size(app, table).await else {
-        return Err(Error::new(Code::UnsupportedPattern, "that control has no rows and columns")
-            .next("call vm_read without range"));
+        return Err(
+            Error::new(Code::UnsupportedPattern, "that control has no rows and columns").next(Advice::ReadWithoutRange)
+        );
     };
     let read = async |position| match cell(app, table, position).await {
         Some(cell) => cell_text(app, &cell).await,

@@ -4,7 +4,7 @@ use super::table::Family;
 use crate::{Budget, OutputSink, RunningCommand};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::Read;
@@ -41,9 +41,7 @@ pub fn start(command: &Command) -> Result<Running> {
         Shell::Bash => ("bash", &["-c", "--"]),
         Shell::Powershell => ("pwsh", &["-NoProfile", "-NonInteractive", "-Command"]),
         Shell::Cmd => {
-            return Err(
-                Error::new(Code::Unsupported, "cmd exists only on Windows").next("call vm_exec with shell \"sh\"")
-            );
+            return Err(Error::new(Code::Unsupported, "cmd exists only on Windows").next(Advice::UseSh));
         }
     };
     let mark = Family::new_mark();

@@ -7,7 +7,7 @@ use super::table::Family;
 use crate::{LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Error, Result, text};
+use deskglove_model::{Advice, Error, Result, text};
 use freedesktop_desktop_entry::DesktopEntry;
 use std::ffi::OsString;
 
@@ -78,12 +78,12 @@ fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(
         (false, false) => {
             let suggestion = text::did_you_mean(path, apps.iter().filter_map(|app| app.desktop_entry("Name")));
             let problem = format!("{} is no program, app or file on that desktop{suggestion}", text::quoted(path));
-            return Err(Error::invalid("path", problem).next("call vm_launch with an installed program or a full path"));
+            return Err(Error::invalid("path", problem).next(Advice::LaunchInstalledProgram));
         }
     };
     let gio = find("gio".as_ref()).map(|gio| (gio, vec!["open".into(), subject.clone()]));
     gio.or_else(|| find("xdg-open".as_ref()).map(|opener| (opener, vec![subject]))).ok_or_else(|| {
         Error::failed("opening a document or URI needs gio or xdg-open, and neither is installed")
-            .next("call vm_launch with the app as path and the document in args")
+            .next(Advice::LaunchAppWithDocument)
     })
 }

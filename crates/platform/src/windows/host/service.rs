@@ -199,7 +199,7 @@ fn live(_: Vec<std::ffi::OsString>) {
             process_id: None,
         })
     };
-    let code = begin().err().map_or(0, |error| error.fields.get("os_code").and_then(|code| code.as_u64()).unwrap_or(1));
+    let code = begin().err().map_or(0, |error| error.details.os_code.unwrap_or(1));
     if code == 0 && report(ServiceState::Running, ServiceControlAccept::STOP, 0).is_ok() {
         let _ = asked_to_stop.recv();
     }

@@ -8,7 +8,7 @@ use crate::Operation;
 use crate::windows::controls::no_such_pattern;
 use deskglove_model::control::Toggle;
 use deskglove_model::text::with_unix_line_ends;
-use deskglove_model::{Control, ControlAction, Error, Result};
+use deskglove_model::{Advice, Control, ControlAction, Dispatched, Error, Result};
 use windows::Win32::UI::Controls::{
     LVIS_FOCUSED, LVIS_SELECTED, LVIS_STATEIMAGEMASK, TB_ENDTRACK, TB_THUMBPOSITION, TB_THUMBTRACK, TBS_VERT,
     TVE_COLLAPSE, TVE_EXPAND, TVGN_CARET,
@@ -56,7 +56,7 @@ pub fn perform(
         {
             if !control.multiline && text.contains(['\n', '\r']) {
                 return Err(Error::invalid("value", "holds a line end, and the control has one line")
-                    .or_dispatched(Some(false)));
+                    .or_dispatched(Dispatched::No));
             }
             ask(EM_SETSEL, 0, -1)?;
             channel.replace_selection(&with_unix_line_ends(text).replace('\n', "\r\n"))
@@ -86,8 +86,7 @@ pub fn perform(
         (Class::TreeView, Some(item), Do(Collapse)) => ask(TVM_EXPAND, TVE_COLLAPSE.0 as usize, item as isize),
         (Class::TreeView, Some(item), Do(ScrollIntoView)) => ask(TVM_ENSUREVISIBLE, 0, item as isize),
         (Class::TreeView, Some(_), Do(ControlAction::Toggle)) => {
-            Err(no_such_pattern("a way to tick it that its app is told of")
-                .next("call vm_click on the item, then vm_key with keys \"space\""))
+            Err(no_such_pattern("a way to tick it that its app is told of").next(Advice::ToggleItemByKey))
         }
         (Class::Tab, Some(index), Do(Select)) => ask(TCM_SETCURFOCUS, index, 0),
         (_, None, Do(action)) => {

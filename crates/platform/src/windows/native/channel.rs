@@ -7,7 +7,7 @@ use crate::windows::controls::stale;
 use crate::windows::os::{OsContext, rect_of, text_of};
 use crate::windows::place::MAX_NAME_CHARS;
 use crate::windows::win32::{Hwnd, Unanswered};
-use deskglove_model::{Code, Error, Rect, Result, text};
+use deskglove_model::{Code, Dispatched, Error, Rect, Result, text};
 use std::time::Duration;
 use windows::Win32::Foundation::RECT;
 
@@ -44,7 +44,7 @@ impl Channel {
         unsafe { self.window.send(message, w, l, MESSAGE_TIMEOUT) }.map_err(|why| match why {
             Unanswered::TimedOut => Error::new(Code::TargetNotResponding, "the app does not answer its messages"),
             Unanswered::Denied => Error::new(Code::IntegrityMismatch, "the app runs at a higher integrity level")
-                .or_dispatched(Some(false)),
+                .or_dispatched(Dispatched::No),
             Unanswered::Gone => stale(),
         })
     }
@@ -68,7 +68,7 @@ impl Channel {
         self.window
             .post(message.code(), w, l)
             .or_fail("cannot post to the control")
-            .map_err(|error| error.or_dispatched(Some(false)))
+            .map_err(|error| error.or_dispatched(Dispatched::No))
     }
 
     pub fn units(&self, most: usize) -> Result<Vec<u16>> {

@@ -8,7 +8,7 @@ use crate::windows::place::{MAX_NAME_CHARS, Place};
 use crate::windows::win32::Hwnd;
 use crate::{Activity, Budget, Inspection, NativeTree, TreeOptions, View};
 use deskglove_model::live::{Entry, Lens, MAX_NODES, Node, Property};
-use deskglove_model::{Result, Window};
+use deskglove_model::{Dispatched, Result, Window};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
@@ -49,7 +49,7 @@ impl Inspection for Native {
     }
 
     fn set(&self, view: &View, id: &str, property: &str, value: &Value, budget: &Budget) -> Result<String> {
-        let mut found = self.find(view, id, 0, budget).map_err(|error| error.or_dispatched(Some(false)))?;
+        let mut found = self.find(view, id, 0, budget).map_err(|error| error.or_dispatched(Dispatched::No))?;
         let done = setter::set(&mut found, property, value, budget);
         self.0.note_input();
         done?;

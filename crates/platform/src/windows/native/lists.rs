@@ -8,7 +8,7 @@ use crate::windows::controls::no_such_pattern;
 use crate::windows::win32::Hwnd;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Toggle;
-use deskglove_model::{Code, ControlAction, ControlType, Error, Result};
+use deskglove_model::{Advice, Code, ControlAction, ControlType, Error, Result};
 use windows::Win32::UI::{Controls as common, WindowsAndMessaging as user};
 
 /// Marks a list view's key as a mere position.
@@ -173,8 +173,9 @@ pub fn toggle_of(state: u32) -> Option<Toggle> {
 /// A row of -1 stands for all.
 pub fn set_row_state(channel: &mut Channel, row: isize, state: u32, mask: u32) -> Result<()> {
     if channel.window.style() & common::LVS_OWNERDATA != 0 || channel.buffer()?.pointer_size != size_of::<usize>() {
-        return Err(no_such_pattern("that by message, being virtual or of another architecture")
-            .next("call vm_click on the row, then vm_key with keys \"space\""));
+        return Err(
+            no_such_pattern("that by message, being virtual or of another architecture").next(Advice::ToggleRowByKey)
+        );
     }
     // LVITEMW
     let (mut change, _) = channel.structure()?;
@@ -189,8 +190,9 @@ pub fn cells(channel: &mut Channel, range: &CellRange) -> Result<Vec<Vec<String>
     };
     let read_row = |row| {
         if channel.is_out_of_time() {
-            return Err(Error::new(Code::LimitExceeded, "the range took too long to read")
-                .next("call vm_read with a smaller range"));
+            return Err(
+                Error::new(Code::LimitExceeded, "the range took too long to read").next(Advice::ReadSmallerRange)
+            );
         }
         within(&range.columns, columns).map(|column| cell(channel, row, column)).collect()
     };

@@ -23,7 +23,7 @@ use channel::Channel;
 use class::Class;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Tree, descendants};
-use deskglove_model::{Code, Control, ControlType, Handle, Point, Result, text};
+use deskglove_model::{Code, Control, ControlType, Dispatched, Handle, Point, Result, text};
 use item::{Items, Which};
 use reader::Reader;
 pub use remote::Buffer;
@@ -211,7 +211,7 @@ impl Source for Native {
 
     fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
         let subject = if let Operation::Pick(item) = operation { item } else { control };
-        let found = self.find(view, &subject.id, 0, budget).map_err(|error| error.or_dispatched(Some(false)))?;
+        let found = self.find(view, &subject.id, 0, budget).map_err(|error| error.or_dispatched(Dispatched::No))?;
         let Found { mut channel, class, control, slot, .. } = found;
         match actor::perform(&mut channel, class, &control, slot, operation) {
             // It answers other messages, so the handler has opened a dialog.

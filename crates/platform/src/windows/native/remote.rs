@@ -2,7 +2,7 @@
 
 use crate::windows::os::{OsContext, last_error};
 use crate::windows::process::Process;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use parking_lot::Mutex;
 use windows::Win32::System::Diagnostics::Debug::{ReadProcessMemory, WriteProcessMemory};
 use windows::Win32::System::Memory::{
@@ -81,7 +81,7 @@ impl Buffer {
     pub fn write_text(&self, text: &str) -> Result<()> {
         let bytes: Vec<u8> = text.encode_utf16().chain([0]).flat_map(u16::to_le_bytes).collect();
         if bytes.len() > TEXT_BYTES {
-            return Err(Error::invalid("value", "is too long for the control").or_dispatched(Some(false)));
+            return Err(Error::invalid("value", "is too long for the control").or_dispatched(Dispatched::No));
         }
         self.put(self.text_address(), &bytes)
     }

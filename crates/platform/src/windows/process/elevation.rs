@@ -9,7 +9,7 @@ use crate::{Budget, OutputSink, RunningCommand, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::Command;
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -123,7 +123,7 @@ impl Helper {
             Some(Ok(process)) => process.ok_or_else(|| Error::failed("Windows started no elevated helper"))?,
             Some(Err(error)) if error.code() == ERROR_CANCELLED.to_hresult() => {
                 return Err(Error::new(Code::NotAllowed, "the elevation prompt was declined, so nothing ran")
-                    .with("os_code", ERROR_CANCELLED.0)
+                    .with_os_code(ERROR_CANCELLED.0)
                     .next("repeat the call without admin, or ask the user"));
             }
             Some(Err(error)) => return Err(failure("cannot elevate", &error)),
@@ -140,7 +140,7 @@ impl Helper {
         if !has_connected() {
             return Err(Error::failed("the elevated helper did not connect, so nothing ran"));
         }
-        let unknown = |error: Error| error.or_dispatched(None);
+        let unknown = |error: Error| error.or_dispatched(Dispatched::Unknown);
         pipe.send(work).map_err(unknown)?;
         match pipe.receive::<Result<Report>>(&patience).map_err(unknown)?.transpose()? {
             Some(Report::Started(started)) => Ok(Self { pipe, process, started }),

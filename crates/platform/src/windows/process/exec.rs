@@ -8,7 +8,7 @@ use crate::windows::os::OsContext;
 use crate::{Budget, OutputSink, RunningCommand};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Advice, Dispatched, Error, Result};
 use std::io::{PipeReader, Read};
 use std::os::windows::io::AsHandle;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
@@ -99,8 +99,8 @@ impl RunningCommand for Running {
         let Invocation { program, script, takes_script, .. } = &self.invocation;
         if exit_code == Ok(Some(0)) && *takes_script && script.as_ref().is_some_and(|script| script.exists()) {
             return Err(Error::failed(format!("{program:?} ended without running the command"))
-                .next("call vm_exec with shell \"cmd\"")
-                .or_dispatched(Some(false)));
+                .next(Advice::UseCmd)
+                .or_dispatched(Dispatched::No));
         }
         exit_code
     }

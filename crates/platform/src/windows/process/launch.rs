@@ -11,7 +11,7 @@ use crate::windows::win32::Hwnd;
 use crate::{Budget, LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Code, Error, Result, text};
+use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
 use std::ffi::{OsStr, OsString};
 use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
@@ -131,7 +131,7 @@ fn resolve(path: &str, surroundings: &Surroundings, folder: &Path) -> Result<Sub
         "path",
         format_args!("{} is no program, app or file on that desktop{suggestion}", text::quoted(path)),
     )
-    .next("call vm_apps, or vm_launch with a full path"))
+    .next(Advice::ListAppsOrGiveFullPath))
 }
 
 pub fn check(path: &str, surroundings: &Surroundings) -> Result<()> {
@@ -174,7 +174,7 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
     };
     let silent = || {
         Error::failed(format!("the shell did not answer within {SHELL_TIMEOUT:?}; it may show a prompt"))
-            .or_dispatched(None)
+            .or_dispatched(Dispatched::Unknown)
     };
     started.ok_or_else(silent)?.or_fail(format_args!("cannot open {}", text::quoted(path)))
 }
@@ -206,7 +206,7 @@ fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &
     let process =
         spawn.in_job(&job).map_err(|error| match failure(format_args!("cannot start {program:?}"), &error) {
             refusal if error.code() == ERROR_ELEVATION_REQUIRED.to_hresult() => {
-                Error { code: Code::NotAllowed, ..refusal }.next("call vm_launch with admin true")
+                Error { code: Code::NotAllowed, ..refusal }.next(Advice::LaunchAsAdmin)
             }
             other => other,
         })?;

@@ -5,7 +5,7 @@ use super::{find_program, system_folder};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
 use deskglove_model::text::with_unix_line_ends;
-use deskglove_model::{Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Result};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
@@ -63,7 +63,7 @@ fn cmd(command: &Command) -> Result<Invocation> {
     let (line, folder) = (with_unix_line_ends(command.line.trim()), system_folder());
     if line.lines().any(|line| line.encode_utf16().count() > MAX_CMD_UNITS) {
         return Err(Error::new(Code::LimitExceeded, format!("cmd takes at most {MAX_CMD_UNITS} characters a line"))
-            .next("call vm_exec with shell \"powershell\""));
+            .next(Advice::UsePowerShell));
     }
     // On a command line, all but the first would be dropped.
     let script = line
@@ -92,8 +92,7 @@ pub fn invocation(command: &Command, folder: &Path) -> Result<Invocation> {
         Shell::Bash => "bash.exe",
     };
     let program = find_program(name.as_ref(), &command.surroundings, folder).ok_or_else(|| {
-        Error::new(Code::Unsupported, format!("{name} is not on that desktop's PATH"))
-            .next("call vm_exec with shell \"powershell\" or \"cmd\"")
+        Error::new(Code::Unsupported, format!("{name} is not on that desktop's PATH")).next(Advice::UsePowerShellOrCmd)
     })?;
     Ok(Invocation {
         program,

@@ -4,7 +4,7 @@ use super::properties::{CACHED, Properties};
 use crate::windows::controls::stale;
 use crate::windows::os::{OsResult, failure, milliseconds};
 use crate::windows::win32::Hwnd;
-use deskglove_model::{Code, Error};
+use deskglove_model::{Code, Dispatched, Error};
 use std::time::Duration;
 use windows::Win32::Foundation::{E_ACCESSDENIED, E_INVALIDARG, RPC_E_DISCONNECTED};
 use windows::Win32::System::Com::{CLSCTX_INPROC_SERVER, CoCreateInstance, CoIncrementMTAUsage};
@@ -44,10 +44,10 @@ pub fn nullable<T>(outcome: OsResult<T>) -> OsResult<Option<T>> {
 pub fn explain(error: windows::core::Error) -> Error {
     let plain = failure("UI Automation failed", &error);
     let refused =
-        |code, reason: &str| Error { code, reason: reason.into(), ..plain.clone() }.or_dispatched(Some(false));
+        |code, reason: &str| Error { code, reason: reason.into(), ..plain.clone() }.or_dispatched(Dispatched::No);
     match error.code().0 as u32 {
-        UIA_E_ELEMENTNOTAVAILABLE => Error { fields: plain.fields, ..stale() },
-        _ if error.code() == RPC_E_DISCONNECTED => Error { fields: plain.fields, ..stale() },
+        UIA_E_ELEMENTNOTAVAILABLE => Error { details: plain.details, ..stale() },
+        _ if error.code() == RPC_E_DISCONNECTED => Error { details: plain.details, ..stale() },
         UIA_E_ELEMENTNOTENABLED => refused(Code::TargetDisabled, "the control is disabled"),
         UIA_E_NOTSUPPORTED => refused(Code::UnsupportedPattern, "the control does not offer that"),
         UIA_E_TIMEOUT => {

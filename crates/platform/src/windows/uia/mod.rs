@@ -20,7 +20,7 @@ use super::win32::{Hwnd, Station};
 use crate::{Budget, Hit, Operation, TreeOptions, View};
 use client::{Client, explain};
 use deskglove_model::cells::CellRange;
-use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result};
+use deskglove_model::{Code, Control, ControlAction, ControlType, Dispatched, Error, Point, Result};
 use events::Listener;
 use parking_lot::Mutex;
 use properties::Properties;
@@ -134,7 +134,7 @@ impl Uia {
     pub fn window_of(&self, view: &View, id: &str, budget: &Budget) -> Result<Option<Hwnd>> {
         let id = id.to_owned();
         self.on_worker(view, 0, &budget.within(CALL_TIMEOUT), move |reader| Ok(reader.find(&id)?.1.window))
-            .map_err(|error| error.or_dispatched(Some(false)))
+            .map_err(|error| error.or_dispatched(Dispatched::No))
     }
 
     pub fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Node>> {
@@ -240,7 +240,7 @@ impl Source for Uia {
         let worker_decided = decided.clone();
         let work = move || {
             let _com = Apartment::shared();
-            let (found, node) = reader.find(&id).map_err(|error| error.or_dispatched(Some(false)))?;
+            let (found, node) = reader.find(&id).map_err(|error| error.or_dispatched(Dispatched::No))?;
             // As a click would, so that the field before gives up its text. Behind other windows, it would activate this one.
             let takes_focus = matches!(order, Order::SetText(_) | Order::Do(ControlAction::Invoke))
                 && reader.view.window.foreground
@@ -267,7 +267,8 @@ impl Source for Uia {
             || decided.load(Ordering::SeqCst) && view.window.enabled && window.thread() != 0 && !window.is_enabled();
         let outcome = bounded::unless(&budget, opened_a_dialog, work);
         let was_sent = decided.swap(true, Ordering::SeqCst);
-        let dispatched = |error: Error| error.or_dispatched((!was_sent).then_some(false));
+        let dispatched =
+            |error: Error| error.or_dispatched(if was_sent { Dispatched::Unknown } else { Dispatched::No });
         match outcome.map_err(dispatched)? {
             Some(done) => done,
             None if was_sent && opened_a_dialog() => Ok(()),

@@ -4,7 +4,7 @@ use super::client::{explain, nullable};
 use crate::Budget;
 use crate::windows::controls::no_such_pattern;
 use deskglove_model::cells::CellRange;
-use deskglove_model::{Code, ControlAction, Error, Result};
+use deskglove_model::{Advice, Code, ControlAction, Dispatched, Error, Result};
 use windows::Win32::UI::Accessibility::*;
 use windows::core::{BSTR, Interface};
 
@@ -12,7 +12,7 @@ const MAX_SELECTED_RANGES: i32 = 100;
 
 fn offered<T: Interface>(element: &IUIAutomationElement, id: UIA_PATTERN_ID) -> Result<Option<T>> {
     // SAFETY: the element is alive, and the interface is asked for by its own id.
-    nullable(unsafe { element.GetCurrentPatternAs(id) }).map_err(|error| explain(error).or_dispatched(Some(false)))
+    nullable(unsafe { element.GetCurrentPatternAs(id) }).map_err(|error| explain(error).or_dispatched(Dispatched::No))
 }
 
 fn pattern<T: Interface>(element: &IUIAutomationElement, id: UIA_PATTERN_ID) -> Result<T> {
@@ -145,8 +145,9 @@ pub fn cells(
     let cell = |row, column| {
         budget.check()?;
         if budget.expired() {
-            return Err(Error::new(Code::LimitExceeded, "the range took too long to read")
-                .next("call vm_read with a smaller range"));
+            return Err(
+                Error::new(Code::LimitExceeded, "the range took too long to read").next(Advice::ReadSmallerRange)
+            );
         }
         // SAFETY: as above, and both numbers are below the grid's counts.
         let item = nullable(unsafe { grid.GetItem(row, column) }).map_err(explain)?;

@@ -90,7 +90,7 @@ impl Desk {
 
 fn refusal(outcome: Result<Control>) -> (Code, Option<bool>) {
     let error = outcome.unwrap_err();
-    (error.code, error.fields.get("dispatched").and_then(|dispatched| dispatched.as_bool()))
+    (error.code, error.details.dispatched.and_then(Option::from))
 }
 
 #[test]

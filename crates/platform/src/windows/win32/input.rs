@@ -5,7 +5,7 @@ use super::{Station, screen, session, wine};
 use crate::windows::os::{failure, last_error};
 use crate::{Budget, Input, KeyUse, Keyboard};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Error, Point, Rect, Result};
+use deskglove_model::{Dispatched, Error, Point, Rect, Result};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,8 +31,8 @@ pub(super) fn send(events: &[INPUT]) -> Result<()> {
     // SAFETY: the number of events and the size of one are passed with them.
     match unsafe { SendInput(events, size_of::<INPUT>() as i32) } as usize {
         sent if sent == events.len() => Ok(()),
-        0 => Err(session::explain(failure("Windows refused the input", &last_error()).or_dispatched(Some(false)))),
-        _ => Err(failure("Windows took only a part of the input", &last_error()).or_dispatched(Some(true))),
+        0 => Err(session::explain(failure("Windows refused the input", &last_error()).or_dispatched(Dispatched::No))),
+        _ => Err(failure("Windows took only a part of the input", &last_error()).or_dispatched(Dispatched::Yes)),
     }
 }
 

@@ -4,7 +4,7 @@ use super::manager::{drain_input, focus_token};
 use super::{Hwnd, Station, input};
 use crate::{Budget, FocusToken, KeyUse, Keyboard};
 use deskglove_model::keys::{Chord, Key, Modifier};
-use deskglove_model::{Error, Result};
+use deskglove_model::{Dispatched, Error, Result};
 use std::time::Duration;
 use windows::Win32::UI::Input::KeyboardAndMouse::*;
 
@@ -189,7 +189,7 @@ impl Keyboard for Win32Keyboard<'_> {
             }
             (_, Some((stroke, needed))) => self.press_keys(chord.modifiers.iter().copied().chain(needed), stroke),
             (_, None) => Err(Error::invalid("keys", "has a character that no key of this keyboard layout gives")
-                .or_dispatched(Some(false))),
+                .or_dispatched(Dispatched::No)),
         }
         .map(|()| true)
     }

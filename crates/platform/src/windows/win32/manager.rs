@@ -9,7 +9,7 @@ use deskglove_model::health::Check;
 use deskglove_model::protocol::act::Arrangement;
 use deskglove_model::protocol::system::Session;
 use deskglove_model::window::{Integrity, WindowRef, no_window};
-use deskglove_model::{Code, Error, Point, Result, Window, WindowList};
+use deskglove_model::{Code, Dispatched, Error, Point, Result, Window, WindowList};
 use std::sync::Arc;
 use std::time::Duration;
 use windows::Win32::Foundation::RECT;
@@ -72,13 +72,13 @@ fn place(window: Hwnd, wanted: [Option<i32>; 4]) -> Result<()> {
 impl Win32Windows {
     fn responding(&self, window: &Window) -> Result<Hwnd> {
         let hwnd = self.0.fences.window(window.handle).ok_or_else(|| no_window(WindowRef::Handle(window.handle)));
-        match hwnd.map_err(|error| error.or_dispatched(Some(false)))? {
+        match hwnd.map_err(|error| error.or_dispatched(Dispatched::No))? {
             // Its own thread does all of this, and would do it whenever it woke.
             hwnd if hwnd.is_hung() => {
                 Err(Error::new(Code::TargetNotResponding, format!("{} is not responding", window.describe()))
-                    .with("handle", window.handle)
-                    .with("pid", window.pid)
-                    .or_dispatched(Some(false)))
+                    .with_handle(window.handle)
+                    .with_pid(window.pid)
+                    .or_dispatched(Dispatched::No))
             }
             hwnd => Ok(hwnd),
         }

@@ -2,6 +2,7 @@
 
 use crate::windows::os::{size, text_of};
 use deskglove_model::protocol::system::Session;
+use deskglove_model::{Advice, Dispatched};
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::System::RemoteDesktop::*;
 use windows::Win32::System::StationsAndDesktops::*;
@@ -77,7 +78,7 @@ pub fn explain(error: deskglove_model::Error) -> deskglove_model::Error {
     }
     let reason = "the session is locked or shows an elevation prompt, and Windows lets no program see or operate that";
     deskglove_model::Error::new(deskglove_model::Code::SessionUnusable, reason)
-        .with("session", session)
-        .next("ask the user to unlock it or answer the prompt; vm_status says when that is done")
-        .or_dispatched(Some(false))
+        .with_session(session)
+        .next(Advice::AskUserToUnlock)
+        .or_dispatched(Dispatched::No)
 }

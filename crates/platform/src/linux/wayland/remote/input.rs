@@ -9,7 +9,7 @@ use crate::{Budget, FocusToken, Input, KeyUse, Keyboard, Windows};
 use deskglove_model::health::Check;
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Code, Error, Point, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Point, Result};
 use std::time::Duration;
 
 pub struct RemoteInput {
@@ -63,8 +63,8 @@ impl RemoteKeyboard<'_> {
                 Code::Unsupported,
                 "the keyboard layout lacks a character, and this compositor types only what it has",
             )
-            .next("call vm_set_value, or vm_clipboard_set and then vm_key with \"ctrl+v\"")
-            .or_dispatched(Some(false))
+            .next(Advice::SetValueOrPaste)
+            .or_dispatched(Dispatched::No)
         })
     }
 

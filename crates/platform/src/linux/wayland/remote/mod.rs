@@ -18,7 +18,7 @@ use super::layout::Layout;
 use super::pixels::Canvas;
 use super::screen::Camera;
 use deskglove_model::health::Check;
-use deskglove_model::{Code, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
@@ -107,7 +107,7 @@ fn outputs_of(layout: &Layout) -> Vec<(Rect, (i32, i32))> {
 }
 
 fn failed(error: impl std::fmt::Display) -> Error {
-    Error::new(Code::SessionUnusable, format!("the remote-desktop session failed: {error}")).next("call vm_doctor")
+    Error::new(Code::SessionUnusable, format!("the remote-desktop session failed: {error}")).next(Advice::Diagnose)
 }
 
 impl Remote {
@@ -189,7 +189,7 @@ impl Remote {
         running
             .flatten()
             .inspect(|running| *running.used_at.lock() = Instant::now())
-            .map_err(|error| error.or_dispatched(Some(false)))
+            .map_err(|error| error.or_dispatched(Dispatched::No))
     }
 
     fn send(&self, event: Event) -> Result<()> {
@@ -204,7 +204,7 @@ impl Remote {
                 Code::NotAllowed,
                 format!("({}, {}) lies on no monitor that the user has shared", point.x, point.y),
             )
-            .or_dispatched(Some(false))
+            .or_dispatched(Dispatched::No)
         })?;
         // A quarter into the pixel, so that rounding either way stays in it.
         let fraction = |at: i32, length: i32| (f64::from(at) + 0.25) / f64::from(length);

@@ -6,7 +6,7 @@ use ashpd::desktop::remote_desktop::{Axis, DeviceType, KeyState, RemoteDesktop, 
 use ashpd::desktop::screencast::{Screencast, SelectSourcesOptions, SourceType};
 use ashpd::desktop::{PersistMode, ResponseError};
 use ashpd::enumflags2::BitFlags;
-use deskglove_model::{Code, Error, Rect, Result};
+use deskglove_model::{Code, Dispatched, Error, Rect, Result};
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use std::io::{Read, Write};
@@ -134,7 +134,9 @@ impl Session for Portal {
         let state = |down| if down { KeyState::Pressed } else { KeyState::Released };
         let sent = async move {
             match event {
-                _ if !self.has_input => return Err(not_shared("the pointer and keyboard").or_dispatched(Some(false))),
+                _ if !self.has_input => {
+                    return Err(not_shared("the pointer and keyboard").or_dispatched(Dispatched::No));
+                }
                 Event::Move { stream, x, y } => {
                     let Stream { node, logical } = streams[stream];
                     let (x, y) = (x * f64::from(logical.width()), y * f64::from(logical.height()));

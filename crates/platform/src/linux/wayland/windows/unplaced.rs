@@ -8,7 +8,7 @@ use crate::{FocusToken, Windows};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::act::Arrangement;
 use deskglove_model::window::{AppSpace, WindowRef, no_window};
-use deskglove_model::{Code, Error, Point, Rect, Result, Window, WindowKind};
+use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result, Window, WindowKind};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -21,10 +21,10 @@ pub struct Unplaced {
     pub last_foreground: Mutex<Option<u64>>,
 }
 
-fn cannot(what: &str, next: &str) -> Error {
+fn cannot(what: &str, next: impl Into<Advice>) -> Error {
     Error::new(Code::Unsupported, format!("this compositor lets no other program {what} a window"))
         .next(next)
-        .or_dispatched(Some(false))
+        .or_dispatched(Dispatched::No)
 }
 
 fn handle_of(own: &TopLevel) -> u64 {
@@ -157,7 +157,7 @@ impl Source for Unplaced {
 
     fn arrange(&self, window: &Window, arrangement: Arrangement) -> Result<()> {
         if matches!(arrangement, Arrangement::Place { .. }) {
-            return Err(cannot("move or resize", "call vm_observe, and vm_drag its title bar or edge by pixels"));
+            return Err(cannot("move or resize", Advice::DragWindowByPixels));
         }
         if self.has_toplevels {
             return self.arrange_toplevel(window, arrangement);
@@ -168,10 +168,7 @@ impl Source for Unplaced {
             return x11.arrange(&window, arrangement);
         }
         if arrangement != Arrangement::Activate {
-            return Err(cannot(
-                "arrange or close",
-                "call vm_key with the desktop's own keys, such as alt+f4, or vm_invoke the window's button",
-            ));
+            return Err(cannot("arrange or close", Advice::ArrangeWindowByKeys));
         }
         let surveys = self.surveys();
         let own = surveys.iter().flat_map(|survey| &survey.windows).find(|own| handle_of(own) == window.handle);
@@ -203,11 +200,11 @@ impl Source for Unplaced {
 
     fn diagnose(&self) -> Check {
         let (listed, advice) = match (self.has_toplevels, self.informants.compositor.name == "sway") {
-            (true, true) => ("all are listed", "set SWAYSOCK for the server"),
-            (true, false) => ("all are listed", "use vm_invoke, vm_set_value and keys, or the pixels of a screenshot"),
+            (true, true) => ("all are listed", "set SWAYSOCK for the server".into()),
+            (true, false) => ("all are listed", Advice::AvoidClicksByName),
             (false, _) => (
                 "only those of X11 and of apps with accessibility are listed, and most cannot be arranged",
-                "use vm_invoke, vm_set_value and keys, or the pixels of a screenshot",
+                Advice::AvoidClicksByName,
             ),
         };
         Check::warn(

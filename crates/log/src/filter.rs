@@ -1,0 +1,70 @@
+//! Which events are logged.
+
+use parking_lot::RwLock;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+use tracing::{Level, Metadata};
+use tracing_subscriber::filter::Targets;
+
+pub const VARIABLE: &str = "DESKGLOVE_LOG";
+/// How long a caller's filter outlasts its last request, so that another caller without one does not switch it off.
+const LOAN: Duration = Duration::from_secs(60);
+
+/// The filter that this process was started with.
+pub static OWN: LazyLock<Option<String>> =
+    LazyLock::new(|| std::env::var(VARIABLE).ok().filter(|text| !text.trim().is_empty()));
+
+static ACTIVE: LazyLock<RwLock<Active>> = LazyLock::new(|| RwLock::new(Active::new(OWN.clone())));
+
+struct Active {
+    text: Option<String>,
+    targets: Targets,
+    asked_for_at: Instant,
+}
+
+impl Active {
+    fn new(text: Option<String>) -> Self {
+        let targets = text.as_deref().and_then(|text| parse(text).ok());
+        Self { text, targets: targets.unwrap_or_else(warnings), asked_for_at: Instant::now() }
+    }
+}
+
+fn warnings() -> Targets {
+    Targets::new().with_default(Level::WARN)
+}
+
+/// Modules that the filter does not name keep logging their warnings.
+pub fn parse(text: &str) -> Result<Targets, String> {
+    let targets: Targets = text.replace(' ', "").parse().map_err(|error| format!("{error}"))?;
+    if let Some((unknown, _)) = targets.iter().find(|(target, _)| !is_ours(target)) {
+        return Err(format!("{unknown:?} is neither a level nor one of deskglove's modules"));
+    }
+    Ok(if targets.default_level().is_some() { targets } else { targets.with_default(Level::WARN) })
+}
+
+/// Libraries log whole requests, with the secrets in them. So nothing of theirs is logged, whatever the filter says.
+fn is_ours(target: &str) -> bool {
+    target.starts_with("deskglove")
+}
+
+#[expect(dead_code)]
+pub fn accepts(metadata: &Metadata) -> bool {
+    is_ours(metadata.target())
+        && (metadata.is_span() || ACTIVE.read().targets.would_enable(metadata.target(), metadata.level()))
+}
+
+/// Takes on the filter of a caller. A keeper or an agent outlives its callers, so its own environment is not enough.
+pub fn adopt(asked_for: Option<&str>) {
+    let mut active = ACTIVE.write();
+    if asked_for.is_none() && active.asked_for_at.elapsed() < LOAN {
+        return;
+    }
+    let wanted = asked_for.or(OWN.as_deref());
+    if active.text.as_deref() == wanted {
+        active.asked_for_at = Instant::now();
+        return;
+    }
+    *active = Active::new(wanted.map(Into::into));
+    drop(active);
+    tracing::callsite::rebuild_interest_cache();
+}
