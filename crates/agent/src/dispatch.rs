@@ -1,15 +1,16 @@
 //! Hands each request to the part that serves it.
 
+use crate::inspect::Sessions;
 use crate::installation::{self, Installation};
 use crate::secrets::Secrets;
 use crate::system::{self, Jobs};
-use crate::{Agent, Call, WithImage, not_dispatched, wait};
+use crate::{Agent, RequestContext, WithImage, not_dispatched, wait};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::Request;
 use deskglove_model::protocol::port::ReplaceAgent;
 use deskglove_model::protocol::system::DesktopStatus;
 use deskglove_model::{Code, Dispatched, Error, Result, text};
-use deskglove_platform::{Options, Processes, guest};
+use deskglove_platform::{Desktop, Processes, guest};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use serde_json::Value;
@@ -19,8 +20,9 @@ const MAX_CLIPBOARD_CHARS: usize = 4_000_001;
 const TIME_TO_REPLY: std::time::Duration = std::time::Duration::from_millis(200);
 
 pub struct Server {
-    options: Options,
+    open_desktop: Box<dyn Fn() -> Result<Desktop> + Send + Sync>,
     agent: Mutex<Option<Arc<Agent>>>,
+    inspections: Sessions,
     processes: Box<dyn Processes>,
     jobs: Jobs,
     pub(crate) secrets: Secrets,
@@ -41,11 +43,17 @@ fn plain(reply: impl Serialize) -> Result<WithImage<Value>> {
 }
 
 impl Server {
-    pub fn new(options: Options) -> Self {
+    /// `open_desktop` is called when a request first needs the display, and again for as long as it fails.
+    /// `processes` serves commands and files, which need no display.
+    pub fn with_desktop(
+        open_desktop: impl Fn() -> Result<Desktop> + Send + Sync + 'static,
+        processes: Box<dyn Processes>,
+    ) -> Self {
         Self {
-            options,
+            open_desktop: Box::new(open_desktop),
             agent: Mutex::default(),
-            processes: deskglove_platform::processes(),
+            inspections: Sessions::default(),
+            processes,
             jobs: Jobs::default(),
             secrets: Secrets::default(),
             installation: None,
@@ -53,8 +61,9 @@ impl Server {
         }
     }
 
-    pub fn for_a_vm(options: Options) -> Result<Self> {
-        Ok(Self { installation: Some(Installation::own()?), ..Self::new(options) })
+    /// Makes this the server of an agent that is installed in a VM, and so can be replaced and restarted.
+    pub fn installed_in_a_vm(self) -> Result<Self> {
+        Ok(Self { installation: Some(Installation::own()?), ..self })
     }
 
     /// Starts a VM's agent again, unless that would cut work short.
@@ -80,7 +89,7 @@ impl Server {
     fn agent(&self) -> Result<Arc<Agent>> {
         match &mut *self.agent.lock() {
             Some(agent) => Ok(agent.clone()),
-            closed => Ok(closed.insert(Arc::new(Agent::new(self.options)?)).clone()),
+            closed => Ok(closed.insert(Arc::new(Agent::new((self.open_desktop)()?))).clone()),
         }
     }
 
@@ -89,8 +98,8 @@ impl Server {
         self.agent()?.warm_up()
     }
 
-    pub(crate) fn handle(&self, request: Request, call: &Call) -> Result<WithImage<Value>> {
-        let (budget, processes) = (&call.budget, &*self.processes);
+    pub(crate) fn handle(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
+        let (budget, processes) = (&context.budget, &*self.processes);
         match request {
             Request::Status(_) => plain(match self.agent() {
                 Ok(agent) => agent.status()?,
@@ -101,27 +110,31 @@ impl Server {
                 Err(error) => vec![Check::from_error("display", error)],
             }),
             Request::Fingerprint(_) => plain(deskglove_files::own_hash()?),
-            Request::ReplaceAgent(replace) => plain(self.replace(&replace, call.payload)?),
+            Request::ReplaceAgent(replace) => plain(self.replace(&replace, context.payload)?),
 
             Request::Launch(launch) => plain(self.agent()?.launch(&launch, budget)?),
             Request::ListWindows(_) => plain(self.agent()?.list_windows(budget)?),
             Request::Observe(observe) => with_payload(self.agent()?.observe(&observe, budget)?),
             Request::Find(find) => plain(self.agent()?.find(&find, budget)?),
             Request::Read(read) => plain(self.agent()?.read(&read, budget)?),
-            Request::Act(act) => with_payload(self.agent()?.act(&act, call)?),
+            Request::Act(act) => with_payload(self.agent()?.act(&act, context)?),
             Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, budget)?),
             Request::Wait(wait) => plain(match system::wait(processes, &wait, budget)? {
                 Some(waited) => waited,
                 None => self.agent()?.wait(&wait, &wait::Context::default(), budget)?,
             }),
 
-            Request::TreeChanges(request) => plain(self.agent()?.tree_changes(&request, budget)?),
-            Request::AwaitChange(request) => plain(self.agent()?.await_change(&request, budget)?),
-            Request::ReadProperties(request) => plain(self.agent()?.read_properties(&request, budget)?),
-            Request::EditProperty(request) => plain(self.agent()?.edit_property(&request, call)?),
+            Request::TreeChanges(request) => plain(self.agent()?.tree_changes(&self.inspections, &request, budget)?),
+            Request::AwaitChange(request) => plain(self.agent()?.await_change(&self.inspections, &request, budget)?),
+            Request::ReadProperties(request) => {
+                plain(self.agent()?.read_properties(&self.inspections, &request, budget)?)
+            }
+            Request::EditProperty(request) => {
+                plain(self.agent()?.edit_property(&self.inspections, &request, context)?)
+            }
 
             Request::WatchScreen(request) => with_payload(self.agent()?.watch_screen(&request, budget)?),
-            Request::Steer(request) => plain(self.agent()?.steer(&request, call)?),
+            Request::Steer(request) => plain(self.agent()?.steer(&request, context)?),
 
             Request::GetClipboard(_) => {
                 let content = self.agent()?.desktop.services.clipboard()?;
@@ -129,7 +142,7 @@ impl Server {
             }
             Request::SetClipboard(set) => {
                 let services = &self.agent()?.desktop.services;
-                set.secret.then(|| call.secrets.add(&set.text));
+                set.secret.then(|| context.secrets.add(&set.text));
                 services.set_clipboard(&set.text)?;
                 plain(
                     services.clipboard().map_err(|error| error.or_dispatched(Dispatched::Yes))?.unwrap_or_default()
@@ -154,7 +167,7 @@ impl Server {
                 plain(paths.0.iter().map(|path| system::describe(processes, path, budget)).collect::<Vec<_>>())
             }
             Request::ReadFile(read) => plain(system::read_file(processes, &read)?),
-            Request::ChangeFile(change) => plain(system::change_file(processes, &change, call.payload, budget)?),
+            Request::ChangeFile(change) => plain(system::change_file(processes, &change, context.payload, budget)?),
             Request::FindFiles(find) => plain(system::find_files(processes, &find, budget)?),
 
             Request::Locate(path) => plain(system::locate(processes, &path.0)?),
@@ -163,13 +176,13 @@ impl Server {
                 plain(system::folder(&probe.root).probe(&probe.name, probe.hash_if_size, &|| budget.check())?)
             }
             Request::MakeFolder(make) => plain(system::folder(&make.root).make_folder_like(&make.name, make.mode)?),
-            Request::Upload(upload) => plain(call.uploads.receive(&upload, call.payload)?),
+            Request::Upload(upload) => plain(context.uploads.receive(&upload, context.payload)?),
             Request::EndTransfer(end) => {
-                call.uploads.end(end.0);
+                context.uploads.end(end.0);
                 plain(())
             }
             Request::Download(download) => with_payload(system::download(&download)?),
-            Request::ApplyMirror(apply) => plain(call.uploads.apply_mirror(&apply, budget)?),
+            Request::ApplyMirror(apply) => plain(context.uploads.apply_mirror(&apply, budget)?),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Serves the agent protocol on one byte stream, with a thread for each request.
 
 use crate::system::Uploads;
-use crate::{Call, Server};
+use crate::{RequestContext, Server};
 use deskglove_model::protocol::frame::{self, Decoder, Frame};
 use deskglove_model::protocol::port::{self, FromPort, ToPort};
 use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, ToAgent, ToHost};
@@ -92,13 +92,7 @@ impl<W: Write> Conversation<'_, W> {
                 |error| Error::new(Code::AgentOutdated, format!("the agent does not understand the request: {error}"));
             server.handle(
                 serde_json::from_value(request).map_err(unknown)?,
-                &Call {
-                    budget,
-                    report_progress: &report_progress,
-                    payload,
-                    uploads: &self.uploads,
-                    secrets: &server.secrets,
-                },
+                &RequestContext::new(budget, &report_progress, payload, &self.uploads, &server.secrets),
             )
         };
         let unknown = |error: Error| error.or_dispatched(Dispatched::Unknown);

@@ -1,7 +1,7 @@
 //! The screen and the input of a person in the viewer.
 
-use crate::secrets::KeyWatch;
-use crate::{Agent, Call, InputState, WithImage};
+use crate::password_watch::KeyWatch;
+use crate::{Agent, InputState, RequestContext, WithImage};
 use deskglove_model::Result;
 use deskglove_model::image::ScreenUpdate;
 use deskglove_model::protocol::viewer::{Gesture, Steer, WatchScreen};
@@ -36,34 +36,34 @@ impl Agent {
         }
     }
 
-    pub(crate) fn steer(&self, Steer(gestures): &Steer, call: &Call) -> Result<()> {
-        let mut turn = self.await_input(&call.budget)?;
-        self.frames.outdated_by(|| gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, call)))
+    pub(crate) fn steer(&self, Steer(gestures): &Steer, context: &RequestContext) -> Result<()> {
+        let mut turn = self.await_input(&context.budget)?;
+        self.frames.outdated_by(|| gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, context)))
     }
 
-    fn make(&self, gesture: &Gesture, state: &mut InputState, call: &Call) -> Result<()> {
-        let (input, budget) = (&*self.desktop.input, &call.budget);
+    fn make(&self, gesture: &Gesture, state: &mut InputState, context: &RequestContext) -> Result<()> {
+        let (input, budget) = (&*self.desktop.input, &context.budget);
         let key_use = match gesture {
             Gesture::Move { to } => {
                 state.steered_to = Some(*to);
                 return input.move_pointer(*to);
             }
             Gesture::Button { button, down, modifiers } => {
-                down.then(|| self.before_click(call.secrets, *button, state.steered_to, budget));
-                self.hold(modifiers, budget).and_then(|_held| input.set_button(*button, *down))?;
-                call.secrets.end_entry();
+                down.then(|| self.before_click(context.secrets, *button, state.steered_to, budget));
+                self.hold_modifiers(modifiers, budget).and_then(|_held| input.set_button(*button, *down))?;
+                context.secrets.end_entry();
                 state.steered_buttons.retain(|other| other != button);
                 state.steered_buttons.extend(down.then_some(*button));
                 return Ok(());
             }
             Gesture::Wheel { x, y, modifiers } => {
-                return self.hold(modifiers, budget).and_then(|_held| input.turn_wheel(*x, *y));
+                return self.hold_modifiers(modifiers, budget).and_then(|_held| input.turn_wheel(*x, *y));
             }
             Gesture::Keys { .. } => KeyUse::Keys,
             Gesture::Text { .. } => KeyUse::Text,
         };
         let (chords, mut keyboard) = (gesture.chords()?, input.keyboard(key_use, budget)?);
-        let mut watch = KeyWatch::for_a_person(self, call.secrets);
+        let mut watch = KeyWatch::for_a_person(self, context.secrets);
         let sent = chords.iter().enumerate().try_for_each(|(position, chord)| {
             budget.check()?;
             watch.before(&chords[position..]);

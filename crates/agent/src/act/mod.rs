@@ -11,7 +11,7 @@ mod verify;
 
 use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::look::SHOWN_VALUE_CHARS;
-use crate::{Agent, Call, InputState, WithImage, not_dispatched, wait};
+use crate::{Agent, InputState, RequestContext, WithImage, not_dispatched, wait};
 use aim::Aim;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
@@ -25,31 +25,31 @@ use std::time::Duration;
 const RECEIVER_UNKNOWN: &str = "this compositor does not tell which window lies at a point, so none was checked";
 
 impl Agent {
-    pub(crate) fn act(&self, request: &Act, call: &Call) -> Result<WithImage<Acted>> {
-        let (input, mut aim) = self.aim(request, &call.budget).map_err(not_dispatched)?;
-        aim.drop_point = self.drop_point(request, &call.budget).map_err(not_dispatched)?;
+    pub(crate) fn act(&self, request: &Act, context: &RequestContext) -> Result<WithImage<Acted>> {
+        let (input, mut aim) = self.aim(request, &context.budget).map_err(not_dispatched)?;
+        aim.drop_point = self.drop_point(request, &context.budget).map_err(not_dispatched)?;
         if !matches!(request.action, Action::Type { clear: false, .. } | Action::Keys(_) | Action::Move) {
-            call.secrets.end_entry();
+            context.secrets.end_entry();
         }
         if let Action::Type { text, secret: true, .. } | Action::SetValue { value: text, secret: true } =
             &request.action
         {
-            call.secrets.add(text);
+            context.secrets.add(text);
         }
         match request.action {
-            Action::Click { button, .. } => self.before_click(call.secrets, button, aim.point, &call.budget),
-            Action::Invoke(_) => self.before_choosing(call.secrets),
+            Action::Click { button, .. } => self.before_click(context.secrets, button, aim.point, &context.budget),
+            Action::Invoke(_) => self.before_choosing(context.secrets),
             _ => {}
         }
-        let mut outcome = self.carry_out(request, &aim, input, call);
+        let mut outcome = self.carry_out(request, &aim, input, context);
         // Only now, since some toolkits mark a password control only once it holds text.
         if let (Action::SetValue { value, .. }, Some(control)) = (&request.action, &aim.control)
             && self.concealed.is_password(&control.id)
         {
             // A page may not have told its length yet, and its keys were watched anyway.
             let now = outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.in_page);
-            call.secrets.end_entry();
-            call.secrets.enter(&control.id, value, now.and_then(|now| now.password_chars));
+            context.secrets.end_entry();
+            context.secrets.enter(&control.id, value, now.and_then(|now| now.password_chars));
             outcome.iter_mut().for_each(|(acted, _)| acted.reached_a_password = true);
         }
         outcome
@@ -60,11 +60,11 @@ impl Agent {
         request: &Act,
         aim: &Aim,
         mut input: MutexGuard<InputState>,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<WithImage<Acted>> {
-        let budget = &call.budget;
+        let budget = &context.budget;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        let reached_a_password = self.frames.outdated_by(|| self.perform(aim, &mut input, call))?;
+        let reached_a_password = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
 
         let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
         let mut acted =

@@ -4,8 +4,8 @@ use super::aim::Aim;
 use super::plan::{Step, find_item, no_such_item};
 use crate::checks::not_in_foreground;
 use crate::look::tree_options;
-use crate::secrets::KeyWatch;
-use crate::{Agent, Call, InputState, not_dispatched};
+use crate::password_watch::KeyWatch;
+use crate::{Agent, InputState, RequestContext, not_dispatched};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
 use deskglove_model::{Code, Control, Dispatched, Error, Point, Rect, Result, Window};
@@ -39,18 +39,18 @@ impl Drop for Pressed<'_> {
 
 impl Agent {
     /// Returns whether any of the caller's keys reached a password control.
-    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, call: &Call) -> Result<bool> {
-        let mut watch = KeyWatch::new(self, call.secrets, aim.window(), aim.control.as_ref());
+    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<bool> {
+        let mut watch = KeyWatch::new(self, context.secrets, aim.window(), aim.control.as_ref());
         watch.conceals = aim.plan.conceal == Some(true);
         if let (Some(control), Some(true)) = (&aim.control, aim.plan.conceal) {
             self.concealed.set_holds_secret(&control.id, true);
         }
         for (done, step) in aim.plan.steps.iter().enumerate() {
-            let outcome = call
+            let outcome = context
                 .budget
                 .check()
                 .map_err(not_dispatched)
-                .and_then(|()| self.step(step, aim, state, &mut watch, call));
+                .and_then(|()| self.step(step, aim, state, &mut watch, context));
             outcome.map_err(|error| {
                 if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
             })?;
@@ -61,8 +61,15 @@ impl Agent {
         Ok(watch.reached_a_password)
     }
 
-    fn step(&self, step: &Step, aim: &Aim, state: &mut InputState, watch: &mut KeyWatch, call: &Call) -> Result<()> {
-        let (input, budget) = (&*self.desktop.input, &call.budget);
+    fn step(
+        &self,
+        step: &Step,
+        aim: &Aim,
+        state: &mut InputState,
+        watch: &mut KeyWatch,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let (input, budget) = (&*self.desktop.input, &context.budget);
         let unaimed = || Error::failed("the action has no target");
         let point = || aim.point.ok_or_else(unaimed);
         let target = || aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed);
@@ -77,14 +84,14 @@ impl Agent {
             }
             Step::Drag { button, modifiers, duration_ms } => {
                 let to = aim.drop_point.ok_or_else(|| Error::failed("the drag has no end"))?;
-                let _held = self.hold(modifiers, budget)?;
+                let _held = self.hold_modifiers(modifiers, budget)?;
                 self.drag(aim.window(), (point()?, to), *button, Duration::from_millis(*duration_ms), budget)
             }
             Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
             Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, budget)),
-            Step::Keys(chords) => self.press_keys(aim.window(), chords, call),
-            Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, call),
-            Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, call).map_err(|error| {
+            Step::Keys(chords) => self.press_keys(aim.window(), chords, context),
+            Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, context),
+            Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, context).map_err(|error| {
                 if matches!(error.code, Code::PartialInput | Code::Unsupported | Code::NotAllowed) {
                     error
                 } else {
@@ -92,9 +99,9 @@ impl Agent {
                 }
             }),
             Step::Focus => natively(Operation::Focus),
-            Step::TabToFocus => target().and_then(|(view, control)| self.tab_to(view, control, call)),
+            Step::TabToFocus => target().and_then(|(view, control)| self.tab_to(view, control, context)),
             Step::ClickItem(text) => {
-                target().and_then(|(view, combo)| self.click_item(&view.window, combo, text, state, call))
+                target().and_then(|(view, combo)| self.click_item(&view.window, combo, text, state, context))
             }
             Step::Reveal => target().and_then(|(view, control)| self.reveal(view, control.clone(), budget).map(drop)),
             Step::Do(action) => natively(Operation::Do(*action)),
@@ -106,7 +113,11 @@ impl Agent {
         }
     }
 
-    pub(crate) fn hold(&self, modifiers: &[Modifier], budget: &Budget) -> Result<Option<Box<dyn Keyboard + '_>>> {
+    pub(crate) fn hold_modifiers(
+        &self,
+        modifiers: &[Modifier],
+        budget: &Budget,
+    ) -> Result<Option<Box<dyn Keyboard + '_>>> {
         if modifiers.is_empty() {
             return Ok(None);
         }
@@ -156,7 +167,7 @@ impl Agent {
         budget: &Budget,
     ) -> Result<()> {
         let input = &*self.desktop.input;
-        let _held = self.hold(modifiers, budget)?;
+        let _held = self.hold_modifiers(modifiers, budget)?;
         input.move_pointer(point)?;
         for _ in 0..count {
             Pressed::new(input, button)?;
@@ -187,22 +198,22 @@ impl Agent {
     }
 
     /// For an item of an open menu, in which Tab goes round and changes nothing.
-    fn tab_to(&self, view: &View, item: &Control, call: &Call) -> Result<()> {
-        let budget = &call.budget;
+    fn tab_to(&self, view: &View, item: &Control, context: &RequestContext) -> Result<()> {
+        let budget = &context.budget;
         for _ in 0..MAX_TAB_STOPS {
             self.check_responding(&view.window, budget)?;
             let now = self.desktop.controls.control(view, &item.id, 0, budget)?;
             if now.focused || !now.on_screen() {
                 break;
             }
-            self.press_keys(Some(&view.window), &[Key::Tab.into()], call)?;
+            self.press_keys(Some(&view.window), &[Key::Tab.into()], context)?;
         }
         self.await_focus(view, item, budget)
     }
 
     /// For keys that only prepare for the caller's.
-    fn press_keys(&self, target: Option<&Window>, chords: &[Chord], call: &Call) -> Result<()> {
-        self.send_keys(target, chords, KeyUse::Keys, &mut 0, None, call)
+    fn press_keys(&self, target: Option<&Window>, chords: &[Chord], context: &RequestContext) -> Result<()> {
+        self.send_keys(target, chords, KeyUse::Keys, &mut 0, None, context)
     }
 
     fn press_counted(
@@ -211,10 +222,10 @@ impl Agent {
         chords: &[Chord],
         key_use: KeyUse,
         watch: &mut KeyWatch,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<()> {
         let mut applied = 0;
-        let sent = self.send_keys(aim.window(), chords, key_use, &mut applied, Some(watch), call);
+        let sent = self.send_keys(aim.window(), chords, key_use, &mut applied, Some(watch), context);
         if sent.as_ref().is_err_and(|error| error.code == Code::TargetNotResponding) {
             watch.stop_looking();
         }
@@ -240,9 +251,9 @@ impl Agent {
         key_use: KeyUse,
         applied: &mut usize,
         mut watch: Option<&mut KeyWatch>,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<()> {
-        let budget = &call.budget;
+        let budget = &context.budget;
         let mut keyboard = self.desktop.input.keyboard(key_use, budget)?;
         let (mut focus, mut reported_at) = (None, Instant::now());
         for (position, chord) in chords.iter().enumerate() {
@@ -265,7 +276,7 @@ impl Agent {
             }
             *applied += 1;
             if reported_at.elapsed() > PROGRESS_INTERVAL {
-                (call.report_progress)(format!("sent {applied} of {} keys", chords.len()));
+                (context.report_progress)(format!("sent {applied} of {} keys", chords.len()));
                 reported_at = Instant::now();
             }
         }
@@ -295,9 +306,9 @@ impl Agent {
         combo: &Control,
         text: &str,
         state: &mut InputState,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<()> {
-        let budget = &call.budget;
+        let budget = &context.budget;
         let look = || -> Result<_> {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "the window closed"))?;
@@ -312,7 +323,7 @@ impl Agent {
         let (view, parts) = look()?;
         let Some(item) = find_item(&parts, text) else {
             if !view.popups.is_empty() {
-                self.press_keys(Some(window), &[Key::Escape.into()], call)?;
+                self.press_keys(Some(window), &[Key::Escape.into()], context)?;
             }
             return Err(no_such_item(&parts));
         };

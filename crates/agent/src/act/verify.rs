@@ -91,7 +91,7 @@ impl Agent {
         let goal = aim.plan.goal.as_ref();
         // A field that draws its own mask shows that in place of its text.
         let is_masked = |now: &Control| {
-            self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::secrets::is_all_masks)
+            self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::password_watch::is_all_masks)
         };
         let judge = |now: &Control| goal.filter(|_| !is_masked(now))?.is_reached(before, now);
         let timeout = match (before.in_page, aim.plan.uses_keyboard()) {

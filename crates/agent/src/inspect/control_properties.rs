@@ -1,7 +1,7 @@
 //! The properties of an accessible control. They are its actions by another name, and pass the same checks.
 
 use super::Inspector;
-use crate::Call;
+use crate::RequestContext;
 use crate::act::items;
 use crate::look::tree_options;
 use deskglove_model::control::{ExpandCollapse, Toggle};
@@ -74,7 +74,7 @@ impl Inspector<'_> {
         known: &KnownControl,
         now: &Property,
         value: &Value,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<Option<Acted>> {
         let act = |action| {
             let target = Target::Control(ControlRef::Known(known.clone()));
@@ -88,7 +88,7 @@ impl Inspector<'_> {
                 screenshot: None,
                 tree: None,
             };
-            self.agent.act(&request, call).map(|(acted, _)| Some(acted))
+            self.agent.act(&request, context).map(|(acted, _)| Some(acted))
         };
         let invoke = |action| act(Action::Invoke(Some(action)));
         match now.id.as_str() {

@@ -72,20 +72,26 @@ impl Session {
 /// One request's way to its window.
 struct Inspector<'a> {
     agent: &'a Agent,
+    sessions: &'a Sessions,
     session: Arc<Session>,
     subject: &'a Subject,
     budget: &'a Budget,
 }
 
 impl Agent {
-    fn inspected_view(&self, handle: Handle) -> Result<View> {
+    fn inspected_view(&self, sessions: &Sessions, handle: Handle) -> Result<View> {
         let list = self.desktop.windows.list()?;
-        self.sessions.open.lock().retain(|(own, ..)| list.get(*own).is_some());
+        sessions.open.lock().retain(|(own, ..)| list.get(*own).is_some());
         self.view(&list, list.resolve(WindowRef::Handle(handle))?)
     }
 
-    fn inspector<'a>(&'a self, subject: &'a Subject, budget: &'a Budget) -> Result<Inspector<'a>> {
-        let Sessions { open, tidying } = &self.sessions;
+    fn inspector<'a>(
+        &'a self,
+        sessions: &'a Sessions,
+        subject: &'a Subject,
+        budget: &'a Budget,
+    ) -> Result<Inspector<'a>> {
+        let Sessions { open, tidying } = sessions;
         let used = |new: Option<Arc<Session>>| {
             let mut open = open.lock();
             let known =
@@ -98,7 +104,8 @@ impl Agent {
         let session = match used(None) {
             Some(session) => session,
             None => {
-                let (window, hints) = (self.inspected_view(subject.handle)?.window, Arc::<Activity>::default());
+                let (window, hints) =
+                    (self.inspected_view(sessions, subject.handle)?.window, Arc::<Activity>::default());
                 self.desktop.inspection.watch(&window, &hints);
                 let _watch = window.pid.and_then(|pid| self.desktop.controls.watch(pid, &hints));
                 let new = Arc::new(Session { hints, _watch, providers: Default::default(), streams: Mutex::default() });
@@ -107,11 +114,11 @@ impl Agent {
                 used(Some(new.clone())).unwrap_or(new)
             }
         };
-        Ok(Inspector { agent: self, session, subject, budget })
+        Ok(Inspector { agent: self, sessions, session, subject, budget })
     }
 
-    pub(crate) fn tree_changes(&self, request: &TreeChanges, budget: &Budget) -> Result<Changes> {
-        let (inspector, began) = (self.inspector(&request.subject, budget)?, Instant::now());
+    pub(crate) fn tree_changes(&self, sessions: &Sessions, request: &TreeChanges, budget: &Budget) -> Result<Changes> {
+        let (inspector, began) = (self.inspector(sessions, &request.subject, budget)?, Instant::now());
         let (stream, cursor) = (inspector.session.stream(&request.subject, request.lens), request.cursor.as_deref());
         if let Some(rest) = cursor.and_then(|cursor| stream.state().rest_after(cursor, request.max_chars)) {
             return Ok(rest);
@@ -124,8 +131,8 @@ impl Agent {
         Ok(stream.state().changes_since(cursor, request.max_chars))
     }
 
-    pub(crate) fn await_change(&self, request: &AwaitChange, budget: &Budget) -> Result<u64> {
-        let inspector = self.inspector(&request.subject, budget)?;
+    pub(crate) fn await_change(&self, sessions: &Sessions, request: &AwaitChange, budget: &Budget) -> Result<u64> {
+        let inspector = self.inspector(sessions, &request.subject, budget)?;
         let stream = inspector.session.stream(&request.subject, request.lens);
         let Some(seen) = request.seen else {
             // Not afresh: what has changed since the subscriber's own read is still news to it.
@@ -148,7 +155,7 @@ impl Agent {
 
 impl Inspector<'_> {
     fn view(&self) -> Result<View> {
-        let view = self.agent.inspected_view(self.subject.handle)?;
+        let view = self.agent.inspected_view(self.sessions, self.subject.handle)?;
         self.agent.check_responding(&view.window, self.budget).map(|()| view)
     }
 

@@ -1,9 +1,9 @@
 //! Reads and edits the properties of a node, whatever its source.
 
-use super::Inspector;
 use super::trees::{CONTROL_MARK, Origin, Source};
+use super::{Inspector, Sessions};
 use crate::effect::SETTLE_LIMIT;
-use crate::{Agent, Call, not_dispatched};
+use crate::{Agent, RequestContext, not_dispatched};
 use deskglove_model::live::{Edit, Editor, Lens, Property, TreeView, holds_the_value};
 use deskglove_model::protocol::inspect::{EditProperty, Edited, ReadProperties};
 use deskglove_model::text::{did_you_mean, prefix, quoted, truncate};
@@ -121,11 +121,11 @@ impl Inspector<'_> {
         origin: &mut Origin,
         property: &Property,
         edit: &Edit,
-        call: &Call,
+        context: &RequestContext,
     ) -> Result<Option<bool>> {
         let (agent, budget) = (self.agent, self.budget);
         if let (Some(known), Edit::Set(value)) = (&origin.control, edit) {
-            let acted = self.set_on_control(known, property, value, call)?;
+            let acted = self.set_on_control(known, property, value, context)?;
             let (verified, control) = acted.map_or((None, None), |acted| (acted.verified, acted.control));
             control.into_iter().for_each(|control| *origin = Origin::of_control(self.subject.handle, &control));
             return Ok(verified.filter(|_| property.editor == Editor::Command));
@@ -149,8 +149,13 @@ impl Inspector<'_> {
 }
 
 impl Agent {
-    pub(crate) fn read_properties(&self, request: &ReadProperties, budget: &Budget) -> Result<Vec<Property>> {
-        let inspector = self.inspector(&request.subject, budget)?;
+    pub(crate) fn read_properties(
+        &self,
+        sessions: &Sessions,
+        request: &ReadProperties,
+        budget: &Budget,
+    ) -> Result<Vec<Property>> {
+        let inspector = self.inspector(sessions, &request.subject, budget)?;
         let properties = inspector.properties(&inspector.origin(&request.key)?, request.only.as_deref())?;
         match &request.only {
             Some(id) => Ok(vec![named(properties, id)?]),
@@ -158,11 +163,16 @@ impl Agent {
         }
     }
 
-    pub(crate) fn edit_property(&self, request: &EditProperty, call: &Call) -> Result<Edited> {
+    pub(crate) fn edit_property(
+        &self,
+        sessions: &Sessions,
+        request: &EditProperty,
+        context: &RequestContext,
+    ) -> Result<Edited> {
         let read =
             |inspector: &Inspector, origin: &Origin, id: &str| named(inspector.properties(origin, Some(id))?, id);
         let check = || {
-            let inspector = self.inspector(&request.subject, &call.budget)?;
+            let inspector = self.inspector(sessions, &request.subject, &context.budget)?;
             let origin = inspector.origin(&request.key)?;
             let property = read(&inspector, &origin, &request.property)?;
             let (edit, view) = (property.accept(&request.edit)?, inspector.view()?);
@@ -170,7 +180,7 @@ impl Agent {
         };
         let (before, inspector, mut origin, property, edit, view) =
             check().map_err(|error: Error| error.with_dispatched(Dispatched::No))?;
-        let applied = inspector.apply(&view, &mut origin, &property, &edit, call);
+        let applied = inspector.apply(&view, &mut origin, &property, &edit, context);
         inspector.session.hints.note();
         let verdict = applied?;
 

@@ -132,13 +132,13 @@ impl Inspector<'_> {
             TreeView::Visual => self.add_frameworks(&mut builder, &view, lens, before),
         };
         if before.is_some() && added.as_ref().is_err_and(|error| error.code != Code::TargetNotResponding) {
-            let look = || self.agent.inspected_view(self.subject.handle);
+            let look = || self.agent.inspected_view(self.sessions, self.subject.handle);
             self.agent.poll(CLOSING_TIME, self.budget, look, Result::is_err)??;
         }
         added?;
         // A window that closes in the middle of a read leaves little of its tree.
         if before.is_some_and(|before| builder.origins.len() < before.origins.len()) {
-            self.agent.inspected_view(self.subject.handle)?;
+            self.agent.inspected_view(self.sessions, self.subject.handle)?;
         }
         self.budget.check().map(|()| builder.finish(before))
     }

@@ -3,15 +3,13 @@
 
 mod concealed;
 mod entries;
-mod key_watch;
-mod pointer_paste;
 
 pub use concealed::Concealed;
-pub use key_watch::{KeyWatch, is_all_masks};
+pub use entries::Edit;
 
 use deskglove_model::protocol::Secret;
 use deskglove_model::text::prefix;
-use entries::{Edit, Entries};
+use entries::Entries;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
@@ -53,7 +51,7 @@ impl Secrets {
     }
 
     /// A password may come in several calls or key by key, and may be corrected.
-    fn edit(&self, control: &str, edit: Edit) {
+    pub fn edit(&self, control: &str, edit: Edit) {
         let mut known = self.0.lock();
         if !known.entries.is_at(control) {
             known.end_entry();
@@ -61,7 +59,7 @@ impl Secrets {
         known.entries.edit(control, edit).iter().for_each(|text| known.insert(text, true));
     }
 
-    fn has_entries(&self) -> bool {
+    pub fn has_entries(&self) -> bool {
         !self.0.lock().entries.is_empty()
     }
 
@@ -79,7 +77,7 @@ impl Secrets {
     }
 
     /// Returns whether the menu was open before.
-    fn set_menu_open(&self, is_open: bool) -> bool {
+    pub fn set_menu_open(&self, is_open: bool) -> bool {
         std::mem::replace(&mut self.0.lock().is_menu_open, is_open)
     }
 

@@ -3,9 +3,8 @@
 //! Asking an app for its focus takes many times as long as a key. So it is asked at both ends of each run, which is
 //! a stretch of characters with no other key between them.
 
-use super::Secrets;
-use super::entries::Edit;
 use crate::Agent;
+use crate::secrets::{Edit, Secrets};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Control, ControlType, Result, Window};
 use deskglove_platform::Budget;

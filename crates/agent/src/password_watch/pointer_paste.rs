@@ -1,9 +1,9 @@
 //! Pasting into a password control with the middle button, or through its own menu. The menu's items have no names
 //! that hold in every language, so choosing any of them counts.
 
-use super::Secrets;
 use crate::Agent;
 use crate::look::tree_options;
+use crate::secrets::Secrets;
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Control, Point, Result};
 use deskglove_platform::{Budget, TreeOptions};

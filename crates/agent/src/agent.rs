@@ -1,0 +1,46 @@
+//! The state that all requests to one desktop share. The other modules add their methods to [`Agent`].
+
+use crate::frames::Frames;
+use crate::secrets::Concealed;
+use deskglove_model::Point;
+use deskglove_model::protocol::act::Button;
+use deskglove_platform::Desktop;
+use parking_lot::{Condvar, Mutex};
+use std::collections::VecDeque;
+use std::thread::ThreadId;
+use std::time::Instant;
+
+/// Serves the requests that need a display. It knows its desktop only through the platform's traits.
+pub struct Agent {
+    pub desktop: Desktop,
+    /// An action holds this lock from its checks to its read-back, so that no two actions interleave.
+    pub input: Mutex<InputState>,
+    /// The threads that wait for `input`, in the order in which they came.
+    pub input_queue: Mutex<VecDeque<ThreadId>>,
+    pub queue_moved: Condvar,
+    pub frames: Frames,
+    pub concealed: Concealed,
+}
+
+/// What the next action must know about earlier input.
+#[derive(Default)]
+pub struct InputState {
+    pub last_click: Option<(Point, Instant)>,
+    /// The buttons that a person in the viewer holds down. That person's server may end before they are released.
+    pub steered_buttons: Vec<Button>,
+    /// Where a person in the viewer last moved the pointer.
+    pub steered_to: Option<Point>,
+}
+
+impl Agent {
+    pub fn new(desktop: Desktop) -> Self {
+        Self {
+            desktop,
+            input: Mutex::default(),
+            input_queue: Mutex::default(),
+            queue_moved: Condvar::new(),
+            frames: Frames::new(),
+            concealed: Concealed::default(),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! What one request carries with it while it is served.
+
+use crate::secrets::Secrets;
+use crate::system::Uploads;
+use deskglove_model::{Dispatched, Error};
+use deskglove_platform::Budget;
+
+pub struct RequestContext<'a> {
+    /// The request's deadline, and the flag by which the host cancels it.
+    pub budget: Budget,
+    pub report_progress: &'a dyn Fn(String),
+    /// The bytes that came with the request, such as a chunk of a file.
+    pub payload: &'a [u8],
+    /// The unfinished uploads of the connection on which the request came.
+    pub uploads: &'a Uploads,
+    pub secrets: &'a Secrets,
+}
+
+impl<'a> RequestContext<'a> {
+    pub fn new(
+        budget: Budget,
+        report_progress: &'a dyn Fn(String),
+        payload: &'a [u8],
+        uploads: &'a Uploads,
+        secrets: &'a Secrets,
+    ) -> Self {
+        Self { budget, report_progress, payload, uploads, secrets }
+    }
+}
+
+/// A reply, and the PNG that goes with it, if any.
+pub type WithImage<T> = (T, Vec<u8>);
+
+/// Marks an error as one that came before anything was sent, unless it already says otherwise.
+pub fn not_dispatched(error: Error) -> Error {
+    error.or_dispatched(Dispatched::No)
+}
