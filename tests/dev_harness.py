@@ -15,7 +15,7 @@ CARGO = """#!/bin/sh
 class Source:
     def __init__(self, home):
         self.home, self.root, self.builds = home, home / "source", 0
-        (self.root / "crates/deskglove/src/dev").mkdir(parents=True)
+        (self.root / "crates/deskglove").mkdir(parents=True)
         (self.root / "crates/deskglove/Cargo.toml").touch()
         self.script("cargo", CARGO)
         self.builds_to(self.variant())

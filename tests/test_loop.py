@@ -66,7 +66,7 @@ def test_a_planted_bug_fails_a_scenario_until_it_is_mended_and_reloaded(home):
         desk("vm_type", **app.control("Notes"), text="two")
         assert app("text()") == "ne two" and not mended["shell_restart_required"]
 
-        shell = source / "crates/deskglove/src/dev/mod.rs"
+        shell = source / "crates/reload/src/shell/mod.rs"
         shell.write_text(shell.read_text() + "\n")
         assert desk("dev_server")["shell_restart_required"]
 

@@ -1,37 +1,16 @@
-//! Lists the viewer's files for embedding, and notes which source this is.
+//! Stores hashes of the source in the program, which `dev_server` later compares with the files.
 
-#[path = "src/dev/source.rs"]
+#[path = "../reload/src/source.rs"]
 mod source;
 
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
-
-/// From this package's folder, where a build script runs.
-const ROOT: &str = "../..";
-const VIEWER: &str = "../../viewer";
-
-fn list(folder: &str, entries: &mut Vec<String>) -> io::Result<()> {
-    for entry in fs::read_dir(Path::new(VIEWER).join(folder))? {
-        let entry = entry?;
-        let path = format!("{folder}{}", entry.file_name().to_string_lossy());
-        if entry.file_type()?.is_dir() {
-            list(&format!("{path}/"), entries)?;
-        } else if [".html", ".css", ".js", ".svg"].iter().any(|extension| path.ends_with(extension)) {
-            let source = format!("/{VIEWER}/{path}");
-            entries.push(format!("({path:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {source:?})))"));
-        }
-    }
-    Ok(())
-}
+use std::io;
 
 fn main() -> io::Result<()> {
-    source::WHOLE.iter().for_each(|part| println!("cargo::rerun-if-changed={ROOT}/{part}"));
-    for (variable, parts) in [("SOURCE_HASH", &source::WHOLE[..]), ("SHELL_SOURCE_HASH", &source::SHELL)] {
-        println!("cargo::rustc-env={variable}={}", source::hash(ROOT.as_ref(), parts)?);
+    // A build script runs in its package's folder.
+    let root = source::find_root(".".as_ref())?;
+    source::WHOLE.iter().for_each(|part| println!("cargo::rerun-if-changed=../../{part}"));
+    for (variable, parts) in [("SOURCE_HASH", source::WHOLE), ("SHELL_SOURCE_HASH", source::SHELL)] {
+        println!("cargo::rustc-env={variable}={}", source::hash(&root, parts)?);
     }
-    let mut entries = Vec::new();
-    list("", &mut entries)?;
-    entries.sort();
-    let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
-    fs::write(folder.join("viewer.rs"), format!("&[{}]", entries.join(",\n")))
+    Ok(())
 }

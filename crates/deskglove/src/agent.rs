@@ -1,4 +1,4 @@
-//! Puts the agent on a byte stream.
+//! `deskglove agent`: runs the agent on the byte stream that the flags name.
 
 use anyhow::Result;
 use clap::{ArgGroup, Args};
@@ -11,12 +11,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Whoever had the port before may need a moment to let go.
-const PORT_PATIENCE: Duration = Duration::from_secs(30);
+/// The previous agent may need a moment to release the port, so opening it is tried for this long.
+const PORT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("job").required(true)))]
-pub struct Job {
+pub struct AgentArgs {
     /// Talk to one server on standard input and output
     #[arg(long, group = "job")]
     stdio: bool,
@@ -32,13 +32,14 @@ pub struct Job {
     inherited_socket: bool,
 }
 
-/// The host sees the stream end, and whoever started this agent starts another.
+/// The agent exits when it loses its display. The host then sees the stream end, and whoever started this agent starts
+/// another.
 fn options(private: bool) -> Options {
     let state_folder = || Paths::from_environment().ok().map(|paths| paths.state);
     Options { private, on_display_lost: || std::process::exit(1), state_folder }
 }
 
-pub fn run(job: Job) -> Result<()> {
+pub fn run(job: AgentArgs) -> Result<()> {
     #[cfg(unix)]
     if job.inherited_socket {
         return serve_sandbox(&Server::new(options(true)));
@@ -68,7 +69,7 @@ where
     let port = loop {
         match open() {
             Ok(port) => break port,
-            Err(error) if began.elapsed() > PORT_PATIENCE => anyhow::bail!("cannot open {name}: {error}"),
+            Err(error) if began.elapsed() > PORT_TIMEOUT => anyhow::bail!("cannot open {name}: {error}"),
             Err(_) => std::thread::sleep(Duration::from_millis(100)),
         }
     };
@@ -87,13 +88,14 @@ where
     Ok(())
 }
 
-/// An empty name counts, so that an agent can be kept off every display.
+/// A variable that is set but empty counts too, so that an agent can be kept off every display.
 #[cfg(target_os = "linux")]
 fn names_a_display() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some())
 }
 
-/// A login over ssh has no display, nor has a service. If the user's programs are on exactly one, this starts again on that.
+/// A login over ssh has no display, nor has a service. If the user's programs all run on one display, this process
+/// executes itself again on that display.
 #[cfg(target_os = "linux")]
 fn join_the_users_session() -> Result<()> {
     use std::os::unix::process::CommandExt;
@@ -109,7 +111,8 @@ fn join_the_users_session() -> Result<()> {
         .into())
 }
 
-/// Standard output is a socket to the session, which shuts it to say that another agent takes the new connections.
+/// Accepts connections on the listening socket that is standard input. Standard output is a socket to the sandbox's
+/// session, which shuts it down to say that another agent takes the new connections.
 #[cfg(unix)]
 fn serve_sandbox(server: &Server) -> Result<()> {
     use rustix::event::{PollFd, PollFlags, poll};

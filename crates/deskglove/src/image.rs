@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Subcommand)]
-pub enum Image {
+pub enum ImageCommand {
     /// Build a Debian desktop with the agent in it, for VMs of the kind qemu, or with --oci for pods
     Build {
         /// A new folder for it
@@ -35,7 +35,7 @@ pub enum Image {
     },
 }
 
-pub fn run(Image::Build { dir, oci, tag, packages, suite, mirror, disk_gb }: Image) -> Result<()> {
+pub fn run(ImageCommand::Build { dir, oci, tag, packages, suite, mirror, disk_gb }: ImageCommand) -> Result<()> {
     let name = tag.unwrap_or(concat!("localhost/deskglove:", env!("CARGO_PKG_VERSION")).into());
     let form = if oci { Form::Container { name } } else { Form::Guest { disk_gb } };
     let bar = ProgressBar::new(100).with_style(
@@ -44,7 +44,7 @@ pub fn run(Image::Build { dir, oci, tag, packages, suite, mirror, disk_gb }: Ima
     bar.enable_steady_tick(Duration::from_secs(1));
     let built = build(&Source { suite, mirror, packages }, &form, &dir, |part, doing| {
         let percent = (part * 100.0) as u64;
-        // A log gets a line now and then, in place of the bar.
+        // Where the output is no terminal, a line for each tenth takes the place of the bar.
         if bar.is_hidden() && percent / 10 > bar.position() / 10 {
             eprintln!("{percent}% {doing}");
         }

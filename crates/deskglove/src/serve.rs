@@ -1,36 +1,27 @@
-//! `deskglove serve` and `deskglove mcp`.
+//! `deskglove mcp` and `deskglove serve`: joins a server, or the shell of --dev, to a transport.
 
-use crate::address::Address;
-use crate::backend::Backend;
-use crate::server::{Flags, Server};
-use crate::{gate, mcp, viewer, worker};
-use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+use crate::server_flags::ServerFlags;
+use anyhow::Result;
 use clap::Args;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
+use deskglove_machines::paths::Paths;
+use deskglove_reload::{Shell, SourceHashes, worker};
+use deskglove_server::http::{self, Announcement, StandaloneViewer};
+use deskglove_server::viewer::directory;
+use deskglove_server::{Address, Backend, Server, mcp, shutdown};
 use std::io::Write;
-use std::net::Ipv4Addr;
-use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
-use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
+use tracing::debug;
 
-pub const USUAL_PORT: u16 = 8770;
-/// Few and in order, so that an open page finds its server again after a restart.
-const VIEWER_PORTS: RangeInclusive<u16> = 8771..=8799;
-const IDLE_LIMIT: Duration = Duration::from_secs(10);
-/// While a task that was not ended may still want its observations or its evidence.
-const OPEN_TASK_IDLE_LIMIT: Duration = Duration::from_secs(30 * 60);
+/// The build script sets these.
+const BUILT_FROM: SourceHashes = SourceHashes { whole: env!("SOURCE_HASH"), shell: env!("SHELL_SOURCE_HASH") };
 
 #[derive(Args)]
-pub struct Serve {
+pub struct ServeArgs {
     /// The port on 127.0.0.1; 0 picks a free one [default: 8770]
     #[arg(long, overrides_with = "port")]
     pub port: Option<u16>,
     #[command(flatten)]
-    pub flags: Flags,
+    pub flags: ServerFlags,
     /// Changes nothing: this server always has the viewer
     #[arg(long)]
     viewer: bool,
@@ -43,9 +34,9 @@ pub struct Serve {
 }
 
 #[derive(Args)]
-pub struct Mcp {
+pub struct McpArgs {
     #[command(flatten)]
-    pub flags: Flags,
+    pub flags: ServerFlags,
     /// Also serve the viewer on this machine; `deskglove viewer` prints its address
     #[arg(long)]
     viewer: bool,
@@ -54,135 +45,98 @@ pub struct Mcp {
     viewer_port: Option<u16>,
 }
 
-async fn until_unneeded(backend: &Backend) {
-    let Backend::Own(server) = backend else { return std::future::pending().await };
-    let (mut mark, mut resting_since) = (None, Instant::now());
-    loop {
-        tokio::time::sleep(Duration::from_millis(500)).await;
-        let holds_a_sandbox = server
-            .engine
-            .desktops
-            .all()
-            .iter()
-            .any(|desktop| desktop.is_connected() && desktop.identity().kind == "sandbox");
-        let earlier = std::mem::replace(&mut mark, server.rest_mark());
-        if mark.is_none() || mark != earlier || holds_a_sandbox {
-            resting_since = Instant::now();
-        } else if resting_since.elapsed()
-            > if server.engine.tasks.hold_journals() { OPEN_TASK_IDLE_LIMIT } else { IDLE_LIMIT }
-        {
-            return;
-        }
-    }
+/// Where the tools run.
+enum Running {
+    InProcess(Arc<Server>),
+    InWorkers(Arc<Shell>),
 }
 
-pub async fn until_told_to_stop() {
-    #[cfg(unix)]
-    if let Ok(mut terminate) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
-    }
-    let _ = tokio::signal::ctrl_c().await;
-}
-
-async fn listen(port: u16, flag: &str) -> Result<TcpListener> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
-    listener.with_context(|| format!("cannot listen on port {port}; pass another {flag}, or 0"))
-}
-
-async fn serve_http(backend: Backend, listener: TcpListener, Address { token, key, .. }: Address) -> Result<()> {
-    let (public, private) = match &backend {
-        Backend::Own(server) => {
-            let proof = viewer::proof::routes(token.clone(), listener.local_addr()?.port());
-            (viewer::page::routes().merge(proof), viewer::routes(server.clone()))
-        }
-        Backend::Shell(_) => Default::default(),
-    };
-    let router = gate::guard(public, mcp::http::routes(backend, key).merge(private), &token);
-    Ok(axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), router).await?)
-}
-
-async fn listen_for_the_viewer(named: Option<u16>) -> Result<TcpListener> {
-    for port in VIEWER_PORTS.filter(|_| named.is_none()) {
-        if let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
-            return Ok(listener);
-        }
-    }
-    listen(named.unwrap_or(0), "--viewer-port").await
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ViewerPlace {
-    pub port: u16,
-    address: String,
-}
-
-/// The viewer on a port of its own.
-pub struct ViewerSite {
-    pub place: ViewerPlace,
-    serving: JoinHandle<Result<()>>,
-    _entry: viewer::directory::Entry,
-}
-
-impl ViewerSite {
-    pub async fn open(server: &Arc<Server>, port: Option<u16>) -> Result<Self> {
-        let listener = listen_for_the_viewer(port).await?;
-        let port = listener.local_addr()?.port();
-        let address = Address::new(&server.paths, port)?;
-        let place = ViewerPlace { port, address: address.viewer() };
-        let _entry = viewer::directory::enter(&server.paths, &place.address)?;
-        Ok(Self { place, serving: tokio::spawn(serve_http(Backend::Own(server.clone()), listener, address)), _entry })
-    }
-
-    /// Returns once the port is free.
-    pub async fn close(self) {
-        self.serving.abort();
-        let _ = self.serving.await;
-    }
-}
-
-pub async fn on_stdio(Mcp { flags, viewer, viewer_port }: Mcp) -> Result<()> {
-    if flags.is_worker() {
-        return worker::run(flags.into_server()?).await;
-    }
-    let ((backend, _), mut site) = (flags.into_backend().await?, None);
-    if viewer {
-        let port = match &backend {
-            Backend::Own(server) => site.insert(ViewerSite::open(server, viewer_port).await?).place.port,
-            Backend::Shell(shell) => shell.open_viewer(viewer_port).await?.port,
+impl Running {
+    async fn start(flags: &ServerFlags) -> Result<(Self, Paths)> {
+        let (source, server) = (flags.dev_source()?, flags.server()?);
+        debug!(tools = server.offer.tools().count(), read_only = server.offer.read_only, "starting a server");
+        let paths = server.paths.clone();
+        let running = match source {
+            Some(source) => {
+                let catalog = server.engine.desktops.catalog.clone();
+                Self::InWorkers(Shell::start(source, BUILT_FROM, catalog, server.offer).await?)
+            }
+            None => Self::InProcess(server.into()),
         };
-        // Clients keep this in their logs, so it is without the token.
+        Ok((running, paths))
+    }
+
+    fn backend(&self) -> Arc<dyn Backend> {
+        match self {
+            Self::InProcess(server) => server.clone(),
+            Self::InWorkers(shell) => shell.clone(),
+        }
+    }
+
+    /// The shell never counts as idle.
+    async fn until_idle(&self) {
+        match self {
+            Self::InProcess(server) => shutdown::idle(server).await,
+            Self::InWorkers(_) => std::future::pending().await,
+        }
+    }
+}
+
+async fn as_worker(flags: &ServerFlags) -> Result<()> {
+    worker::run(flags.server()?).await;
+    Ok(())
+}
+
+pub async fn on_stdio(McpArgs { flags, viewer, viewer_port }: McpArgs) -> Result<()> {
+    if flags.is_worker() {
+        return as_worker(&flags).await;
+    }
+    let ((running, _), mut own_viewer) = (Running::start(&flags).await?, None);
+    if viewer {
+        let port = match &running {
+            Running::InProcess(server) => {
+                own_viewer.insert(StandaloneViewer::open(server, viewer_port).await?).address.port
+            }
+            Running::InWorkers(shell) => shell.open_viewer(viewer_port).await?.port,
+        };
+        // Clients keep this line in their logs, so it leaves out the token.
         eprintln!("deskglove: the viewer is on port {port}; `deskglove viewer` prints its address");
     }
-    mcp::stdio::serve(backend).await
+    mcp::stdio::serve(running.backend()).await
 }
 
-pub async fn run(Serve { port, flags, until_input_ends, on_demand, viewer: _ }: Serve) -> Result<()> {
+pub async fn on_http(ServeArgs { port, flags, until_input_ends, on_demand, viewer: _ }: ServeArgs) -> Result<()> {
     if flags.is_worker() {
-        return worker::run(flags.into_server()?).await;
+        return as_worker(&flags).await;
     }
-    let ((backend, paths), port) = (flags.into_backend().await?, port.unwrap_or(USUAL_PORT));
+    let (running, paths) = Running::start(&flags).await?;
     #[cfg(target_os = "linux")]
     if on_demand {
         deskglove_platform::linux::namespace::withhold_inherited_descriptors()?;
     }
-    let listener = listen(port, "--port").await?;
+    let listener = http::listen(port.unwrap_or(http::DEFAULT_PORT), "--port").await?;
     let address = Address::new(&paths, listener.local_addr()?.port())?;
     let registration = address.register(&paths)?;
     if registration.is_none() {
         if on_demand {
+            debug!("stopping: another server is registered");
             return Ok(());
         }
         eprintln!("deskglove: another server runs, and `deskglove call` keeps using that one");
     }
-    let (viewer, _entry) = match &backend {
-        Backend::Own(_) => (address.viewer(), Some(viewer::directory::enter(&paths, &address.viewer())?)),
-        Backend::Shell(shell) => (shell.open_viewer(None).await?.address, None),
+    // With --dev a worker serves the viewer, on a port of its own.
+    let (viewer, viewer_of, _entry) = match &running {
+        Running::InProcess(server) => {
+            (address.viewer(), Some(server.clone()), Some(directory::register(&paths, &address.viewer())?))
+        }
+        Running::InWorkers(shell) => (shell.open_viewer(None).await?.url, None, None),
     };
-    writeln!(std::io::stdout(), "{}", json!({ "mcp": address.mcp, "viewer": viewer, "token": address.token }))?;
+    let announcement = Announcement { mcp: address.mcp.clone(), viewer, token: address.token.clone() };
+    writeln!(std::io::stdout(), "{}", serde_json::to_string(&announcement)?)?;
     tokio::select! {
-        served = serve_http(backend.clone(), listener, address) => served,
-        () = until_unneeded(&backend), if on_demand => Ok(()),
-        _ = async { tokio::task::spawn_blocking(|| std::io::copy(&mut std::io::stdin(), &mut std::io::sink())).await }, if until_input_ends => Ok(()),
-        () = until_told_to_stop() => Ok(()),
+        served = http::serve(listener, address, running.backend(), viewer_of) => served,
+        () = running.until_idle(), if on_demand => Ok(()),
+        () = shutdown::end_of_input(), if until_input_ends => Ok(()),
+        () = shutdown::signal() => Ok(()),
     }
 }

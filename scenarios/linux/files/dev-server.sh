@@ -6,7 +6,7 @@ case ${1-} in
   metadata) echo '{"target_directory": "/tmp"}' ;;
   build) echo "{\"executable\": \"$HOME/deskglove\"}" ;;
   *)
-    mkdir -p source/crates/deskglove/src/dev
+    mkdir -p source/crates/deskglove source/crates/reload/src/shell
     touch source/crates/deskglove/Cargo.toml
     cp /run/deskglove/deskglove .
     CARGO=$HOME/dev-server.sh exec ./deskglove serve --dev --source source --allow-input

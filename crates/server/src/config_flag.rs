@@ -1,0 +1,34 @@
+//! The `--config` flag, which every command that builds a server shares.
+
+use anyhow::Result;
+use clap::Args;
+use deskglove_machines::catalog::Catalog;
+use deskglove_machines::config::Config;
+use deskglove_machines::paths::Paths;
+use std::path::{Path, PathBuf};
+
+#[derive(Args, Clone, Default)]
+pub struct ConfigFlag {
+    /// Read this file in place of the usual config.toml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigFlag {
+    /// The file that the flag names, if it was given.
+    pub fn file(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+
+    pub fn load(&self) -> Result<(Config, Paths)> {
+        let mut paths = Paths::from_environment()?;
+        let config = Config::load(self.file(), &paths.config_file)?;
+        paths.config_file = self.config.clone().unwrap_or(paths.config_file);
+        Ok((config, paths))
+    }
+
+    /// Loads the config, and returns the desktops that it describes.
+    pub fn catalog(&self) -> Result<Catalog> {
+        self.load().map(|(config, paths)| Catalog::new(config, paths))
+    }
+}
