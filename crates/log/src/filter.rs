@@ -47,7 +47,6 @@ fn is_ours(target: &str) -> bool {
     target.starts_with("deskglove")
 }
 
-#[expect(dead_code)]
 pub fn accepts(metadata: &Metadata) -> bool {
     is_ours(metadata.target())
         && (metadata.is_span() || ACTIVE.read().targets.would_enable(metadata.target(), metadata.level()))
@@ -67,4 +66,24 @@ pub fn adopt(asked_for: Option<&str>) {
     *active = Active::new(wanted.map(Into::into));
     drop(active);
     tracing::callsite::rebuild_interest_cache();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_for_one_module_keeps_the_warnings_of_the_others() {
+        let filter = parse("deskglove_agent = debug").unwrap();
+        assert!(filter.would_enable("deskglove_agent::act", &Level::DEBUG));
+        assert!(filter.would_enable("deskglove_engine", &Level::WARN));
+        assert!(!filter.would_enable("deskglove_engine", &Level::DEBUG));
+    }
+
+    #[test]
+    fn a_misspelt_level_is_refused() {
+        assert!(parse("DEBUG").is_ok());
+        assert!(parse("debgu").unwrap_err().contains("debgu"));
+        assert!(parse("deskglove=loud").is_err());
+    }
 }

@@ -2,19 +2,79 @@
 //!
 //! A log line never holds text from a desktop or a caller, since any such text may be a secret.
 
+mod files;
 mod filter;
+mod layer;
+mod outbox;
+mod reader;
 
-pub use deskglove_model::protocol::log::{Role, Trace};
+pub use deskglove_model::protocol::log::{LogLine, Role, Trace};
+pub use outbox::take_unsent;
+pub use reader::{Reader, printed};
 
+use deskglove_model::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use tracing::Span;
 use tracing_subscriber::Registry;
+use tracing_subscriber::layer::SubscriberExt;
 use tracing_subscriber::registry::LookupSpan;
+
+/// Where this process writes. Without it, nothing is written.
+static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
+/// The folder of the logs within a state folder.
+pub fn folder_in(state: &Path) -> PathBuf {
+    state.join("logs")
+}
+
+/// Refuses a `DESKGLOVE_LOG` that cannot be read, since a user who set it would otherwise find an empty log.
+pub fn check_filter() -> Result<()> {
+    filter::OWN.as_deref().map(filter::parse).transpose().map(drop).map_err(|problem| {
+        Error::invalid(filter::VARIABLE, format_args!("is not a log filter: {problem}"))
+            .next("set it to a level such as debug, or to a module and a level such as deskglove_agent=debug")
+    })
+}
+
+/// Starts this process's log. Its file is made when the first line is written.
+pub fn start(role: Role, folder: Option<PathBuf>) {
+    folder.map(|folder| FOLDER.set(folder));
+    let sink = move |line: LogLine| {
+        if let Some(folder) = FOLDER.get() {
+            files::append(folder, files::name_for(role), &line);
+        }
+        if role == Role::Agent {
+            outbox::add(line);
+        }
+    };
+    if tracing::subscriber::set_global_default(Registry::default().with(layer::Lines { role, sink })).is_ok() {
+        log_panics();
+    }
+}
+
+fn log_panics() {
+    let usual = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        // A message that was put together at run time may quote an app's text.
+        let message = panic.payload().downcast_ref::<&'static str>().copied();
+        tracing::error!(at = panic.location().map(tracing::field::display), text = message, "panic");
+        usual(panic);
+    }));
+}
+
+/// Stores lines that the agent of the desktop `vm` has sent.
+pub fn store_from_agent(vm: &str, lines: Vec<LogLine>) {
+    let Some(folder) = FOLDER.get() else { return };
+    // A desktop is not trusted, so it cannot write in the name of another desktop or process.
+    for line in lines.into_iter().take(outbox::MAX_LINES) {
+        files::append(folder, files::FROM_DESKTOPS, &LogLine { role: Role::Agent, vm: Some(vm.into()), ..line });
+    }
+}
 
 /// The trace to send with a request that is made now.
 pub fn current_trace() -> Trace {
     let of_span = Span::current().with_subscriber(|(id, dispatch)| {
-        let span = dispatch.downcast_ref::<Registry>()?.span(id)?;
-        span.scope().find_map(|span| span.extensions().get::<Trace>().cloned())
+        layer::trace_of(dispatch.downcast_ref::<Registry>()?.span(id)?)
     });
     Trace { filter: filter::OWN.clone(), ..of_span.flatten().unwrap_or_default() }
 }

@@ -1,0 +1,22 @@
+//! An agent's lines that wait to be sent to a host. The agent's own file lies on its desktop, out of the user's reach.
+
+use deskglove_model::protocol::log::LogLine;
+use parking_lot::Mutex;
+use std::collections::VecDeque;
+
+/// While no host takes them, the oldest lines make room for new ones.
+pub const MAX_LINES: usize = 1000;
+
+static UNSENT: Mutex<VecDeque<LogLine>> = Mutex::new(VecDeque::new());
+
+pub fn add(line: LogLine) {
+    let mut unsent = UNSENT.lock();
+    if unsent.len() == MAX_LINES {
+        unsent.pop_front();
+    }
+    unsent.push_back(line);
+}
+
+pub fn take_unsent() -> Vec<LogLine> {
+    std::mem::take(&mut *UNSENT.lock()).into()
+}
