@@ -56,7 +56,8 @@ impl Desktop {
         self.machine.checkpoints(Change::None).await
     }
 
-    /// `note` gets the id first, since the checkpoint is made even if this call is cancelled; and then the hypervisor's.
+    /// `note` is told the id beforehand, since the checkpoint is made even if this call is cancelled. If the hypervisor
+    /// gives the checkpoint another id, `note` is told that too.
     pub async fn take_checkpoint(&self, name: String, note: impl Fn(&str)) -> Result<Checkpoint> {
         let id = new_id();
         note(&id);
@@ -66,6 +67,6 @@ impl Desktop {
     }
 
     pub async fn restore(&self, id: &str) -> Result<()> {
-        self.voiding(self.machine.checkpoints(Change::Restore { id: id.into() })).await.map(drop)
+        self.invalidating(self.machine.checkpoints(Change::Restore { id: id.into() })).await.map(drop)
     }
 }

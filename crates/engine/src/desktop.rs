@@ -5,8 +5,9 @@ use crate::console::Shots;
 use crate::ownership::{Ownership, Registry};
 use deskglove_machines::link::{Link, Progress};
 use deskglove_machines::{Identity, Machine, Power, State, VirtualMachine};
+use deskglove_model::error::Cause;
 use deskglove_model::protocol::system::{DesktopStatus, Status};
-use deskglove_model::protocol::{AgentInfo, Call};
+use deskglove_model::protocol::{AgentInfo, AgentRequest};
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use std::sync::Arc;
@@ -19,7 +20,7 @@ const VM_STATUS_TIMEOUT: Duration = Duration::from_secs(60);
 /// Most requests are answered by then, and need no ping.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
 const SILENCE_LIMIT: Duration = Duration::from_secs(20);
-/// For a request whose own timeout has passed.
+/// The shorter limit applies once a request has outlasted the time that it asked to wait.
 const OVERDUE_SILENCE_LIMIT: Duration = Duration::from_secs(3);
 /// An agent notices the end of its desktop a moment before the machine does.
 const DEATH_NOTICE_DELAY: Duration = Duration::from_millis(150);
@@ -27,7 +28,7 @@ const DEATH_NOTICE_DELAY: Duration = Duration::from_millis(150);
 pub struct Desktop {
     pub machine: Arc<dyn Machine>,
     pub ownership: Arc<Ownership>,
-    /// Tells it from this server's other desktops, past and present.
+    /// Tells this desktop from the server's others, past and present.
     pub serial: usize,
     pub secrets: Arc<Secrets>,
     pub(crate) shots: Shots,
@@ -46,7 +47,7 @@ impl Desktop {
         Self { ownership, machine, serial, secrets: Arc::default(), shots: Shots::default(), link: Mutex::default() }
     }
 
-    /// `what` is for the refusal, where this is no VM.
+    /// Refuses if this desktop is no VM. `what` says in that refusal what it cannot do.
     pub fn vm(&self, what: &str) -> Result<&dyn VirtualMachine> {
         self.machine.as_vm().ok_or_else(|| self.identity().cannot(what, "a VM"))
     }
@@ -90,20 +91,20 @@ impl Desktop {
         }
         let secrets = self.secrets.clone();
         let learn = Box::new(move |told| secrets.learn(told));
-        let link = Arc::new(Link::open(self.machine.connect().await?, learn).await?);
+        let link = Arc::new(Link::open(self.name(), self.machine.connect().await?, learn).await?);
         link.hand_over(self.secrets.for_an_agent());
         Ok(slot.insert(link).clone())
     }
 
     /// Sends `request` at most once, whatever happens.
-    pub async fn call<C: Call>(
+    pub async fn call<C: AgentRequest>(
         &self,
         request: C,
         payload: &[u8],
         timeout: Duration,
         progress: &Progress,
     ) -> Result<(C::Reply, Vec<u8>)> {
-        let era = self.ownership.era();
+        let epoch = self.ownership.epoch();
         let outcome = match self.link().await {
             Ok(link) => link.call(request, payload, timeout, progress).await,
             Err(error) => Err(error),
@@ -115,7 +116,7 @@ impl Desktop {
             Err(error) if error.code == Code::AgentRequired && error.next != Some(Advice::UseConsoleOrInstallAgent) => {
                 tokio::time::sleep(DEATH_NOTICE_DELAY).await;
                 let Err(mut deeper) = self.check_running().await else {
-                    return Err(if era == self.ownership.era() { error } else { overtaken(error) });
+                    return Err(if epoch == self.ownership.epoch() { error } else { overtaken(error) });
                 };
                 deeper.details.extend(*error.details);
                 Err(deeper)
@@ -124,7 +125,7 @@ impl Desktop {
         }
     }
 
-    /// Ends only if the agent has stopped answering, once a request that asks to wait for `wait` is overdue.
+    /// Watches the agent during a request that asks to wait for `wait`. It returns only if the agent stops answering.
     pub async fn stall(&self, wait: Duration) -> Error {
         // A checkpoint holds a VM's agent up for minutes, and its keeper ends the calls to one that is silent.
         if self.machine.as_vm().is_some() {
@@ -141,7 +142,9 @@ impl Desktop {
                 && link.is_silent_for(span / 2).await
         };
         while !has_stopped().await {}
+        tracing::warn!(silent_for = ?span, "the agent answers no pings");
         Error::new(Code::AgentRequired, format!("the agent has stopped answering: it was silent for {span:?}"))
+            .because(Cause::Timeout)
             .next(Advice::TurnOffIfAgentStaysOffline)
             .or_dispatched(Dispatched::Unknown)
     }

@@ -32,7 +32,7 @@ async fn read_program(vm: &dyn VirtualMachine, system: GuestSystem) -> Result<Ve
 }
 
 impl Desktop {
-    /// Whether its agent is this very program.
+    /// Whether the desktop's agent is the same build as this program.
     pub async fn has_own_agent(&self, progress: &Progress) -> Result<bool> {
         let (theirs, _) = self.call(Fingerprint, &[], RETURN_TIMEOUT, progress).await?;
         Ok(theirs == blocking(|_| deskglove_files::own_hash()).await?)
@@ -58,7 +58,7 @@ impl Desktop {
         let (installation, program) = (new_id(), read_program(vm, system).await?);
         for _ in 0..SEND_ATTEMPTS {
             let (link, request) = (self.link().await?, ReplaceAgent { installation: installation.clone() });
-            // It may have started again before its reply was out.
+            // The agent may restart before its reply is out, so a lost connection is no failure yet.
             if let Err(error) = link.call(request, &program, SEND_TIMEOUT, progress).await
                 && (error.code != Code::AgentRequired || error.details.dispatched.is_none())
             {
@@ -66,7 +66,7 @@ impl Desktop {
             }
             let has_lost_it =
                 |agent: &AgentInfo| agent.pid != link.agent.pid && agent.installation == link.agent.installation;
-            let agent = self.voiding(self.await_installation(&installation, has_lost_it)).await?;
+            let agent = self.invalidating(self.await_installation(&installation, has_lost_it)).await?;
             if !has_lost_it(&agent) {
                 return Ok(agent);
             }
@@ -84,7 +84,7 @@ impl Desktop {
             Ok(_) => self.update_agent(progress).await,
             Err(error) if error.code == Code::AgentRequired => {
                 let (installation, program) = (new_id(), read_program(vm, system).await?);
-                self.voiding(vm.deliver_agent(system, &installation, &program)).await?;
+                self.invalidating(vm.deliver_agent(system, &installation, &program)).await?;
                 self.await_installation(&installation, |_| false).await
             }
             Err(error) => Err(error),

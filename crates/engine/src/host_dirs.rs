@@ -7,12 +7,13 @@ use std::path::{Component, Path, PathBuf};
 
 #[derive(Clone)]
 pub struct HostDirs {
-    /// A relative path starts at the first.
+    /// A relative path starts at the first of these folders.
     allowed: Vec<PathBuf>,
+    /// deskglove's own config and state, which no caller may touch.
     own: Vec<PathBuf>,
 }
 
-/// With every link resolved, also where its end does not exist yet.
+/// Resolves every link in `path`, even if the last parts of the path do not exist yet.
 fn real_path(path: &Path) -> std::io::Result<PathBuf> {
     let mut real = PathBuf::new();
     for component in std::path::absolute(path)?.components() {
@@ -45,7 +46,7 @@ impl HostDirs {
         Ok(Self { allowed: folders.iter().map(resolve).collect::<Result<_>>()?, own })
     }
 
-    /// A folder that nobody chose on purpose. It counts unless it is or holds the home folder.
+    /// Adds a client's working folder. Nobody chose that on purpose, so it is left out if it is or holds the home folder.
     pub fn at(&self, working_folder: &Path) -> Self {
         let home = std::env::home_dir().and_then(|home| real_path(&home).ok());
         let is_narrow =
@@ -56,12 +57,12 @@ impl HostDirs {
         Self { allowed, own: self.own.clone() }
     }
 
-    /// For a path without links.
+    /// The links in `real` must be resolved already.
     pub fn check_readable(&self, real: &Path) -> Result<()> {
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
-            let folders: Vec<_> = self.allowed.iter().map(|folder| folder.to_string_lossy()).collect();
+            let folders: Vec<_> = self.allowed.iter().map(|folder| folder.to_string_lossy().into_owned()).collect();
             return Err(refusal(real, "lies outside the host dirs")
-                .with_host_dirs(folders.into_iter().map(String::from).collect::<Vec<_>>())
+                .with_host_dirs(folders)
                 .next("use a path under one of host_dirs, or ask the user to start the server with --host-dir"));
         }
         // The state holds the token, and folders that guests write to.
@@ -81,7 +82,7 @@ impl HostDirs {
         }
     }
 
-    /// The real path, if it may be read.
+    /// Returns the path with its links resolved, if a caller may read it.
     pub fn resolve(&self, given: impl AsRef<Path>) -> Result<PathBuf> {
         let given = given.as_ref();
         if given.as_os_str().is_empty() {

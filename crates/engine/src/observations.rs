@@ -13,7 +13,7 @@ const MAX_OBSERVATIONS: usize = 256;
 const MAX_OUTLINES: usize = 8;
 /// Past this, the controls seen longest ago are forgotten. Their indexes are not given out again.
 const MAX_CONTROLS: usize = 100_000;
-/// Of a name or an id in a description.
+/// The longest name or id that a `Description` holds.
 const MAX_SELECTOR_CHARS: usize = 150;
 
 /// A tree as the caller was shown it: each control's index and line.
@@ -21,12 +21,12 @@ pub type Outline = Vec<(u64, String)>;
 
 #[derive(Default)]
 pub struct Observation {
-    /// The windows whose controls it may be used with. The first is the observed one.
+    /// The windows whose controls it may be used with. The first is the window that was observed.
     pub windows: Vec<Handle>,
     pub whole_screen: bool,
     /// How many changing calls other servers had made by then.
     pub foreign_changes: u64,
-    /// The control at the top, for a subtree.
+    /// If only a subtree was observed, the id of the control at its top.
     pub root: Option<String>,
     pub screenshot: Option<(FrameId, Placement)>,
     pub outline: Option<Outline>,
@@ -43,12 +43,12 @@ struct Entry {
 pub struct Description {
     pub window: Handle,
     pub selector: Selector,
-    /// Its place among the controls that the selector fits, if there are several.
+    /// The control's place among the controls that the selector fits, if there are several.
     pub among_twins: Option<usize>,
 }
 
 pub struct Observations {
-    /// Makes an id from another task, desktop or server unknown here.
+    /// Starts each observation id, so that an id from another task, desktop or server matches nothing here.
     prefix: String,
     count: u64,
     kept: VecDeque<(String, Observation)>,
@@ -102,7 +102,7 @@ impl Observations {
         index
     }
 
-    /// Returns its id.
+    /// Returns the observation's id.
     pub fn add(&mut self, observation: Observation) -> String {
         self.count += 1;
         let id = format!("{}-{}", self.prefix, self.count);

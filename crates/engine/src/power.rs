@@ -20,11 +20,11 @@ const LOOKS_PER_NUDGE: u32 = 15;
 const UNLOCK_TIMEOUT: Duration = Duration::from_secs(120);
 
 impl Desktop {
-    /// Runs a change after which nothing that was seen holds any more, even if this server dies in it.
-    pub(crate) async fn voiding<T>(&self, change: impl Future<Output = Result<T>>) -> Result<T> {
-        self.ownership.begin_era();
+    /// Runs a change that makes all observations stale. The epoch rises before it too, in case this server dies meanwhile.
+    pub(crate) async fn invalidating<T>(&self, change: impl Future<Output = Result<T>>) -> Result<T> {
+        self.ownership.next_epoch();
         let outcome = change.await;
-        self.ownership.begin_era();
+        self.ownership.next_epoch();
         self.disconnect().await;
         outcome
     }
@@ -35,7 +35,7 @@ impl Desktop {
             return self.start_at_once().await;
         }
         if self.machine.state().await?.power != Power::Running {
-            self.voiding(self.machine.start()).await?;
+            self.invalidating(self.machine.start()).await?;
         }
         let began = Instant::now();
         loop {
@@ -80,12 +80,12 @@ impl Desktop {
 
     pub async fn turn_off(&self) -> Result<()> {
         self.machine.turn_off().await?;
-        self.voiding(async { Ok(()) }).await
+        self.invalidating(async { Ok(()) }).await
     }
 
     pub async fn suspend(&self, how: Stop) -> Result<()> {
         let vm = self.vm("be saved or paused")?;
-        self.voiding(vm.stop(how)).await
+        self.invalidating(vm.stop(how)).await
     }
 
     pub async fn shut_down(&self, timeout: Duration) -> Result<()> {
@@ -94,7 +94,7 @@ impl Desktop {
         vm.stop(Stop::AskToShutDown).await?;
         loop {
             match self.machine.state().await?.power {
-                Power::Off => return self.voiding(async { Ok(()) }).await,
+                Power::Off => return self.invalidating(async { Ok(()) }).await,
                 power if began.elapsed() > timeout => {
                     let reason = format!(
                         "the guest was asked to shut down, and has not after {timeout:?}; a program may be asking about unsaved work, \
@@ -117,7 +117,7 @@ impl Desktop {
         blocking(move |_| password::get(&name)).await
     }
 
-    /// Before its calls are shown to a person, since a command may have held it.
+    /// Call this before the desktop's calls are shown to a person, since a command may have held its stored password.
     pub async fn make_password_a_secret(&self) {
         if self.machine.as_vm().is_some()
             && let Ok(Some(password)) = self.stored_password().await
@@ -169,7 +169,7 @@ impl Desktop {
             return Ok(false);
         }
         vm.send_input(keys.into_iter().map(Input::Press).collect()).await?;
-        // Counted in looks, so that a guest or host that stalls does not pass for a wrong password.
+        // The wait is counted in looks, so that a guest or host that stalls does not pass for a wrong password.
         let (began, mut looks) = (Instant::now(), 0);
         while let state @ (Ok(true) | Err(_)) = self.is_locked().await {
             looks += 1;

@@ -22,7 +22,7 @@ impl Spool {
         Self { folder: folder.into(), capacity, ring: Mutex::default() }
     }
 
-    /// `None` if the disk does not take it.
+    /// Returns `None` if the disk does not take the bytes.
     pub fn put(&self, bytes: &[u8]) -> Option<Span> {
         let mut ring = self.ring.lock();
         if ring.is_none() {
@@ -35,7 +35,7 @@ impl Spool {
         ring.as_mut()?.append(bytes).ok().map(|()| Span { start, length: bytes.len() })
     }
 
-    /// `None` once newer records have taken its place.
+    /// Returns `None` once newer records have overwritten the span.
     pub fn get(&self, span: Span) -> Option<Vec<u8>> {
         self.ring.lock().as_mut()?.read(span.start, span.length).ok()
     }

@@ -3,7 +3,8 @@
 use crate::Desktop;
 use crate::journal::Journal;
 use crate::observations::Observations;
-use crate::transfer::mirror::Plan;
+use crate::mirror_plan::Plan;
+use crate::ownership::cut_short;
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Error, Result};
 use parking_lot::Mutex;
@@ -22,12 +23,12 @@ pub const CLI_TASK: &str = "cli";
 /// The task of what a person changes in the viewer.
 const VIEWER_TASK: &str = "viewer";
 
-/// The id of a connection's own task. `connection` must tell it from all others.
+/// The id of a connection's own task. No two connections may pass the same `connection`.
 pub fn default_id(connection: &str) -> String {
     format!("{DEFAULT_PREFIX}{}", &deskglove_files::hash_of(connection)[..12])
 }
 
-/// A caller who never chose an id cannot choose a new one, so these start afresh after they end.
+/// A caller who never chose a task id cannot be asked for a new one, so a default task starts afresh after it ends.
 fn is_default(id: &str) -> bool {
     id == CLI_TASK || id == VIEWER_TASK || id.starts_with(DEFAULT_PREFIX)
 }
@@ -37,18 +38,18 @@ fn is_default(id: &str) -> bool {
 pub struct Turn {
     pub observations: Mutex<Observations>,
     pub(crate) plans: Mutex<VecDeque<Plan>>,
-    /// The ids of the temporary checkpoints that it made.
+    /// The ids of the temporary checkpoints that the task made.
     pub checkpoints: Mutex<Vec<String>>,
-    era: Mutex<u64>,
-    /// Each wait under way holds a receiver.
+    epoch: Mutex<u64>,
+    /// Each wait under way holds a receiver of this, through which the end of the turn cancels it.
     ended: watch::Sender<bool>,
 }
 
 impl Turn {
-    /// Forgets what it saw before the desktop was last stopped or restored, by whichever server.
+    /// Forgets what the task saw before the desktop was last stopped or restored, by whichever server.
     pub fn catch_up(&self, desktop: &Desktop) {
-        let era = desktop.ownership.era();
-        if std::mem::replace(&mut *self.era.lock(), era) != era {
+        let epoch = desktop.ownership.epoch();
+        if std::mem::replace(&mut *self.epoch.lock(), epoch) != epoch {
             *self.observations.lock() = Observations::default();
             self.plans.lock().clear();
         }
@@ -68,23 +69,18 @@ impl Turn {
     }
 }
 
-pub(crate) fn cut_short() -> Error {
-    Error::new(Code::TaskEnded, "the task's turn was ended while this call was under way")
-        .next(Advice::StopUnlessNewWork)
-}
-
 pub struct Task {
     pub id: String,
-    /// Tells it from an earlier task with the same id.
+    /// Tells this task from an earlier one with the same id.
     pub(crate) serial: u64,
     pub journal: Journal,
     last_used: Mutex<Instant>,
-    /// By the desktop's serial.
+    /// The key is the desktop's serial number.
     turns: Mutex<HashMap<usize, Arc<Turn>>>,
 }
 
 impl Task {
-    /// For a call that leaves nothing behind. Its `call_id`s outlast it, as those of an ending must.
+    /// A task that lasts for one call. Its serial follows from its id, so that a repeated `call_id` is recognised even after the task has ended.
     pub fn passing(id: &str) -> Self {
         Self { serial: BuildHasherDefault::<DefaultHasher>::new().hash_one(id), ..Self::new(id) }
     }
@@ -104,7 +100,7 @@ impl Task {
         self.turns.lock().entry(desktop.serial).or_default().clone()
     }
 
-    /// Returns how many waits that cancelled.
+    /// Returns how many waits were cancelled.
     pub(crate) fn end_turn(&self, desktop: &Desktop) -> usize {
         let Some(turn) = self.turns.lock().remove(&desktop.serial) else { return 0 };
         let waits = turn.ended.receiver_count();

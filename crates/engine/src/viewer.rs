@@ -14,8 +14,8 @@ const WATCH_MS: u64 = 1000;
 const CONSOLE_POLL: Duration = Duration::from_millis(250);
 const CALL_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub struct Sight {
-    /// With its PNGs.
+pub struct ScreenChange {
+    /// The tiles that changed, and their PNGs.
     pub update: Option<(ScreenUpdate, Vec<u8>)>,
     /// Why the console stands in for the agent, if it does.
     pub console: Option<String>,
@@ -23,7 +23,7 @@ pub struct Sight {
 
 /// One person's mouse and keyboard on a desktop.
 #[derive(Default)]
-pub struct Hand {
+pub struct RemoteInput {
     pressed: Vec<Button>,
     /// A button must come up on the mouse that it went down on.
     uses_console: bool,
@@ -31,15 +31,15 @@ pub struct Hand {
 
 impl Desktop {
     /// Waits a little for the screen to differ from `seen`.
-    pub async fn watch_screen(&self, seen: Option<&Tiles>) -> Result<Sight> {
+    pub async fn watch_screen(&self, seen: Option<&Tiles>) -> Result<ScreenChange> {
         if let Some(console) = self.console_if_needed().await {
             tokio::time::sleep(CONSOLE_POLL).await;
             let update = console.screenshot().await?.update_since(seen)?;
-            return Ok(Sight { update, console: Some(console.because) });
+            return Ok(ScreenChange { update, console: Some(console.because) });
         }
         let request = WatchScreen { seen: seen.cloned(), wait_ms: WATCH_MS };
         let (update, pngs) = self.call(request, &[], CALL_TIMEOUT, &Progress::default()).await?;
-        Ok(Sight { update: update.map(|update| (update, pngs)), console: None })
+        Ok(ScreenChange { update: update.map(|update| (update, pngs)), console: None })
     }
 
     async fn steer(&self, gestures: Vec<Gesture>, uses_console: bool) -> Result<()> {
@@ -50,8 +50,8 @@ impl Desktop {
     }
 }
 
-impl Hand {
-    /// Only while a person holds the desktop.
+impl RemoteInput {
+    /// Sends the gestures, provided that a person holds the desktop.
     pub async fn steer(&mut self, desktop: &Desktop, gestures: Vec<Gesture>) -> Result<()> {
         if !desktop.ownership.is_held()? {
             self.let_go(desktop).await;
@@ -72,7 +72,7 @@ impl Hand {
             Gesture::Button { button, down, .. } => Some((*button, *down)),
             _ => None,
         });
-        // Until it is known how far they got, any of them may be down.
+        // Until the gestures are confirmed, any of their buttons may be down.
         let buttons: Vec<_> = buttons.collect();
         self.pressed.extend(buttons.iter().map(|(button, _)| button));
         if let Err(error) = desktop.steer(gestures, self.uses_console).await {

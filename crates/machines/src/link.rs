@@ -2,8 +2,9 @@
 
 use crate::Stream;
 use crate::piped::Carrier;
+use deskglove_model::error::Cause;
 use deskglove_model::protocol::frame::{self, Decoder};
-use deskglove_model::protocol::{AgentInfo, Call, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
+use deskglove_model::protocol::{AgentInfo, AgentRequest, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
 use deskglove_model::{Code, Dispatched, Error, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -14,7 +15,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
-/// Long enough for a remote login.
+/// This is long enough for a remote login.
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_NOTE_CHARS: usize = 200;
 
@@ -36,31 +37,35 @@ struct Calls {
     heard: u64,
     pending: HashMap<u64, Pending>,
     /// Why the link is closed, if it is.
-    closed: Option<String>,
+    closed: Option<Error>,
 }
 
 pub struct Link {
     pub agent: AgentInfo,
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
-    /// Room for each pending call, its ping and its cancellation.
+    /// The queue has room for each pending call, its ping and its cancellation.
     outgoing: mpsc::Sender<Vec<u8>>,
     reader: AbortHandle,
     _carrier: Option<Carrier>,
 }
 
-fn lost(reason: &str) -> Error {
-    Error::new(Code::AgentRequired, reason)
+fn lost(cause: Cause, reason: &str) -> Error {
+    Error::new(Code::AgentRequired, reason).because(cause)
+}
+
+fn ended() -> Error {
+    lost(Cause::EndOfStream, "the agent stopped")
 }
 
 impl Link {
-    pub async fn open(stream: Stream, secrets: SecretSink) -> Result<Self> {
+    pub async fn open(vm: &str, stream: Stream, secrets: SecretSink) -> Result<Self> {
         let (nonce, calls) = (fastrand::u64(..), Arc::<Mutex<Calls>>::default());
         let (outgoing, queue) = mpsc::channel(3 * MAX_IN_FLIGHT);
         let (welcomed, welcome) = oneshot::channel();
         let _ = outgoing.try_send(frame::encode(nonce, &ToAgent::Hello, &[])?);
         let writer = tokio::spawn(write_frames(stream.writer, queue));
-        let reading = read_frames(stream.reader, nonce, calls.clone(), welcomed, secrets);
+        let reading = read_frames(vm.to_owned(), stream.reader, nonce, calls.clone(), welcomed, secrets);
         // A dead link lets go at once: on Windows its handle would keep the next service from making the pipe.
         let reader = tokio::spawn(async move {
             reading.await;
@@ -69,14 +74,18 @@ impl Link {
         .abort_handle();
         let agent = match tokio::time::timeout(WELCOME_TIMEOUT, welcome).await {
             Ok(Ok(agent)) => Ok(agent),
-            Ok(Err(_)) => Err(calls.lock().closed.clone().unwrap_or("the agent ended".into())),
-            Err(_) => Err(format!("the agent did not answer within {WELCOME_TIMEOUT:?}")),
+            Ok(Err(_)) => Err(calls.lock().closed.clone().unwrap_or_else(ended)),
+            Err(_) => Err(lost(Cause::Timeout, &format!("the agent did not answer within {WELCOME_TIMEOUT:?}"))),
         };
         match (agent, stream.carrier) {
-            (Ok(agent), carrier) => Ok(Self { agent, nonce, calls, outgoing, reader, _carrier: carrier }),
-            (Err(reason), carrier) => {
+            (Ok(agent), carrier) => {
+                tracing::debug!(vm, protocol = agent.protocol, pid = agent.pid, "connected to the agent");
+                Ok(Self { agent, nonce, calls, outgoing, reader, _carrier: carrier })
+            }
+            (Err(error), carrier) => {
                 reader.abort();
-                let error = lost(&format!("{reason} while connecting"));
+                tracing::debug!(vm, cause = ?error.cause, "cannot connect to the agent");
+                let error = Error { reason: format!("{} while connecting", error.reason), ..error };
                 Err(if let Some(carrier) = carrier { carrier.explain(error).await } else { error })
             }
         }
@@ -96,7 +105,7 @@ impl Link {
     }
 
     /// Sends `request` once. Dropping the future cancels it in the agent.
-    pub async fn call<C: Call>(
+    pub async fn call<C: AgentRequest>(
         &self,
         request: C,
         payload: &[u8],
@@ -106,18 +115,21 @@ impl Link {
         let (reply, replied) = oneshot::channel();
         let id = self.send(request.into(), payload, Pending { reply, progress: progress.clone() })?;
         let _cancel = CancelOnDrop(self, id);
-        let unknown = |reason: &str| lost(reason).or_dispatched(Dispatched::Unknown);
+        let unknown = |error: Error| {
+            tracing::warn!(id, cause = ?error.cause, "a request to the agent got no usable reply");
+            error.or_dispatched(Dispatched::Unknown)
+        };
         let (value, payload) = match tokio::time::timeout(timeout, replied).await {
             Ok(Ok(reply)) => reply?,
             Ok(Err(_)) => {
-                let cause = self.calls.lock().closed.clone().unwrap_or_default();
-                return Err(unknown(&format!("{cause} in the middle of the call")));
+                let closed = self.calls.lock().closed.clone().unwrap_or_else(ended);
+                return Err(unknown(Error { reason: format!("{} in the middle of the call", closed.reason), ..closed }));
             }
-            Err(_) => return Err(unknown(&format!("the agent did not answer within {timeout:?}"))),
+            Err(_) => return Err(unknown(lost(Cause::Timeout, &format!("the agent did not answer within {timeout:?}")))),
         };
         Ok((
             serde_json::from_value(value)
-                .map_err(|error| unknown(&format!("the agent's reply makes no sense: {error}")))?,
+                .map_err(|error| unknown(lost(Cause::BadMessage, &format!("the agent's reply makes no sense: {error}"))))?,
             payload,
         ))
     }
@@ -129,7 +141,7 @@ impl Link {
         }
     }
 
-    /// Pings, and waits for all of `span`. An agent that is only busy still answers.
+    /// Pings, and returns whether the agent then sent nothing for all of `span`. An agent that is only busy still answers.
     pub async fn is_silent_for(&self, span: Duration) -> bool {
         let heard = self.calls.lock().heard;
         let _ = frame::encode(self.nonce, &ToAgent::Ping, &[]).map(|ping| self.outgoing.try_send(ping));
@@ -138,7 +150,7 @@ impl Link {
     }
 
     /// Sends `request` even while the most calls are under way, and awaits no reply.
-    pub fn tell(&self, request: impl Call) {
+    pub fn tell(&self, request: impl AgentRequest) {
         let reply = oneshot::channel().0;
         let sent = self.send(request.into(), &[], Pending { reply, progress: Progress::default() });
         let _ = sent.map(|id| self.calls.lock().pending.remove(&id));
@@ -150,18 +162,18 @@ impl Link {
         }
         let request = serde_json::to_value(request)
             .map_err(|error| Error::failed(format!("cannot encode the request: {error}")))?;
-        // Held until the frame is queued, because ids must reach the agent in rising order.
+        // The lock is held until the frame is queued, because ids must reach the agent in rising order.
         let mut calls = self.calls.lock();
-        if let Some(cause) = &calls.closed {
-            return Err(lost(cause));
+        if let Some(closed) = &calls.closed {
+            return Err(closed.clone());
         }
         if calls.pending.len() >= MAX_IN_FLIGHT && !pending.reply.is_closed() {
             return Err(Error::busy(format!("{MAX_IN_FLIGHT} calls are already under way on this desktop")));
         }
         calls.last_id += 1;
         let id = calls.last_id;
-        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request }, payload)?;
-        self.outgoing.try_send(frame).map_err(|_| lost("the agent does not read its requests"))?;
+        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request, trace: deskglove_log::current_trace() }, payload)?;
+        self.outgoing.try_send(frame).map_err(|_| lost(Cause::Timeout, "the agent does not read its requests"))?;
         calls.pending.insert(id, pending);
         Ok(id)
     }
@@ -195,6 +207,7 @@ async fn write_frames(mut writer: impl AsyncWrite + Unpin, mut queue: mpsc::Rece
 }
 
 async fn read_frames(
+    vm: String,
     mut reader: impl AsyncRead + Unpin,
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
@@ -202,8 +215,8 @@ async fn read_frames(
     secrets: SecretSink,
 ) {
     let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
-    let cause = 'reading: loop {
-        let Ok(count @ 1..) = reader.read(&mut buffer).await else { break "the agent stopped" };
+    let closed = 'reading: loop {
+        let Ok(count @ 1..) = reader.read(&mut buffer).await else { break ended() };
         calls.lock().heard += 1;
         for frame in decoder.feed(&buffer[..count]).into_iter().filter(|frame| frame.nonce == nonce) {
             match frame.message() {
@@ -217,15 +230,20 @@ async fn read_frames(
                     calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
                 }
                 Ok(ToHost::Secrets(told)) => secrets(told),
+                Ok(ToHost::Log(lines)) => deskglove_log::store_from_agent(&vm, lines),
                 Ok(ToHost::Pong) => {}
-                Err(_) => break 'reading "the agent sent a message that is malformed or too complex",
+                Err(_) => break 'reading lost(Cause::BadMessage, "the agent sent a message that is malformed or too complex"),
             }
         }
         if decoder.overflowed {
-            break "the agent sent a frame that is too large";
+            break lost(Cause::BadMessage, "the agent sent a frame that is too large");
         }
     };
+    match closed.cause {
+        Some(Cause::BadMessage) => tracing::warn!(vm, "closing the link: {}", closed.reason),
+        _ => tracing::debug!(vm, "the agent's stream has ended"),
+    }
     let mut calls = calls.lock();
-    calls.closed = Some(cause.into());
+    calls.closed = Some(closed);
     calls.pending.clear();
 }

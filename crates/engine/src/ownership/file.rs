@@ -7,14 +7,14 @@ use std::path::Path;
 
 const MAX_BYTES: usize = 4096;
 
-/// It is locked for as long as this lives.
+/// The file stays locked for as long as this value lives.
 pub struct RecordFile {
     file: File,
     pub content: Vec<u8>,
 }
 
 impl RecordFile {
-    /// `None` if its folder does not exist.
+    /// Returns `None` if the file's folder does not exist.
     pub fn lock(path: &Path) -> io::Result<Option<Self>> {
         let file = match File::options().read(true).write(true).create(true).truncate(false).open(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

@@ -1,7 +1,7 @@
-//! The record of a desktop that servers on other hosts reach. Each works on a copy, and squares that with the lease
-//! before a change, and every few seconds while it has the owner.
+//! The record of a desktop that servers on several hosts reach. Each server works on a copy. It reconciles the copy with
+//! the lease before a change, and every few seconds while one of its tasks owns the desktop.
 
-use super::{IfDamaged, Local, Owner, Ownership, Record};
+use super::{IfDamaged, Local, Owner, Ownership, OwnerRecord};
 use deskglove_machines::lease::{DURATION, Lease, Reading, place_of};
 use deskglove_model::{Error, Result};
 use std::sync::{Arc, Weak};
@@ -11,14 +11,14 @@ use tokio::sync::{MutexGuard, Notify};
 const RENEWAL: Duration = DURATION.checked_div(4).unwrap();
 const WRITE_ATTEMPTS: usize = 8;
 
-impl Record {
+impl OwnerRecord {
     fn holder(&self) -> Option<(&str, &str)> {
         self.owner.as_ref().map(|owner| (&*owner.task_id, &*owner.server))
     }
 
-    /// What other servers must hear of at once. The rest waits for a renewal, so that a short call costs no write.
+    /// The part of the record that other servers must see at once. The rest waits for a renewal, so that a short call costs no write.
     fn essence(&self) -> impl PartialEq + '_ {
-        (self.holder(), self.owner.as_ref().map(|owner| (owner.leaving, owner.in_flight > 0)), self.era, self.held)
+        (self.holder(), self.owner.as_ref().map(|owner| (owner.leaving, owner.in_flight > 0)), self.epoch, self.held)
     }
 }
 
@@ -37,11 +37,11 @@ fn keep_renewing(ownership: Weak<Ownership>, is_due: Arc<Notify>) {
 }
 
 impl Ownership {
-    fn is_ours(&self, record: &Record) -> bool {
+    fn is_ours(&self, record: &OwnerRecord) -> bool {
         record.owner.as_ref().is_some_and(|owner| owner.server == self.registry.server)
     }
 
-    /// A server with the same state folder is known to be dead at once.
+    /// If the owner's server shares our state folder, its lock shows at once that it has died. Otherwise its lease must expire.
     fn has_died(&self, owner: &Owner, reading: &Reading) -> bool {
         let is_near = owner.place.is_some() && owner.place == place_of(&self.registry.folder);
         owner.server != self.registry.server
@@ -49,10 +49,10 @@ impl Ownership {
     }
 
     /// Takes what others have changed since the last exchange, and keeps what this server has.
-    fn merge(&self, Local { record, agreed, .. }: &mut Local, theirs: Record) {
+    fn merge(&self, Local { record, agreed, .. }: &mut Local, theirs: OwnerRecord) {
         match (&mut record.owner, &theirs.owner) {
             (own, owner) if !self.is_ours(&theirs) => own.clone_from(owner),
-            // From an earlier worker of this family, whose calls have ended.
+            // An earlier worker of this `--dev` server wrote that, and its calls have ended.
             (own, Some(owner)) if theirs.holder() != agreed.holder() => {
                 *own = Some(Owner { in_flight: 0, ..owner.clone() })
             }
@@ -60,22 +60,22 @@ impl Ownership {
             _ => {}
         }
         record.let_go();
-        record.era = theirs.era.wrapping_add(record.era.wrapping_sub(agreed.era));
+        record.epoch = theirs.epoch.wrapping_add(record.epoch.wrapping_sub(agreed.epoch));
         record.set_held(theirs.held);
         *agreed = theirs;
     }
 
-    /// Returns whether no other server wrote in between.
+    /// Returns false if another server wrote to the lease in between, so that the change must be tried again.
     async fn try_exchange(
         &self,
         lease: &dyn Lease,
         if_damaged: IfDamaged,
-        change: &(impl Fn(&mut Record) -> Result<()> + Sync),
+        change: &(impl Fn(&mut OwnerRecord) -> Result<()> + Sync),
     ) -> Result<bool> {
         let reading = lease.read().await?;
-        let (mut theirs, is_damaged) = match Record::parse(reading.terms.as_bytes()) {
+        let (mut theirs, is_damaged) = match OwnerRecord::parse(reading.terms.as_bytes()) {
             Ok(record) => (record, false),
-            Err(_) if if_damaged == IfDamaged::Replace => (Record::unlike_any_before(), true),
+            Err(_) if if_damaged == IfDamaged::Replace => (OwnerRecord::unlike_any_before(), true),
             Err(error) => return Err(self.damaged("its lease", &error, &lease.how_to_remove())),
         };
         theirs.owner.take_if(|owner| self.has_died(owner, &reading));
@@ -105,7 +105,7 @@ impl Ownership {
     pub(super) async fn exchange(
         &self,
         if_damaged: IfDamaged,
-        change: impl Fn(&mut Record) -> Result<()> + Sync,
+        change: impl Fn(&mut OwnerRecord) -> Result<()> + Sync,
     ) -> Result<Option<MutexGuard<'_, ()>>> {
         let Some(lease) = self.machine.lease() else { return Ok(None) };
         self.registry.join()?;
@@ -123,7 +123,7 @@ impl Ownership {
         self.exchange(IfDamaged::Refuse, |_| Ok(())).await.map(drop)
     }
 
-    /// For a change that could not wait for the lease.
+    /// Has the lease written in the background, after a change by code that cannot wait for that.
     pub(super) fn tell_soon(&self) {
         let local = self.local.lock();
         if local.is_renewed && local.record.essence() != local.agreed.essence() {
@@ -131,9 +131,9 @@ impl Ownership {
         }
     }
 
-    /// After [`Self::release`], whichever server the task is of.
+    /// Writes to the lease what [`Self::release`] did, whichever server the task belongs to.
     pub(crate) async fn tell_of_release(&self, task_id: &str) -> Result<()> {
-        let release = |record: &mut Record| {
+        let release = |record: &mut OwnerRecord| {
             record.release(|owner| owner.task_id == task_id);
             Ok(())
         };
@@ -218,7 +218,7 @@ mod tests {
             persons.set_held(is_held).await.unwrap();
             let refusal = agents.claim(Claimant::Task("task")).await.err();
             assert_eq!(refusal.map(|error| error.code), is_held.then_some(Code::HeldByUser));
-            assert_ne!(agents.era(), 0);
+            assert_ne!(agents.epoch(), 0);
         }
     }
 }

@@ -1,5 +1,6 @@
-//! Only one task at a time may change a desktop, and none while a person holds it. Where several servers can reach it,
-//! that is in a file, or in a lease.
+//! Who may change a desktop: one task at a time, and none while a person holds it.
+//!
+//! Servers on one host share a desktop's record through a file. Servers on different hosts share a pod's through a lease.
 
 mod file;
 mod leased;
@@ -40,7 +41,7 @@ impl Registry {
         Self { folder, server, sign_of_life: Mutex::default() }
     }
 
-    /// In a family, the first to join lives for all.
+    /// Shows other servers that this one is alive. With `--dev`, the shell joins first, and its lock stands for all its workers.
     pub fn join(&self) -> Result<()> {
         let mut sign = self.sign_of_life.lock();
         if sign.is_some() || is_locked(&self.folder.join(&self.server)) {
@@ -50,7 +51,7 @@ impl Registry {
         let others = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
         let dead = others.filter(|path| path.to_string_lossy().ends_with(SERVER_SUFFIX) && !is_locked(path));
         dead.for_each(|path| _ = fs::remove_file(path));
-        // Locked before it has its name, or another server could take it for a dead one's.
+        // The file is locked before it gets its name, or another server could take it for a dead server's.
         let announce = || -> io::Result<_> {
             let (file, path) = (NamedTempFile::new_in(&self.folder)?, self.folder.join(&self.server));
             file.as_file().lock()?;
@@ -71,9 +72,9 @@ pub struct Owner {
     server: String,
     pub in_flight: u32,
     active_at_ms: i64,
-    /// It was released, and stays only until its calls have ended.
+    /// The task was released, and stays the owner only until its running calls have ended.
     leaving: bool,
-    /// In a lease: where its server keeps its state.
+    /// Where the owner's server keeps its state. Only a lease has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     place: Option<String>,
 }
@@ -84,19 +85,25 @@ impl Owner {
     }
 }
 
+/// The error of a call whose task lost its turn while the call ran.
+pub(crate) fn cut_short() -> Error {
+    Error::new(Code::TaskEnded, "the task's turn was ended while this call was under way")
+        .next(Advice::StopUnlessNewWork)
+}
+
 fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Record {
+struct OwnerRecord {
     owner: Option<Owner>,
     /// Rises as each changing call starts and ends.
     changes: u64,
-    /// Rises whenever all that was seen of the desktop becomes void.
-    #[serde(default)]
-    era: u64,
-    /// A person has taken over. It belongs to no server, so that a restart does not set an agent going again.
+    /// Rises around each stop and restore of the desktop. Observations from an earlier epoch are no longer valid.
+    #[serde(default, rename = "era")]
+    epoch: u64,
+    /// A person has taken over. The hold belongs to no server, so that restarting one does not let an AI agent go on.
     #[serde(default)]
     held: bool,
 }
@@ -107,16 +114,16 @@ enum IfDamaged {
     Replace,
 }
 
-impl Record {
+impl OwnerRecord {
     /// A record is empty until it is first written.
     fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
         if bytes.is_empty() { Ok(Self::default()) } else { serde_json::from_slice(bytes) }
     }
 
-    /// In place of a damaged one. Its counts are unknown, so the new ones void all that was seen.
+    /// Replaces a damaged record. The old counts are unknown, so the new ones are chosen to make every observation stale.
     fn unlike_any_before() -> Self {
         let count = now_ms().unsigned_abs();
-        Self { changes: count, era: count, ..Self::default() }
+        Self { changes: count, epoch: count, ..Self::default() }
     }
 
     fn set_held(&mut self, held: bool) {
@@ -127,7 +134,7 @@ impl Record {
         self.owner.take_if(|owner| owner.leaving && owner.in_flight == 0);
     }
 
-    /// Returns whether the owner was meant.
+    /// Releases the owner if `is_meant` accepts it, and returns whether it did.
     fn release(&mut self, is_meant: impl Fn(&Owner) -> bool) -> bool {
         let was_owner = self.owner.as_mut().filter(|owner| is_meant(owner)).map(|owner| owner.leaving = true).is_some();
         self.let_go();
@@ -138,10 +145,10 @@ impl Record {
 #[derive(Default)]
 struct Local {
     /// The record itself, for a desktop that has no file.
-    record: Record,
+    record: OwnerRecord,
     own_changes: u64,
-    /// What its lease held at the last exchange.
-    agreed: Record,
+    /// What the desktop's lease held when this server last read or wrote it.
+    agreed: OwnerRecord,
     is_renewed: bool,
 }
 
@@ -160,7 +167,7 @@ pub struct Ownership {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Claimant<'a> {
     Task(&'a str),
-    /// In the viewer. They never become the owner, and pass any owner while they hold the desktop.
+    /// A person in the viewer never becomes the owner. While they hold the desktop, they may change it whoever owns it.
     Person,
 }
 
@@ -191,22 +198,22 @@ impl Ownership {
     }
 
     /// Hands `change` the record, and how many of its changes this server made.
-    fn update<T>(&self, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Result<T> {
+    fn update<T>(&self, change: impl FnOnce(&mut OwnerRecord, &mut u64) -> T) -> Result<T> {
         self.update_or(IfDamaged::Refuse, change)
     }
 
-    fn update_or<T>(&self, if_damaged: IfDamaged, change: impl FnOnce(&mut Record, &mut u64) -> T) -> Result<T> {
+    fn update_or<T>(&self, if_damaged: IfDamaged, change: impl FnOnce(&mut OwnerRecord, &mut u64) -> T) -> Result<T> {
         let Local { record, own_changes, .. } = &mut *self.local.lock();
         let Some(path) = &self.file else { return Ok(change(record, own_changes)) };
         let unusable = |error| Error::io(format_args!("cannot use {}", path.display()), &error);
         let Some(file) = RecordFile::lock(path).map_err(unusable)? else {
             // No server has claimed anything yet.
-            return Ok(change(&mut Record::default(), &mut 0));
+            return Ok(change(&mut OwnerRecord::default(), &mut 0));
         };
-        let stored = Record::parse(&file.content);
+        let stored = OwnerRecord::parse(&file.content);
         let mut record = match &stored {
             Ok(record) => record.clone(),
-            Err(_) if if_damaged == IfDamaged::Replace => Record::unlike_any_before(),
+            Err(_) if if_damaged == IfDamaged::Replace => OwnerRecord::unlike_any_before(),
             Err(error) => return Err(self.damaged(&format!("{path:?}"), error, "to remove that file")),
         };
         record.owner.take_if(|owner| !self.registry.is_alive(&owner.server));
@@ -236,22 +243,22 @@ impl Ownership {
         self.update(|record, _| record.owner.clone())
     }
 
-    /// An agent counts the input that it sent itself. This counts what other servers' agents may have sent.
+    /// Counts the changes that this server's agent cannot know of: those of other servers, and input on the console.
     pub fn foreign_changes(&self) -> u64 {
         self.update(|record, own| record.changes.wrapping_sub(*own)).unwrap_or_default()
     }
 
-    /// For input that no agent has sent.
+    /// Makes earlier screenshots stale after input that went past the desktop's agent.
     pub(crate) fn note_console_input(&self) {
         let _ = self.update(|record, _| record.changes += 1);
     }
 
-    pub fn era(&self) -> u64 {
-        self.update(|record, _| record.era).unwrap_or_default()
+    pub fn epoch(&self) -> u64 {
+        self.update(|record, _| record.epoch).unwrap_or_default()
     }
 
-    pub(crate) fn begin_era(&self) {
-        let _ = self.update(|record, _| record.era += 1);
+    pub(crate) fn next_epoch(&self) {
+        let _ = self.update(|record, _| record.epoch += 1);
     }
 
     pub fn is_held(&self) -> Result<bool> {
@@ -261,7 +268,7 @@ impl Ownership {
     /// Only the viewer's own route calls this. Pixels that were seen before go stale, and a damaged record is replaced.
     pub async fn set_held(&self, held: bool) -> Result<()> {
         self.file.as_ref().map(|_| self.registry.join()).transpose()?;
-        let hold = |record: &mut Record| {
+        let hold = |record: &mut OwnerRecord| {
             record.set_held(held);
             Ok(())
         };
@@ -271,7 +278,7 @@ impl Ownership {
         Ok(())
     }
 
-    /// Runs a task's changing call, which a hold stops.
+    /// Runs a task's changing call, and stops it if a person takes over.
     pub async fn unless_taken_over<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
         let period = if self.machine.lease().is_some() { LEASED_HOLD_POLL } else { HOLD_POLL };
         let taken_over = async {
@@ -290,7 +297,7 @@ impl Ownership {
         }
     }
 
-    fn admit(&self, record: &Record, claimant: Claimant) -> Result<()> {
+    fn admit(&self, record: &OwnerRecord, claimant: Claimant) -> Result<()> {
         match (claimant, &record.owner) {
             (Claimant::Person, _) if record.held => Ok(()),
             _ if record.held => Err(self.held(", which others may only look at")),
@@ -306,7 +313,7 @@ impl Ownership {
     }
 
     /// A task that is admitted becomes the owner.
-    fn take(&self, record: &mut Record, claimant: Claimant) -> Result<()> {
+    fn take(&self, record: &mut OwnerRecord, claimant: Claimant) -> Result<()> {
         self.admit(record, claimant)?;
         if let Claimant::Task(id) = claimant {
             let (task_id, server) = (id.into(), self.registry.server.clone());
@@ -325,7 +332,7 @@ impl Ownership {
             (record.changes, *own) = (record.changes + 1, *own + 1);
             Result::<()>::Ok(())
         })??;
-        // Only now, since dropping a claim updates the record too.
+        // The claim is made outside `update`, because dropping a claim locks the record too.
         Ok(Claim { ownership: self, is_persons: claimant == Claimant::Person })
     }
 
@@ -354,14 +361,14 @@ impl Ownership {
 }
 
 impl Claim<'_> {
-    /// Before each further change under this claim. Fails once the task was released, by whichever server, and in a hold.
+    /// Call this before each further change under the claim. It fails once any server has released the task, or a person has taken over.
     pub fn renew(&self) -> Result<()> {
         self.ownership.update(|record, own| {
             (record.changes, *own) = (record.changes + 1, *own + 1);
             match &record.owner {
                 _ if self.is_persons => self.ownership.admit(record, Claimant::Person),
                 Some(owner) if !owner.leaving => self.ownership.admit(record, Claimant::Task(&owner.task_id)),
-                _ => Err(crate::tasks::cut_short()),
+                _ => Err(cut_short()),
             }
         })?
     }

@@ -1,6 +1,7 @@
 //! Makes a desktop's folder equal to the host's. Since that deletes, it is planned first and applied in a second call.
 
 use super::{Transfer, WindowsNames, for_each_file};
+pub use crate::mirror_plan::{Ends, Plan};
 use crate::tasks::Turn;
 use crate::{HostDirs, blocking};
 use deskglove_files::Folder;
@@ -11,27 +12,11 @@ use deskglove_model::protocol::transfer::{
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const MAX_PLANS_OF_A_TURN: usize = 8;
 
-#[derive(Clone, PartialEq)]
-pub struct Ends {
-    pub host: PathBuf,
-    pub guest: String,
-    force: bool,
-}
-
-#[derive(Clone)]
-pub struct Plan {
-    pub id: String,
-    pub expires_at: Timestamp,
-    pub ends: Ends,
-    /// Of both manifests.
-    fingerprint: String,
-}
-
+/// How the two folders differ.
 pub struct Survey {
     ours: Vec<Entry>,
     theirs: Vec<Entry>,
@@ -129,7 +114,7 @@ impl Transfer<'_> {
         Ok((plan, survey))
     }
 
-    /// Uses the plan up, however it goes.
+    /// A plan can be applied only once, even if applying it fails.
     pub async fn apply(&self, host_dirs: &HostDirs, turn: &Turn, ends: &Ends, plan_id: &str) -> Result<Survey> {
         let plan = {
             let mut plans = turn.plans.lock();

@@ -12,7 +12,7 @@ use crate::{Desktop, blocking};
 use deskglove_files::{Hasher, is_special_on_windows, open_regular, read_up_to};
 use deskglove_machines::link::{Link, Progress};
 use deskglove_model::error::IoContext;
-use deskglove_model::protocol::Call;
+use deskglove_model::protocol::AgentRequest;
 use deskglove_model::protocol::transfer::{CHUNK_BYTES, EndTransfer, Entry, Kind, Upload};
 use deskglove_model::{Error, Result};
 use futures_util::{StreamExt, TryStreamExt};
@@ -22,15 +22,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Hides the round trip of small files.
+/// Several files travel at once, so that small ones do not each wait for a round trip.
 const FILES_AT_ONCE: usize = 4;
-/// For one request, which may have to hash or flush a large file.
+/// This bounds one request, which may have to hash or flush a large file.
 const STEP_TIMEOUT: Duration = Duration::from_secs(900);
 
 pub struct Transfer<'a> {
     desktop: &'a Desktop,
     progress: &'a Progress,
-    /// To tell the agent, however the call ends.
+    /// Through this link the agent is told that the transfer is over, however the call ends.
     link: Arc<Link>,
     id: u64,
     tally: Mutex<Tally>,
@@ -55,7 +55,7 @@ fn clash(there: Kind) -> Option<&'static str> {
 struct WindowsNames(HashSet<String>);
 
 impl WindowsNames {
-    /// Takes each folder before its content.
+    /// Pass each folder before its content.
     fn problem_with(&mut self, name: &str) -> Option<&'static str> {
         if is_special_on_windows(name.rsplit('/').next().unwrap_or(name)) {
             return Some("Windows allows no such name");
@@ -73,11 +73,11 @@ impl<'a> Transfer<'a> {
         Ok(Self { desktop, progress, link: desktop.link().await?, id: fastrand::u64(..), tally: Mutex::default() })
     }
 
-    async fn send<C: Call>(&self, request: C, payload: &[u8]) -> Result<(C::Reply, Vec<u8>)> {
+    async fn send<C: AgentRequest>(&self, request: C, payload: &[u8]) -> Result<(C::Reply, Vec<u8>)> {
         self.desktop.call(request, payload, STEP_TIMEOUT, self.progress).await
     }
 
-    async fn ask<C: Call>(&self, request: C) -> Result<C::Reply> {
+    async fn ask<C: AgentRequest>(&self, request: C) -> Result<C::Reply> {
         Ok(self.send(request, &[]).await?.0)
     }
 
@@ -90,7 +90,7 @@ impl<'a> Transfer<'a> {
         self.link.agent.os == "windows"
     }
 
-    /// Does the work for one entry of a folder, which is left out if that fails by itself.
+    /// Does the work for one entry of a folder, and leaves the entry out if a failure concerns only that entry.
     async fn attempt(&self, entry: &Entry, work: impl Future<Output = Result<()>>) -> Result<()> {
         if self.tally.lock().passes_over(entry) {
             return Ok(());

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::path::Path;
 
-/// What an entry counts as at least, since an empty one takes room too.
+/// Each entry counts as at least this much toward the limit, since an empty file takes room too.
 const LEAST_ENTRY_BYTES: u64 = 4096;
 
 pub struct Pull<'a> {
@@ -108,7 +108,7 @@ impl Transfer<'_> {
         let mut target = pull.host_dirs.resolve(host_path)?;
         let source = self.ask(Locate(guest_path.into())).await?;
         if source.kind == Some(Kind::File) && (target.is_dir() || names_a_folder(host_path)) {
-            // The caller's word for it, not the desktop's.
+            // The name comes from the caller's path, since the desktop is not trusted to choose it.
             let name = guest_path.rsplit(['/', '\\']).next().unwrap_or_default();
             target = Folder(target).path_of(name)?;
         }
@@ -140,7 +140,7 @@ impl Transfer<'_> {
         self.pull_file(pull, root, &arrivals[0], &folder).await
     }
 
-    /// The entries that may come.
+    /// Returns the entries that may be copied to the host.
     async fn entries_for(&self, pull: &Pull<'_>, root: &str, folder: &Folder) -> Result<Vec<Entry>> {
         let mut entries = self.ask(ListTree { root: root.into(), as_manifest: false }).await?;
         pull.check_size(&entries)?;

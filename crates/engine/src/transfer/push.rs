@@ -102,7 +102,7 @@ impl Transfer<'_> {
         .await
     }
 
-    /// Its real path. It need not exist.
+    /// Returns the folder's resolved path on the desktop. The folder need not exist.
     pub(super) async fn guest_folder(&self, guest_path: &str) -> Result<String> {
         let target = self.ask(Locate(guest_path.into())).await?;
         match target.kind {
@@ -111,7 +111,7 @@ impl Transfer<'_> {
         }
     }
 
-    /// Returns what is in its way, if it was not sent for that reason.
+    /// If something else has the file's name on the desktop, the file is not sent, and this returns why.
     async fn push_file(&self, source: PathBuf, root: &str, file: &Entry, force: bool) -> Result<Option<&'static str>> {
         let probe = Probe { root: root.into(), name: file.name.clone(), hash_if_size: (!force).then_some(file.size) };
         match self.ask(probe).await? {

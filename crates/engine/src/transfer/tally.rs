@@ -4,7 +4,7 @@ use deskglove_model::protocol::transfer::{Entry, FIRST_LISTED, Kind, Remark};
 use deskglove_model::{Dispatched, Error, Result};
 use std::collections::HashSet;
 
-/// A list that is cut keeps the first of these.
+/// Why an entry was left out. The list is sorted in this order, so that cutting it short keeps the failures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
     Failure,

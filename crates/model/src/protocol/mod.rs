@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Raised whenever a message changes. `Hello` and `Welcome` never do, so that a mismatch can be reported.
+/// The version of the protocol. Raise it whenever a message changes in a release. `Hello` and `Welcome` never do, so that a mismatch can be reported.
 pub const GENERATION: u32 = 2;
 
 /// The most requests that one connection may have under way.
@@ -33,17 +33,19 @@ pub const MAX_IN_FLIGHT: usize = 128;
 pub enum ToAgent {
     /// Opens a conversation under the frame's nonce, and ends any earlier one on this stream, unless that is a VM's port.
     Hello,
-    /// Ids only rise; one that does not is a replay and is ignored.
+    /// Ids only rise. A request whose id does not is a replay, and is ignored.
     Request {
         id: u64,
         request: Value,
+        #[serde(default)]
+        trace: log::Trace,
     },
     Cancel {
         id: u64,
     },
-    /// Those that an earlier agent of this desktop has told.
+    /// The secrets that an earlier agent of this desktop reported, so that the new agent knows them too.
     Secrets(Vec<String>),
-    /// Answered at once, however long the requests take.
+    /// The agent answers a ping at once, however long the requests take.
     Ping,
 }
 
@@ -58,9 +60,11 @@ pub enum ToHost {
         id: u64,
         note: String,
     },
-    /// Those that this conversation has not been told yet. They come before any reply that could repeat them.
+    /// The secrets that this host has not been told yet. They come before any reply that could repeat them.
     Secrets(Vec<Secret>),
     Pong,
+    /// The agent's log lines that no host has been sent yet.
+    Log(Vec<log::LogLine>),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -75,7 +79,7 @@ pub struct AgentInfo {
 }
 
 /// A request, tied to the type of its reply.
-pub trait Call: Into<Request> {
+pub trait AgentRequest: Into<Request> {
     type Reply: Serialize + DeserializeOwned;
 }
 
@@ -85,13 +89,21 @@ macro_rules! requests {
         pub enum Request {
             $($name(Box<$request>),)*
         }
+        impl Request {
+            /// The kind of request, for the log. Its content may be secret.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$name(_) => stringify!($name),)*
+                }
+            }
+        }
         $(
             impl From<$request> for Request {
                 fn from(request: $request) -> Self {
                     Self::$name(Box::new(request))
                 }
             }
-            impl Call for $request {
+            impl AgentRequest for $request {
                 type Reply = $reply;
             }
         )*

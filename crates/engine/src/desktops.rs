@@ -1,4 +1,4 @@
-//! The desktops that a server knows. Any server may add to the created ones, or take from them, at any time.
+//! The desktops that a server knows. Any server may create or delete one at any time, so those are listed afresh.
 
 use crate::Desktop;
 use crate::ownership::Registry;
@@ -9,16 +9,16 @@ use deskglove_model::{Error, Result};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-pub struct Roster {
+pub struct Desktops {
     pub catalog: Catalog,
     registry: Arc<Registry>,
     fixed: Vec<Arc<Desktop>>,
     created: Mutex<Vec<Arc<Desktop>>>,
-    /// As the hypervisor last listed them.
+    /// The VMs that the host's hypervisor listed last.
     discovered: Mutex<Vec<Arc<Desktop>>>,
-    /// As the clusters last listed them.
+    /// The pods that the clusters listed last.
     pods: Mutex<Vec<Arc<Desktop>>>,
-    /// Why a cluster did not, the last time.
+    /// Why a cluster did not answer the last time that it was asked.
     cluster_trouble: Mutex<Option<Error>>,
 }
 
@@ -31,7 +31,7 @@ fn is_unchanged(known: &Identity, found: &Identity) -> bool {
     known.shared_as == found.shared_as && known.name == found.name && known.facts == found.facts
 }
 
-impl Roster {
+impl Desktops {
     pub(crate) fn new(fixed: Vec<Arc<dyn Machine>>, catalog: Catalog) -> Self {
         let registry = Arc::new(Registry::of(&catalog));
         let fixed = fixed.into_iter().map(|machine| Arc::new(Desktop::new(machine, registry.clone()))).collect();
@@ -59,14 +59,14 @@ impl Roster {
         all
     }
 
-    /// One that is known keeps its connection and its owner.
+    /// A desktop that is known already is reused, so that it keeps its connection and its owner.
     fn recognise(&self, known: &[Arc<Desktop>], machine: Arc<dyn Machine>) -> Arc<Desktop> {
         let same =
             named(known, &machine.identity().name).filter(|own| own.identity().facts == machine.identity().facts);
         same.cloned().unwrap_or_else(|| Arc::new(Desktop::new(machine, self.registry.clone())))
     }
 
-    /// Asks the config's clusters for their desktops, or for one. While one does not answer, those listed before stay.
+    /// Asks the config's clusters for their desktops, or for the one named `only`. While a cluster does not answer, the pods that it listed before stay.
     pub async fn find_pods(&self, only: Option<&str>) -> Option<Error> {
         let (machines, trouble) = self.catalog.pods(only).await;
         let mut pods = self.pods.lock();
@@ -81,7 +81,7 @@ impl Roster {
         trouble
     }
 
-    /// So that [`Self::get`] knows a pod that another server has made.
+    /// Asks the clusters about a name that is unknown here, so that [`Self::get`] finds a pod which another server made.
     pub async fn look_up(&self, name: &str) {
         let name = name.trim();
         let is_known = || named(&self.fixed, name).is_some() || named(&self.all(), name).is_some();
@@ -107,7 +107,7 @@ impl Roster {
             self.discover();
             all = self.all();
         }
-        let names: Vec<_> = all.iter().map(|desktop| desktop.name()).collect();
+        let names: Vec<_> = all.iter().map(|desktop| desktop.name().to_owned()).collect();
         let problem = match name.map(|name| (name, named(&all, name))) {
             Some((_, Some(desktop))) => return Ok(desktop.clone()),
             Some((name, None)) if self.catalog.is_reserved(name) => {
@@ -117,14 +117,14 @@ impl Roster {
                 Some(trouble) => {
                     let reason = format!("{} is not on this host, and {}", quoted(name), trouble.reason);
                     return Err(Error { reason, ..trouble.clone() }
-                        .with_vms(names.into_iter().map(String::from).collect::<Vec<_>>()));
+                        .with_vms(names));
                 }
-                None => format!("{} does not exist{}", quoted(name), did_you_mean(name, names.iter().copied())),
+                None => format!("{} does not exist{}", quoted(name), did_you_mean(name, names.iter().map(String::as_str))),
             },
             None => "is required: there is no default VM".to_owned(),
         };
         Err(Error::invalid("vm", problem)
             .next(format!("pass one of these as vm: {}; a server reads the config only as it starts", names.join(", ")))
-            .with_vms(names.into_iter().map(String::from).collect::<Vec<_>>()))
+            .with_vms(names))
     }
 }
