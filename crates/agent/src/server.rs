@@ -4,7 +4,7 @@ use crate::system::Uploads;
 use crate::{RequestContext, Server};
 use deskglove_model::protocol::frame::{self, Decoder, Frame};
 use deskglove_model::protocol::port::{self, FromPort, ToPort};
-use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, ToAgent, ToHost};
+use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, Request, ToAgent, ToHost};
 use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, guest};
 use parking_lot::{Condvar, Mutex};
@@ -18,16 +18,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
-/// A backstop. Every request has a shorter limit of its own.
+/// This is only a backstop, since every request has a shorter limit of its own.
 const LONGEST_REQUEST: Duration = Duration::from_secs(25 * 3600);
-/// A guest may hear that one host has left only after the next has spoken.
+/// Conversations outlast a host's absence for this long, since a guest may learn that one host left only after the next has spoken.
 const ABSENCE_LIMIT: Duration = Duration::from_secs(2);
 const MAX_CONVERSATIONS: usize = 256;
 
 struct Output<W> {
     writer: Mutex<W>,
-    /// Changed only under the writer's lock, and so between frames.
-    is_held: AtomicBool,
+    /// While a VM's snapshot is taken, the agent writes nothing. This changes only under the writer's lock, and so between frames.
+    is_quiesced: AtomicBool,
     released: Condvar,
 }
 
@@ -36,34 +36,39 @@ fn write(writer: &mut impl Write, bytes: &[u8]) {
     let _ = writer.write_all(bytes).and_then(|()| writer.flush());
 }
 
+/// The log travels with replies and pongs, so that the agent never writes of its own accord.
+fn unsent_log() -> Option<ToHost> {
+    Some(deskglove_log::take_unsent()).filter(|lines| !lines.is_empty()).map(ToHost::Log)
+}
+
 impl<W: Write> Output<W> {
-    /// For the read loop, which must not wait for a release that only it can read.
+    /// Writes even while quiesced. The read loop uses this, since it must not wait for a release that only it can read.
     fn say(&self, nonce: u64, message: &impl Serialize) {
         write(&mut *self.writer.lock(), &frame::encode(nonce, message, &[]).unwrap_or_default());
     }
 
-    fn hold(&self, is_held: bool) {
+    fn set_quiesced(&self, is_quiesced: bool) {
         let _between_frames = self.writer.lock();
-        self.is_held.store(is_held, Ordering::SeqCst);
+        self.is_quiesced.store(is_quiesced, Ordering::SeqCst);
         self.released.notify_all();
     }
 }
 
-/// One host's turn on the stream.
+/// The exchange with one server. A VM's port carries several, each under its own nonce.
 struct Conversation<'a, W> {
     nonce: u64,
     output: &'a Output<W>,
     running: Mutex<HashMap<u64, Budget>>,
     has_ended: AtomicBool,
     uploads: Uploads,
-    /// How far it has been told the secrets.
+    /// How many of the secrets this server has been told.
     told: Mutex<u64>,
 }
 
 impl<W: Write> Conversation<'_, W> {
     fn send(&self, message: &ToHost, payload: &[u8]) -> Result<()> {
         let (bytes, mut writer) = (frame::encode(self.nonce, message, payload)?, self.output.writer.lock());
-        self.output.released.wait_while(&mut writer, |_| self.output.is_held.load(Ordering::SeqCst));
+        self.output.released.wait_while(&mut writer, |_| self.output.is_quiesced.load(Ordering::SeqCst));
         if !self.has_ended.load(Ordering::SeqCst) {
             write(&mut *writer, &bytes);
         }
@@ -71,7 +76,7 @@ impl<W: Write> Conversation<'_, W> {
     }
 
     fn tell_secrets(&self, server: &Server) {
-        // Held until they are written, so that no other reply overtakes them.
+        // The lock is held until the secrets are written, so that no other reply overtakes them.
         let mut told = self.told.lock();
         let secrets = server.secrets.since(&mut told);
         if !secrets.is_empty() {
@@ -85,13 +90,15 @@ impl<W: Write> Conversation<'_, W> {
     }
 
     fn answer(&self, server: &Server, id: u64, request: Value, payload: &[u8], budget: Budget) {
-        let _at_work = server.at_work.read();
+        let (_at_work, began) = (server.at_work.read(), Instant::now());
         let report_progress = |note| drop(self.send(&ToHost::Progress { id, note }, &[]));
         let work = || {
             let unknown =
                 |error| Error::new(Code::AgentOutdated, format!("the agent does not understand the request: {error}"));
+            let request: Request = serde_json::from_value(request).map_err(unknown)?;
+            tracing::debug!(id, request = request.name(), "request");
             server.handle(
-                serde_json::from_value(request).map_err(unknown)?,
+                request,
                 &RequestContext::new(budget, &report_progress, payload, &self.uploads, &server.secrets),
             )
         };
@@ -99,7 +106,14 @@ impl<W: Write> Conversation<'_, W> {
         let outcome =
             catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(unknown(Error::failed("the agent hit a bug"))));
         self.running.lock().remove(&id);
+        match &outcome {
+            Ok(_) => tracing::debug!(id, elapsed = ?began.elapsed(), "reply"),
+            Err(error) => {
+                tracing::debug!(id, elapsed = ?began.elapsed(), code = ?error.code, cause = error.cause.map(tracing::field::debug), "error")
+            }
+        }
         self.tell_secrets(server);
+        unsent_log().map(|log| self.send(&log, &[]));
         let reply = |(reply, image): (Value, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
         if let Err(error) = outcome.and_then(|answer| reply(answer).map_err(unknown)) {
             let _ = self.send(&ToHost::Reply { id, result: Err(error) }, &[]);
@@ -112,26 +126,26 @@ impl<W: Write> Conversation<'_, W> {
 struct Listener<'a, W> {
     server: &'a Server,
     output: &'a Output<W>,
-    /// By nonce, each with the id of its last request.
+    /// The key is the nonce. Each conversation has the id of its last request beside it.
     open: HashMap<u64, (Arc<Conversation<'a, W>>, u64)>,
 }
 
 impl<'a, W: Write + Send> Listener<'a, W> {
     fn end_all(&mut self) {
         self.open.drain().for_each(|(_, (conversation, _))| conversation.end());
-        self.output.hold(false);
+        self.output.set_quiesced(false);
     }
 
     fn obey(&mut self, order: ToPort) {
         match order {
-            ToPort::Ping if self.output.is_held.load(Ordering::SeqCst) => {}
+            ToPort::Ping if self.output.is_quiesced.load(Ordering::SeqCst) => {}
             ToPort::Ping => self.output.say(port::NONCE, &FromPort::Pong),
             ToPort::Hold { mark, flush_disks } => {
-                self.output.hold(true);
+                self.output.set_quiesced(true);
                 flush_disks.then(guest::flush_disks);
                 self.output.say(port::NONCE, &FromPort::Held(mark));
             }
-            ToPort::Release => self.output.hold(false),
+            ToPort::Release => self.output.set_quiesced(false),
             ToPort::Reset { unix_ms } => {
                 self.end_all();
                 unix_ms.into_iter().for_each(guest::set_clock);
@@ -148,8 +162,9 @@ impl<'a, W: Write + Send> Listener<'a, W> {
         if nonce == port::NONCE && server.installation.is_some() {
             return frame.message().map_or((), |order| self.obey(order));
         }
-        // Every snapshot is taken in a hold. What arrives in one was meant for the future that a restore has undone.
-        if output.is_held.load(Ordering::SeqCst) {
+        // Every snapshot is taken while the agent is quiesced, so a restored agent wakes in that state.
+        // Whatever arrives then was meant for the agent as it was before the restore.
+        if output.is_quiesced.load(Ordering::SeqCst) {
             return;
         }
         match (frame.message(), self.open.get_mut(&nonce)) {
@@ -166,7 +181,7 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                     output.say(nonce, &ToHost::Welcome(server.info()));
                 }
             }
-            (Ok(ToAgent::Request { id, request }), Some((open, last_id))) if id > *last_id => {
+            (Ok(ToAgent::Request { id, request, trace }), Some((open, last_id))) if id > *last_id => {
                 *last_id = id;
                 // The host keeps to half of this. The rest is for calls that were cancelled and still run.
                 if open.running.lock().len() >= 2 * MAX_IN_FLIGHT {
@@ -175,15 +190,21 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                 }
                 let (open, budget) = (open.clone(), Budget::new(LONGEST_REQUEST));
                 open.running.lock().insert(id, budget.clone());
-                threads.spawn(move || open.answer(server, id, request, &frame.payload, budget));
+                threads.spawn(move || {
+                    let _call = deskglove_log::span_for(&trace).entered();
+                    open.answer(server, id, request, &frame.payload, budget)
+                });
             }
             (Ok(ToAgent::Request { .. }), None) if server.installation.is_some() => {
                 output.say(port::NONCE, &FromPort::Unknown(nonce))
             }
             (Ok(ToAgent::Cancel { id }), Some((open, _))) => open.running.lock().get(&id).map_or((), Budget::cancel),
             (Ok(ToAgent::Secrets(secrets)), Some(_)) => secrets.iter().for_each(|text| server.secrets.add(text)),
-            (Ok(ToAgent::Ping), Some(_)) => output.say(nonce, &ToHost::Pong),
-            _ => {}
+            (Ok(ToAgent::Ping), Some(_)) => {
+                unsent_log().into_iter().chain([ToHost::Pong]).for_each(|message| output.say(nonce, &message))
+            }
+            (Err(_), _) => tracing::warn!(nonce, "ignored a message that cannot be read"),
+            _ => tracing::debug!(nonce, "ignored a message that is a replay, or of no open conversation"),
         }
     }
 }
@@ -191,7 +212,8 @@ impl<'a, W: Write + Send> Listener<'a, W> {
 impl Server {
     /// Returns when `input` ends and all requests have stopped, so that no key is left down.
     pub fn serve(&self, mut input: impl Read, output: impl Write + Send) {
-        let output = Output { writer: Mutex::new(output), is_held: AtomicBool::new(false), released: Condvar::new() };
+        let output =
+            Output { writer: Mutex::new(output), is_quiesced: AtomicBool::new(false), released: Condvar::new() };
         let mut listener = Listener { server: self, output: &output, open: HashMap::new() };
         std::thread::scope(|threads| {
             let (mut decoder, mut buffer) = (Decoder::default(), vec![0; 64 << 10]);

@@ -16,4 +16,3 @@ pub async fn blocking<T: Send + 'static>(
     drop(awaited);
     outcome.map_err(|error| Error::failed(format!("the server hit a bug: {error}")))?
 }
-

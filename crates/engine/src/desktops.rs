@@ -116,10 +116,11 @@ impl Desktops {
             Some((name, None)) => match &*self.cluster_trouble.lock() {
                 Some(trouble) => {
                     let reason = format!("{} is not on this host, and {}", quoted(name), trouble.reason);
-                    return Err(Error { reason, ..trouble.clone() }
-                        .with_vms(names));
+                    return Err(Error { reason, ..trouble.clone() }.with_vms(names));
                 }
-                None => format!("{} does not exist{}", quoted(name), did_you_mean(name, names.iter().map(String::as_str))),
+                None => {
+                    format!("{} does not exist{}", quoted(name), did_you_mean(name, names.iter().map(String::as_str)))
+                }
             },
             None => "is required: there is no default VM".to_owned(),
         };

@@ -24,9 +24,9 @@ pub mod viewer;
 
 pub use blocking::blocking;
 pub use desktop::Desktop;
+pub use desktops::Desktops;
 pub use engine::{Ending, Engine};
 pub use host_dirs::HostDirs;
-pub use desktops::Desktops;
 pub use secrets::{Edges, Purpose, REDACTED, Secrets, quoted_spans};
 
 use serde_json::Value;
@@ -44,4 +44,3 @@ impl From<Value> for Outcome {
         Self { json, images: Vec::new(), is_error: false }
     }
 }
-

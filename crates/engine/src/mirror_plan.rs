@@ -19,4 +19,3 @@ pub struct Plan {
     /// A hash of what both folders held. The plan is stale once it differs.
     pub(crate) fingerprint: String,
 }
-

@@ -2,8 +2,8 @@
 
 use crate::Desktop;
 use crate::journal::Journal;
-use crate::observations::Observations;
 use crate::mirror_plan::Plan;
+use crate::observations::Observations;
 use crate::ownership::cut_short;
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Error, Result};

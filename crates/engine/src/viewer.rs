@@ -23,7 +23,7 @@ pub struct ScreenChange {
 
 /// One person's mouse and keyboard on a desktop.
 #[derive(Default)]
-pub struct RemoteInput {
+pub struct Hand {
     pressed: Vec<Button>,
     /// A button must come up on the mouse that it went down on.
     uses_console: bool,
@@ -50,7 +50,7 @@ impl Desktop {
     }
 }
 
-impl RemoteInput {
+impl Hand {
     /// Sends the gestures, provided that a person holds the desktop.
     pub async fn steer(&mut self, desktop: &Desktop, gestures: Vec<Gesture>) -> Result<()> {
         if !desktop.ownership.is_held()? {

@@ -73,9 +73,8 @@ pub fn store_from_agent(vm: &str, lines: Vec<LogLine>) {
 
 /// The trace to send with a request that is made now.
 pub fn current_trace() -> Trace {
-    let of_span = Span::current().with_subscriber(|(id, dispatch)| {
-        layer::trace_of(dispatch.downcast_ref::<Registry>()?.span(id)?)
-    });
+    let of_span = Span::current()
+        .with_subscriber(|(id, dispatch)| layer::trace_of(dispatch.downcast_ref::<Registry>()?.span(id)?));
     Trace { filter: filter::OWN.clone(), ..of_span.flatten().unwrap_or_default() }
 }
 

@@ -91,9 +91,10 @@ impl Reader {
 /// A line as a person reads it. A desktop may have written it, so nothing in it can steer a terminal.
 pub fn printed(line: &LogLine) -> String {
     let time = jiff::Timestamp::from_microsecond(line.unix_us).unwrap_or_default();
-    let time = time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T%.3f");
+    let time = time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T%.3f");
     let level = format!("{:?}", line.level).to_uppercase();
-    let label = |name, value: &Option<String>| value.as_ref().map(|value| format!(" {name}={value}")).unwrap_or_default();
+    let label =
+        |name, value: &Option<String>| value.as_ref().map(|value| format!(" {name}={value}")).unwrap_or_default();
     let (role, vm, call) = (files::name_for(line.role), label("vm", &line.vm), label("call", &line.call));
     let text = format!("{time} {level:<5} {role}[{}]{vm}{call} {}: {}", line.pid, line.target, line.message);
     text.replace(char::is_control, " ")
@@ -118,7 +119,9 @@ mod tests {
     fn the_logs_are_merged_by_time_and_a_copy_is_shown_once_with_its_desktop() {
         let folder = tempfile::tempdir().unwrap();
         let named = LogLine { vm: Some("local".into()), ..line(2, "b") };
-        for (name, line) in [("server", line(3, "c")), ("agent", line(2, "b")), ("desktops", named.clone()), ("keeper", line(1, "a"))] {
+        for (name, line) in
+            [("server", line(3, "c")), ("agent", line(2, "b")), ("desktops", named.clone()), ("keeper", line(1, "a"))]
+        {
             files::append(folder.path(), name, &line);
         }
         assert_eq!(Reader::open(&[folder.path().into()]).unwrap().1, [line(1, "a"), named, line(3, "c")]);

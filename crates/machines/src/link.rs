@@ -123,13 +123,19 @@ impl Link {
             Ok(Ok(reply)) => reply?,
             Ok(Err(_)) => {
                 let closed = self.calls.lock().closed.clone().unwrap_or_else(ended);
-                return Err(unknown(Error { reason: format!("{} in the middle of the call", closed.reason), ..closed }));
+                return Err(unknown(Error {
+                    reason: format!("{} in the middle of the call", closed.reason),
+                    ..closed
+                }));
             }
-            Err(_) => return Err(unknown(lost(Cause::Timeout, &format!("the agent did not answer within {timeout:?}")))),
+            Err(_) => {
+                return Err(unknown(lost(Cause::Timeout, &format!("the agent did not answer within {timeout:?}"))));
+            }
         };
         Ok((
-            serde_json::from_value(value)
-                .map_err(|error| unknown(lost(Cause::BadMessage, &format!("the agent's reply makes no sense: {error}"))))?,
+            serde_json::from_value(value).map_err(|error| {
+                unknown(lost(Cause::BadMessage, &format!("the agent's reply makes no sense: {error}")))
+            })?,
             payload,
         ))
     }
@@ -172,7 +178,11 @@ impl Link {
         }
         calls.last_id += 1;
         let id = calls.last_id;
-        let frame = frame::encode(self.nonce, &ToAgent::Request { id, request, trace: deskglove_log::current_trace() }, payload)?;
+        let frame = frame::encode(
+            self.nonce,
+            &ToAgent::Request { id, request, trace: deskglove_log::current_trace() },
+            payload,
+        )?;
         self.outgoing.try_send(frame).map_err(|_| lost(Cause::Timeout, "the agent does not read its requests"))?;
         calls.pending.insert(id, pending);
         Ok(id)
@@ -232,7 +242,12 @@ async fn read_frames(
                 Ok(ToHost::Secrets(told)) => secrets(told),
                 Ok(ToHost::Log(lines)) => deskglove_log::store_from_agent(&vm, lines),
                 Ok(ToHost::Pong) => {}
-                Err(_) => break 'reading lost(Cause::BadMessage, "the agent sent a message that is malformed or too complex"),
+                Err(_) => {
+                    break 'reading lost(
+                        Cause::BadMessage,
+                        "the agent sent a message that is malformed or too complex",
+                    );
+                }
             }
         }
         if decoder.overflowed {

@@ -39,7 +39,7 @@ use deskglove_engine::tasks::{Task, Turn};
 use deskglove_engine::{Desktop, Engine, HostDirs};
 use deskglove_machines::link::Progress;
 use deskglove_model::Result;
-use deskglove_model::protocol::Call;
+use deskglove_model::protocol::AgentRequest;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -94,7 +94,7 @@ struct Context<'a> {
 
 impl Context<'_> {
     /// `waits_ms` is how long the request itself asks to wait.
-    async fn ask<C: Call>(&self, request: C, waits_ms: u64) -> Result<(C::Reply, Vec<u8>)> {
+    async fn ask<C: AgentRequest>(&self, request: C, waits_ms: u64) -> Result<(C::Reply, Vec<u8>)> {
         let wait = Duration::from_millis(waits_ms);
         tokio::select! {
             biased;

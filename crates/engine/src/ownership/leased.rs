@@ -1,7 +1,7 @@
 //! The record of a desktop that servers on several hosts reach. Each server works on a copy. It reconciles the copy with
 //! the lease before a change, and every few seconds while one of its tasks owns the desktop.
 
-use super::{IfDamaged, Local, Owner, Ownership, OwnerRecord};
+use super::{IfDamaged, Local, Owner, OwnerRecord, Ownership};
 use deskglove_machines::lease::{DURATION, Lease, Reading, place_of};
 use deskglove_model::{Error, Result};
 use std::sync::{Arc, Weak};
