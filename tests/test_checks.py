@@ -10,6 +10,19 @@ def test_a_gtk4_button_in_a_disabled_box_is_refused(desk, gtk4):
     desk.refused("target_disabled", "vm_click", **gtk4.control("Locked", timeout_ms=0))
 
 
+def test_a_refusal_lists_the_checks_that_it_passed_and_the_one_that_it_failed(desk, app):
+    # The names are deskglove's own words, so a secret that equals a part of them leaves them whole.
+    desk("vm_set_value", **app.control("Name"), value="control", secret=True)
+    logged = app.log
+    # In this time the chain is tried several times over.
+    error = desk.refused("target_disabled", "vm_click", **app.control("Locked", timeout_ms=500))
+    passed = "session_unlocked window_found app_responding input_available control_found not_blocked_by_dialog"
+    assert error["checks"] == {"passed": passed.split(), "failed": "control_enabled"}
+    error = desk.refused("no_window", "vm_window", handle=app.handle + 1, action="close")
+    assert error["checks"] == {"passed": ["session_unlocked"], "failed": "window_found"}
+    assert app.log == logged
+
+
 def test_a_selector_waits_for_its_control_to_become_usable(desk, app):
     app('GLib.timeout_add(500, lambda: widgets["Locked"].set_sensitive(True))')
     desk("vm_click", **app.control("Locked"))

@@ -2,7 +2,8 @@
 
 use crate::checks::check_window_enabled;
 use crate::effect::{SETTLE_LIMIT, Scene};
-use crate::{Agent, not_dispatched};
+use crate::{Agent, RequestContext, not_dispatched};
+use deskglove_model::error::ActionCheck::*;
 use deskglove_model::protocol::act::{Arrange, Arranged, Arrangement};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result, Window, WindowList};
@@ -28,25 +29,25 @@ fn is_reached(arrangement: Arrangement, before: &Window, now: Option<&Window>) -
 }
 
 impl Agent {
-    pub(crate) fn arrange(&self, request: &Arrange, budget: &Budget) -> Result<Arranged> {
+    pub(crate) fn arrange(&self, request: &Arrange, context: &RequestContext) -> Result<Arranged> {
+        let RequestContext { budget, checks, .. } = context;
         let prepare = || {
-            self.check_session()?;
+            checks.record(SessionUnlocked, self.check_session())?;
             let list = self.desktop.windows.list()?;
-            let window = list.resolve(WindowRef::Handle(request.handle))?;
+            let window = checks.record(WindowFound, list.resolve(WindowRef::Handle(request.handle)))?;
             if window.is_transient() {
-                return Err(Error::new(
-                    Code::Unsupported,
-                    format!("{} is a popup, which only its app can arrange", window.describe()),
-                )
-                .next(Advice::CloseMenu));
+                let reason = format!("{} is a popup, which only its app can arrange", window.describe());
+                return Err(checks.fail(ActionSupported, Error::new(Code::Unsupported, reason).next(Advice::CloseMenu)));
             }
-            // The rest is the window manager's work, so a frozen window can still be moved out of the way.
+            // The other arrangements are the window manager's work, so a frozen window can still be moved out of the
+            // way.
             if matches!(request.arrangement, Arrangement::Activate | Arrangement::Close) {
-                self.check_responding(window, budget)?;
-                check_window_enabled(&list, window)?;
+                checks.record(AppResponding, self.check_responding(window, budget))?;
+                checks.record(NotBlockedByDialog, check_window_enabled(&list, window))?;
             }
-            self.check_integrity(window)?;
-            Ok((self.take_input(budget)?, self.scene(Some(window))?, window.clone()))
+            checks.record(IntegrityLevel, self.check_integrity(window))?;
+            let input = checks.record(InputAvailable, self.take_input(budget))?;
+            Ok((input, self.scene(Some(window))?, window.clone()))
         };
         let (_input, before, window) = prepare().map_err(not_dispatched)?;
         let after = self.frames.outdated_by(|| self.rearrange(&window, request.arrangement, &before, budget));
@@ -84,7 +85,7 @@ impl Agent {
         let closing = arrangement == Arrangement::Close;
         let done = |list: &WindowList| {
             let now = list.get(window.handle);
-            // An app that asks "save changes?" has given its answer.
+            // An app that asks "save changes?" has answered the request to close, so the wait ends.
             is_reached(arrangement, window, now) || (closing && now.is_some_and(|now| !now.enabled))
         };
         let timeout = if closing { CLOSE_TIMEOUT } else { READ_BACK_TIMEOUT };

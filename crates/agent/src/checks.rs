@@ -1,4 +1,4 @@
-//! The links of the check chain. `act::aim` puts them in order.
+//! The single checks that an action must pass. `act::aim` puts them in order.
 
 use crate::frames::{Frame, stale};
 use crate::{Agent, InputState};
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 /// An app that takes longer than this to answer is frozen.
 pub const RESPONSE_TIMEOUT: Duration = Duration::from_secs(2);
-/// For each of the two ways to activate.
+/// How long each of the two ways to activate a window gets to take effect.
 const ACTIVATION_TIMEOUT: Duration = Duration::from_millis(750);
 const INPUT_QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -40,16 +40,19 @@ impl Agent {
         unless_frozen(window, self.desktop.windows.catch_up(window, &budget.within(RESPONSE_TIMEOUT))?)
     }
 
+    /// A cheaper `check_responding`, for when nothing but typed text was sent since the last one.
     pub(crate) fn check_taking_text(&self, window: &Window, budget: &Budget) -> Result<()> {
         unless_frozen(window, self.desktop.windows.catch_up_with_text(window, &budget.within(RESPONSE_TIMEOUT))?)
     }
 
+    /// Takes the desktop's input for an action, and releases any button that a person in the viewer left down.
     pub(crate) fn take_input(&self, budget: &Budget) -> Result<MutexGuard<'_, InputState>> {
         let mut input = self.await_input(budget)?;
         input.steered_buttons.drain(..).try_for_each(|button| self.desktop.input.set_button(button, false))?;
         Ok(input)
     }
 
+    /// Waits for this thread's turn at the desktop's input. Turns are given in the order of arrival.
     pub(crate) fn await_input(&self, budget: &Budget) -> Result<MutexGuard<'_, InputState>> {
         let (patience, own) = (budget.within(INPUT_QUEUE_TIMEOUT), std::thread::current().id());
         self.input_queue.lock().push_back(own);
@@ -69,7 +72,7 @@ impl Agent {
         input.ok_or_else(|| Error::busy(format!("other actions kept this desktop's input for {INPUT_QUEUE_TIMEOUT:?}")))
     }
 
-    /// Returns the window that the pixel belongs to, if any.
+    /// Checks that a screenshot is still true at `point`, and returns the window that lies there, if any.
     pub(crate) fn check_fresh(&self, frame: &Frame, point: Point, list: &WindowList) -> Result<Option<Window>> {
         if frame.revision != self.frames.revision() {
             return Err(stale("input was sent since"));
@@ -118,13 +121,12 @@ impl Agent {
         }
         if !is_active(&list) {
             let error = not_in_foreground(window, &list?, "could not be brought to the foreground");
-            let by_hand = Advice::ActivateByHand;
-            return Err(if window.position_unknown { error.next(by_hand) } else { error });
+            return Err(if window.position_unknown { error.next(Advice::ActivateByHand) } else { error });
         }
         self.check_responding(window, budget).map(|()| true)
     }
 
-    /// Whether a click at `point` reaches `view`, and in it `control`.
+    /// Checks that no other window or open menu keeps a click at `point` from `view`, or from `control` in it.
     pub(crate) fn check_hit(
         &self,
         list: &WindowList,
@@ -136,7 +138,7 @@ impl Agent {
         let reached = hit.as_ref().filter(|hit| is_part_of(list, hit, &view.window));
         let Some(reached) = reached else { return Err(covered(point, hit.as_ref())) };
         let Some(control) = control else { return Ok(()) };
-        // A pixel shows what is on top, but a control may lie under its own app's dialog or menu.
+        // A pixel names whatever is on top, but a control may lie under a dialog or menu of its own app.
         let is_right_layer = match reached.kind {
             WindowKind::Tooltip => true,
             WindowKind::Popup => control.in_popup || reached.handle == view.window.handle,

@@ -1,5 +1,6 @@
 //! What one request carries with it while it is served.
 
+use crate::check_log::CheckLog;
 use crate::secrets::Secrets;
 use crate::system::Uploads;
 use deskglove_model::{Dispatched, Error};
@@ -8,6 +9,7 @@ use deskglove_platform::Budget;
 pub struct RequestContext<'a> {
     /// The request's deadline, and the flag by which the host cancels it.
     pub budget: Budget,
+    pub checks: CheckLog,
     pub report_progress: &'a dyn Fn(String),
     /// The bytes that came with the request, such as a chunk of a file.
     pub payload: &'a [u8],
@@ -24,7 +26,7 @@ impl<'a> RequestContext<'a> {
         uploads: &'a Uploads,
         secrets: &'a Secrets,
     ) -> Self {
-        Self { budget, report_progress, payload, uploads, secrets }
+        Self { budget, checks: CheckLog::default(), report_progress, payload, uploads, secrets }
     }
 }
 

@@ -118,10 +118,10 @@ impl Server {
             Request::Find(find) => plain(self.agent()?.find(&find, budget)?),
             Request::Read(read) => plain(self.agent()?.read(&read, budget)?),
             Request::Act(act) => with_payload(self.agent()?.act(&act, context)?),
-            Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, budget)?),
+            Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, context)?),
             Request::Wait(wait) => plain(match system::wait(processes, &wait, budget)? {
                 Some(waited) => waited,
-                None => self.agent()?.wait(&wait, &wait::Context::default(), budget)?,
+                None => self.agent()?.wait(&wait, &wait::AfterAction::default(), budget)?,
             }),
 
             Request::TreeChanges(request) => plain(self.agent()?.tree_changes(&self.inspections, &request, budget)?),

@@ -8,7 +8,7 @@ use deskglove_platform::Budget;
 use std::time::{Duration, Instant};
 
 pub const SETTLE_LIMIT: Duration = Duration::from_millis(300);
-/// Two frames without drawing end an app's reaction.
+/// An app's reaction is over once it has drawn nothing for this long, which is two frames.
 const QUIET: Duration = Duration::from_millis(35);
 /// How long an app gets to start reacting.
 const FIRST_REACTION: Duration = Duration::from_millis(120);
@@ -47,13 +47,14 @@ impl Scene {
 }
 
 impl Agent {
-    /// Watches all windows of `app`'s process, or the whole screen.
+    /// Captures the windows, and the pixels of all windows of `app`'s process. Without an app it captures the whole
+    /// screen.
     pub(crate) fn scene(&self, app: Option<&Window>) -> Result<Scene> {
         let windows = self.desktop.windows.list()?;
         let area = match app {
             None => Some(self.desktop.screen.bounds()?),
             Some(app) if app.position_unknown => {
-                // What needs no pixels must work where the user has not shared them.
+                // An action that needs no pixels must work even where the user has not shared the screen.
                 let pixels = self.capture(self.desktop.screen.bounds()?).unwrap_or_default();
                 return Ok(Scene { pixels, windows });
             }
@@ -73,7 +74,8 @@ impl Agent {
         self.settle_around(None, app, before, limit, budget)
     }
 
-    /// A reaction that stays within `control` is over once it shows. What follows there is a theme's fading.
+    /// Like `settle`, but a reaction that stays within `control` is over as soon as it shows. Any further drawing there
+    /// is only a theme's fading.
     pub(crate) fn settle_around(
         &self,
         control: Option<Rect>,

@@ -10,24 +10,25 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 const MAX_FRAMES: usize = 32;
-/// Apart from the newest frame.
+/// The limit for all kept screenshots except the newest.
 const MAX_BYTES: usize = 48 << 20;
-/// Lets the reply go first.
+/// Packing a screenshot waits this long, so that it does not delay the reply.
 const PACKING_DELAY: Duration = Duration::from_millis(10);
 
+/// One screenshot, with the windows as they were when it was taken.
 pub struct Frame {
     id: FrameId,
     pub revision: u64,
     pub pixels: LazyLock<PackedBitmap, Box<dyn FnOnce() -> PackedBitmap + Send>>,
-    /// `None` for the whole screen.
+    /// The window that was pictured, or `None` for the whole screen.
     pub window: Option<Handle>,
     pub windows: WindowList,
 }
 
 pub struct Frames {
-    /// Rises with every input, from whichever host.
+    /// The revision rises with every input, from whichever host it came.
     revision: AtomicU64,
-    /// Starts at random, so that an id from an earlier agent matches nothing.
+    /// Ids start at a random number, so that an id from an earlier agent matches nothing.
     next_id: AtomicU64,
     kept: Mutex<VecDeque<Arc<Frame>>>,
 }

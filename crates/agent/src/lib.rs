@@ -6,6 +6,7 @@
 mod act;
 mod agent;
 mod arrange;
+mod check_log;
 mod checks;
 mod context;
 mod dispatch;

@@ -1,4 +1,4 @@
-//! Waiting for a condition. What is unknown never satisfies one.
+//! Waits for a condition. What is unknown never satisfies one.
 
 use crate::Agent;
 use crate::effect::Scene;
@@ -6,21 +6,24 @@ use crate::look::{SHOWN_VALUE_CHARS, WHOLE_VALUE_CHARS, area_of, tree_options};
 use crate::search::prefer;
 use deskglove_model::image::Bitmap;
 use deskglove_model::protocol::observe::{ControlRef, KnownControl, Scope};
-use deskglove_model::protocol::wait::{Condition, ControlTest, Subject, Wait, Waited, WindowTest};
+use deskglove_model::protocol::wait::{
+    Condition, ControlLook, ControlSummary, ControlTest, LastLook, Subject, Wait, Waited, WindowTest,
+};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Control, Error, Handle, Result, text};
 use deskglove_platform::Budget;
-use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
-/// What an action hands to its `expect`.
+/// What an action hands to the wait for its `expect`. A wait by itself has neither part.
 #[derive(Default)]
-pub struct Context<'a> {
+pub struct AfterAction<'a> {
+    /// The window that received the action.
     pub window: Option<Handle>,
+    /// The desktop as it was before the action.
     pub before: Option<&'a Scene>,
 }
 
-impl Context<'_> {
+impl AfterAction<'_> {
     fn window_or(&self, named: Option<WindowRef>) -> Option<WindowRef> {
         named.or(self.window.map(WindowRef::Handle))
     }
@@ -30,20 +33,20 @@ impl Context<'_> {
     }
 }
 
-/// Whether the condition holds, and what was seen.
-type Sight = (bool, Value);
+/// The outcome of one look: whether the condition holds, and what was seen.
+type Sight = (bool, LastLook);
 
 enum Presence {
-    Absent(Value),
-    Unknown(Value),
+    Absent { near_misses: Vec<String> },
+    Unknown { reason: String },
     Present(Vec<KnownControl>),
 }
 
 impl Agent {
-    pub(crate) fn wait(&self, wait: &Wait, context: &Context, budget: &Budget) -> Result<Waited> {
+    pub(crate) fn wait(&self, wait: &Wait, action: &AfterAction, budget: &Budget) -> Result<Waited> {
         let (started, timeout) = (Instant::now(), Duration::from_millis(wait.timeout_ms));
         let until = |look: &mut dyn FnMut() -> Result<Sight>| {
-            // An app that is merely busy may come back in time.
+            // An app that does not respond may only be busy, so the wait goes on.
             let done = |sight: &Result<Sight>| {
                 sight.as_ref().map_or_else(|error| error.code != Code::TargetNotResponding, |sight| sight.0)
             };
@@ -52,15 +55,15 @@ impl Agent {
         let (satisfied, last) = match &wait.condition {
             Condition::Sleep { .. } | Condition::Process { .. } | Condition::FileExists { .. } => {
                 let waited = crate::system::wait(&*self.desktop.processes, wait, budget)?;
-                waited.map(|waited| (waited.satisfied, waited.last)).unwrap_or_default()
+                return waited.ok_or_else(|| Error::failed("the condition cannot be waited for"));
             }
             Condition::WindowOpened => until(&mut || {
                 let now = Scene { windows: self.desktop.windows.list()?, pixels: None };
-                let opened = context.before.map(|before| now.effect_since(before).opened).unwrap_or_default();
-                Ok((!opened.is_empty(), json!({ "opened": opened })))
+                let opened = action.before.map(|before| now.effect_since(before).opened).unwrap_or_default();
+                Ok((!opened.is_empty(), LastLook::Opened { opened }))
             })?,
             Condition::Window { window, test } => {
-                let wanted = context.required_window(*window)?;
+                let wanted = action.required_window(*window)?;
                 until(&mut || self.look_at_windows(Some(wanted), "", test))?
             }
             Condition::Titled { window, part, test } => until(&mut || self.look_at_windows(*window, part, test))?,
@@ -68,20 +71,22 @@ impl Agent {
                 let wanted = match subject {
                     Subject::Control(wanted) => wanted.clone(),
                     Subject::InTarget(selector) => {
-                        ControlRef::Query { window: context.required_window(None)?, selector: selector.clone() }
+                        ControlRef::Query { window: action.required_window(None)?, selector: selector.clone() }
                     }
                 };
-                until(&mut || self.look_at_control(&wanted, test, budget))?
+                until(&mut || {
+                    self.look_at_control(&wanted, test, budget).map(|(holds, look)| (holds, LastLook::Control(look)))
+                })?
             }
             Condition::ScreenStill { window, duration_ms } => {
-                let (mut last, mut since) = (self.pixels_of(context.window_or(*window))?, Instant::now());
+                let (mut last, mut since) = (self.pixels_of(action.window_or(*window))?, Instant::now());
                 until(&mut || {
-                    let now = self.pixels_of(context.window_or(*window))?;
+                    let now = self.pixels_of(action.window_or(*window))?;
                     if now.differs_from(&last) {
                         (last, since) = (now, Instant::now());
                     }
                     let still_ms = since.elapsed().as_millis() as u64;
-                    Ok((still_ms >= *duration_ms, json!({ "still_ms": still_ms })))
+                    Ok((still_ms >= *duration_ms, LastLook::Stillness { still_ms }))
                 })?
             }
             Condition::ScreenChanged { window, since } => {
@@ -89,14 +94,14 @@ impl Agent {
                     .map(|id| self.frames.get(id))
                     .transpose()?
                     .and_then(|frame| frame.pixels.unpack(frame.pixels.rect()));
-                let before = match observed.or_else(|| context.before.filter(|_| window.is_none())?.pixels.clone()) {
+                let before = match observed.or_else(|| action.before.filter(|_| window.is_none())?.pixels.clone()) {
                     Some(before) => before,
                     None => self.pixels_of(*window)?,
                 };
                 until(&mut || {
                     Ok((
                         self.capture(before.rect())?.is_none_or(|now| now.differs_from(&before)),
-                        json!({ "rect": before.rect() }),
+                        LastLook::Area { rect: before.rect() },
                     ))
                 })?
             }
@@ -126,21 +131,22 @@ impl Agent {
             WindowTest::Gone => windows.is_empty(),
             WindowTest::Foreground => windows.iter().any(|window| window.foreground),
         };
-        let mut last = json!({ "windows": windows, "foreground": list.foreground().map(|window| window.handle) });
-        if windows.is_empty() && !title.is_empty() {
-            last["titles"] = json!(titles);
-        }
+        let last = LastLook::Windows {
+            titles: (windows.is_empty() && !title.is_empty()).then(|| titles.into_iter().map(Into::into).collect()),
+            windows: windows.into_iter().cloned().collect(),
+            foreground: list.foreground().map(|window| window.handle),
+        };
         Ok((satisfied, last))
     }
 
-    fn look_at_control(&self, wanted: &ControlRef, test: &ControlTest, budget: &Budget) -> Result<Sight> {
+    fn look_at_control(&self, wanted: &ControlRef, test: &ControlTest, budget: &Budget) -> Result<(bool, ControlLook)> {
         let is_gone = matches!(test, ControlTest::Gone);
         let sight = self.presence(wanted, test, budget).and_then(|presence| match presence {
-            Presence::Absent(last) => Ok((is_gone, last)),
-            Presence::Unknown(last) => Ok((false, last)),
-            Presence::Present(found) if found.len() > 1 => {
-                Ok((false, json!({ "status": "multiple", "matches": found.len() })))
+            Presence::Absent { near_misses } => {
+                Ok((is_gone, ControlLook::NotFound { reason: None, near_misses: Some(near_misses) }))
             }
+            Presence::Unknown { reason } => Ok((false, ControlLook::Incomplete { reason })),
+            Presence::Present(found) if found.len() > 1 => Ok((false, ControlLook::Multiple { matches: found.len() })),
             Presence::Present(found) => {
                 let list = self.desktop.windows.list()?;
                 let window = self.window_holding(&list, &found[0])?;
@@ -149,7 +155,7 @@ impl Agent {
                 Ok((passes(&control, test), evidence(&control)))
             }
         });
-        let unknown = |reason: &str| (false, json!({ "status": "incomplete", "reason": reason }));
+        let unknown = |reason: &str| (false, ControlLook::Incomplete { reason: reason.into() });
         let list = self.desktop.windows.list()?;
         let window = match wanted {
             ControlRef::Known(known) => WindowRef::Handle(known.window),
@@ -163,7 +169,7 @@ impl Agent {
             Err(error) => match (error.code, wanted) {
                 (Code::NoWindow | Code::StaleObservation, _) if !has_closed => Ok(unknown(&error.reason)),
                 (Code::NoWindow | Code::StaleObservation, _) | (Code::StaleElement, ControlRef::Known(_)) => {
-                    Ok((is_gone, json!({ "status": "not_found", "reason": error.reason })))
+                    Ok((is_gone, ControlLook::NotFound { reason: Some(error.reason), near_misses: None }))
                 }
                 (Code::Unsupported | Code::StaleElement, _) => Ok(unknown(&error.reason)),
                 _ => Err(error),
@@ -187,10 +193,8 @@ impl Agent {
             prefer(&mut search.matches, |(_, control)| control.value.is_some() || control.password);
         }
         Ok(match search.incomplete {
-            Some(why) => Presence::Unknown(json!({ "status": "incomplete", "reason": why })),
-            None if search.matches.is_empty() => {
-                Presence::Absent(json!({ "status": "not_found", "near_misses": search.near_misses }))
-            }
+            Some(reason) => Presence::Unknown { reason },
+            None if search.matches.is_empty() => Presence::Absent { near_misses: search.near_misses },
             None => Presence::Present(
                 search.matches.iter().map(|(window, control)| KnownControl::new(window.handle, control)).collect(),
             ),
@@ -210,13 +214,13 @@ fn passes(control: &Control, test: &ControlTest) -> bool {
     }
 }
 
-fn evidence(control: &Control) -> Value {
-    json!({
-        "status": if control.hidden { "hidden" } else { "unique" },
-        "control_type": control.control_type,
-        "name": text::prefix(&control.name, SHOWN_VALUE_CHARS),
-        "enabled": control.enabled,
-        "value": control.shown_value().map(|value| text::prefix(value, SHOWN_VALUE_CHARS)),
-        "state": control.state,
-    })
+fn evidence(control: &Control) -> ControlLook {
+    let summary = ControlSummary {
+        control_type: control.control_type,
+        name: text::prefix(&control.name, SHOWN_VALUE_CHARS).into(),
+        enabled: control.enabled,
+        value: control.shown_value().map(|value| text::prefix(value, SHOWN_VALUE_CHARS).into()),
+        state: control.state.clone(),
+    };
+    if control.hidden { ControlLook::Hidden(summary) } else { ControlLook::Unique(summary) }
 }

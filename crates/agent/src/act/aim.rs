@@ -1,20 +1,25 @@
-//! The check chain: session, responsiveness, freshness, target, enabled, activation, hit, integrity.
+//! The check chain: puts the checks in order for each kind of target, and logs each in the request's context.
+//!
+//! The checks that may wait for an app come before the input is taken, so that a frozen app holds up no other.
 
 use super::plan::{Plan, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground, unplaced};
+use crate::frames::Frame;
 use crate::look::WHOLE_VALUE_CHARS;
-use crate::{Agent, InputState};
+use crate::{Agent, InputState, RequestContext};
+use deskglove_model::error::ActionCheck::*;
 use deskglove_model::protocol::act::{Act, Action, Target};
 use deskglove_model::protocol::observe::{ControlRef, KnownControl};
+use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Control, Error, Point, Result, Window, WindowList};
-use deskglove_platform::{Budget, View};
+use deskglove_platform::View;
 use parking_lot::MutexGuard;
 
 /// An action that has passed every check.
 pub struct Aim {
-    /// `None` for raw input and for the bare desktop.
+    /// There is no view for raw input and for a pixel of the bare desktop.
     pub view: Option<View>,
-    /// For typing into a window, its focused control.
+    /// The target control. For text that is typed into a window, this is the window's focused control.
     pub control: Option<Control>,
     pub point: Option<Point>,
     pub drop_point: Option<Point>,
@@ -26,69 +31,104 @@ impl Aim {
         Self { view, control, point, drop_point: None, plan }
     }
 
+    fn without_window(action: &Action, point: Option<Point>, context: &RequestContext) -> Result<Self> {
+        Ok(Self::new(None, None, point, context.checks.record(ActionSupported, Plan::for_input(action, None))?))
+    }
+
     pub fn window(&self) -> Option<&Window> {
         self.view.as_ref().map(|view| &view.window)
     }
 }
 
+/// An aim with the lock on the desktop's input, which keeps other actions from undoing what was checked.
 type Armed<'a> = (MutexGuard<'a, InputState>, Aim);
 
 impl Agent {
-    pub(super) fn aim(&self, request: &Act, budget: &Budget) -> Result<Armed<'_>> {
-        let windows = &self.desktop.windows;
+    pub(super) fn aim(&self, request: &Act, context: &RequestContext) -> Result<Armed<'_>> {
+        let RequestContext { budget, checks, .. } = context;
         if !matches!(request.target, Target::Raw(_)) {
-            self.check_session()?;
+            checks.record(SessionUnlocked, self.check_session())?;
         }
         match &request.target {
-            Target::Raw(point) => {
-                point.map(|point| self.check_on_screen(point)).transpose()?;
-                let receiver = match point {
-                    Some(point) => windows.at(*point),
-                    None => windows.list().map(|list| list.foreground().cloned()),
-                };
-                // Raw input needs no window, but Windows would drop it silently for this one.
-                receiver.ok().flatten().map(|window| self.check_integrity(&window)).transpose()?;
-                Ok((self.take_input(budget)?, Aim::new(None, None, *point, Plan::for_input(&request.action, None)?)))
-            }
+            Target::Raw(point) => self.arm_raw(request, *point, context),
             Target::Pixel { frame, point } => {
-                let frame = self.frames.get(*frame)?;
-                windows.at(*point)?.map(|window| self.check_responding(&window, budget)).transpose()?;
-                let (input, list) = (self.take_input(budget)?, windows.list()?);
-                self.check_drop_pixels(request)?;
-                let aim = match self.check_fresh(&frame, *point, &list)? {
-                    Some(hit) => self.aim_at_window(request, &list, list.host_of(&hit), Some(*point), budget)?,
-                    None => Aim::new(None, None, Some(*point), Plan::for_input(&request.action, None)?),
-                };
-                Ok((input, aim))
+                let frame = self.frames.get(*frame).map_err(|error| checks.fail(ScreenshotFresh, error))?;
+                self.arm_pixel(request, &frame, *point, context)
             }
-            Target::Window(wanted) => {
-                // Before the input is taken, so that a frozen app holds up no other.
-                self.check_responding(windows.list()?.resolve(*wanted)?, budget)?;
-                let (input, list) = (self.take_input(budget)?, windows.list()?);
-                let named = list.host_of(list.resolve(*wanted)?);
-                check_window_enabled(&list, named)?;
-                // Keys for a window go to whichever of its own windows has the keyboard.
-                let is_keyboard = matches!(request.action, Action::Type { .. } | Action::Keys(_));
-                let reached = list.foreground().filter(|window| is_keyboard && list.belongs_to(window, named));
-                Ok((
-                    input,
-                    self.aim_at_window(
-                        request,
-                        &list,
-                        reached.map_or(named, |window| list.host_of(window)),
-                        None,
-                        budget,
-                    )?,
-                ))
+            Target::Window(wanted) => self.arm_window(request, *wanted, context),
+            Target::Control(wanted) => {
+                let attempt = checks.retryable(|| self.arm_control(request, wanted, context));
+                self.patiently(wanted, request.timeout_ms, budget, attempt)
             }
-            Target::Control(wanted) => self.patiently(wanted, request.timeout_ms, budget, || {
-                let known = self.identify(wanted, |control| suits(&request.action, control), budget)?;
-                self.check_responding(self.window_holding(&windows.list()?, &known)?, budget)?;
-                let input = self.take_input(budget)?;
-                self.check_drop_pixels(request)?;
-                Ok((input, self.aim_at_control(request, &known, budget)?))
-            }),
         }
+    }
+
+    fn arm_raw(&self, request: &Act, point: Option<Point>, context: &RequestContext) -> Result<Armed<'_>> {
+        let (RequestContext { budget, checks, .. }, windows) = (context, &self.desktop.windows);
+        let receiver = match point {
+            Some(point) => {
+                checks.record(PointOnScreen, self.check_on_screen(point))?;
+                windows.at(point)
+            }
+            None => windows.list().map(|list| list.foreground().cloned()),
+        };
+        // Raw input needs no window. But Windows would silently drop it for a window of higher integrity.
+        if let Ok(Some(window)) = receiver {
+            checks.record(IntegrityLevel, self.check_integrity(&window))?;
+        }
+        let input = checks.record(InputAvailable, self.take_input(budget))?;
+        Ok((input, Aim::without_window(&request.action, point, context)?))
+    }
+
+    fn arm_pixel(&self, request: &Act, frame: &Frame, point: Point, context: &RequestContext) -> Result<Armed<'_>> {
+        let (RequestContext { budget, checks, .. }, windows) = (context, &self.desktop.windows);
+        if let Some(window) = windows.at(point)? {
+            checks.record(AppResponding, self.check_responding(&window, budget))?;
+        }
+        let (input, list) = (checks.record(InputAvailable, self.take_input(budget))?, windows.list()?);
+        self.check_drop_pixels(request, checks)?;
+        let hit = match self.check_fresh(frame, point, &list) {
+            Err(error) if error.code == Code::Covered => return Err(checks.fail(NotCovered, error)),
+            freshness => checks.record(ScreenshotFresh, freshness)?,
+        };
+        let aim = match hit {
+            Some(hit) => self.aim_at_window(request, &list, list.host_of(&hit), Some(point), context)?,
+            None => Aim::without_window(&request.action, Some(point), context)?,
+        };
+        Ok((input, aim))
+    }
+
+    fn arm_window(&self, request: &Act, wanted: WindowRef, context: &RequestContext) -> Result<Armed<'_>> {
+        let (RequestContext { budget, checks, .. }, windows) = (context, &self.desktop.windows);
+        let list = windows.list()?;
+        let window = checks.record(WindowFound, list.resolve(wanted))?;
+        checks.record(AppResponding, self.check_responding(window, budget))?;
+        let (input, list) = (checks.record(InputAvailable, self.take_input(budget))?, windows.list()?);
+        let named = list.host_of(checks.record(WindowFound, list.resolve(wanted))?);
+        checks.record(NotBlockedByDialog, check_window_enabled(&list, named))?;
+        // Keys for a window go to whichever of its own windows has the keyboard.
+        let is_keyboard = matches!(request.action, Action::Type { .. } | Action::Keys(_));
+        let focused = list.foreground().filter(|window| is_keyboard && list.belongs_to(window, named));
+        let receiver = focused.map_or(named, |window| list.host_of(window));
+        Ok((input, self.aim_at_window(request, &list, receiver, None, context)?))
+    }
+
+    fn arm_control(&self, request: &Act, wanted: &ControlRef, context: &RequestContext) -> Result<Armed<'_>> {
+        let RequestContext { budget, checks, .. } = context;
+        // The search for a selector looks up the window too, so only its error tells which of the two is missing.
+        let known = self.identify(wanted, |control| suits(&request.action, control), budget).map_err(|error| {
+            if error.code == Code::NoWindow {
+                return checks.fail(WindowFound, error);
+            }
+            checks.pass(WindowFound);
+            checks.fail(ControlFound, error)
+        })?;
+        let list = self.desktop.windows.list()?;
+        let window = checks.record(WindowFound, self.window_holding(&list, &known))?;
+        checks.record(AppResponding, self.check_responding(window, budget))?;
+        let input = checks.record(InputAvailable, self.take_input(budget))?;
+        self.check_drop_pixels(request, checks)?;
+        Ok((input, self.aim_at_control(request, &known, context)?))
     }
 
     pub(super) fn check_on_screen(&self, point @ Point { x, y }: Point) -> Result<()> {
@@ -108,104 +148,123 @@ impl Agent {
         list: &WindowList,
         window: &Window,
         point: Option<Point>,
-        budget: &Budget,
+        context: &RequestContext,
     ) -> Result<Aim> {
-        check_window_enabled(list, window)?;
-        let mut plan = Plan::for_input(&request.action, None)?;
+        let RequestContext { budget, checks, .. } = context;
+        checks.record(NotBlockedByDialog, check_window_enabled(list, window))?;
+        let mut plan = checks.record(ActionSupported, Plan::for_input(&request.action, None))?;
         if window.position_unknown && plan.uses_pointer() {
-            return Err(unplaced(window.describe()));
+            return Err(checks.fail(PositionKnown, unplaced(window.describe())));
         }
-        let (list, view) = self.bring_forward(request, &plan, list.clone(), window, budget)?;
+        let (list, view) = self.bring_forward(request, &plan, list.clone(), window, context)?;
         let mut control = None;
         if matches!(request.action, Action::Type { .. }) {
             control = match self.focused(&view, WHOLE_VALUE_CHARS, budget) {
                 Err(error) if error.code == Code::Unsupported => None,
-                focused => focused?,
+                focused => focused.map_err(|error| checks.fail(ControlFound, error))?,
             };
-            plan = Plan::for_input(&request.action, control.as_ref())?;
+            plan = checks.record(ActionSupported, Plan::for_input(&request.action, control.as_ref()))?;
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());
         let point = point.or(middle).filter(|_| plan.uses_pointer());
-        self.finish(&list, Aim::new(Some(view), control, point, plan))
+        self.check_delivery(&list, Aim::new(Some(view), control, point, plan), context)
     }
 
-    fn aim_at_control(&self, request: &Act, known: &KnownControl, budget: &Budget) -> Result<Aim> {
+    fn aim_at_control(&self, request: &Act, known: &KnownControl, context: &RequestContext) -> Result<Aim> {
+        let RequestContext { budget, checks, .. } = context;
         let list = self.desktop.windows.list()?;
-        let window = self.window_holding(&list, known)?.clone();
+        let window = checks.record(WindowFound, self.window_holding(&list, known))?.clone();
         let view = self.view(&list, &window)?;
-        let mut control = self.relocate(&view, known, WHOLE_VALUE_CHARS, budget)?;
-        if let Target::Control(ControlRef::Query { selector, .. }) = &request.target
-            && !selector.accepts(&control)
-        {
-            return Err(Error::new(Code::StaleElement, format!("the control with {selector} changed as it was found")));
-        }
-        check_window_enabled(&list, &window)?;
+        let read = |view: &View| self.relocate(view, known, WHOLE_VALUE_CHARS, budget);
+        let plan_for = |view: &View, control: &Control| {
+            checks.record(ActionSupported, self.plan(&request.action, view, control, budget))
+        };
+        let mut control = checks.record(ControlFound, read(&view).and_then(|now| still_matching(request, now)))?;
+        checks.record(NotBlockedByDialog, check_window_enabled(&list, &window))?;
         if !matches!(request.action, Action::Move) {
-            check_control_enabled(&control)?;
+            checks.record(ControlEnabled, check_control_enabled(&control))?;
         }
-        let mut plan = self.plan(&request.action, &view, &control, budget)?;
-        let (list, view) = self.bring_forward(request, &plan, list, &window, budget)?;
+        let mut plan = plan_for(&view, &control)?;
+        let (list, view) = self.bring_forward(request, &plan, list, &window, context)?;
         if !window.foreground {
-            // Activation restores the window, and gives one of its controls the focus.
-            control = self.relocate(&view, known, WHOLE_VALUE_CHARS, budget)?;
-            plan = self.plan(&request.action, &view, &control, budget)?;
+            // Activation restores the window and gives one of its controls the focus, so the plan may have changed.
+            control = checks.record(ControlFound, read(&view))?;
+            plan = plan_for(&view, &control)?;
         }
-        if control.hidden {
-            let reason = format!(
-                "{} exists but is not shown: it is in a closed menu, another tab, or hidden",
-                control.describe()
-            );
-            return Err(
-                Error::new(Code::NoControl, reason).next("open the menu or tab that holds it, then repeat the call")
-            );
-        }
+        checks.record(ControlVisible, check_shown(&control))?;
         if control.arms_late && !matches!(request.action, Action::Move) {
             budget.sleep(self.desktop.input.double_click_time())?;
         }
         let mut point = None;
         if plan.uses_pointer() {
-            let reached = self.reach(&view, control, &plan, budget)?;
+            let reached = self.reach(&view, control, &plan, context)?;
             (control, point) = (reached.0, Some(reached.1));
         }
-        self.finish(&list, Aim::new(Some(view), Some(control), point, plan))
+        self.check_delivery(&list, Aim::new(Some(view), Some(control), point, plan), context)
     }
 
-    /// Activates `window` as the request and the plan call for, and returns how things stand then.
+    /// Activates `window` if the request and the plan call for that. Returns the windows and the view as they are then.
     fn bring_forward(
         &self,
         request: &Act,
         plan: &Plan,
         mut list: WindowList,
         window: &Window,
-        budget: &Budget,
+        context: &RequestContext,
     ) -> Result<(WindowList, View)> {
+        let RequestContext { budget, checks, .. } = context;
         if plan.uses_pointer() || plan.uses_keyboard() {
-            self.check_no_foreign_menu(&list, &self.view(&list, window)?)?;
+            checks.record(NoOtherMenuOpen, self.check_no_foreign_menu(&list, &self.view(&list, window)?))?;
         }
-        // Such a compositor may let no one activate a window, which must not stop what needs no keyboard.
+        // A compositor that hides positions may also let nobody activate a window. That must not stop an action which
+        // needs no keyboard.
         if request.activate && (plan.uses_keyboard() || !window.position_unknown) {
-            if self.activate(window, budget)? {
+            if checks.record(WindowInForeground, self.activate(window, budget))? {
                 list = self.desktop.windows.list()?;
             }
-        } else if plan.uses_keyboard() && !window.foreground {
-            return Err(not_in_foreground(window, &list, "is not in the foreground, and activate is false")
-                .next("repeat the call with activate true"));
+        } else if plan.uses_keyboard() {
+            if !window.foreground {
+                let error = not_in_foreground(window, &list, "is not in the foreground, and activate is false");
+                return Err(checks.fail(WindowInForeground, error.next("repeat the call with activate true")));
+            }
+            checks.pass(WindowInForeground);
         }
-        // What a pixel hits may be in no list.
+        // The window that a pixel hits may be one that the list leaves out.
         let view = self.view(&list, list.get(window.handle).unwrap_or(window))?;
         Ok((list, view))
     }
 
-    fn finish(&self, list: &WindowList, aim: Aim) -> Result<Aim> {
-        let Some(view) = &aim.view else { return Ok(aim) };
+    /// The last checks, which make sure that the system will deliver the input to the target's window.
+    fn check_delivery(&self, list: &WindowList, aim: Aim, context: &RequestContext) -> Result<Aim> {
+        let (Some(view), checks) = (&aim.view, &context.checks) else { return Ok(aim) };
         match aim.point {
-            Some(point) => self.check_hit(list, view, aim.control.as_ref(), point)?,
+            Some(point) => checks.record(NotCovered, self.check_hit(list, view, aim.control.as_ref(), point))?,
             None if aim.plan.uses_pointer() => {
-                return Err(Error::new(Code::Covered, format!("{} lies outside the screen", view.window.describe())));
+                let reason = format!("{} lies outside the screen", view.window.describe());
+                return Err(checks.fail(PointOnScreen, Error::new(Code::Covered, reason)));
             }
             None => {}
         }
-        self.check_integrity(&view.window)?;
+        checks.record(IntegrityLevel, self.check_integrity(&view.window))?;
         Ok(aim)
     }
+}
+
+/// A control may change between the search and the moment at which the input is taken.
+fn still_matching(request: &Act, control: Control) -> Result<Control> {
+    match &request.target {
+        Target::Control(ControlRef::Query { selector, .. }) if !selector.accepts(&control) => {
+            Err(Error::new(Code::StaleElement, format!("the control with {selector} changed as it was found")))
+        }
+        _ => Ok(control),
+    }
+}
+
+fn check_shown(control: &Control) -> Result<()> {
+    if !control.hidden {
+        return Ok(());
+    }
+    let reason =
+        format!("{} exists but is not shown: it is in a closed menu, another tab, or hidden", control.describe());
+    Err(Error::new(Code::NoControl, reason).next("open the menu or tab that holds it, then repeat the call"))
 }

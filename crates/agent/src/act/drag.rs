@@ -8,8 +8,8 @@ use deskglove_platform::Budget;
 use std::time::Duration;
 
 const STEP: Duration = Duration::from_millis(10);
-/// Each move asks the destination whether it accepts, and a drop before the answer is lost. A browser answers
-/// for the move before, so the last pixels are covered one by one.
+/// Each move asks the destination whether it accepts the drop, and a drop before its answer is lost. A browser's answer
+/// is about the previous move, so this many pixels at the end are covered one by one.
 const SLOW_PIXELS: i32 = 3;
 const SLOW_STEP: Duration = Duration::from_millis(80);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(500);
@@ -33,7 +33,7 @@ impl Agent {
         let input = &*self.desktop.input;
         let linger = || {
             if let Some(window) = source {
-                // An app need not answer during a drag.
+                // An app need not answer during a drag, so a missing answer is no failure.
                 let _ = self.desktop.windows.catch_up(window, &budget.within(CATCH_UP_TIMEOUT));
             }
             budget.sleep(SLOW_STEP)

@@ -1,34 +1,39 @@
-//! Where a drag ends.
+//! Finds and checks the point at which a drag ends.
 
-use crate::Agent;
+use crate::check_log::CheckLog;
 use crate::checks::{check_control_enabled, check_window_enabled, unplaced};
 use crate::look::SHOWN_VALUE_CHARS;
+use crate::{Agent, RequestContext};
+use deskglove_model::error::ActionCheck;
 use deskglove_model::protocol::act::{Act, Action, Target};
 use deskglove_model::protocol::observe::ControlRef;
 use deskglove_model::{Code, Error, Point, Result};
 use deskglove_platform::Budget;
 
 impl Agent {
-    /// Before a window is activated, which changes its pixels.
-    pub(super) fn check_drop_pixels(&self, request: &Act) -> Result<()> {
+    /// This check runs before a window is activated, because activation changes its pixels.
+    pub(super) fn check_drop_pixels(&self, request: &Act, checks: &CheckLog) -> Result<()> {
         match request.action {
             Action::Drag { to: Target::Pixel { frame, point }, .. } => {
-                self.check_pixels(&*self.frames.get(frame)?, point)
+                let freshness = self.frames.get(frame).and_then(|frame| self.check_pixels(&frame, point));
+                checks.record(ActionCheck::DropPointFresh, freshness)
             }
             _ => Ok(()),
         }
     }
 
-    /// Once the start is aimed at, since that may raise a window or scroll.
-    pub(super) fn drop_point(&self, request: &Act, budget: &Budget) -> Result<Option<Point>> {
+    /// This runs after the start of the drag has been aimed at, because aiming may raise a window or scroll.
+    pub(super) fn drop_point(&self, request: &Act, context: &RequestContext) -> Result<Option<Point>> {
+        let RequestContext { budget, checks, .. } = context;
         let Action::Drag { to, .. } = &request.action else { return Ok(None) };
-        match (to, to.point()) {
+        let point = match (to, to.point()) {
             (Target::Control(wanted), _) => {
-                self.patiently(wanted, request.timeout_ms, budget, || self.middle_of(wanted, budget)).map(Some)
+                self.patiently(wanted, request.timeout_ms, budget, || self.middle_of(wanted, budget))
             }
-            (_, Some(point)) => self.check_on_screen(point).map(|()| Some(point)),
+            (_, Some(point)) => self.check_on_screen(point).map(|()| point),
             (_, None) => Err(Error::invalid("to", "must be a control or a pixel")),
-        }
+        };
+        checks.record(ActionCheck::DropTargetReady, point).map(Some)
     }
 
     fn middle_of(&self, wanted: &ControlRef, budget: &Budget) -> Result<Point> {

@@ -1,4 +1,5 @@
-//! One action, from its checks to its read-back: `aim`, `plan`, `perform`, `verify`.
+//! One action, from its checks to its read-back. `aim` runs the checks, `plan` chooses the method, `perform` sends the
+//! input, and `verify` reads the result back.
 
 mod aim;
 mod drag;
@@ -21,13 +22,15 @@ use deskglove_platform::{Budget, Response};
 use parking_lot::MutexGuard;
 pub use plan::items;
 use std::time::Duration;
+use tracing::debug;
 
 const RECEIVER_UNKNOWN: &str = "this compositor does not tell which window lies at a point, so none was checked";
 
 impl Agent {
     pub(crate) fn act(&self, request: &Act, context: &RequestContext) -> Result<WithImage<Acted>> {
-        let (input, mut aim) = self.aim(request, &context.budget).map_err(not_dispatched)?;
-        aim.drop_point = self.drop_point(request, &context.budget).map_err(not_dispatched)?;
+        let (input, mut aim) = self.aim(request, context).map_err(not_dispatched)?;
+        aim.drop_point = self.drop_point(request, context).map_err(not_dispatched)?;
+        debug!(method = ?aim.plan.method(), action = ?aim.plan.performed, steps = aim.plan.steps.len(), "planned");
         if !matches!(request.action, Action::Type { clear: false, .. } | Action::Keys(_) | Action::Move) {
             context.secrets.end_entry();
         }
@@ -42,11 +45,13 @@ impl Agent {
             _ => {}
         }
         let mut outcome = self.carry_out(request, &aim, input, context);
-        // Only now, since some toolkits mark a password control only once it holds text.
+        // The control is asked only after the action, because some toolkits mark a password control as such only once
+        // it holds text.
         if let (Action::SetValue { value, .. }, Some(control)) = (&request.action, &aim.control)
             && self.concealed.is_password(&control.id)
         {
-            // A page may not have told its length yet, and its keys were watched anyway.
+            // A web page may not have reported the new length yet. Its keys were watched anyway, so the length is not
+            // needed.
             let now = outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.in_page);
             context.secrets.end_entry();
             context.secrets.enter(&control.id, value, now.and_then(|now| now.password_chars));
@@ -73,7 +78,7 @@ impl Agent {
         if request.expect.is_some() {
             self.check_expectation(request, aim, &before, &mut acted, budget).map_err(dispatched)?;
         }
-        // The action ran. Failing to look afterwards must not make it seem that it did not.
+        // The action has run, so a failure to observe is only a warning. An error would suggest that it had not run.
         let mut png = Vec::new();
         match self.observe_after(request, aim, &acted, budget) {
             Ok(Some((observed, image))) => (acted.after, png) = (Some(observed), image),
@@ -90,13 +95,15 @@ impl Agent {
             budget.sleep(settling.remaining())?;
         } else {
             let response = window.map(|window| self.desktop.windows.catch_up(window, &settling)).transpose()?;
-            // Only where the control itself will tell the outcome, and its app has handled the input by now.
+            // The wait for the app to settle can be cut short where the control itself will tell the outcome and its
+            // app has handled the input by now.
             let is_read_back =
                 aim.plan.goal.is_some() && request.screenshot.is_none() && response == Some(Response::Answered);
             let control = aim.control.as_ref().filter(|control| is_read_back && !control.in_page);
             self.settle_around(control.and_then(Control::visible_rect), window, before, settling.remaining(), budget)?;
         }
         let verify::Verdict { verified, mut control, warning } = self.verify(aim, budget)?;
+        debug!(?verified, has_goal = aim.plan.goal.is_some(), is_unreadable = warning.is_some(), "read back");
         let mut effect = self.scene(window)?.effect_since(before);
         if let (Some(then), Some(now)) = (&aim.control, &mut control) {
             self.concealed.apply(now);
@@ -132,7 +139,8 @@ impl Agent {
     ) -> Result<()> {
         let Some(expect) = &request.expect else { return Ok(()) };
         let window = aim.window().or(before.windows.foreground()).map(|window| window.handle);
-        let waited = self.wait(expect, &wait::Context { window, before: Some(before) }, budget)?;
+        let waited = self.wait(expect, &wait::AfterAction { window, before: Some(before) }, budget)?;
+        debug!(satisfied = waited.satisfied, elapsed_ms = waited.elapsed_ms, "awaited the expectation");
         let changed_already = acted.effect.changed;
         acted.effect = self.scene(aim.window())?.effect_since(before);
         acted.effect.changed |= changed_already;
@@ -150,7 +158,8 @@ impl Agent {
         Ok(())
     }
 
-    /// Shows where the caller will act next: a window that the action opened, else the one that received it.
+    /// Observes the window in which the caller will act next: one that the action opened, or else the one that received
+    /// the action.
     fn observe_after(
         &self,
         request: &Act,

@@ -6,6 +6,7 @@ use crate::checks::not_in_foreground;
 use crate::look::tree_options;
 use crate::password_watch::KeyWatch;
 use crate::{Agent, InputState, RequestContext, not_dispatched};
+use deskglove_model::error::ActionCheck::{AppResponding, ControlFocused, NotCovered, WindowInForeground};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
 use deskglove_model::{Code, Control, Dispatched, Error, Point, Rect, Result, Window};
@@ -19,10 +20,11 @@ const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 /// Clicks further apart than this are never a double click.
 const DOUBLE_CLICK_DISTANCE: i32 = 6;
-/// How often the focus may flicker within the target before one key is given up on.
+/// How often the focus may flicker within the target window before the agent gives up on a key.
 const MAX_FOCUS_RECHECKS: usize = 10;
 const MAX_TAB_STOPS: usize = 100;
 
+/// A pointer button that is down until this value is dropped.
 pub(super) struct Pressed<'a>(&'a dyn Input, Button);
 
 impl<'a> Pressed<'a> {
@@ -38,7 +40,7 @@ impl Drop for Pressed<'_> {
 }
 
 impl Agent {
-    /// Returns whether any of the caller's keys reached a password control.
+    /// Runs the plan's steps, and returns whether any of the caller's keys reached a password control.
     pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<bool> {
         let mut watch = KeyWatch::new(self, context.secrets, aim.window(), aim.control.as_ref());
         watch.conceals = aim.plan.conceal == Some(true);
@@ -79,7 +81,7 @@ impl Agent {
         match step {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
-                let point = self.apart_from_last_click(aim, point()?, *count, state, budget)?;
+                let point = self.apart_from_last_click(aim, point()?, *count, state, context)?;
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { button, modifiers, duration_ms } => {
@@ -88,7 +90,7 @@ impl Agent {
                 self.drag(aim.window(), (point()?, to), *button, Duration::from_millis(*duration_ms), budget)
             }
             Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
-            Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, budget)),
+            Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, context)),
             Step::Keys(chords) => self.press_keys(aim.window(), chords, context),
             Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, context),
             Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, context).map_err(|error| {
@@ -125,16 +127,18 @@ impl Agent {
         keyboard.hold(modifiers).map(|()| Some(keyboard))
     }
 
-    /// Two calls must not merge into a double click. A control is clicked a little aside; a pixel has to wait.
-    /// So does a double click, which GTK miscounts right after any other click.
+    /// Keeps the clicks of two requests from merging into a double click. A control is clicked a little aside from the
+    /// last click. A click on a pixel waits instead, and so does a double click, which GTK miscounts right after any
+    /// other click.
     fn apart_from_last_click(
         &self,
         aim: &Aim,
         point: Point,
         count: u8,
         state: &InputState,
-        budget: &Budget,
+        context: &RequestContext,
     ) -> Result<Point> {
+        let RequestContext { budget, checks, .. } = context;
         let distance = aim.window().map_or(DOUBLE_CLICK_DISTANCE, |window| window.pixels(DOUBLE_CLICK_DISTANCE));
         let interferes = |(last, _): &(Point, Instant)| count > 1 || Rect::around(*last, distance).contains(point);
         let Some((last, at)) = state.last_click.filter(interferes) else { return Ok(point) };
@@ -152,7 +156,8 @@ impl Agent {
         }
         budget.sleep(too_soon_by).map_err(not_dispatched)?;
         if let Some(view) = &aim.view {
-            self.check_hit(&self.desktop.windows.list()?, view, aim.control.as_ref(), point).map_err(not_dispatched)?;
+            let hit = self.check_hit(&self.desktop.windows.list()?, view, aim.control.as_ref(), point);
+            checks.record(NotCovered, hit).map_err(not_dispatched)?;
         }
         Ok(point)
     }
@@ -186,18 +191,19 @@ impl Agent {
         Ok(())
     }
 
-    fn await_focus(&self, view: &View, control: &Control, budget: &Budget) -> Result<()> {
+    fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {
+        let RequestContext { budget, checks, .. } = context;
         let look = || self.has_keyboard(view, &self.desktop.controls.control(view, &control.id, 0, budget)?, budget);
-        if self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?? {
-            return Ok(());
-        }
-        Err(Error::new(
-            Code::ActivateFailed,
-            format!("{} did not take the keyboard, so no key was sent", control.describe()),
-        ))
+        let has_it = self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?;
+        let refusal = || {
+            let reason = format!("{} did not take the keyboard, so no key was sent", control.describe());
+            Error::new(Code::ActivateFailed, reason)
+        };
+        checks.record(ControlFocused, has_it.and_then(|has_it| has_it.then_some(()).ok_or_else(refusal)))
     }
 
-    /// For an item of an open menu, in which Tab goes round and changes nothing.
+    /// Presses Tab until an item of an open menu has the keyboard. In a menu, Tab only goes round the items and changes
+    /// nothing.
     fn tab_to(&self, view: &View, item: &Control, context: &RequestContext) -> Result<()> {
         let budget = &context.budget;
         for _ in 0..MAX_TAB_STOPS {
@@ -208,10 +214,10 @@ impl Agent {
             }
             self.press_keys(Some(&view.window), &[Key::Tab.into()], context)?;
         }
-        self.await_focus(view, item, budget)
+        self.await_focus(view, item, context)
     }
 
-    /// For keys that only prepare for the caller's.
+    /// Sends keys that only prepare for the caller's own, and so are neither counted nor watched for passwords.
     fn press_keys(&self, target: Option<&Window>, chords: &[Chord], context: &RequestContext) -> Result<()> {
         self.send_keys(target, chords, KeyUse::Keys, &mut 0, None, context)
     }
@@ -243,7 +249,8 @@ impl Agent {
         })
     }
 
-    /// Sends each key only after the app has handled the one before and still has the keyboard, so `applied` is exact.
+    /// Sends each key only after the app has handled the previous one and still has the keyboard, so that `applied` is
+    /// exact.
     fn send_keys(
         &self,
         target: Option<&Window>,
@@ -253,15 +260,15 @@ impl Agent {
         mut watch: Option<&mut KeyWatch>,
         context: &RequestContext,
     ) -> Result<()> {
-        let budget = &context.budget;
+        let RequestContext { budget, checks, .. } = context;
         let mut keyboard = self.desktop.input.keyboard(key_use, budget)?;
         let (mut focus, mut reported_at) = (None, Instant::now());
         for (position, chord) in chords.iter().enumerate() {
             budget.check()?;
-            match target {
-                Some(target) if position > 0 && key_use == KeyUse::Text => self.check_taking_text(target, budget)?,
-                Some(target) => self.check_responding(target, budget)?,
-                None => {}
+            if let Some(target) = target {
+                let follows_text = position > 0 && key_use == KeyUse::Text;
+                let check = if follows_text { Self::check_taking_text } else { Self::check_responding };
+                checks.record(AppResponding, check(self, target, budget))?;
             }
             watch.iter_mut().for_each(|watch| watch.before(&chords[position..]));
             let mut rechecks = 0..MAX_FOCUS_RECHECKS;
@@ -271,8 +278,10 @@ impl Agent {
                     .map_err(|error| error.or_dispatched(Dispatched::Unknown))
             };
             while (target.is_some() && focus.is_none()) || !press(focus)? {
-                rechecks.next().ok_or_else(|| Error::new(Code::ActivateFailed, "the keyboard focus keeps moving"))?;
-                focus = target.map(|target| self.confirm_focus(target)).transpose()?;
+                let unsteady = || Error::new(Code::ActivateFailed, "the keyboard focus keeps moving");
+                rechecks.next().ok_or_else(|| checks.fail(WindowInForeground, unsteady()))?;
+                focus =
+                    target.map(|target| checks.record(WindowInForeground, self.confirm_focus(target))).transpose()?;
             }
             *applied += 1;
             if reported_at.elapsed() > PROGRESS_INTERVAL {
@@ -287,7 +296,7 @@ impl Agent {
         let token = self.desktop.windows.focus_token()?;
         let list = self.desktop.windows.list()?;
         let Some(now) = list.get(target.handle) else { return Err(not_in_foreground(target, &list, "has closed")) };
-        // Its own completion popups pass keys on. Its dialogs do not.
+        // The target's completion popups pass keys on to it, but its dialogs do not.
         let taker = list.blocker(now).filter(|_| !now.enabled).or(list.foreground().map(|window| list.host_of(window)));
         match taker {
             Some(window) if window.handle == target.handle && now.enabled && !now.minimized => Ok(token),
@@ -330,7 +339,7 @@ impl Agent {
         let item = self.reveal(&view, item.clone(), budget)?;
         let point =
             item.visible_rect().ok_or_else(|| Error::failed("the item could not be scrolled into view"))?.center();
-        self.check_hit(&self.desktop.windows.list()?, &view, Some(&item), point)?;
+        context.checks.record(NotCovered, self.check_hit(&self.desktop.windows.list()?, &view, Some(&item), point))?;
         self.click(point, Button::Left, 1, &[], state, budget)
     }
 }

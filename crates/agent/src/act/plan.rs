@@ -1,4 +1,4 @@
-//! Chooses how to carry an action out, before anything is sent. A failed way never falls back to another.
+//! Chooses how to carry an action out, before anything is sent. If the chosen method fails, no other is tried.
 
 use super::verify::Goal;
 use crate::Agent;
@@ -11,9 +11,9 @@ use deskglove_model::{Advice, Code, Control, ControlAction, ControlType, Error, 
 use deskglove_platform::{Budget, View};
 
 const MAX_LISTED_CHOICES: usize = 50;
-/// From a control's edge to the middle of the arrow there.
+/// The distance from a combo box's edge to the middle of its arrow.
 const EDGE_INSET: i32 = 8;
-/// Past the padding of a GTK spin box, where a click does nothing.
+/// A click this far from the edge is past the padding of a GTK spin box, in which a click does nothing.
 const TEXT_INSET: i32 = 12;
 
 pub enum Step {
@@ -35,11 +35,11 @@ pub enum Step {
     Focus,
     /// Presses Tab until the control has the keyboard.
     TabToFocus,
-    /// Stops unless the control gets the keyboard.
+    /// Waits for the control to get the keyboard, and stops the action if it does not.
     AwaitFocus,
-    /// Keys that prepare for the caller's.
+    /// Keys that prepare for the caller's own, such as Ctrl+A before new text.
     Keys(Vec<Chord>),
-    /// The caller's combinations.
+    /// The key combinations that the caller asked for.
     Combinations(Vec<Chord>),
     /// The caller's text, a key for each character.
     Text(Vec<Chord>),
@@ -59,7 +59,7 @@ pub struct Plan {
     pub performed: Option<ControlAction>,
     /// Whether the control's value is a secret from now on; `None` leaves that as it is.
     pub conceal: Option<bool>,
-    /// What reaching the goal does not show.
+    /// A warning for the caller about something that a verified goal does not prove.
     pub caveat: Option<&'static str>,
 }
 
@@ -72,14 +72,16 @@ fn typed(text: &str, argument: &str) -> Result<Step> {
     Ok(Step::Text(keys))
 }
 
-/// Typing over a selection spares the app an empty field, which dialogs answer by disabling their button.
-/// But an editor wraps a selection in a bracket or quote, and Tab or Enter may not replace it.
+/// The keys that make `text` replace a field's content. Typing over a selection spares the app an empty field, which
+/// dialogs answer by disabling their button. But an editor wraps a selection in a typed bracket or quote, and Tab or
+/// Enter may not replace it, so for such text the selection is erased first.
 fn replacing_with(text: &str) -> Step {
     let types_over = text.starts_with(|first: char| first.is_alphanumeric() || "/~".contains(first));
     Step::Keys([Chord::ctrl(Key::Char('a'))].into_iter().chain((!types_over).then(|| Key::Backspace.into())).collect())
 }
 
-/// Clicks a control unless it has the keyboard. A click can land mid-text, so the caret then goes to the end.
+/// The steps that give a control the keyboard, usually by a click. A click can land in the middle of a text, so the
+/// caret is then moved to the end.
 fn focusing(control: &Control) -> Result<Vec<Step>> {
     use ControlType::*;
     let acts_on_a_click = matches!(
@@ -101,7 +103,7 @@ fn focusing(control: &Control) -> Result<Vec<Step>> {
     })
 }
 
-/// Whether `control` is the kind of thing that `action` is for. It tells a field from its label.
+/// Whether `control` is the kind of control that `action` is for. This tells a field from the label of the same name.
 pub fn suits(action: &Action, control: &Control) -> bool {
     match action {
         Action::Type { .. } | Action::SetValue { .. } => {
@@ -122,7 +124,7 @@ impl Plan {
         Self { steps, goal, ..Self::default() }
     }
 
-    /// Plain mouse or keyboard input. `receiver` is the control that keys will reach, if that is known.
+    /// Plans plain mouse or keyboard input. `receiver` is the control that keys will reach, if that is known.
     pub fn for_input(action: &Action, receiver: Option<&Control>) -> Result<Self> {
         let step = match action.clone() {
             Action::Click { button, count, modifiers } => Step::Click { button, count, modifiers },
@@ -141,7 +143,8 @@ impl Plan {
     fn for_typing(text: String, clear: bool, secret: bool, receiver: Option<&Control>) -> Result<Self> {
         let mut steps = Vec::new();
         match receiver.filter(|_| clear) {
-            // Typing into a cell replaces it anyway. Anywhere else but in text, "select all, erase" destroys things.
+            // Typing into a cell replaces its content anyway. Anywhere else but in text, "select all, erase" would
+            // destroy things such as files.
             Some(cell) if cell.control_type == ControlType::DataItem && cell.can(ControlAction::SetValue) => {
                 steps.push(Step::Keys(vec![Key::Delete.into()]));
             }
@@ -193,7 +196,8 @@ impl Plan {
         })?;
         let middle = visible.center();
         let x = match (control.control_type, self.uses_keyboard()) {
-            // The middle of an editable combo box is its text field, and that of a narrow spin box its arrows.
+            // A click in the middle would miss: in an editable combo box the text field lies there, and in a narrow
+            // spin box the arrows do.
             (ControlType::ComboBox, false) if self.performed.is_some() => {
                 middle.x.max(visible.right - window.pixels(EDGE_INSET))
             }
@@ -316,7 +320,7 @@ fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
     if field.native_actions.contains(&ControlAction::SetValue) && field.control_type != ControlType::ComboBox {
         return Ok(vec![Step::SetText(Box::new(field.clone()), text.into())]);
     }
-    // As keys, these would leave the field or send its form.
+    // Typed as keys, a tab would leave the field and a line end would send its form.
     if text.contains('\t') || (!field.multiline && text.contains(['\n', '\r'])) {
         return Err(Error::invalid("value", "holds a tab or line end, which cannot be typed into this control"));
     }

@@ -1,4 +1,5 @@
-//! Plans for a control whose place on the screen is not known: what a click would do is done without one, or refused.
+//! Plans for a control whose place on the screen is not known, as under some Wayland compositors. What a click would do
+//! is done without a click, or else refused.
 
 use super::plan::{Plan, Step};
 use crate::checks::unplaced;
@@ -6,7 +7,8 @@ use deskglove_model::keys::{Key, Modifier};
 use deskglove_model::protocol::act::{Action, Button};
 use deskglove_model::{Control, ControlAction, ControlType, Result, Window};
 
-/// GTK 3 runs a handler inside the accessibility call, and a modal dialog there blocks all further calls. A key does not.
+/// Whether Space is a better way to press the control than its accessibility action. GTK 3 runs the handler inside the
+/// accessibility call, so a modal dialog that the handler opens blocks all further calls.
 fn is_better_pressed(window: &Window, control: &Control) -> bool {
     let takes_space = matches!(control.control_type, ControlType::Button | ControlType::CheckBox);
     takes_space && control.framework == "gtk3" && control.focusable && window.foreground
@@ -32,14 +34,15 @@ impl Plan {
                 Action::Invoke(_) | Action::Click { .. },
                 _,
             ) if is_in_open_menu && modifiers.is_empty() && window.foreground => {
-                // These let no one hand an item the focus.
+                // These toolkits do not let another program give a menu item the focus.
                 let focus = if matches!(control.framework, "gtk4" | "qt") { Step::TabToFocus } else { Step::Focus };
                 vec![focus, Step::Keys(vec![Key::Enter.into()])]
             }
             ([Step::Click { .. }], Action::Invoke(_), _) if is_better_pressed(window, control) => {
                 vec![Step::Focus, Step::AwaitFocus, Step::Keys(vec![Key::Char(' ').into()])]
             }
-            // A compositor opens a menu only in answer to the last key, and Mutter forgets a combination.
+            // A compositor opens a menu only in answer to the last key, and Mutter forgets a combination. So a lone
+            // Shift is pressed first.
             ([Step::Click { .. }], Action::Invoke(_), Some(ControlAction::Expand))
                 if has_own_way(control, ControlAction::Expand) && window.foreground =>
             {

@@ -1,10 +1,10 @@
 //! Brings a control into view, and finds a point at which a click reaches it.
 
 use super::plan::Plan;
-use crate::Agent;
 use crate::effect::SETTLE_LIMIT;
 use crate::look::WHOLE_VALUE_CHARS;
-use deskglove_model::error::Cover;
+use crate::{Agent, RequestContext};
+use deskglove_model::error::{ActionCheck, Cover};
 use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::{Advice, Code, Control, ControlAction, Error, Point, Rect, Result};
 use deskglove_platform::{Budget, Hit, Operation, View};
@@ -13,11 +13,12 @@ use std::time::Duration;
 const MAX_SCROLL_ROUNDS: usize = 40;
 const ROWS_PER_NOTCH: i32 = 3;
 const MAX_NOTCHES_PER_ROUND: i32 = 200;
-/// A busy app turns a wheel's events into a new layout well after it has taken them.
+/// A busy app may lay out its content anew well after it has taken the wheel's events.
 const WHEEL_TIMEOUT: Duration = Duration::from_secs(2);
 const CORNER_INSET: i32 = 5;
 
-/// Text that wraps ends its first line in the top right corner, and starts its last in the bottom left.
+/// The points to try when a control's middle is covered. The first two suit text that wraps, which ends its first line
+/// in the top right corner and starts its last line in the bottom left.
 fn corners(rect: Rect) -> [Point; 4] {
     let middle = rect.center();
     let (left, right) = (middle.x.min(rect.left + CORNER_INSET), middle.x.max(rect.right - 1 - CORNER_INSET));
@@ -26,37 +27,43 @@ fn corners(rect: Rect) -> [Point; 4] {
 }
 
 impl Agent {
-    /// Returns the control as it is after any scrolling.
+    /// Returns the control as it is after any scrolling, and the point at which to click it.
     pub(super) fn reach(
         &self,
         view: &View,
         control: Control,
         plan: &Plan,
-        budget: &Budget,
+        context: &RequestContext,
     ) -> Result<(Control, Point)> {
-        let mut control = self.reveal(view, control, budget)?;
-        let mut point = self.clear_point(view, &control, plan.point_on(&view.window, &control)?, budget)?;
-        // It may lie under a header or footer that stays in place.
+        let RequestContext { budget, checks, .. } = context;
+        let not_in_view = |error| checks.fail(ActionCheck::ControlInView, error);
+        let find_point = |control: &Control| {
+            let best = checks.record(ActionCheck::ControlInView, plan.point_on(&view.window, control))?;
+            self.clear_point(view, control, best, budget).map_err(|error| checks.fail(ActionCheck::HitTest, error))
+        };
+        let mut control = self.reveal(view, control, budget).map_err(not_in_view)?;
+        let mut point = find_point(&control)?;
+        // The control may lie under a header or footer that stays in place, so scrolling once more may free it.
         if point.is_err()
             && control.native_actions.contains(&ControlAction::ScrollIntoView)
-            && let Some(moved) = self.scroll_once(view, &control, budget)?
+            && let Some(moved) = self.scroll_once(view, &control, budget).map_err(not_in_view)?
         {
             control = moved;
-            point = self.clear_point(view, &control, plan.point_on(&view.window, &control)?, budget)?;
+            point = find_point(&control)?;
         }
         let point = point.map_err(|cover| {
             Error::new(Code::Covered, format!("{} is covered by {cover} in the same window", control.describe()))
                 .with_covered_by(Cover::Control(cover))
                 .next(Advice::CloseWhatLiesOnTop)
-        })?;
-        Ok((control, point))
+        });
+        Ok((control, checks.record(ActionCheck::HitTest, point)?))
     }
 
     pub(super) fn hit_inside(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
         self.desktop.controls.hit_test(view, control, point, budget)
     }
 
-    /// A point where the app agrees that the control is, or else what covers it.
+    /// Returns a point at which the app agrees that the control is, or else a description of what covers it.
     fn clear_point(
         &self,
         view: &View,
@@ -88,7 +95,7 @@ impl Agent {
         Ok(control)
     }
 
-    /// Towards the middle of the view. `None` if the control did not move.
+    /// Scrolls the control towards the middle of its viewport. Returns `None` if the control did not move.
     fn scroll_once(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Control>> {
         let (before, mut patience) = (self.scene(Some(&view.window))?, SETTLE_LIMIT);
         if control.native_actions.contains(&ControlAction::ScrollIntoView) {

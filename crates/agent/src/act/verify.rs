@@ -1,4 +1,4 @@
-//! Reads back whether an action reached its goal. It only ever reads.
+//! Reads back whether an action reached its goal. Nothing here sends input.
 
 use super::aim::Aim;
 use crate::Agent;
@@ -12,9 +12,10 @@ use std::time::Duration;
 /// How long a control gets to show its new state once the app has settled.
 const READ_BACK_TIMEOUT: Duration = Duration::from_millis(250);
 const TYPING_READ_BACK_TIMEOUT: Duration = Duration::from_secs(1);
-/// A page lives in another process, which may be busy long after its browser has settled.
+/// A web page lives in another process, which may be busy long after its browser has settled.
 const PAGE_READ_BACK_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// What a control must show after an action for that action to count as verified.
 pub enum Goal {
     Text(String),
     /// An item of a combo box, which may be named in any letter case.
@@ -34,7 +35,7 @@ pub struct Verdict {
 }
 
 impl Goal {
-    /// `None` where it cannot be told.
+    /// Returns `None` where the control does not show whether the goal was reached.
     fn is_reached(&self, before: &Control, now: &Control) -> Option<bool> {
         let value = || now.value.as_deref().filter(|_| !now.value_truncated).map(with_unix_line_ends);
         match self {
@@ -45,14 +46,15 @@ impl Goal {
             }
             Self::Typed { text, replaces } => {
                 let (value, text) = (value()?, with_unix_line_ends(text));
-                // In a one-line field, Enter and Tab are commands. What follows them went elsewhere.
+                // In a one-line field, Enter and Tab are commands, so any text after them went to another control.
                 let expected = if now.multiline { &text } else { text.trim_end_matches(['\n', '\t']) };
                 let reached =
                     if *replaces { value == expected } else { now.value != before.value && value.contains(expected) };
-                // A read-only display, as a calculator's, shows what the app made of the keys.
+                // A read-only display, such as a calculator's, shows what the app made of the keys and not the keys
+                // themselves.
                 let is_a_display = now.state.read_only == Some(true) && now.value != before.value;
                 let had_commands = is_a_display || text.contains('\t') || (!now.multiline && text.contains('\n'));
-                // Without the value from before, text that was already there would pass for ours.
+                // Without the earlier value, text that was already there would pass for the typed text.
                 let proves_nothing = !*replaces && (expected.is_empty() || before.value.is_none());
                 if reached { !proves_nothing } else { !had_commands }.then_some(reached)
             }
@@ -85,11 +87,11 @@ impl Agent {
         let look = || {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "its window has closed"))?;
-            // Not through `relocate`: a secret must be compared before it is hidden.
+            // This read avoids `relocate`, which would hide a secret before it could be compared.
             self.desktop.controls.control(&view, &before.id, WHOLE_VALUE_CHARS, budget)
         };
         let goal = aim.plan.goal.as_ref();
-        // A field that draws its own mask shows that in place of its text.
+        // A field that draws its own mask reports the mask as its value, which says nothing about its text.
         let is_masked = |now: &Control| {
             self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::password_watch::is_all_masks)
         };
@@ -104,7 +106,7 @@ impl Agent {
             Err(error) => {
                 let is_news = goal.is_some() || error.code == Code::TargetNotResponding;
                 let warning = is_news.then(|| format!("the control could not be read back: {}", error.reason));
-                // Its old value and state would pass for new ones.
+                // The control's old value and state are left out, because they would pass for new ones.
                 let control = Control { value: None, state: Default::default(), ..before.clone() };
                 Verdict { verified: None, control: Some(control), warning }
             }

@@ -1,17 +1,17 @@
 //! Installed apps and running processes.
 
 use deskglove_model::protocol::system::{Apps, Kill, Killed, ListApps};
-use deskglove_model::protocol::wait::{Condition, Wait, Waited};
+use deskglove_model::protocol::wait::{Condition, LastLook, Wait, Waited};
 use deskglove_model::{Advice, Dispatched, Error, Result, Window, WindowList};
 use deskglove_platform::{Budget, Processes};
-use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
 const EXIT_TIMEOUT: Duration = Duration::from_secs(3);
 const SHORTEST_POLL: Duration = Duration::from_millis(5);
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
-fn poll(budget: &Budget, look: impl Fn() -> Result<(bool, Value)>) -> Result<(bool, Value)> {
+/// Looks until the first part of what `look` returns is true, or the budget ends.
+fn poll<T>(budget: &Budget, look: impl Fn() -> Result<(bool, T)>) -> Result<(bool, T)> {
     let mut pause = SHORTEST_POLL;
     loop {
         let sight = look()?;
@@ -28,14 +28,14 @@ pub fn wait(processes: &dyn Processes, wait: &Wait, budget: &Budget) -> Result<O
     let (started, patience) = (Instant::now(), budget.within(Duration::from_millis(wait.timeout_ms)));
     let (satisfied, last) = match &wait.condition {
         Condition::Sleep { duration_ms } => {
-            budget.sleep(Duration::from_millis(*duration_ms)).map(|()| (true, json!({})))?
+            budget.sleep(Duration::from_millis(*duration_ms)).map(|()| (true, LastLook::Slept {}))?
         }
         Condition::Process { name, running } => poll(&patience, || {
-            processes.named(name).map(|pids| (pids.is_empty() != *running, json!({ "pids": pids })))
+            processes.named(name).map(|pids| (pids.is_empty() != *running, LastLook::Processes { pids }))
         })?,
         Condition::FileExists { path } => {
             let path = processes.expand_path(path)?;
-            poll(&patience, || Ok((path.exists(), json!({ "resolved": path.to_string_lossy() }))))?
+            poll(&patience, || Ok((path.exists(), LastLook::File { resolved: path.to_string_lossy().into() })))?
         }
         _ => return Ok(None),
     };
@@ -68,6 +68,6 @@ pub fn kill(processes: &dyn Processes, request: &Kill, budget: &Budget) -> Resul
         return Err(Error::invalid("pid", "is the agent itself, or the process that holds the desktop"));
     }
     processes.end(pid, request.force)?;
-    let gone = poll(&budget.within(EXIT_TIMEOUT), || Ok((processes.name_of(pid).is_none(), Value::Null)));
+    let gone = poll(&budget.within(EXIT_TIMEOUT), || Ok((processes.name_of(pid).is_none(), ())));
     Ok(Killed { name, ended: gone.map_err(|error| error.or_dispatched(Dispatched::Yes))?.0 })
 }

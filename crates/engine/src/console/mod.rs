@@ -8,10 +8,9 @@ use deskglove_model::image::{Bitmap, FRESH_RADIUS, PackedBitmap, Placement, scal
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::observe::{FrameId, Observed, ScreenshotSpec};
 use deskglove_model::protocol::system::DesktopStatus;
-use deskglove_model::protocol::wait::{Condition, Wait, Waited};
+use deskglove_model::protocol::wait::{Condition, LastLook, Wait, Waited};
 use deskglove_model::{Code, Error, Point, Rect, Result};
 use parking_lot::Mutex;
-use serde_json::json;
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
@@ -138,7 +137,7 @@ impl Console<'_> {
         let (mut last, mut since) = match (condition, before) {
             (Condition::Sleep { duration_ms }, _) => {
                 tokio::time::sleep(Duration::from_millis(*duration_ms)).await;
-                return Ok(waited(true, json!(null)));
+                return Ok(waited(true, LastLook::Nothing));
             }
             (Condition::ScreenChanged { since: Some(frame), .. }, _) => (self.kept(*frame, None)?, began),
             (Condition::ScreenChanged { .. }, Some(before)) => (before, began),
@@ -153,9 +152,9 @@ impl Console<'_> {
             let still_ms = since.elapsed().as_millis() as u64;
             let (satisfied, seen) = match condition {
                 Condition::ScreenStill { duration_ms, .. } => {
-                    (still_ms >= *duration_ms, json!({ "still_ms": still_ms }))
+                    (still_ms >= *duration_ms, LastLook::Stillness { still_ms })
                 }
-                _ => (has_changed, json!({ "rect": last.rect() })),
+                _ => (has_changed, LastLook::Area { rect: last.rect() }),
             };
             if satisfied || began.elapsed() >= Duration::from_millis(*timeout_ms) {
                 return Ok(waited(satisfied, seen));

@@ -1,9 +1,10 @@
 //! The facts that an error can carry beside its reason.
 
-use super::Error;
+use super::{Checks, Error};
 use crate::protocol::act::{Effect, WindowName};
 use crate::protocol::system::Session;
 use crate::protocol::transfer::{Changes, Remark};
+use crate::protocol::wait::LastLook;
 use crate::window::Integrity;
 use crate::{ControlAction, Handle, Power, Window};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -79,6 +80,8 @@ macro_rules! details {
 details! {
     /// Whether the action reached the desktop. It is absent until some step has said so, which counts as "no".
     dispatched, with_dispatched: Dispatched;
+    /// The checks that a refused action passed, and the one that it failed.
+    checks, with_checks: Checks;
     /// The argument that is wrong.
     argument, with_argument: String;
     /// The names of the arguments that would have been accepted.
@@ -119,7 +122,7 @@ details! {
     satisfied, with_satisfied: bool;
     elapsed_ms, with_elapsed_ms: u64;
     /// What a wait saw the last time that it looked.
-    last, with_last: Value;
+    last, with_last: LastLook;
     effect, with_effect: Effect;
     exit_code, with_exit_code: i32;
     /// What a program printed before it ended.

@@ -1,10 +1,12 @@
 //! The one error type, from the platform up to the client.
 
 mod advice;
+mod checks;
 mod code;
 mod details;
 
 pub use advice::Advice;
+pub use checks::{ActionCheck, Checks};
 pub use code::{Code, Disposition};
 pub use details::{Cover, Details, Dispatched};
 

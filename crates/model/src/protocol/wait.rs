@@ -1,11 +1,12 @@
 //! Conditions to wait for.
 
+use super::act::WindowName;
 use super::observe::{ControlRef, FrameId};
 use crate::control::State;
 use crate::selector::Selector;
 use crate::window::WindowRef;
+use crate::{ControlType, Handle, Rect, Window};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum WindowTest {
@@ -85,6 +86,109 @@ pub struct Wait {
 pub struct Waited {
     pub satisfied: bool,
     pub elapsed_ms: u64,
-    /// What the last look found.
-    pub last: Value,
+    pub last: LastLook,
+}
+
+/// What a wait saw the last time that it looked. The JSON has no tag, so each variant is told by its fields.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum LastLook {
+    Control(ControlLook),
+    Windows {
+        /// The windows that match.
+        windows: Vec<Window>,
+        foreground: Option<Handle>,
+        /// If no window has the wanted title, the titles that windows do have.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        titles: Option<Vec<String>>,
+    },
+    Opened {
+        opened: Vec<WindowName>,
+    },
+    /// How long the screen had not changed.
+    Stillness {
+        still_ms: u64,
+    },
+    /// The part of the screen that was watched for a change.
+    Area {
+        rect: Rect,
+    },
+    Processes {
+        pids: Vec<u32>,
+    },
+    File {
+        resolved: String,
+    },
+    /// A sleep on a VM's console, which shows as null.
+    Nothing,
+    /// A sleep in an agent, which shows as an empty object. Any object would be read as this, so it comes last.
+    Slept {},
+}
+
+impl LastLook {
+    /// The topmost of the windows that matched.
+    pub fn first_window(&self) -> Option<Handle> {
+        match self {
+            Self::Windows { windows, .. } => windows.first().map(|window| window.handle),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum ControlLook {
+    Unique(ControlSummary),
+    Hidden(ControlSummary),
+    Multiple {
+        matches: usize,
+    },
+    /// A search that matched nothing has near misses. A control or window that has gone has a reason instead.
+    NotFound {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        near_misses: Option<Vec<String>>,
+    },
+    /// It cannot be told whether the control is there.
+    Incomplete {
+        reason: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ControlSummary {
+    pub control_type: ControlType,
+    pub name: String,
+    pub enabled: bool,
+    pub value: Option<String>,
+    pub state: State,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_last_look_is_read_and_written_as_the_same_json() {
+        for json in [
+            r#"{"status":"unique","control_type":"Edit","name":"a","enabled":true,"value":null,"state":{}}"#,
+            r#"{"status":"hidden","control_type":"List","name":"","enabled":false,"value":"b","state":{"selected":true}}"#,
+            r#"{"status":"multiple","matches":2}"#,
+            r#"{"status":"not_found","near_misses":[]}"#,
+            r#"{"status":"not_found","reason":"a"}"#,
+            r#"{"status":"incomplete","reason":"a"}"#,
+            r#"{"windows":[],"foreground":null}"#,
+            r#"{"windows":[],"foreground":7,"titles":["a"]}"#,
+            r#"{"opened":[{"handle":7,"title":"a"}]}"#,
+            r#"{"still_ms":5}"#,
+            r#"{"rect":{"left":0,"top":0,"right":1,"bottom":1}}"#,
+            r#"{"pids":[]}"#,
+            r#"{"resolved":"/a"}"#,
+            "null",
+            "{}",
+        ] {
+            assert_eq!(serde_json::to_string(&serde_json::from_str::<LastLook>(json).unwrap()).unwrap(), json);
+        }
+    }
 }

@@ -216,7 +216,7 @@ impl Definition for Wait {
             .with_last(waited.last));
         }
         let mut json = json!(waited);
-        put(&mut json, "handle", waited.last["windows"][0]["handle"].as_u64().filter(|_| waited.satisfied));
+        put(&mut json, "handle", waited.last.first_window().filter(|_| waited.satisfied));
         put(
             &mut json,
             "next",

@@ -69,6 +69,7 @@ const PROVIDER_ERROR: Origin = Fields(&[("provider", Own), ("error", Own), ("nex
 pub const ERROR: Origin = Fields(&[
     ("error", Own),
     ("disposition", Own),
+    ("checks", Own),
     ("argument", Own),
     ("accepted", Own),
     ("supported", Own),
