@@ -16,6 +16,8 @@ mod inspect;
 mod installation;
 mod launch;
 mod look;
+#[cfg(test)]
+mod memory_desktop;
 mod observe;
 mod pages;
 mod password_watch;
@@ -25,6 +27,8 @@ mod secrets;
 mod server;
 mod status;
 mod system;
+#[cfg(test)]
+mod tests;
 mod viewer;
 mod wait;
 
