@@ -1,4 +1,4 @@
-//! `deskglove doctor`: vm_doctor for every desktop, for a person to read.
+//! `deskglove doctor`: calls vm_doctor on every desktop, and prints the checks for a person to read.
 
 use crate::self_test;
 use anyhow::{Result, bail};
@@ -26,7 +26,7 @@ pub struct DoctorArgs {
     report: PathBuf,
 }
 
-/// Returns how many have failed.
+/// Prints checks under a heading, and returns how many have failed.
 fn print(heading: &str, checks: &[Check]) -> Result<usize> {
     writeln!(stdout(), "\n{}", heading.replace(char::is_control, " "))?;
     for check in checks {

@@ -1,6 +1,6 @@
 //! A check reads the desktop afresh, and compares. What could not be read satisfies nothing.
 
-use crate::file::{Reader, timeout};
+use crate::step::{StepReader, timeout};
 use deskglove_machines::toml_file::Problem;
 use deskglove_model::Error;
 use deskglove_model::live::{Event, Replica, subtree};
@@ -24,7 +24,7 @@ pub struct CheckEntry {
     command: Option<Value>,
     process: Option<String>,
     window: Option<String>,
-    foreground: Option<Trait>,
+    foreground: Option<WindowField>,
     control: Option<Map<String, Value>>,
     dom: Option<Element>,
     clipboard: Option<bool>,
@@ -38,7 +38,7 @@ pub struct CheckEntry {
 
 #[derive(Clone, Copy, Deserialize, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Trait {
+enum WindowField {
     Title,
     Process,
     Class,
@@ -78,7 +78,7 @@ pub struct Check {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Sight {
+pub enum Observed {
     Text(String),
     Absent,
     Unknown(String),
@@ -173,25 +173,25 @@ impl CheckEntry {
     }
 }
 
-fn element_in(changes: &Value, id: &str, attribute: Option<&str>) -> Option<Sight> {
+fn element_in(changes: &Value, id: &str, attribute: Option<&str>) -> Option<Observed> {
     let mut replica = Replica::default();
     Vec::<Event>::deserialize(&changes["events"]).ok()?.into_iter().try_for_each(|event| replica.apply(event)).ok()?;
     let mut nodes = replica.entries();
     nodes.iter().find(|entry| entry.node.control_type == "#document")?;
     nodes.retain(|entry| entry.node.framework == "chromium");
     let Some(element) = nodes.iter().find(|entry| entry.node.automation_id == id) else {
-        return (changes["truncated"] != true && changes["incomplete_because"].is_null()).then_some(Sight::Absent);
+        return (changes["truncated"] != true && changes["incomplete_because"].is_null()).then_some(Observed::Absent);
     };
     let inside = subtree(&nodes, &element.key)?.iter().filter(|entry| entry.node.control_type == "#text");
     let text = match attribute {
         Some(name) => element.node.attributes.get(name).cloned(),
         None => element.node.value.clone().or(Some(inside.map(|text| &*text.node.name).collect::<Vec<_>>().join(" "))),
     };
-    Some(text.map_or(Sight::Absent, Sight::Text))
+    Some(text.map_or(Observed::Absent, Observed::Text))
 }
 
 impl Check {
-    pub fn read(entry: Spanned<CheckEntry>, reader: &mut Reader) -> Result<Self, Problem> {
+    pub fn read(entry: Spanned<CheckEntry>, reader: &mut StepReader) -> Result<Self, Problem> {
         let (span, entry) = (entry.span(), entry.into_inner());
         let problem = |text: &str| Problem(span.clone(), text.into());
         let Ok([(subject, tool, args, pick)]) = <[_; 1]>::try_from(entry.readings()) else {
@@ -203,7 +203,7 @@ impl Check {
         let CheckEntry { equals, contains, lacks, exists, timeout_ms, .. } = entry;
         let terms = json!({ "pick": pick, "equals": equals, "contains": contains, "lacks": lacks, "exists": exists });
         let reading = reader
-            .note(found_in(&terms), &span)
+            .check_references(found_in(&terms), &span)
             .and_then(|()| reader.step(json!({ "tool": tool, "args": args }), &span));
         let (reading, _) = reading.map_err(|error| problem(&error.reason))?;
         Ok(Self { subject, line: reader.line(&span), timeout: timeout(timeout_ms, USUAL_TIMEOUT_MS)?, reading, terms })
@@ -222,23 +222,25 @@ impl Check {
         }
     }
 
-    pub fn sight(&self, Outcome { json: result, is_error, .. }: &Outcome) -> Sight {
-        let (pick, unknown) = (&self.terms["pick"], |why: &Value| Sight::Unknown(as_text(why)));
-        let text_if = |is_there: bool, text: &Value| if is_there { Sight::Text(as_text(text)) } else { Sight::Absent };
+    pub fn observed(&self, Outcome { json: result, is_error, .. }: &Outcome) -> Observed {
+        let (pick, unknown) = (&self.terms["pick"], |why: &Value| Observed::Unknown(as_text(why)));
+        let text_if =
+            |is_there: bool, text: &Value| if is_there { Observed::Text(as_text(text)) } else { Observed::Absent };
         let is_gone = ["no_control", "no_window"].iter().any(|code| result["error"] == *code);
         let is_partial =
             !result["next_offset"].is_null() || result["truncated"] == true || result["value_truncated"] == true;
         match self.subject {
             _ if *is_error => {
                 if is_gone {
-                    Sight::Absent
+                    Observed::Absent
                 } else {
                     unknown(&result["reason"])
                 }
             }
-            Subject::Dom => element_in(result, pick[0].as_str().unwrap_or_default(), pick[1].as_str())
-                .unwrap_or(Sight::Unknown("its DOM cannot be read; launch the browser with `inspect = true`".into())),
-            _ if is_partial => Sight::Unknown("it is too long to be read whole".into()),
+            Subject::Dom => element_in(result, pick[0].as_str().unwrap_or_default(), pick[1].as_str()).unwrap_or(
+                Observed::Unknown("its DOM cannot be read; launch the browser with `inspect = true`".into()),
+            ),
+            _ if is_partial => Observed::Unknown("it is too long to be read whole".into()),
             _ if result["incomplete_because"].is_string() => unknown(&result["incomplete_because"]),
             Subject::File if result["files"].is_array() => match result["files"][0]["exists"].as_bool() {
                 Some(exists) => text_if(exists, &"".into()),
@@ -251,17 +253,17 @@ impl Check {
                 unknown(&result["encoding_warning"])
             }
             Subject::Command if result["exit_code"] == 0 => text_if(true, &result["stdout"]),
-            Subject::Command if result["timed_out"] == true => Sight::Unknown("it timed out".into()),
+            Subject::Command if result["timed_out"] == true => Observed::Unknown("it timed out".into()),
             Subject::Command => {
                 let said = [&result["stdout"], &result["stderr"]].map(as_text).concat();
-                Sight::Unknown(format!("its exit code is {}: {}", result["exit_code"], quoted(said.trim())))
+                Observed::Unknown(format!("its exit code is {}: {}", result["exit_code"], quoted(said.trim())))
             }
             Subject::Process | Subject::Window => text_if(result["satisfied"] == true, &"".into()),
             Subject::Foreground => {
                 let front = result["windows"].as_array().into_iter().flatten().find(|one| one["foreground"] == true);
-                front.map_or(Sight::Absent, |window| text_if(true, &window[pick.as_str().unwrap_or_default()]))
+                front.map_or(Observed::Absent, |window| text_if(true, &window[pick.as_str().unwrap_or_default()]))
             }
-            Subject::Control if result["rows"].is_array() => Sight::Text(rows_as_text(&result["rows"])),
+            Subject::Control if result["rows"].is_array() => Observed::Text(rows_as_text(&result["rows"])),
             Subject::File | Subject::Control | Subject::Clipboard => {
                 text_if(result["has_text"] != false, &result["text"])
             }
@@ -289,17 +291,19 @@ impl Check {
     }
 
     /// Why it is unmet, if it is. `hide` takes secrets out of a text before it is cut.
-    pub fn judge(&self, sight: &Sight, hide: impl Fn(&str) -> String) -> Option<String> {
+    pub fn judge(&self, observed: &Observed, hide: impl Fn(&str) -> String) -> Option<String> {
         let (terms, subject) = (&self.terms, self.describe());
         let shown = |text: &str| {
             let text = hide(text);
             quoted(prefix(&text, SHOWN_CHARS)) + if text.chars().nth(SHOWN_CHARS).is_some() { "…" } else { "" }
         };
-        let text = match sight {
-            Sight::Unknown(why) => return Some(format!("{subject} could not be read: {}", prefix(&hide(why), 1000))),
-            Sight::Absent => return (terms["exists"] != false).then(|| format!("{subject} does not exist")),
-            Sight::Text(_) if terms["exists"] == false => return Some(format!("{subject} exists")),
-            Sight::Text(text) => text,
+        let text = match observed {
+            Observed::Unknown(why) => {
+                return Some(format!("{subject} could not be read: {}", prefix(&hide(why), 1000)));
+            }
+            Observed::Absent => return (terms["exists"] != false).then(|| format!("{subject} does not exist")),
+            Observed::Text(_) if terms["exists"] == false => return Some(format!("{subject} exists")),
+            Observed::Text(text) => text,
         };
         let unmet = |test: &str, fails: &dyn Fn(&str) -> bool, words: &str| {
             let expected = texts(&terms[test]).into_iter().find(|expected| fails(expected))?;

@@ -1,52 +1,54 @@
-//! One run of one scenario, on a desktop that is ready: its set-up, its steps, its checks.
+//! Executes one scenario on a desktop that is ready: first its set-up, then its steps, then its checks.
 
 use crate::check::{Check, Subject};
-use crate::failure_class::Class;
-use crate::file::{ENVIRONMENT, Planned, Scenario};
+use crate::failure_class::FailureClass;
+use crate::file::Scenario;
 use crate::results::Failure;
+use crate::step::{ENVIRONMENT, PlannedStep};
 use deskglove_engine::Desktop;
 use deskglove_model::text::{prefix, quoted, suffix};
 use deskglove_tools::{Caller, Outcome, Redactor};
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
 const CHECK_POLL: Duration = Duration::from_millis(100);
-/// A target that comes within this after it was missed was only late.
+/// If a control that a step missed appears within this time, the failure counts as a late target.
 const SECOND_LOOK_MS: u64 = 5000;
 const SHOWN_CHARS: usize = 500;
 const OUTCOMES: [&str; 5] = ["verified", "satisfied", "timed_out", "state", "exit_code"];
 const SELECTOR: [&str; 6] = ["handle", "pid", "control_name", "name_contains", "control_type", "automation_id"];
 
 /// The last step that changed the desktop.
-struct Change {
+struct LastChange {
     tool: String,
     line: usize,
     was_verified: bool,
 }
 
+/// Something that a step started, and that must be ended afterwards.
 pub enum Leftover {
-    /// As it was listed, since its pid may pass to another.
+    /// The process as it was listed at its start, since its pid may pass to another process.
     Process(Value),
     Job(Value),
 }
 
-pub struct Play<'a> {
+pub struct Execution<'a> {
     pub caller: Caller<'a>,
     pub desktop: &'a Desktop,
-    /// The values that it takes from the environment, each of which is a secret.
+    /// The values that the scenario takes from the environment. Each is treated as a secret.
     pub variables: Vec<String>,
     scenario: &'a Scenario,
-    /// By id and by position.
+    /// The results of the steps so far, each under its step's id and under its position.
     results: HashMap<String, Value>,
-    last_change: Option<Change>,
-    /// Of the step or check under way.
+    last_change: Option<LastChange>,
+    /// The line of the step or check under way.
     pub line: usize,
-    /// What the steps have started, where no reset will end it.
+    /// This is `None` if the desktop is reset afterwards, which ends all that the steps have started.
     pub leftovers: Option<Vec<Leftover>>,
 }
 
-/// A result that is no error, and yet says that the step did not work.
+/// Finds a result that is no error and yet says that the step did not work, and words why.
 fn trouble_in(result: &Value) -> Option<String> {
     let shown = |field: &str| result[field].to_string();
     match result["exit_code"].as_i64() {
@@ -63,23 +65,27 @@ fn trouble_in(result: &Value) -> Option<String> {
     }
 }
 
-impl<'a> Play<'a> {
-    pub fn new(caller: Caller<'a>, desktop: &'a Desktop, scenario: &'a Scenario, environment: Value) -> Self {
-        let values = environment.as_object().into_iter().flat_map(|variables| variables.values());
-        let variables: Vec<_> = values.filter_map(Value::as_str).map(str::to_owned).collect();
+impl<'a> Execution<'a> {
+    pub fn new(
+        caller: Caller<'a>,
+        desktop: &'a Desktop,
+        scenario: &'a Scenario,
+        environment: BTreeMap<String, String>,
+    ) -> Self {
+        let variables: Vec<_> = environment.values().cloned().collect();
         variables.iter().for_each(|value| desktop.secrets.add(value));
-        let results = [(ENVIRONMENT.into(), environment)].into();
+        let results = [(ENVIRONMENT.into(), json!(environment))].into();
         Self { caller, desktop, variables, scenario, results, last_change: None, line: 1, leftovers: None }
     }
 
-    fn hide(&self, text: &str) -> String {
+    fn redact(&self, text: &str) -> String {
         let mut text = text.to_owned();
         Redactor::for_records(&self.desktop.secrets).text(&mut text);
         text
     }
 
-    pub fn failure(&self, class: Class, reason: impl AsRef<str>) -> Failure {
-        let reason = prefix(&self.hide(reason.as_ref()), 4 * SHOWN_CHARS).into();
+    pub fn failure(&self, class: FailureClass, reason: impl AsRef<str>) -> Failure {
+        let reason = prefix(&self.redact(reason.as_ref()), 4 * SHOWN_CHARS).into();
         Failure { class, place: self.scenario.place(self.line), reason, evidence: None }
     }
 
@@ -95,13 +101,13 @@ impl<'a> Play<'a> {
     }
 
     async fn refused(&self, tool: &str, arguments: &Value, error: &Value) -> Failure {
-        let mut class = Class::of_refusal(tool, error);
+        let mut class = FailureClass::of_refusal(tool, error);
         if error["error"] == "no_control" {
             let mut look: Value = SELECTOR.iter().map(|name| (*name, arguments[name].clone())).collect();
             (look["kind"], look["timeout_ms"]) = ("control_exists".into(), SECOND_LOOK_MS.into());
             if self.call("vm_wait", look).await.json["satisfied"] == true {
                 let follows_launch = self.last_change.as_ref().is_some_and(|change| change.tool == "vm_launch");
-                class = if follows_launch { Class::LaunchRace } else { Class::LateTarget };
+                class = if follows_launch { FailureClass::LaunchRace } else { FailureClass::LateTarget };
             }
         }
         let [code, reason] = ["error", "reason"].map(|field| error[field].as_str().unwrap_or_default());
@@ -117,7 +123,7 @@ impl<'a> Play<'a> {
     }
 
     async fn note_leftovers(&mut self, tool: &str, result: &Value) {
-        // A window that a launcher handed over may be of a program that ran before.
+        // A window that a launcher handed over may belong to a program that ran before, which must not be ended.
         let is_own = tool == "vm_launch" && (result["found_by"].is_null() || result["found_by"] == "ancestry");
         let leftover = match tool {
             _ if self.leftovers.is_none() => return,
@@ -143,38 +149,38 @@ impl<'a> Play<'a> {
         }
     }
 
-    async fn step(&mut self, planned: &Planned, position: Option<usize>) -> Result<(), Failure> {
+    async fn step(&mut self, planned: &PlannedStep, position: Option<usize>) -> Result<(), Failure> {
         let (mut step, tool) = (planned.step.clone(), planned.step.tool.as_str());
         self.line = planned.line;
-        step.resolve(|id| self.results.get(id)).map_err(|error| self.failure(Class::SchemaMismatch, error.reason))?;
+        step.resolve(|id| self.results.get(id))
+            .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
         let arguments = Value::from(step.args.clone());
         let Outcome { json: result, is_error, .. } = self.call(tool, arguments.clone()).await;
         self.note_leftovers(tool, &result).await;
         match planned.refused.map(|code| json!(code)) {
             Some(code) if !is_error => {
-                return Err(
-                    self.failure(Class::UnmetExpectation, format!("{tool} ran, and was not refused with {code}"))
-                );
+                return Err(self
+                    .failure(FailureClass::UnmetExpectation, format!("{tool} ran, and was not refused with {code}")));
             }
             code if is_error && code.as_ref() != Some(&result["error"]) => {
                 return Err(self.refused(tool, &arguments, &result).await);
             }
             _ => {}
         }
-        // A secret that was cut would no longer be recognised.
-        let (judged, mut hidden) = (step.judge_uncut(&result), result.clone());
-        Redactor::for_results(&self.desktop.secrets).result(tool, &mut hidden);
+        // The assertions keep their whole texts for now, since the redactor would not recognise a secret that was cut.
+        let (judged, mut redacted) = (step.judge_uncut(&result), result.clone());
+        Redactor::for_results(&self.desktop.secrets).result(tool, &mut redacted);
         let expects_an_outcome = |assertion: &Value| OUTCOMES.iter().any(|path| assertion["path"] == *path);
         let trouble = match judged.iter().find(|assertion| assertion["passed"] != true) {
             Some(unmet) => Some(format!("ran, but an assertion failed: {unmet}")),
-            None => trouble_in(&hidden).filter(|_| !judged.iter().any(expects_an_outcome) && !is_error),
+            None => trouble_in(&redacted).filter(|_| !judged.iter().any(expects_an_outcome) && !is_error),
         };
         if let Some(trouble) = trouble {
-            return Err(self.failure(Class::UnmetExpectation, format!("{tool} {trouble}")));
+            return Err(self.failure(FailureClass::UnmetExpectation, format!("{tool} {trouble}")));
         }
         if planned.changes {
             let was_verified = position.is_some() && result["verified"] == true;
-            self.last_change = Some(Change { tool: tool.into(), line: planned.line, was_verified });
+            self.last_change = Some(LastChange { tool: tool.into(), line: planned.line, was_verified });
         }
         let names = step.id.into_iter().chain(position.map(|position| position.to_string()));
         self.results.extend(names.map(|name| (name, result.clone())));
@@ -183,14 +189,16 @@ impl<'a> Play<'a> {
 
     async fn check(&mut self, mut check: Check) -> Result<(), Failure> {
         self.line = check.line;
-        check.resolve(|id| self.results.get(id)).map_err(|error| self.failure(Class::SchemaMismatch, error.reason))?;
+        check
+            .resolve(|id| self.results.get(id))
+            .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
         let (began, tool, arguments) = (Instant::now(), &check.reading.tool, Value::from(check.reading.args.clone()));
         let unmet = loop {
             let outcome = self.call(tool, arguments.clone()).await;
-            match check.judge(&check.sight(&outcome), |text| self.hide(text)) {
+            match check.judge(&check.observed(&outcome), |text| self.redact(text)) {
                 None => return Ok(()),
                 Some(unmet) if began.elapsed() >= check.timeout => break unmet,
-                // Ever more slowly, so that the looks do not crowd the steps out of the evidence.
+                // The pauses grow, so that the check's calls do not crowd the steps out of the evidence.
                 Some(_) => {
                     tokio::time::sleep(
                         CHECK_POLL.max(began.elapsed() / 3).min(check.timeout - began.elapsed().min(check.timeout)),
@@ -200,17 +208,17 @@ impl<'a> Play<'a> {
             }
         };
         Err(match &self.last_change {
-            Some(Change { tool, line, was_verified: true }) => {
-                self.failure(Class::FalseSuccess, format!("{tool} at line {line} was verified, but {unmet}"))
+            Some(LastChange { tool, line, was_verified: true }) => {
+                self.failure(FailureClass::FalseSuccess, format!("{tool} at line {line} was verified, but {unmet}"))
             }
-            _ if check.subject == Subject::Foreground => self.failure(Class::WrongFocus, unmet),
-            _ => self.failure(Class::WrongResult, unmet),
+            _ if check.subject == Subject::Foreground => self.failure(FailureClass::WrongFocus, unmet),
+            _ => self.failure(FailureClass::WrongResult, unmet),
         })
     }
 
-    async fn set_up_and_act(&mut self, steps: &[Planned]) -> Result<(), Failure> {
+    async fn set_up_and_act(&mut self, steps: &[PlannedStep]) -> Result<(), Failure> {
         for planned in &self.scenario.setup {
-            self.step(planned, None).await.map_err(|failure| Failure { class: Class::Setup, ..failure })?;
+            self.step(planned, None).await.map_err(|failure| Failure { class: FailureClass::Setup, ..failure })?;
         }
         for (position, planned) in steps.iter().enumerate() {
             self.step(planned, Some(position)).await?;
@@ -225,23 +233,24 @@ impl<'a> Play<'a> {
         Ok(())
     }
 
-    pub async fn whole(&mut self) -> Result<(), Failure> {
+    pub async fn run(&mut self) -> Result<(), Failure> {
         self.set_up_and_act(&self.scenario.steps).await?;
         self.check_all().await
     }
 
-    /// It passes if a check then finds the desktop wanting. One that only misses the step's result shows nothing.
-    pub async fn without_the_last_change(&mut self) -> Result<(), Failure> {
+    /// This is `--test-checks`, which passes if a check fails. A check that fails only because it refers to the result
+    /// of the omitted step does not count.
+    pub async fn run_without_the_last_change(&mut self) -> Result<(), Failure> {
         let steps = &self.scenario.steps;
         let last = steps.iter().rposition(|planned| planned.changes);
-        let last = last.ok_or_else(|| self.failure(Class::WeakChecks, "no step changes the desktop"))?;
+        let last = last.ok_or_else(|| self.failure(FailureClass::WeakChecks, "no step changes the desktop"))?;
         self.set_up_and_act(&steps[..last]).await?;
         for check in &self.scenario.checks {
-            if self.check(check.clone()).await.is_err_and(|failure| failure.class != Class::SchemaMismatch) {
+            if self.check(check.clone()).await.is_err_and(|failure| failure.class != FailureClass::SchemaMismatch) {
                 return Ok(());
             }
         }
         self.line = steps[last].line;
-        Err(self.failure(Class::WeakChecks, format!("no check fails without this {}", steps[last].step.tool)))
+        Err(self.failure(FailureClass::WeakChecks, format!("no check fails without this {}", steps[last].step.tool)))
     }
 }

@@ -1,11 +1,11 @@
-//! Kinds of failure. Each points to another place to look.
+//! The classes of failure. Each points to a different place to look for the cause.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Class {
+pub enum FailureClass {
     FalseSuccess,
     WrongResult,
     WrongFocus,
@@ -19,18 +19,18 @@ pub enum Class {
     Setup,
     Environment,
     WeakChecks,
-    /// From a newer deskglove's results.
+    /// A class that only a newer deskglove knows, read from its results.
     #[serde(other)]
     Other,
 }
 
-impl std::fmt::Display for Class {
+impl std::fmt::Display for FailureClass {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&serde_json::json!(self).as_str().unwrap_or_default().replace('_', " "))
     }
 }
 
-impl Class {
+impl FailureClass {
     pub fn of_refusal(tool: &str, error: &Value) -> Self {
         let (code, is_launch) = (error["error"].as_str().unwrap_or_default(), tool == "vm_launch");
         match code {

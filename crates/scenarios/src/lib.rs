@@ -1,4 +1,8 @@
-//! `deskglove run`.
+//! `deskglove run`, which runs scenarios and reports their results.
+//!
+//! A *scenario* is a TOML file with *steps*, which call tools, and *checks*, which then read the desktop afresh. A *run*
+//! is one execution of one scenario. `file` reads the scenarios, `pool` leases a desktop to each run, `runner` and
+//! `execution` carry the run out, and `results` and `report` say what came of it.
 
 mod check;
 mod execution;
@@ -8,6 +12,7 @@ mod pool;
 mod report;
 mod results;
 mod runner;
+mod step;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
@@ -20,9 +25,9 @@ use deskglove_tools::{Offer, Set};
 use file::Scenario;
 use futures_util::StreamExt;
 use indicatif::{ProgressBar, ProgressStyle};
-use pool::{Reset, Stage};
-use results::{Results, Row};
-use runner::Company;
+use pool::{DesktopPool, Reset};
+use results::{Results, ScenarioResult};
+use runner::Runner;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -76,17 +81,17 @@ pub struct RunArgs {
     config: ConfigFlag,
 }
 
-/// A reader who has left, as `head` does, stops no run.
-fn say(line: &str) {
+/// Prints a line. A reader that has gone, as `head` does, stops no run.
+fn print_line(line: &str) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
-/// Also when the terminal has closed.
-fn complain(trouble: impl std::fmt::Display) {
+/// Prints to standard error. Unlike `eprintln!`, this does not panic when the terminal has closed.
+fn print_error(trouble: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "deskglove: {trouble}");
 }
 
-/// Never under `nohup`.
+/// Waits for SIGHUP. Under `nohup` this never returns.
 async fn until_the_terminal_closes() {
     #[cfg(target_os = "linux")]
     if !deskglove_platform::linux::process::ignores_hang_up()
@@ -113,19 +118,19 @@ impl RunArgs {
         Ok(scenarios)
     }
 
-    async fn company(&self, scenarios: &[Scenario], offer: Offer) -> Result<Company> {
+    async fn runner(&self, scenarios: &[Scenario], offer: Offer) -> Result<Runner> {
         scenarios.iter().try_for_each(|scenario| scenario.environment().map(drop))?;
         let (config, paths) = self.config.load()?;
         let host_dirs = HostDirs::named(&self.host_dir, &paths)?.at(".".as_ref());
-        let stage = Stage::new(Catalog::new(config, paths), &self.vm, self.allow_input, self.jobs > 1).await?;
-        let all_have = |resets: &[Reset]| scenarios.iter().all(|scenario| resets.contains(&stage.reset_for(scenario)));
+        let pool = DesktopPool::new(Catalog::new(config, paths), &self.vm, self.allow_input, self.jobs > 1).await?;
+        let all_have = |resets: &[Reset]| scenarios.iter().all(|scenario| resets.contains(&pool.reset_for(scenario)));
         ensure!(self.screen.is_none() || all_have(&[Reset::StandIn]), "--screen is for a sandbox without a checkpoint");
         if self.jobs > 1 && !all_have(&[Reset::StandIn, Reset::Copy]) {
-            eprintln!("deskglove: runs that use {} itself take turns, whatever --jobs says", stage.desktop.name());
+            eprintln!("deskglove: runs that use {} itself take turns, whatever --jobs says", pool.desktop.name());
         }
         let (out, screen, tests_the_checks) = (self.out.clone(), self.screen, self.test_checks);
-        Ok(Company {
-            stage,
+        Ok(Runner {
+            pool,
             offer,
             host_dirs,
             out,
@@ -136,7 +141,7 @@ impl RunArgs {
         })
     }
 
-    /// The evidence of the run before would pass for this one's.
+    /// Makes sure that the results can be written, and removes earlier evidence, which could be mistaken for new.
     fn prepare_folders(&self) -> Result<()> {
         let junit_folder = self.junit.as_deref().and_then(Path::parent);
         for folder in [self.out.as_path()].into_iter().chain(junit_folder) {
@@ -157,51 +162,51 @@ impl RunArgs {
         Ok(())
     }
 
-    async fn run_all(&self, company: &Company, scenarios: &[Scenario]) -> Results {
+    async fn run_all(&self, runner: &Runner, scenarios: &[Scenario]) -> Results {
         let row = |Scenario { name, path, description, .. }: &Scenario| {
             let (name, file, description) = (name.clone(), path.to_string_lossy().into(), description.clone());
-            Row { name, file, description, runs: Vec::new(), change: None }
+            ScenarioResult { name, file, description, runs: Vec::new(), change: None }
         };
         let (started_at, mut rows) =
             (format!("{:.0}", jiff::Timestamp::now()), scenarios.iter().map(row).collect::<Vec<_>>());
         let queue = (1..=self.repeat).flat_map(|number| (0..scenarios.len()).map(move |which| (which, number)));
-        let attempts = queue.map(async |(which, number)| (which, company.attempt(&scenarios[which], number).await));
-        let mut attempts = futures_util::stream::iter(attempts).buffer_unordered(self.jobs.into());
-        let (total, mut is_disturbed) = (u64::from(self.repeat) * scenarios.len() as u64, false);
+        let runs = queue.map(async |(which, number)| (which, runner.run(&scenarios[which], number).await));
+        let mut runs = futures_util::stream::iter(runs).buffer_unordered(self.jobs.into());
+        let (total, mut reset_failed) = (u64::from(self.repeat) * scenarios.len() as u64, false);
         let style =
             ProgressStyle::with_template("{bar:30} {pos}/{len}  {elapsed}").unwrap_or(ProgressStyle::default_bar());
         let bar = ProgressBar::new(total).with_style(style);
         bar.enable_steady_tick(std::time::Duration::from_secs(1));
-        while let Some((which, attempt)) = attempts.next().await {
-            match attempt {
+        while let Some((which, run)) = runs.next().await {
+            match run {
                 Ok(Some(run)) => {
                     bar.inc(1);
                     let line = report::line(&rows[which].name, &run, &self.out);
                     let line = format!("[{}/{total}] {line}", bar.position());
-                    bar.suspend(|| say(&line));
+                    bar.suspend(|| print_line(&line));
                     rows[which].runs.push(run);
                 }
                 Ok(None) => {}
                 Err(error) => {
-                    bar.suspend(|| complain(error_text(&error)));
-                    is_disturbed = true;
-                    company.stop.cancel();
+                    bar.suspend(|| print_error(error_text(&error)));
+                    reset_failed = true;
+                    runner.stop.cancel();
                 }
             }
         }
         bar.finish_and_clear();
-        // Otherwise its checkpoint stays, as the way back.
-        if !is_disturbed && let Err(error) = company.stage.finish().await {
-            complain(error_text(&error));
+        // If the desktop could not be put back, its checkpoint stays so that the user can restore it.
+        if !reset_failed && let Err(error) = runner.pool.finish().await {
+            print_error(error_text(&error));
         }
         Results {
             format_version: results::FORMAT_VERSION,
             version: env!("CARGO_PKG_VERSION").into(),
             started_at,
-            vm: company.stage.desktop.name().into(),
-            kind: company.stage.desktop.identity().kind.into(),
+            vm: runner.pool.desktop.name().into(),
+            kind: runner.pool.desktop.identity().kind.into(),
             tested_checks: self.test_checks,
-            interrupted: company.stop.is_cancelled(),
+            interrupted: runner.stop.is_cancelled(),
             scenarios: rows,
         }
     }
@@ -210,7 +215,7 @@ impl RunArgs {
         let offer = Offer { sets: Set::ALL.into(), read_only: false };
         let scenarios = self.scenarios(&offer)?;
         if self.list {
-            scenarios.iter().for_each(|own| say(format!("{}\t{}", own.name, own.description).trim_end()));
+            scenarios.iter().for_each(|own| print_line(format!("{}\t{}", own.name, own.description).trim_end()));
             return Ok(true);
         }
         let baseline = self.baseline.as_deref().map(Results::read).transpose()?;
@@ -218,32 +223,33 @@ impl RunArgs {
             baseline.as_ref().is_none_or(|earlier| earlier.tested_checks == self.test_checks),
             "only one of the baseline and this run has --test-checks"
         );
-        let company = self.company(&scenarios, offer).await?;
+        let runner = self.runner(&scenarios, offer).await?;
         self.prepare_folders()?;
-        let stop = company.stop.clone();
+        let stop = runner.stop.clone();
         tokio::spawn(async move {
             tokio::select! { () = deskglove_server::shutdown::signal() => {}, () = until_the_terminal_closes() => {} }
             stop.cancel();
-            complain("stopping, and putting the desktop back; a second signal ends this at once");
+            print_error("stopping, and putting the desktop back; a second signal ends this at once");
             deskglove_server::shutdown::signal().await;
             std::process::exit(FAILED.into())
         });
-        let mut results = self.run_all(&company, &scenarios).await;
+        let mut results = self.run_all(&runner, &scenarios).await;
         baseline.inspect(|baseline| results.compare_with(baseline));
-        say(&format!("\n{}", report::summary(&results)));
+        print_line(&format!("\n{}", report::summary(&results)));
         write(&self.out.join(results::FILE), &serde_json::to_string_pretty(&results)?)?;
         write(&self.out.join(MATRIX_FILE), &report::matrix(&results))?;
         self.junit.as_deref().map(|path| write(path, &report::junit(&results, &self.out))).transpose()?;
-        say(&format!("The matrix is {}", self.out.join(MATRIX_FILE).display()));
+        print_line(&format!("The matrix is {}", self.out.join(MATRIX_FILE).display()));
         Ok(matches!(results.score(), (1.., 0)) && !results.interrupted)
     }
 
+    /// Returns the exit code.
     pub async fn run(self) -> u8 {
         match self.all_pass().await {
             Ok(true) => 0,
             Ok(false) => FAILED,
             Err(error) => {
-                complain(error_text(&error));
+                print_error(error_text(&error));
                 REFUSED
             }
         }

@@ -1,4 +1,4 @@
-//! Gives each run a desktop in a known state, and leaves the user's own as it was.
+//! Leases each run a desktop in a known state, and leaves the desktop that the user named as it was found.
 
 use crate::file::Scenario;
 use anyhow::{Result, bail};
@@ -11,28 +11,30 @@ use deskglove_tools::Caller;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use tokio::sync::{Mutex, MutexGuard};
+use tracing::debug;
 
 const CHECKPOINT_LABEL: &str = "before-scenarios";
 
-#[derive(Clone, Copy, PartialEq)]
+/// How a run gets a desktop in a known state.
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Reset {
-    /// A throwaway sandbox or pod like the named one.
+    /// The run gets a throwaway sandbox or pod like the named one.
     StandIn,
-    /// A copy of the VM.
+    /// The run gets a copy of the VM.
     Copy,
-    /// The desktop itself, which goes back to a checkpoint afterwards.
+    /// The run gets the desktop itself, which goes back to a checkpoint afterwards.
     Restore,
-    /// It cannot be reset. A `command` desktop's command starts anew.
+    /// The desktop cannot be reset. For the kind `command`, at least its command is started anew.
     AsItIs,
 }
 
-pub struct Stage {
+pub struct DesktopPool {
     catalog: Catalog,
     allow_input: bool,
     server: Arc<Server>,
     pub desktop: Arc<Desktop>,
     in_parallel: bool,
-    /// Held while the desktop itself is in use. It keeps the checkpoint of how the desktop was found.
+    /// The checkpoint of how the desktop was found. A run holds this lock while it uses the desktop itself.
     found_as: Mutex<Option<Value>>,
 }
 
@@ -43,21 +45,21 @@ pub struct Lease<'a> {
     turn: Option<MutexGuard<'a, Option<Value>>>,
 }
 
-/// Also when its call is interrupted, so that the next one finds the desktop free.
-struct EndsTurn<'a>(&'a Server, &'a str);
+/// Ends a task when dropped. So even after an interrupted call, the next task finds the desktop free.
+struct EndTaskOnDrop<'a>(&'a Server, &'a str);
 
-impl Drop for EndsTurn<'_> {
+impl Drop for EndTaskOnDrop<'_> {
     fn drop(&mut self) {
         self.0.engine.end_turn(self.1, None);
     }
 }
 
-/// In a task of its own, so that it is in no evidence and owns nothing afterwards.
-async fn chore(server: &Server, vm: &str, tool: &str, mut arguments: Value) -> Result<Value> {
+/// Calls a tool in a task of its own, so that the call is in no evidence and owns nothing afterwards.
+async fn call_alone(server: &Server, vm: &str, tool: &str, mut arguments: Value) -> Result<Value> {
     let (task, progress) = (format!("stage-{:08x}", fastrand::u32(..)), Progress::default());
     arguments["vm"] = vm.into();
     let caller = Caller { default_task: Some(&task), ..server.caller(&progress) };
-    let _turn = EndsTurn(server, &task);
+    let _turn = EndTaskOnDrop(server, &task);
     let outcome = deskglove_tools::call(caller, tool, serde_json::from_value(arguments)?).await;
     if outcome.is_error {
         bail!("{tool} failed: {}", outcome.json["reason"].as_str().unwrap_or_default());
@@ -65,7 +67,7 @@ async fn chore(server: &Server, vm: &str, tool: &str, mut arguments: Value) -> R
     Ok(outcome.json)
 }
 
-impl Stage {
+impl DesktopPool {
     pub async fn new(catalog: Catalog, vm: &str, allow_input: bool, in_parallel: bool) -> Result<Self> {
         let server = Arc::new(Server::new(catalog.clone(), allow_input)?);
         let desktop = server.engine.find_desktop(vm).await?;
@@ -85,9 +87,9 @@ impl Stage {
         }
     }
 
-    async fn save_the_way_back(&self) -> Result<Value> {
+    async fn checkpoint_as_found(&self) -> Result<Value> {
         let (server, name) = (&self.server, self.desktop.name());
-        let all = chore(server, name, "vm_checkpoints", json!({})).await?;
+        let all = call_alone(server, name, "vm_checkpoints", json!({})).await?;
         if all["checkpoints"].as_array().into_iter().flatten().any(|one| one["label"] == CHECKPOINT_LABEL) {
             bail!(
                 "another run is using {name}, or did not put it back; \
@@ -95,9 +97,10 @@ impl Stage {
             );
         }
         let is_on = self.desktop.machine.state().await?.power != Power::Off;
-        let taken = chore(server, name, "vm_checkpoint", json!({ "label": CHECKPOINT_LABEL, "keep": true })).await?;
+        let taken =
+            call_alone(server, name, "vm_checkpoint", json!({ "label": CHECKPOINT_LABEL, "keep": true })).await?;
         if is_on && taken["holds_memory"] != true {
-            chore(server, name, "vm_checkpoint_delete", json!({ "id": taken["id"] })).await?;
+            call_alone(server, name, "vm_checkpoint_delete", json!({ "id": taken["id"] })).await?;
             bail!(
                 "{name} is on, and its checkpoints hold no memory, so its open apps would be lost; shut it down first"
             );
@@ -117,43 +120,48 @@ impl Stage {
             Reset::AsItIs => server = own(self.desktop.machine.clone())?,
             Reset::Copy => {
                 vm = format!("scenario-{:08x}", fastrand::u32(..));
-                chore(&server, &vm, "vm_create", json!({ "from": name })).await?;
+                call_alone(&server, &vm, "vm_create", json!({ "from": name })).await?;
             }
-            Reset::Restore if turn.is_none() => *turn = Some(self.save_the_way_back().await?),
+            Reset::Restore if turn.is_none() => *turn = Some(self.checkpoint_as_found().await?),
             Reset::Restore => {}
         }
+        debug!(vm, ?reset, "leased a desktop");
         Ok(Lease { server, vm, reset, turn: matches!(reset, Reset::Restore | Reset::AsItIs).then_some(turn) })
     }
 
+    /// Deletes the checkpoint of how the desktop was found, if one was taken.
     pub async fn finish(&self) -> Result<()> {
         let Some(taken) = self.found_as.lock().await.take() else { return Ok(()) };
-        chore(&self.server, self.desktop.name(), "vm_checkpoint_delete", json!({ "id": taken["id"] })).await.map(drop)
+        call_alone(&self.server, self.desktop.name(), "vm_checkpoint_delete", json!({ "id": taken["id"] }))
+            .await
+            .map(drop)
     }
 }
 
 impl Lease<'_> {
     pub async fn start(&self, scenario: &Scenario) -> Result<()> {
         if let Some(checkpoint) = &scenario.checkpoint {
-            chore(&self.server, &self.vm, "vm_restore", json!({ "name": checkpoint })).await?;
+            call_alone(&self.server, &self.vm, "vm_restore", json!({ "name": checkpoint })).await?;
         }
-        chore(&self.server, &self.vm, "vm_start", json!({})).await.map(drop)
+        call_alone(&self.server, &self.vm, "vm_start", json!({})).await.map(drop)
     }
 
-    /// After an error, the desktop is not as it was found.
+    /// An error means that the desktop is not as it was found.
     pub async fn give_back(self) -> Result<()> {
+        debug!(vm = self.vm, reset = ?self.reset, "giving a desktop back");
         let (tool, arguments) = match self.reset {
             Reset::StandIn => ("vm_turn_off", json!({})),
             Reset::Copy => ("vm_delete", json!({})),
             Reset::Restore => {
                 let taken = json!(self.turn.as_deref());
-                // A sandbox that is on would start again.
+                // Restoring a sandbox that is on would start it again, though it was found off.
                 if taken["holds_memory"] != true {
-                    chore(&self.server, &self.vm, "vm_turn_off", json!({})).await?;
+                    call_alone(&self.server, &self.vm, "vm_turn_off", json!({})).await?;
                 }
                 ("vm_restore", json!({ "id": taken["id"] }))
             }
             Reset::AsItIs => return Ok(()),
         };
-        chore(&self.server, &self.vm, tool, arguments).await.map(drop)
+        call_alone(&self.server, &self.vm, tool, arguments).await.map(drop)
     }
 }

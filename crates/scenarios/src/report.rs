@@ -1,7 +1,7 @@
 //! The results for people and for CI: a line for each run, a summary, a matrix, and JUnit XML.
 
-use crate::failure_class::Class;
-use crate::results::{Change, Results, Row, Run, Verdict, count};
+use crate::failure_class::FailureClass;
+use crate::results::{BaselineChange, Results, RunResult, ScenarioResult, Verdict, count};
 use deskglove_model::text::markup_escaped;
 use std::path::Path;
 
@@ -9,21 +9,22 @@ fn seconds(ms: u64) -> f64 {
     ms as f64 / 1000.0
 }
 
-/// Text from an app must not move a terminal's cursor.
+/// Replaces control characters, since text from an app must not move a terminal's cursor.
 fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// Escapes a text for a cell of a Markdown table.
 fn cell(text: &str) -> String {
     let escape = |c| "\\|<>[]*_`&!".contains(c).then_some('\\').into_iter().chain([c]);
     printable(text).chars().flat_map(escape).collect()
 }
 
-fn word(change: Change) -> String {
+fn word(change: BaselineChange) -> String {
     serde_json::json!(change).as_str().unwrap_or_default().into()
 }
 
-pub fn line(name: &str, run: &Run, out: &Path) -> String {
+pub fn line(name: &str, run: &RunResult, out: &Path) -> String {
     let (name, time) = (printable(name), seconds(run.elapsed_ms));
     match &run.verdict {
         Verdict::Passed => format!("✓ {name}  {time:.1} s"),
@@ -36,15 +37,15 @@ pub fn line(name: &str, run: &Run, out: &Path) -> String {
     }
 }
 
-fn classes<'a>(runs: impl Iterator<Item = &'a Run>) -> String {
-    let counts = count(runs.filter_map(Run::failure).map(|failure| failure.class));
+fn classes<'a>(runs: impl Iterator<Item = &'a RunResult>) -> String {
+    let counts = count(runs.filter_map(RunResult::failure).map(|failure| failure.class));
     counts.iter().map(|(class, count)| format!("{class}: {count}")).collect::<Vec<_>>().join(", ")
 }
 
-/// `plain` makes a scenario's name fit for where this goes.
-fn summary_with(results: &Results, plain: fn(&str) -> String) -> Vec<String> {
+/// `escape` makes a scenario's name fit for a terminal or for Markdown.
+fn summary_with(results: &Results, escape: fn(&str) -> String) -> Vec<String> {
     let ((passed, failed), all) = (results.score(), results.runs().count());
-    let is_false = |run: &&Run| run.failure().is_some_and(|failure| failure.class == Class::FalseSuccess);
+    let is_false = |run: &&RunResult| run.failure().is_some_and(|failure| failure.class == FailureClass::FalseSuccess);
     let false_successes = results.runs().filter(is_false).count();
     let mut lines = vec![format!(
         "Runs: {passed} passed, {failed} failed, {} skipped. False successes: {false_successes}.",
@@ -58,9 +59,9 @@ fn summary_with(results: &Results, plain: fn(&str) -> String) -> Vec<String> {
     );
     lines.extend(results.interrupted.then(|| "It was stopped before the end.".into()));
     for change in count(results.scenarios.iter().filter_map(|row| row.change)).into_keys() {
-        let names = results.scenarios.iter().filter(|row| row.change == Some(change)).map(|row| plain(&row.name));
+        let names = results.scenarios.iter().filter(|row| row.change == Some(change)).map(|row| escape(&row.name));
         let names: Vec<_> = names.collect();
-        let listed = if change == Change::Unchanged { names.len().to_string() } else { names.join(", ") };
+        let listed = if change == BaselineChange::Unchanged { names.len().to_string() } else { names.join(", ") };
         lines.push(format!("Against the baseline, {}: {listed}.", word(change)));
     }
     lines
@@ -70,7 +71,7 @@ pub fn summary(results: &Results) -> String {
     summary_with(results, printable).join("\n")
 }
 
-fn matrix_row(row: &Row) -> String {
+fn matrix_row(row: &ScenarioResult) -> String {
     let ((passed, failed), name) = (row.score(), cell(&row.name));
     let mut times: Vec<_> = row.runs.iter().map(|run| run.elapsed_ms).collect();
     times.sort_unstable();
@@ -94,7 +95,7 @@ pub fn matrix(results: &Results) -> String {
     )
 }
 
-fn test_case(row: &Row, position: usize, out: &Path) -> String {
+fn test_case(row: &ScenarioResult, position: usize, out: &Path) -> String {
     let (run, number) =
         (&row.runs[position], if row.runs.len() > 1 { format!(" #{}", position + 1) } else { String::new() });
     let body = match &run.verdict {
@@ -123,7 +124,7 @@ pub fn junit(results: &Results, out: &Path) -> String {
     let (time, skipped) = (seconds(results.runs().map(|run| run.elapsed_ms).sum()), all - passed - failed);
     let cases =
         results.scenarios.iter().flat_map(|row| (0..row.runs.len()).map(|position| test_case(row, position, out)));
-    // Or a report of the runs that finished would look like a success.
+    // An interruption is listed as an error. Otherwise a report of only the finished runs would look like a success.
     let cut_short =
         "    <testcase classname=\"scenarios\" name=\"all runs\"><error message=\"interrupted\"/></testcase>\n";
     let (cases, errors) =

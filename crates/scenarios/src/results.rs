@@ -1,6 +1,6 @@
 //! What a run of scenarios found, as `results.json` keeps it, and how it compares with an earlier one.
 
-use crate::failure_class::Class;
+use crate::failure_class::FailureClass;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -12,11 +12,11 @@ const MAX_FILE_BYTES: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Failure {
-    pub class: Class,
+    pub class: FailureClass,
     /// The scenario's file and line.
     pub place: String,
     pub reason: String,
-    /// A zip beside the results.
+    /// The name of a zip file beside the results.
     pub evidence: Option<String>,
 }
 
@@ -25,12 +25,12 @@ pub struct Failure {
 pub enum Verdict {
     Passed,
     Failed(Failure),
-    /// It is for another operating system.
+    /// The scenario is for another operating system.
     Skipped,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Run {
+pub struct RunResult {
     #[serde(flatten)]
     pub verdict: Verdict,
     pub elapsed_ms: u64,
@@ -38,7 +38,7 @@ pub struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Change {
+pub enum BaselineChange {
     Broken,
     Flaky,
     Failing,
@@ -48,13 +48,13 @@ pub enum Change {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Row {
+pub struct ScenarioResult {
     pub name: String,
     pub file: String,
     pub description: String,
-    pub runs: Vec<Run>,
-    /// Against the baseline, if there was one.
-    pub change: Option<Change>,
+    pub runs: Vec<RunResult>,
+    /// How the scenario compares with the baseline, if there was one.
+    pub change: Option<BaselineChange>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,12 +65,18 @@ pub struct Results {
     pub vm: String,
     pub kind: String,
     pub tested_checks: bool,
-    /// It was stopped before all runs had ended.
+    /// Whether the command was stopped before all runs had ended.
     pub interrupted: bool,
-    pub scenarios: Vec<Row>,
+    pub scenarios: Vec<ScenarioResult>,
 }
 
-impl Run {
+/// The one field that every format version has.
+#[derive(Deserialize)]
+struct Versioned {
+    format_version: u64,
+}
+
+impl RunResult {
     pub fn failure(&self) -> Option<&Failure> {
         if let Verdict::Failed(failure) = &self.verdict { Some(failure) } else { None }
     }
@@ -82,37 +88,37 @@ pub fn count<K: Ord>(items: impl IntoIterator<Item = K>) -> BTreeMap<K, usize> {
     counts
 }
 
-impl Row {
+impl ScenarioResult {
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
-        self.runs.iter().filter_map(Run::failure)
+        self.runs.iter().filter_map(RunResult::failure)
     }
 
-    /// How many runs passed, and how many failed.
+    /// Returns how many runs passed, and how many failed.
     pub fn score(&self) -> (usize, usize) {
         (self.runs.iter().filter(|run| matches!(run.verdict, Verdict::Passed)).count(), self.failures().count())
     }
 
-    fn change_since(&self, before: Option<&Self>) -> Option<Change> {
+    fn change_since(&self, before: Option<&Self>) -> Option<BaselineChange> {
         Some(match (before.map(Self::score).filter(|score| *score != (0, 0)), self.score()) {
             (_, (0, 0)) => return None,
-            (_, (1.., 1..)) => Change::Flaky,
-            (None, _) => Change::New,
-            (Some((_, 0)), (_, 0)) => Change::Unchanged,
-            (Some(_), (_, 0)) => Change::Fixed,
-            (Some((0, _)), _) => Change::Failing,
-            (Some(_), _) => Change::Broken,
+            (_, (1.., 1..)) => BaselineChange::Flaky,
+            (None, _) => BaselineChange::New,
+            (Some((_, 0)), (_, 0)) => BaselineChange::Unchanged,
+            (Some(_), (_, 0)) => BaselineChange::Fixed,
+            (Some((0, _)), _) => BaselineChange::Failing,
+            (Some(_), _) => BaselineChange::Broken,
         })
     }
 }
 
 impl Results {
-    /// From the file, or the folder that holds it.
+    /// `path` is the file, or the folder that holds it.
     pub fn read(path: &Path) -> Result<Self> {
         let path = if path.is_dir() { path.join(FILE) } else { path.into() };
         let bytes = deskglove_files::read_up_to(deskglove_files::open_regular(&path)?, MAX_FILE_BYTES)?;
         let no_results = || format!("{} does not hold the results of `deskglove run`", path.display());
         let json: serde_json::Value = serde_json::from_slice(&bytes).with_context(no_results)?;
-        let version = json["format_version"].as_u64().with_context(no_results)?;
+        let Versioned { format_version: version } = Versioned::deserialize(&json).ok().with_context(no_results)?;
         ensure!(
             version == u64::from(FORMAT_VERSION),
             "{} has format version {version}, and this deskglove reads {FORMAT_VERSION}",
@@ -127,11 +133,11 @@ impl Results {
         }
     }
 
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+    pub fn runs(&self) -> impl Iterator<Item = &RunResult> {
         self.scenarios.iter().flat_map(|row| &row.runs)
     }
 
     pub fn score(&self) -> (usize, usize) {
-        self.scenarios.iter().map(Row::score).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
+        self.scenarios.iter().map(ScenarioResult::score).fold((0, 0), |sum, own| (sum.0 + own.0, sum.1 + own.1))
     }
 }

@@ -1,10 +1,10 @@
-//! One run from end to end: a desktop, the play, the evidence of a failure, and tidying up.
+//! One run from end to end: leases a desktop, executes the scenario, saves the evidence of a failure, and tidies up.
 
-use crate::execution::Play;
-use crate::failure_class::Class;
+use crate::execution::Execution;
+use crate::failure_class::FailureClass;
 use crate::file::{Os, Scenario};
-use crate::pool::{Lease, Reset, Stage};
-use crate::results::{Failure, Run, Verdict};
+use crate::pool::{DesktopPool, Lease, Reset};
+use crate::results::{Failure, RunResult, Verdict};
 use anyhow::{Context, Result};
 use deskglove_engine::HostDirs;
 use deskglove_machines::link::Progress;
@@ -18,20 +18,21 @@ use tokio_util::sync::CancellationToken;
 
 const LAST_LOOK_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// What all runs share.
-pub struct Company {
-    pub stage: Stage,
+/// The settings and the state that all runs share.
+pub struct Runner {
+    pub pool: DesktopPool,
     pub offer: Offer,
     pub host_dirs: HostDirs,
     pub out: PathBuf,
     pub screen: Option<(u16, u16)>,
     pub tests_the_checks: bool,
     pub stop: CancellationToken,
-    /// That of the desktop, once it has run.
+    /// The desktop's operating system, which the first run finds out.
     pub os: OnceLock<Os>,
 }
 
-/// Two names that differ only in what a file's name cannot hold must not share one.
+/// Makes a file name from a scenario's name. If that had to be changed, a hash is added, so that two scenarios never
+/// share a file.
 fn evidence_name(scenario: &str, number: u32) -> String {
     let mut stem = scenario.to_ascii_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
     if stem != scenario || stem.len() > 100 {
@@ -40,22 +41,31 @@ fn evidence_name(scenario: &str, number: u32) -> String {
     format!("{stem}-{number}.zip")
 }
 
-impl Company {
+impl Runner {
     fn is_for_another_os(&self, scenario: &Scenario) -> bool {
         scenario.os.zip(self.os.get()).is_some_and(|(wanted, os)| wanted != *os)
     }
 
-    async fn save_evidence(&self, play: &Play<'_>, failure: &Failure, name: &str) -> Result<()> {
-        let last_look = play.call("vm_observe", json!({ "controls": true }));
+    async fn save_evidence(&self, execution: &Execution<'_>, failure: &Failure, name: &str) -> Result<()> {
+        let last_look = execution.call("vm_observe", json!({ "controls": true }));
         let _ = tokio::time::timeout(LAST_LOOK_TIMEOUT, last_look).await;
-        let (engine, file) = (play.caller.engine, tempfile::NamedTempFile::new_in(&self.out)?);
-        let (task, failure) = (engine.tasks.open(play.caller.default_task.unwrap_or_default())?, Some(json!(failure)));
-        deskglove_tools::export_evidence(play.caller, play.desktop, &task, file.reopen()?, failure, &play.variables)
-            .await?;
+        let (engine, file) = (execution.caller.engine, tempfile::NamedTempFile::new_in(&self.out)?);
+        let (task, failure) =
+            (engine.tasks.open(execution.caller.default_task.unwrap_or_default())?, Some(json!(failure)));
+        deskglove_tools::export_evidence(
+            execution.caller,
+            execution.desktop,
+            &task,
+            file.reopen()?,
+            failure,
+            &execution.variables,
+        )
+        .await?;
         Ok(file.persist(self.out.join(name)).map(drop)?)
     }
 
-    async fn play(&self, scenario: &Scenario, lease: &Lease<'_>, number: u32) -> Result<Option<Verdict>> {
+    /// Returns `None` if the run was interrupted.
+    async fn run_on(&self, scenario: &Scenario, lease: &Lease<'_>, number: u32) -> Result<Option<Verdict>> {
         let Some(started) = self.stop.run_until_cancelled(lease.start(scenario)).await else { return Ok(None) };
         let (server, progress) = (&lease.server, Progress::default());
         let desktop = started.and(server.engine.desktop(Some(&lease.vm)).map_err(Into::into))?;
@@ -70,44 +80,47 @@ impl Company {
         let own = server.caller(&progress);
         let caller =
             Caller { offer: &self.offer, host_dirs: &host_dirs, default_task: Some(&task), sees_secrets: true, ..own };
-        let mut play = Play::new(caller, &desktop, scenario, scenario.environment()?);
-        play.leftovers = (lease.reset == Reset::AsItIs).then(Vec::new);
-        let playing =
-            async { if self.tests_the_checks { play.without_the_last_change().await } else { play.whole().await } };
-        let outcome = self.stop.run_until_cancelled(tokio::time::timeout(scenario.timeout, playing)).await;
-        let late = || play.failure(Class::Timeout, format!("the scenario took over {:?}", scenario.timeout));
+        let mut execution = Execution::new(caller, &desktop, scenario, scenario.environment()?);
+        execution.leftovers = (lease.reset == Reset::AsItIs).then(Vec::new);
+        let executing = async {
+            if self.tests_the_checks { execution.run_without_the_last_change().await } else { execution.run().await }
+        };
+        let outcome = self.stop.run_until_cancelled(tokio::time::timeout(scenario.timeout, executing)).await;
+        let late =
+            || execution.failure(FailureClass::Timeout, format!("the scenario took over {:?}", scenario.timeout));
         let mut verdict = outcome
             .map(|outcome| outcome.unwrap_or_else(|_| Err(late())).map_or_else(Verdict::Failed, |()| Verdict::Passed));
         if let Some(Verdict::Failed(failure)) = &mut verdict {
             let name = evidence_name(&scenario.name, number);
-            match self.save_evidence(&play, failure, &name).await {
+            match self.save_evidence(&execution, failure, &name).await {
                 Ok(()) => failure.evidence = Some(name),
-                Err(error) => crate::complain(error_text(&error.context(format!("cannot save {name}")))),
+                Err(error) => crate::print_error(error_text(&error.context(format!("cannot save {name}")))),
             }
         }
-        play.end_leftovers().await;
+        execution.end_leftovers().await;
         server.engine.end_turn(&task, None);
         Ok(verdict)
     }
 
-    /// `None` if it was interrupted. After an error, no other run can start from a known state.
-    pub async fn attempt(&self, scenario: &Scenario, number: u32) -> Result<Option<Run>> {
+    /// Returns `None` if the run was interrupted. An error means that the desktop could not be reset, so that no other
+    /// run can start from a known state.
+    pub async fn run(&self, scenario: &Scenario, number: u32) -> Result<Option<RunResult>> {
         if self.stop.is_cancelled() {
             return Ok(None);
         }
         if self.is_for_another_os(scenario) {
-            return Ok(Some(Run { verdict: Verdict::Skipped, elapsed_ms: 0 }));
+            return Ok(Some(RunResult { verdict: Verdict::Skipped, elapsed_ms: 0 }));
         }
-        let (lease, began) = (self.stage.lease(scenario, self.screen.or(scenario.screen)).await, Instant::now());
-        let (played, given_back) = match lease {
-            Ok(lease) => ((self.play(scenario, &lease, number).await, began.elapsed()), lease.give_back().await),
-            Err(error) => ((Err(error), Duration::ZERO), Ok(())),
+        let (lease, began) = (self.pool.lease(scenario, self.screen.or(scenario.screen)).await, Instant::now());
+        let (outcome, elapsed, given_back) = match lease {
+            Ok(lease) => (self.run_on(scenario, &lease, number).await, began.elapsed(), lease.give_back().await),
+            Err(error) => (Err(error), Duration::ZERO, Ok(())),
         };
-        given_back.with_context(|| format!("{} could not be put back as it was", self.stage.desktop.name()))?;
-        let verdict = played.0.unwrap_or_else(|error| {
+        given_back.with_context(|| format!("{} could not be put back as it was", self.pool.desktop.name()))?;
+        let verdict = outcome.unwrap_or_else(|error| {
             let (place, reason) = (scenario.place(1), error_text(&error));
-            Some(Verdict::Failed(Failure { class: Class::Environment, place, reason, evidence: None }))
+            Some(Verdict::Failed(Failure { class: FailureClass::Environment, place, reason, evidence: None }))
         });
-        Ok(verdict.map(|verdict| Run { verdict, elapsed_ms: played.1.as_millis() as u64 }))
+        Ok(verdict.map(|verdict| RunResult { verdict, elapsed_ms: elapsed.as_millis() as u64 }))
     }
 }

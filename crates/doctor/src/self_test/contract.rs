@@ -1,4 +1,5 @@
-//! What every kind of VM promises, judged by a file and an editor in the guest.
+//! The contract is what every kind of VM promises. Each case tries one promise, and judges it by a file and an editor
+//! in the guest.
 
 use anyhow::{Context, Result, bail, ensure};
 use deskglove_engine::Desktop;
@@ -10,12 +11,13 @@ use deskglove_tools::Caller;
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
-const MARK: &str = "~/deskglove-self-test.txt";
+/// The cases write a word to this file, and later tell by that word which state the VM is in.
+const MARKER_FILE: &str = "~/deskglove-self-test.txt";
 const TEXT: &str = "unsaved 123";
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum Case {
     Restore,
     Tree,
     Console,
@@ -26,15 +28,15 @@ pub enum Step {
     ShutDown,
 }
 
-pub const STEPS: [(&str, Step); 8] = [
-    ("a restore", Step::Restore),
-    ("the tree", Step::Tree),
-    ("the console", Step::Console),
-    ("pausing", Step::Pause),
-    ("saving", Step::Save),
-    ("updating the agent", Step::Update),
-    ("a production checkpoint", Step::Production),
-    ("shutting down", Step::ShutDown),
+pub const CASES: [(&str, Case); 8] = [
+    ("a restore", Case::Restore),
+    ("the tree", Case::Tree),
+    ("the console", Case::Console),
+    ("pausing", Case::Pause),
+    ("saving", Case::Save),
+    ("updating the agent", Case::Update),
+    ("a production checkpoint", Case::Production),
+    ("shutting down", Case::ShutDown),
 ];
 
 pub struct Contract<'a> {
@@ -45,7 +47,7 @@ pub struct Contract<'a> {
     state: Value,
     checkpoint_type: Value,
     found: Value,
-    /// A checkpoint of it running, with the mark and the editor's text. Each step begins there.
+    /// A checkpoint of it running, with the marker and the editor's text. Each case begins there.
     ready: Value,
     editor: Value,
 }
@@ -63,7 +65,7 @@ impl<'a> Contract<'a> {
         let outcome = loop {
             let outcome = deskglove_tools::call(self.caller, tool, serde_json::from_value(arguments.clone())?).await;
             let is_busy = outcome.json["error"] == "target_not_responding" && outcome.json["dispatched"] == false;
-            if !is_busy || began.elapsed() > PATIENCE {
+            if !is_busy || began.elapsed() > TIMEOUT {
                 break outcome;
             }
         };
@@ -78,12 +80,12 @@ impl<'a> Contract<'a> {
         Ok(result)
     }
 
-    async fn write_mark(&self, content: &str) -> Result<Value> {
-        self.call("vm_files", json!({ "action": "write", "path": MARK, "content": content })).await
+    async fn write_marker(&self, content: &str) -> Result<Value> {
+        self.call("vm_files", json!({ "action": "write", "path": MARKER_FILE, "content": content })).await
     }
 
-    async fn expect_mark(&self, content: &str) -> Result<Value> {
-        self.expect("vm_files", json!({ "action": "read", "path": MARK }), "text", content).await
+    async fn expect_marker(&self, content: &str) -> Result<Value> {
+        self.expect("vm_files", json!({ "action": "read", "path": MARKER_FILE }), "text", content).await
     }
 
     async fn expect_text(&self, wanted: &str) -> Result<()> {
@@ -93,7 +95,7 @@ impl<'a> Contract<'a> {
             if read["text"].as_str().is_some_and(|text| text.lines().any(|line| line.trim() == wanted)) {
                 return Ok(());
             }
-            ensure!(began.elapsed() < PATIENCE, "the editor does not show {wanted:?}");
+            ensure!(began.elapsed() < TIMEOUT, "the editor does not show {wanted:?}");
             tokio::time::sleep(Duration::from_millis(300)).await;
         }
     }
@@ -116,7 +118,7 @@ impl<'a> Contract<'a> {
         self.checkpoint_type = self.set_type("Standard").await?["previous"].take();
         self.found = self.checkpoint("as found").await?;
         self.agent = self.call("vm_start", json!({})).await?["agent"].take();
-        self.write_mark("ready").await?;
+        self.write_marker("ready").await?;
         let editor = if self.agent["os"] == "windows" { "notepad" } else { "mousepad" };
         let launch = json!({ "path": editor, "wait_window_ms": 60_000 });
         self.editor =
@@ -126,21 +128,21 @@ impl<'a> Contract<'a> {
         Ok(format!("it was {}, and now runs {editor}", self.state.as_str().unwrap_or_default()))
     }
 
-    pub async fn run(&self, step: Step) -> Result<String> {
+    pub async fn run(&self, case: Case) -> Result<String> {
         self.restore(&self.ready).await.context("it cannot begin")?;
         self.call("vm_start", json!({})).await.context("it cannot begin")?;
-        match step {
-            Step::Restore => self.a_restore().await,
-            Step::Tree => self.the_tree().await,
-            Step::Console => self.the_console().await,
-            Step::Pause => self.suspending("vm_pause", "paused").await,
-            Step::Save => self.suspending("vm_save", "saved").await,
-            Step::Update => {
+        match case {
+            Case::Restore => self.a_restore().await,
+            Case::Tree => self.the_tree().await,
+            Case::Console => self.the_console().await,
+            Case::Pause => self.suspending("vm_pause", "paused").await,
+            Case::Save => self.suspending("vm_save", "saved").await,
+            Case::Update => {
                 let agent = self.call("vm_update_agent", json!({})).await?["agent"].take();
                 ensure!(agent["pid"] != self.agent["pid"], "the same agent answers");
-                self.expect_mark("ready").await.map(|_| "a new agent answers".into())
+                self.expect_marker("ready").await.map(|_| "a new agent answers".into())
             }
-            Step::Production => {
+            Case::Production => {
                 self.set_type("Production").await?;
                 let taken = self.checkpoint("production").await;
                 let taken = self.set_type("Standard").await.and(taken)?;
@@ -148,7 +150,7 @@ impl<'a> Contract<'a> {
                 self.expect("vm_restore", json!({ "id": taken["id"] }), "state", state).await?;
                 Ok(format!("holds_memory is {}, and it restores to {state}", taken["holds_memory"]))
             }
-            Step::ShutDown => {
+            Case::ShutDown => {
                 let editor = self.call("vm_observe", json!({ "handle": self.editor })).await?["window"]["pid"].take();
                 self.call("vm_processes", json!({ "action": "kill", "pid": editor, "force": true })).await?;
                 self.expect("vm_shutdown", json!({}), "state", "off")
@@ -159,12 +161,12 @@ impl<'a> Contract<'a> {
     }
 
     async fn a_restore(&self) -> Result<String> {
-        self.write_mark("wrecked").await?;
+        self.write_marker("wrecked").await?;
         self.call("vm_type", json!({ "handle": self.editor, "text": "wrecked", "clear": true })).await?;
         if let Some(warning) = self.restore(&self.ready).await?["warning"].as_str() {
             bail!("vm_restore warns: {warning}");
         }
-        self.expect_mark("ready").await?;
+        self.expect_marker("ready").await?;
         self.expect_text(TEXT).await.map(|()| "a file and unsaved text came back".into())
     }
 
@@ -172,7 +174,7 @@ impl<'a> Contract<'a> {
         let middle = self
             .expect("vm_checkpoint", json!({ "label": "self-test middle" }), "parent", self.ready["id"].clone())
             .await?;
-        self.write_mark("leaf").await?;
+        self.write_marker("leaf").await?;
         let leaf = self.checkpoint("leaf").await?;
         let kept = self.expect("vm_checkpoint_keep", json!({ "id": middle["id"] }), "type", "keep").await;
         self.call("vm_checkpoint_delete", json!({ "id": middle["id"] })).await.and(kept)?;
@@ -182,9 +184,9 @@ impl<'a> Contract<'a> {
             moved.is_some_and(|point| point["parent"] == self.ready["id"]),
             "a child did not move up to its grandparent"
         );
-        self.write_mark("later").await?;
+        self.write_marker("later").await?;
         self.restore(&leaf).await?;
-        self.expect_mark("leaf").await.map(|_| "a child outlived its parent's deletion".into())
+        self.expect_marker("leaf").await.map(|_| "a child outlived its parent's deletion".into())
     }
 
     /// The click undoes the selection. Without it, the keys would replace the text.

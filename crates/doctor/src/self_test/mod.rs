@@ -3,7 +3,7 @@
 mod contract;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use contract::{Contract, STEPS};
+use contract::{CASES, Contract};
 use deskglove_machines::link::Progress;
 use deskglove_server::{Server, error_text};
 use serde_json::{Value, json};
@@ -44,8 +44,8 @@ pub async fn run(server: &Server, vm: &str, file: &Path) -> Result<()> {
     let checks =
         contract.call("vm_doctor", json!({})).await.map(|mut found| found["checks"].take()).unwrap_or_default();
     if report.step("set-up", contract.set_up()).await {
-        for (name, step) in STEPS {
-            report.step(name, contract.run(step)).await;
+        for (name, case) in CASES {
+            report.step(name, contract.run(case)).await;
         }
     }
     report.step("putting it back", contract.put_back()).await;
