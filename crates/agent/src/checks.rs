@@ -116,6 +116,7 @@ impl Agent {
         windows.arrange(window, Arrangement::Activate)?;
         let mut list = self.poll(ACTIVATION_TIMEOUT, budget, || windows.list(), is_active)?;
         if !is_active(&list) {
+            tracing::debug!(handle = window.handle, "the window ignored the request to activate, so it is forced");
             windows.force_foreground(window)?;
             list = self.poll(ACTIVATION_TIMEOUT, budget, || windows.list(), is_active)?;
         }

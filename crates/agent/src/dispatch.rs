@@ -26,9 +26,9 @@ pub struct Server {
     processes: Box<dyn Processes>,
     jobs: Jobs,
     pub(crate) secrets: Secrets,
-    /// Only a VM's agent has one.
+    /// Only an agent that was installed in a VM has an installation.
     pub(crate) installation: Option<Installation>,
-    /// Each request reads it.
+    /// Each running request holds this lock for reading, so whoever gets it for writing knows that the agent is idle.
     pub(crate) at_work: RwLock<()>,
 }
 

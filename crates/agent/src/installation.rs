@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 const ID_FILE: &str = "installation";
 
-/// As this process found it when it started.
+/// The installed program and its id, as they were when this process started.
 pub struct Installation {
     pub program: PathBuf,
     pub id: Option<String>,
@@ -22,7 +22,7 @@ impl Installation {
     }
 }
 
-/// Nothing is replaced unless the new program runs here.
+/// Replaces `program` by `content`, but only if the new program runs on this system.
 pub fn put(content: &[u8], program: &Path, id: &str) -> Result<()> {
     let (new, old) = (program.with_extension("new.exe"), program.with_extension("old.exe"));
     let mut options = fs::File::options();
@@ -34,7 +34,7 @@ pub fn put(content: &[u8], program: &Path, id: &str) -> Result<()> {
         .doing(format_args!("cannot write {new:?}"));
     written.and_then(|()| check_it_runs(&new)).inspect_err(|_| _ = fs::remove_file(&new))?;
     if cfg!(windows) {
-        // A running program can be renamed there, but not replaced.
+        // On Windows a running program can be renamed, but not replaced.
         let _ = fs::rename(program, old);
     }
     fs::rename(&new, program)

@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 
 /// After a launcher has ended, a new window gets this long to appear before an old one is accepted.
 const HANDOVER_GRACE: Duration = Duration::from_millis(1500);
-/// A program that still runs gets this long to show its own window before its namesake's is accepted.
+/// A program that still runs gets this long to show its own window. After that, a new window of another process with
+/// the same name is accepted.
 const OWN_WINDOW_GRACE: Duration = Duration::from_secs(5);
 
-/// When each weaker kind of evidence was first seen.
+/// When each of the weaker signs of the program's window was first seen.
 #[derive(Default)]
 struct Sightings {
     ended: Option<Instant>,
@@ -99,7 +100,8 @@ impl Agent {
             }
         };
         let Some((window, found_by)) = found else { return Ok(None) };
-        // A window exists before its app has drawn it or reads input.
+        tracing::debug!(?found_by, handle = window.handle, "found the launched program's window");
+        // A window exists before its app has drawn it or reads input, so the launch waits for the app to settle.
         if self.check_responding(window, budget).is_ok() {
             self.settle(Some(window), &Scene { windows: now.clone(), pixels: None }, SETTLE_LIMIT, budget)?;
         }

@@ -46,6 +46,7 @@ impl Server {
         Self::with_desktop(move || deskglove_platform::open(options), deskglove_platform::processes())
     }
 
+    /// The same for the agent that is installed in a VM.
     pub fn for_a_vm(options: Options) -> deskglove_model::Result<Self> {
         Self::new(options).installed_in_a_vm()
     }

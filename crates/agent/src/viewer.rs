@@ -1,4 +1,4 @@
-//! The screen and the input of a person in the viewer.
+//! Shows the screen to a person in the viewer, and passes on that person's input.
 
 use crate::password_watch::KeyWatch;
 use crate::{Agent, InputState, RequestContext, WithImage};
@@ -8,9 +8,9 @@ use deskglove_model::protocol::viewer::{Gesture, Steer, WatchScreen};
 use deskglove_platform::{Budget, KeyUse};
 use std::time::{Duration, Instant};
 
-/// Where the system does not say when something is drawn.
+/// The screen is compared this often where the system does not report drawing.
 const POLL: Duration = Duration::from_millis(100);
-/// Drawing that changes no pixel must not keep a processor busy.
+/// Two looks are at least this far apart, so that drawing which changes no pixel cannot keep a processor busy.
 const LEAST_PAUSE: Duration = Duration::from_millis(15);
 
 impl Agent {

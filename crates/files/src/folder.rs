@@ -48,7 +48,7 @@ fn entry_of(item: &Item) -> Entry {
     Entry { name: item.name(), kind: Kind::Other, size: 0, mode: None, sha256: None, problem: Some(problem.into()) }
 }
 
-/// On Windows these would name a drive, a stream, a device, or another file.
+/// Whether Windows would take this part of a path for a drive, a stream, a device, or another file.
 pub fn is_special_on_windows(part: &str) -> bool {
     let stem = part.split('.').next().unwrap_or(part).trim_end().to_uppercase();
     let is_port = (stem.starts_with("COM") || stem.starts_with("LPT"))
@@ -88,7 +88,7 @@ impl Folder {
         Ok(path)
     }
 
-    /// Makes a folder in one that exists. It is open to no one whom `mode` keeps out.
+    /// Makes a folder whose parent exists. Nobody whom `mode` keeps out can open it at any time.
     pub fn make_one(path: &Path, mode: Option<Mode>) -> Result<()> {
         folder_builder(mode).create(path).doing(format_args!("cannot make the folder {path:?}"))
     }
@@ -97,9 +97,11 @@ impl Folder {
         self.make_folder_like(name, None)
     }
 
-    /// A folder that exists keeps its own mode. An empty name is the root.
+    /// Makes a folder with `mode`, and any missing parents. A folder that exists keeps its own mode. An empty name
+    /// means the root.
     pub fn make_folder_like(&self, name: &str, mode: Option<Mode>) -> Result<()> {
-        // Asking for something inside it shows that it is no link.
+        // `path_of` checks every part but the last, so asking for a name inside the folder proves that the folder is no
+        // link.
         let inside = self.path_of(&if name.is_empty() { "x".into() } else { format!("{name}/x") })?;
         let path = inside.parent().unwrap_or(&self.0);
         let above = path.parent().map_or(Ok(()), fs::create_dir_all);
@@ -127,14 +129,15 @@ impl Folder {
         }
     }
 
-    /// Everything below, each folder before its content. A folder that does not exist is empty.
+    /// Lists everything below the root, each folder before its content. A folder that does not exist counts as empty.
     pub fn list(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
-        // A folder whose name is not Unicode stands for all that it holds.
+        // A folder whose name is not Unicode is listed once, in place of all that it holds.
         let has_a_named_folder = |item: &Item| item.path.parent().and_then(Path::to_str).is_some();
         Ok(self.walk(MAX_COPIED_ENTRIES, has_a_named_folder, may_go_on)?.iter().map(entry_of).collect())
     }
 
-    /// The same with hashes, for a folder that can be mirrored. A mirror's own files wait in it, and do not count.
+    /// Like `list`, but with hashes, and it fails unless the folder can be mirrored. The unfinished files of a mirror
+    /// wait in the folder, and are left out.
     pub fn manifest(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
         let items = self.walk(MAX_MIRRORED_ENTRIES, |item| !is_unfinished(item), may_go_on)?;
         items.iter().try_for_each(|item| item.metadata.as_ref().map(drop).map_err(Error::clone))?;
@@ -153,7 +156,7 @@ impl Folder {
         Ok(entries)
     }
 
-    /// Removes what killed transfers left directly in one folder.
+    /// Removes the unfinished files that killed transfers left directly in one folder.
     pub fn sweep(&self, name: &str) {
         for child in fs::read_dir(self.0.join(name)).into_iter().flatten().flatten() {
             if is_staging_name(&child.file_name()) && !crate::is_locked(&child.path()) {

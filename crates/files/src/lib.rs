@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Asked between the steps of long work, and fails to stop it.
+/// Long work calls this between its steps, and stops if it returns an error.
 pub type MayGoOn<'a> = &'a dyn Fn() -> Result<()>;
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ pub fn await_lock(try_lock: impl Fn() -> Result<(), TryLockError>) -> std::io::R
     Ok(())
 }
 
-/// Fewer than `most` bytes mean the end.
+/// Reads up to `most` bytes. A shorter result means that the source has ended.
 pub fn read_up_to(source: impl Read, most: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(most.min(1 << 20));
     source.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)

@@ -1,4 +1,4 @@
-//! The newest bytes of an endless stream, in a file that vanishes with its process.
+//! Keeps the newest bytes of an endless stream, in a file that vanishes with its process.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};

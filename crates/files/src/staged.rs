@@ -15,7 +15,7 @@ const SUFFIX: &str = ".part";
 const KEY_DIGITS: usize = 16;
 const HOLE_BYTES: usize = 64 << 10;
 
-/// The key is followed by a checksum of it, so that no file of a user's is taken for one of these.
+/// The name holds a checksum of the key, so that no file of a user's is mistaken for a staged one.
 fn staging_name(key: &str) -> String {
     format!("{PREFIX}{key}{}{SUFFIX}", &hash_of(key)[..8])
 }
@@ -25,30 +25,32 @@ pub(crate) fn is_staging_name(name: &OsStr) -> bool {
     key.is_some_and(|key| name == OsStr::new(&staging_name(key)))
 }
 
-/// A hidden name in `folder` for what is to become `destination`. Each `tag` gives another.
+/// A hidden path in `folder` for the file that is to become `destination`. Each `tag` gives a different path.
 pub fn staging_path(folder: &Path, destination: &Path, tag: u64) -> PathBuf {
     let key = hash_of([destination.as_os_str().as_encoded_bytes(), &tag.to_le_bytes()].concat());
     folder.join(staging_name(&key[..KEY_DIGITS]))
 }
 
-/// Dropping it removes what was written.
+/// A file that is being written under a hidden name. Dropping this value before it is put in place removes the file.
 pub struct Staged {
-    /// `None` once it has been put in place.
+    /// The hidden path, which is `None` once the file has been put in place.
     path: Option<PathBuf>,
     destination: PathBuf,
-    /// Locked while it is open, which tells it from what a killed process left.
+    /// The file is locked while it is open, which tells it from one that a killed process left.
     file: Option<File>,
     hasher: Hasher,
     length: u64,
 }
 
 impl Staged {
-    /// Its name follows from the destination's, so the next transfer removes what a killed one left.
+    /// Stages a file next to its destination. The hidden name follows from the destination's, so the next transfer
+    /// removes what a killed one left.
     pub fn beside(destination: &Path) -> Result<Self> {
         Self::within(destination.parent().unwrap_or(destination), destination, 0)
     }
 
-    /// One that waits after it is complete holds no lock, and so needs a `tag` that no other transfer has.
+    /// Stages a file in `folder`. A complete file that waits to be put in place holds no lock, so it needs a `tag` that
+    /// no other transfer has.
     pub fn within(folder: &Path, destination: &Path, tag: u64) -> Result<Self> {
         let path = staging_path(folder, destination, tag);
         if crate::is_locked(&path) {
@@ -66,12 +68,12 @@ impl Staged {
     }
 
     pub fn with_mode(self, mode: Option<Mode>) -> Self {
-        // Some file systems have no modes, and the content still counts.
+        // Some file systems have no modes, and the content is worth having without one.
         let _ = self.file.as_ref().zip(mode).map(|(file, mode)| apply_mode(file, mode));
         self
     }
 
-    /// What is written here directly is neither counted nor hashed.
+    /// Gives direct access to the file. What is written through it is neither counted nor hashed.
     pub fn file(&mut self) -> Result<&mut File> {
         self.file.as_mut().ok_or_else(|| Error::failed("the file is already complete"))
     }
@@ -90,7 +92,7 @@ impl Staged {
         self.file()?.write_all(bytes).doing(format_args!("cannot write {:?}", self.destination))
     }
 
-    /// The same, but zeros become a hole that takes no room.
+    /// Like `append`, but blocks of zeros become holes that take no room on the disk.
     pub fn append_sparsely(&mut self, bytes: &[u8]) -> Result<()> {
         bytes.chunks(HOLE_BYTES).try_for_each(|block| {
             if block != &[0; HOLE_BYTES][..block.len()] {
@@ -104,7 +106,7 @@ impl Staged {
         })
     }
 
-    /// Flushes it to the disk, so that a power cut after the rename cannot leave it empty.
+    /// Flushes the file to the disk, so that a power cut after the rename cannot leave it empty.
     pub fn complete(&mut self) -> Result<()> {
         let Some(file) = self.file.take() else { return Ok(()) };
         file.sync_data().doing(format_args!("cannot write {:?}", self.destination))
@@ -119,7 +121,7 @@ impl Staged {
         }
     }
 
-    /// Fails if the destination exists, even if it has come to exist just now.
+    /// Like `put_in_place`, but fails if the destination exists, even if it appeared only a moment ago.
     pub fn put_in_free_place(mut self) -> Result<()> {
         self.complete()?;
         let Some(path) = self.path.take() else { return Ok(()) };

@@ -9,14 +9,15 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 pub struct Item {
-    /// From the root.
+    /// The path is relative to the root.
     pub path: PathBuf,
-    /// An error for what cannot be looked at, and after a [`walk`] for a folder that cannot be listed.
+    /// This is an error for an item that cannot be looked at, and after a [`walk`] also for a folder that cannot be
+    /// listed.
     pub metadata: Result<Metadata>,
 }
 
 impl Item {
-    /// With `/` between its parts, and U+FFFD for what is not Unicode.
+    /// The path as text, with `/` between its parts and U+FFFD for whatever is not Unicode.
     pub fn name(&self) -> String {
         self.path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
     }
@@ -25,14 +26,14 @@ impl Item {
         self.metadata.as_ref().is_ok_and(Metadata::is_dir)
     }
 
-    /// Its path in a tree whose top is `root`.
+    /// The item's full path in a tree whose top is `root`.
     pub fn under(&self, root: &Path) -> PathBuf {
         // Joining an empty path would add a slash, which only a folder's path may end with.
         if self.path.as_os_str().is_empty() { root.into() } else { root.join(&self.path) }
     }
 }
 
-/// At most `limit` of the items directly in `folder`, which is a path from `root`, sorted by name.
+/// Lists at most `limit` of the items directly in `folder`, sorted by name. `folder` is relative to `root`.
 pub fn children(root: &Path, folder: &Path, limit: usize) -> Result<Vec<Item>> {
     let (path, mut items) = (root.join(folder), Vec::new());
     for child in fs::read_dir(&path).doing(format_args!("cannot list {path:?}"))?.take(limit) {
@@ -47,7 +48,8 @@ pub fn children(root: &Path, folder: &Path, limit: usize) -> Result<Vec<Item>> {
     Ok(items)
 }
 
-/// Everything below `root` that `counts`, each folder before its content. More than `limit` items are an error.
+/// Lists everything below `root` that `counts` accepts, each folder before its content. More than `limit` items are an
+/// error.
 pub fn walk(root: &Path, limit: usize, counts: impl Fn(&Item) -> bool, may_go_on: MayGoOn) -> Result<Vec<Item>> {
     let too_many = || {
         Error::new(Code::LimitExceeded, format!("{root:?} holds over {limit} entries"))

@@ -17,9 +17,10 @@ const MARK: char = '\u{feff}';
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Encoding {
-    /// One of the WHATWG Encoding Standard.
+    /// An encoding of the WHATWG Encoding Standard.
     Standard(&'static encoding_rs::Encoding),
-    /// That standard takes these two for windows-1252, which would let them be given characters that they lack.
+    /// That standard treats ASCII and Latin-1 as windows-1252, which would let a file in them be given characters that
+    /// they lack.
     Ascii,
     Latin1,
     /// A code page of Windows' console.
@@ -55,12 +56,13 @@ impl Encoding {
     pub const UTF_8: Self = Self::Standard(UTF_8);
     pub const UTF_16LE: Self = Self::Standard(UTF_16LE);
 
-    /// For the `encoding` argument of a tool.
+    /// Reads the name that a caller gave as the `encoding` argument.
     pub fn named(name: &str) -> Result<Self> {
         let label = name.trim().to_lowercase();
         let page = label.strip_prefix("cp").or(label.strip_prefix("ibm")).and_then(|digits| digits.parse().ok());
         let known = match Self::of_the_web(&label) {
-            // Its bytes mean nothing without all that came before, so it cannot be read from an offset.
+            // ISO-2022-JP is refused: its bytes mean nothing without all that came before, so it cannot be read from an
+            // offset.
             Some(Self::Standard(standard)) if standard == ISO_2022_JP => None,
             Some(Self::Standard(standard)) if standard == WINDOWS_1252 && !label.contains("1252") => {
                 Some(if label.contains("ascii") || label.starts_with("ansi") { Self::Ascii } else { Self::Latin1 })
@@ -74,7 +76,7 @@ impl Encoding {
         })
     }
 
-    /// What a browser takes the `charset` of a response for.
+    /// The encoding that a browser would use for this `charset` of a response.
     pub fn of_the_web(label: &str) -> Option<Self> {
         encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).map(Self::Standard)
     }
@@ -83,7 +85,8 @@ impl Encoding {
         matches!(self, Self::Standard(standard) if standard == UTF_16LE || standard == UTF_16BE)
     }
 
-    /// Takes a byte order mark for a character. Unless the bytes are the last, a character that is cut short is left out.
+    /// Decodes `bytes`, and treats a byte order mark as an ordinary character. Unless `is_last`, a character that is
+    /// cut short at the end is left out.
     pub fn decode(self, bytes: &[u8], is_last: bool) -> Decoded {
         let by_table = |char_of: &dyn Fn(u8) -> Option<char>| {
             let text: String = bytes.iter().map(|byte| char_of(*byte).unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
@@ -145,7 +148,7 @@ impl Encoding {
             .unwrap_or_default()
     }
 
-    /// `None` unless the bytes decode to the same text again.
+    /// Encodes `text`, or returns `None` if the bytes would not decode to the same text again.
     fn encode_exactly(self, text: &str) -> Option<Vec<u8>> {
         let bytes: Vec<u8> = match self {
             Self::Standard(standard) if standard == UTF_16LE => {
@@ -161,7 +164,7 @@ impl Encoding {
         (self.decode(&bytes, true).text == text).then_some(bytes)
     }
 
-    /// For the `content` argument of a tool.
+    /// Encodes the text that a caller gave as the `content` argument.
     pub fn encode(self, text: &str, with_mark: bool) -> Result<Vec<u8>> {
         let text = if with_mark { format!("{MARK}{}", text.strip_prefix(MARK).unwrap_or(text)) } else { text.into() };
         self.encode_exactly(&text).ok_or_else(|| {
@@ -173,7 +176,7 @@ impl Encoding {
 }
 
 pub struct Decoded {
-    /// U+FFFD stands for what is malformed.
+    /// In the text, U+FFFD stands for each malformed sequence.
     pub text: String,
     pub is_malformed: bool,
 }
@@ -187,7 +190,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// `head` is its first bytes.
+    /// `head` is the first bytes of the file or stream, where a byte order mark would be.
     pub fn of(head: &[u8], named: Option<Encoding>) -> Self {
         let (encoding, mark_bytes) = match encoding_rs::Encoding::for_bom(head) {
             Some((marked, length)) => (Encoding::Standard(marked), length),
@@ -205,14 +208,14 @@ impl Reading {
         self.encoding.decode(&bytes[self.mark_in(position, bytes)..], is_last)
     }
 
-    /// The same for at most `limit` characters, with the number of bytes that they took.
+    /// Like `decode` for at most `limit` characters. Also returns the number of bytes that those took.
     pub fn page(self, position: u64, bytes: &[u8], limit: usize, is_last: bool) -> (Decoded, usize) {
         let mark = self.mark_in(position, bytes);
         let used = mark + self.encoding.length_of(&bytes[mark..], limit, is_last);
         (self.decode(position, &bytes[..used], true), used)
     }
 
-    /// Why what was decoded is not to be taken for the text, as the end of a sentence.
+    /// Says why the decoded text cannot be trusted, in words that complete a sentence about the file or stream.
     pub fn fault(self, decoded: &Decoded) -> Option<String> {
         // Binary data and UTF-16 without a mark are often well-formed UTF-8, but for their NULs.
         let has_stray_nul = !self.is_named && decoded.text.contains('\0');
@@ -224,7 +227,8 @@ impl Reading {
     }
 }
 
-/// A whole file that has no way to name its encoding. `None` if it is malformed.
+/// Decodes a whole file whose encoding nobody can name, by its byte order mark or else as UTF-8. Returns `None` if it
+/// is malformed.
 pub fn unicode_text(bytes: &[u8]) -> Option<String> {
     let decoded = Reading::of(bytes, None).decode(0, bytes, true);
     (!decoded.is_malformed).then_some(decoded.text)

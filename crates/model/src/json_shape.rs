@@ -9,7 +9,7 @@ const MAX_ID_BYTES: usize = 256;
 pub struct Shape {
     pub bytes: usize,
     pub deepest: usize,
-    /// About how many values it holds.
+    /// Roughly how many values the JSON holds.
     pub values: usize,
     depth: usize,
     in_string: bool,
@@ -64,7 +64,7 @@ impl Shape {
         self.member.clear();
     }
 
-    /// How it breaks the limits of a request, if it does.
+    /// Says which limit of a request the JSON exceeds, if any.
     pub fn excess(&self) -> Option<String> {
         let limits = [
             (self.bytes, MAX_REQUEST_BYTES, "bytes"),

@@ -131,7 +131,7 @@ impl Chord {
         Self { modifiers: vec![Modifier::Ctrl], key }
     }
 
-    /// The character that it types, if it types one.
+    /// The character that this combination types, if it types one.
     pub fn character(&self) -> Option<char> {
         match (&self.modifiers[..], self.key) {
             ([], Key::Char(character) | Key::Keypad(character)) => Some(character),

@@ -1,6 +1,6 @@
 //! The check chain: puts the checks in order for each kind of target, and logs each in the request's context.
 //!
-//! The checks that may wait for an app come before the input is taken, so that a frozen app holds up no other.
+//! Whether the app responds is checked before the input is taken, so that a frozen app holds up no other.
 
 use super::plan::{Plan, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground, unplaced};

@@ -35,7 +35,9 @@ impl<'a> Pressed<'a> {
 
 impl Drop for Pressed<'_> {
     fn drop(&mut self) {
-        let _ = self.0.set_button(self.1, false);
+        if let Err(error) = self.0.set_button(self.1, false) {
+            tracing::warn!(code = ?error.code, cause = ?error.cause, "a pointer button could not be released");
+        }
     }
 }
 

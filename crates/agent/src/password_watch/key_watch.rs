@@ -121,6 +121,7 @@ impl<'a> KeyWatch<'a> {
         match if self.is_blind { Ok(None) } else { look() } {
             Ok(focus) => self.focus = focus,
             Err(error) => {
+                tracing::debug!(code = ?error.code, "the focused control could not be read");
                 let is_lasting = error.code == Code::Unsupported && self.window.is_some();
                 (self.focus, self.is_blind) = (None, is_lasting || error.code == Code::TargetNotResponding);
             }

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 const MAX_REMEMBERED: usize = 1000;
 
-/// Control ids, newest last.
+/// A bounded set of control ids, in which the newest comes last.
 #[derive(Default)]
 struct Ids(Mutex<VecDeque<String>>);
 
@@ -28,13 +28,16 @@ impl Ids {
 
 #[derive(Default)]
 pub struct Concealed {
-    /// Once seen as password controls. A "show password" button does not change that.
+    /// The controls that were ever seen as password controls. They stay hidden after a "show password" button reveals
+    /// them.
     passwords: Ids,
+    /// Ordinary controls that hold text which a caller has called a secret.
     given_a_secret: Ids,
 }
 
 impl Concealed {
-    /// Takes a control as the platform read it.
+    /// Notes a password control, and removes the value of any control that must stay hidden. `control` must be as the
+    /// platform read it.
     pub fn apply(&self, control: &mut Control) {
         if control.password {
             self.passwords.set(&control.id, true);
@@ -43,7 +46,7 @@ impl Concealed {
         }
     }
 
-    /// Takes a node as its source read it.
+    /// Does the same as `apply` for a node of a live tree, which must be as its source read it.
     pub fn apply_to_node(&self, id: &str, node: &mut Node) {
         if node.password {
             self.passwords.set(id, true);
@@ -61,7 +64,7 @@ impl Concealed {
         self.given_a_secret.set(id, holds);
     }
 
-    /// For a field that masks its text without saying so.
+    /// Notes a field that masks its text without calling itself a password control.
     pub fn note_password(&self, id: &str) {
         self.passwords.set(id, true);
     }

@@ -10,7 +10,7 @@ const MAX_GUESSES: usize = 4;
 #[derive(Clone, Copy)]
 pub enum Edit<'a> {
     Insert(&'a str),
-    /// Left, Right, Home or End; with Shift it selects.
+    /// Left, Right, Home or End, and whether Shift is held to select.
     Move(Key, bool),
     Backspace,
     Delete,
@@ -18,7 +18,8 @@ pub enum Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// For a key that types no character. A password has no words, so Ctrl takes a move to its end.
+    /// The edit that a key makes, for keys that type no character. A password has no words, so with Ctrl the caret
+    /// jumps to its start or end.
     pub fn of(Chord { modifiers, key }: &Chord) -> Option<Self> {
         let [ctrl, shift] = [Modifier::Ctrl, Modifier::Shift].map(|modifier| modifiers.contains(&modifier));
         match (*key, ctrl) {
@@ -34,6 +35,7 @@ impl Edit<'_> {
     }
 }
 
+/// One text that the control may hold, with its caret.
 #[derive(Clone, Default)]
 struct Guess {
     text: Vec<char>,
@@ -74,9 +76,10 @@ impl Guess {
 
 #[derive(Default)]
 pub struct Entries {
-    /// By the control's id, the latest first. A wrong guess does no harm, since no app repeats it.
+    /// The guesses for each control id, with the most recently edited control first. A wrong guess does no harm, since
+    /// no app will ever show that text.
     controls: VecDeque<(String, Vec<Guess>)>,
-    /// Nothing but these edits has come to the first control since its last one.
+    /// Whether the first control has had no other input since its last edit, so that its caret is still known.
     is_unbroken: bool,
 }
 
@@ -98,13 +101,14 @@ impl Entries {
             .collect()
     }
 
-    /// Returns all that the control may hold then.
+    /// Applies the edit to each guess, and returns every text that the control may now hold.
     pub fn edit(&mut self, control: &str, edit: Edit) -> Vec<String> {
         if !self.is_at(control) {
             let position = self.controls.iter().position(|(own, _)| own == control);
             let earlier =
                 position.and_then(|position| self.controls.remove(position)).into_iter().flat_map(|(_, old)| old);
-            // Meanwhile the control may have been emptied, or the keyboard may have come back to its end.
+            // Since its last edit the control may have been emptied, or the keyboard may have come back to it with the
+            // caret at the end. Both become guesses.
             let at_its_end = |Guess { text, .. }| Guess { caret: text.len(), anchor: text.len(), text };
             let guesses =
                 std::iter::once(Guess::default()).chain(earlier.filter(|old| !old.text.is_empty()).map(at_its_end));
@@ -116,7 +120,7 @@ impl Entries {
         self.texts()
     }
 
-    /// Returns all that the control which was being edited may hold.
+    /// Ends the run of edits, and returns every text that the edited control may hold.
     pub fn interrupt(&mut self) -> Vec<String> {
         if std::mem::take(&mut self.is_unbroken) { self.texts() } else { Vec::new() }
     }

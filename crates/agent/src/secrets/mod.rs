@@ -1,5 +1,5 @@
-//! What was entered as a password on this desktop. The agent keeps it, so that every server learns of it, also one
-//! whose call was cancelled or that connects later.
+//! Remembers what was entered as a password on this desktop. The agent keeps these secrets, so that every server learns
+//! of them, even one whose call was cancelled or that connects later.
 
 mod concealed;
 mod entries;
@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 
 #[derive(Default)]
 struct Known {
-    /// Newest last, each with a number that rises.
+    /// The newest secret comes last. Each has a rising number, by which a connection knows what it has been told.
     secrets: VecDeque<(u64, Secret)>,
     last_number: u64,
     entries: Entries,
@@ -50,7 +50,8 @@ impl Secrets {
         Secret::parts_of(text).for_each(|part| known.insert(part, false));
     }
 
-    /// A password may come in several calls or key by key, and may be corrected.
+    /// Follows one edit of a password control. A password may come in several calls or key by key, and may be corrected
+    /// on the way.
     pub fn edit(&self, control: &str, edit: Edit) {
         let mut known = self.0.lock();
         if !known.entries.is_at(control) {
@@ -63,25 +64,27 @@ impl Secrets {
         !self.0.lock().entries.is_empty()
     }
 
-    /// For text that came in one piece. `held` is how many characters the control has afterwards, if that is known.
+    /// Records text that entered a password control in one piece. `held` is how many characters the control has
+    /// afterwards, if that is known.
     pub fn enter(&self, control: &str, text: &str, held: Option<usize>) {
-        // A control with a greatest length takes only the start.
+        // A control with a maximum length takes only the start of the text.
         let taken = held.filter(|held| *held > 0).map_or(text, |held| prefix(text, held));
         self.edit(control, Edit::Insert(taken));
         [taken, text].into_iter().for_each(|text| self.add(text));
     }
 
-    /// For input after which the next keys do not add to the same password.
+    /// Marks the password that is being entered as finished. Call it for input after which the next keys do not add to
+    /// the same password.
     pub fn end_entry(&self) {
         self.0.lock().end_entry();
     }
 
-    /// Returns whether the menu was open before.
+    /// Records whether a password control's menu is open, and returns whether it was open before.
     pub fn set_menu_open(&self, is_open: bool) -> bool {
         std::mem::replace(&mut self.0.lock().is_menu_open, is_open)
     }
 
-    /// Those that came after `told`, which this brings up to date.
+    /// Returns the secrets that are newer than the number `told`, and brings `told` up to date.
     pub fn since(&self, told: &mut u64) -> Vec<Secret> {
         let known = self.0.lock();
         let seen = std::mem::replace(told, known.last_number);

@@ -11,7 +11,8 @@ pub fn runs_in_powershell(command: &Command) -> bool {
     command.shell.map_or(cfg!(windows), |shell| shell == Shell::Powershell)
 }
 
-/// PowerShell decodes what a program writes into a pipeline, and hands on U+FFFD for what was not UTF-8.
+/// Says why the decoded output may differ from what the program wrote. PowerShell decodes what a program writes into a
+/// pipeline, and hands on U+FFFD for whatever was not UTF-8.
 pub fn output_fault(reading: Reading, decoded: &Decoded, is_from_powershell: bool) -> Option<String> {
     let was_replaced = is_from_powershell && decoded.text.contains(char::REPLACEMENT_CHARACTER);
     let replaced = || "holds U+FFFD, as when PowerShell pipes or captures output that is not UTF-8".into();
@@ -26,7 +27,7 @@ struct Capture {
 }
 
 impl Capture {
-    /// `capacity` holds for head and tail each.
+    /// The head and the tail each keep up to `capacity` bytes.
     fn add(&mut self, bytes: &[u8], capacity: usize) {
         let (for_head, for_tail) = bytes.split_at(bytes.len().min(capacity - self.head.len()));
         self.head.extend(for_head);

@@ -13,7 +13,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 const MAX_BYTES: usize = 4_000_000;
 const MAX_REDIRECTS: u32 = 10;
-/// The converter recurses for each level.
+/// Deeper pages are refused, because the converter recurses for each level.
 const MAX_NESTING: usize = 2000;
 const CONVERTER_STACK_BYTES: usize = 256 << 20;
 const UNNESTED_TAGS: &str = "area base br col dd dt embed hr img input li link meta option p source td th tr track wbr";
@@ -28,7 +28,7 @@ fn tls() -> TlsConfig {
     builder.build()
 }
 
-/// A quick guess that spares the parser, whose time grows with the square of the depth.
+/// Estimates the nesting without parsing, because the parser's time grows with the square of the depth.
 fn seems_too_deep(html: &str) -> bool {
     let (mut open, mut depth) = (HashMap::<String, usize>::new(), 0);
     html.split('<').skip(1).any(|tag| {

@@ -20,7 +20,7 @@ pub fn change_file(processes: &dyn Processes, change: &ChangeFile, content: &[u8
         ChangeFile::Move { path, to, overwrite } => {
             let (from, target) = source_and_target(processes, path, to, *overwrite)?;
             check_removable(processes, &from)?;
-            (to, file_copies::relocate(&from, &target, budget)?)
+            (to, file_copies::move_path(&from, &target, budget)?)
         }
         ChangeFile::Delete { path, recursive } => {
             let doomed = existing(processes, path)?;

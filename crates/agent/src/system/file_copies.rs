@@ -1,4 +1,4 @@
-//! Copies and moves files and folders with all that they have, and compares the result with its source.
+//! Copies and moves files and folders with all their attributes, and compares the result with its source.
 
 use deskglove_files::attributes::{carry_over, copy_special, hard_link_key, has_holes};
 use deskglove_files::tree::{Item, walk};
@@ -13,11 +13,11 @@ use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-/// A rename takes no time, and comparing more than this would make it slow.
+/// A rename takes no time, so comparing more bytes than this would make a move slow.
 const MAX_COMPARED_AFTER_A_RENAME: u64 = 256 << 20;
-/// A folder is closed to others until it has its own mode.
+/// A new folder is closed to others until it is given the mode of its source.
 const ONLY_OWNER: Mode = Mode(0o700);
-/// These tell the hidden names beside one destination apart.
+/// These tags keep apart the hidden names that may lie beside one destination.
 const SPECIAL_TAG: u64 = 1;
 const TREE_TAG: u64 = 2;
 
@@ -25,7 +25,7 @@ fn look_at(path: &Path) -> Result<Metadata> {
     fs::symlink_metadata(path).doing(format_args!("cannot look at {path:?}"))
 }
 
-/// The top, and then all below it.
+/// Lists `top` itself, and then everything below it.
 fn items_of(top: &Path, budget: &Budget) -> Result<Vec<Item>> {
     let mut items = vec![Item { path: PathBuf::new(), metadata: Ok(look_at(top)?) }];
     if items[0].is_folder() {
@@ -45,6 +45,7 @@ fn check_unchanged(path: &Path, before: &Metadata) -> Result<()> {
 struct Copier<'a> {
     is_move: bool,
     budget: &'a Budget,
+    /// The first copy of each file that has several hard links. Its other names become links to that copy.
     first_names: HashMap<(u64, u64), PathBuf>,
     left_out: Remarks,
     not_kept: Remarks,
@@ -63,7 +64,8 @@ impl<'a> Copier<'a> {
 
     fn copy_file(&self, source: &Path, metadata: &Metadata, copy: &Path) -> Result<()> {
         let (file, mut staged) = (open_regular(source)?, Staged::beside(copy)?.with_mode(Some(Mode(0o600))));
-        // A file that keeps growing is not followed for ever. Those of /proc claim to be empty.
+        // The limit stops the copy of a file that keeps growing. It allows one more chunk, because files in /proc
+        // report a size of 0.
         while staged.length() <= metadata.len() + CHUNK_BYTES as u64 {
             self.budget.check()?;
             match read_up_to(&file, CHUNK_BYTES).doing(format_args!("cannot read {source:?}"))? {
@@ -79,7 +81,7 @@ impl<'a> Copier<'a> {
         Err(Error::changed_while_read(source))
     }
 
-    /// Has `make` make it under another name, so that a failure leaves what was there.
+    /// Calls `make` with a hidden name and then renames the result, so that a failure leaves the old file in place.
     fn replace_by(copy: &Path, make: impl FnOnce(&Path) -> std::io::Result<()>) -> Result<()> {
         let staged = staging_path(copy.parent().unwrap_or(copy), copy, SPECIAL_TAG);
         let made = make(&staged).and_then(|()| fs::rename(&staged, copy));
@@ -87,7 +89,8 @@ impl<'a> Copier<'a> {
         made.doing(format_args!("cannot make {copy:?}"))
     }
 
-    /// Returns whether it made something, since a folder that was there keeps its own attributes.
+    /// Copies one entry, and returns whether it made something new. A folder that already existed keeps its own
+    /// attributes.
     fn copy_one(&mut self, source: &Path, metadata: &Metadata, copy: &Path) -> Result<bool> {
         let key = hard_link_key(metadata);
         match (kind_of(metadata), key.and_then(|key| self.first_names.get(&key))) {
@@ -113,7 +116,7 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// What fails below the top is left out, with all that it holds.
+    /// Copies all items. An item below the top that cannot be copied is left out, with everything in it.
     fn copy_all(&mut self, items: &[Item], from: &Path, to: &Path) -> Result<()> {
         let (mut new_folders, mut failed) = (Vec::new(), HashSet::new());
         for item in items {
@@ -146,7 +149,8 @@ impl<'a> Copier<'a> {
                 .next(Advice::CopyTheRest)
                 .or_dispatched(Dispatched::No));
         }
-        // Filling a folder changes its time, and its mode may forbid that, so it comes after its content.
+        // A folder gets its attributes after its content, because filling it changes its time, and its mode may forbid
+        // filling it.
         for (item, metadata) in new_folders.into_iter().rev() {
             self.keep_attributes(&item.under(from), metadata, &item.under(to));
         }
@@ -159,7 +163,7 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// A link that is named itself stands for what it leads to, as with `cp`.
+/// If `from` is itself a link, what it leads to is copied, as with `cp`.
 pub fn copy(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     let from = &from.canonicalize().doing(format_args!("cannot read {from:?}"))?;
     let to = &if from.is_dir() { to.canonicalize().unwrap_or(to.into()) } else { to.into() };
@@ -171,7 +175,8 @@ pub fn copy(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     Ok(copier.into_changed())
 }
 
-/// A hash of all names, contents and links' targets. `None` if there is too much, or not all of it can be read.
+/// A hash of all names, contents and link targets. It is `None` if there is too much to hash, or not all of it can be
+/// read.
 fn digest(top: &Path, budget: &Budget) -> Option<String> {
     let (items, mut hasher) = (items_of(top, budget).ok()?, Hasher::default());
     let mut sizes = items.iter().map(|item| Some(item.metadata.as_ref().ok()?.len()));
@@ -188,7 +193,7 @@ fn digest(top: &Path, budget: &Budget) -> Option<String> {
     Some(hasher.hex())
 }
 
-pub fn relocate(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
+pub fn move_path(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     let before = digest(from, budget);
     budget.check()?;
     match fs::rename(from, to) {
@@ -200,7 +205,7 @@ pub fn relocate(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     Ok(Changed { verified, ..Changed::default() })
 }
 
-/// Refuses before the work what a rename would refuse after it.
+/// Refuses, before any copying, a destination that the final rename would refuse.
 fn check_replaceable(to: &Path, by_a_folder: bool) -> Result<()> {
     let problem = match look_at(to).ok().map(|there| there.is_dir()) {
         Some(false) if by_a_folder => "is no folder, and a folder cannot replace it",
@@ -213,11 +218,13 @@ fn check_replaceable(to: &Path, by_a_folder: bool) -> Result<()> {
     Err(Error::invalid("to", format_args!("{to:?} {problem}")).next("name the new path in full"))
 }
 
-/// The whole copy is made under a hidden name and compared, then renamed, and only then is the source removed.
+/// Moves to another file system. The whole copy is made under a hidden name, compared and renamed, and only then is the
+/// source removed.
 fn move_across(from: &Path, to: &Path, budget: &Budget) -> Result<Changed> {
     let items = items_of(from, budget)?;
     check_replaceable(to, items[0].is_folder())?;
-    // Its lock shows that whatever has the hidden name is left from a move that was killed.
+    // While this lock is held no other move is under way, so anything under the hidden name was left by a move that was
+    // killed.
     let _lock = Staged::beside(to)?;
     let hidden = staging_path(to.parent().unwrap_or(to), to, TREE_TAG);
     let discard = || _ = if hidden.is_dir() { fs::remove_dir_all(&hidden) } else { fs::remove_file(&hidden) };

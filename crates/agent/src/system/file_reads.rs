@@ -52,7 +52,7 @@ pub fn read_file(processes: &dyn Processes, request: &ReadFile) -> Result<Conten
     };
     let excerpt = |text, start, used: usize, bytes: &[u8]| -> Result<Excerpt> {
         let size = file.metadata().doing(format_args!("cannot read {path:?}"))?.len();
-        // What /proc holds claims to be empty.
+        // Files in /proc report a size of 0, so the bytes that were read count too.
         let total = if bytes.is_empty() { size } else { size.max(start + bytes.len() as u64) };
         Ok(Excerpt { text, start, end: start + used as u64, total })
     };

@@ -19,7 +19,8 @@ const MAX_SEARCHED_BYTES: usize = 16 << 20;
 const SEARCH_TIMEOUT: Duration = Duration::from_secs(20);
 const SHOWN_LINE_CHARS: usize = 200;
 
-/// The first line with `wanted`. An error means that the file may hold it all the same.
+/// Finds the first line that holds `wanted`. An error means that the text was not found, but that the file may hold it
+/// all the same.
 fn first_line_with(path: &Path, wanted: &str, named: Option<Encoding>) -> Result<Option<FoundLine>> {
     let bytes = read_up_to(open_regular(path)?, MAX_SEARCHED_BYTES + 1).doing(format_args!("cannot read {path:?}"))?;
     let (reading, is_whole) = (Reading::of(&bytes, named), bytes.len() <= MAX_SEARCHED_BYTES);
@@ -48,7 +49,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// An error is the reason why it is not known whether the item matches.
+    /// Returns the item if it matches. An error says why it is not known whether it does.
     fn examine(&self, item: &Item) -> Result<Option<FoundFile>> {
         let (name, metadata) = (item.name(), item.metadata.as_ref().map_err(Error::clone)?);
         let has_folders = self.glob.glob().glob().contains('/');
@@ -78,7 +79,7 @@ impl Search<'_> {
     }
 
     fn inside(&mut self, item: &Item) -> Vec<Item> {
-        // A plain list shows the link itself.
+        // A plain listing shows a link as an entry. Only a search can miss something by not following it.
         let may_hide_links = self.request.pattern.is_some() || self.request.contains.is_some();
         if item.is_folder() {
             let found = children(&self.root, &item.path, MAX_COPIED_ENTRIES + 1);

@@ -12,7 +12,7 @@ use std::path::Path;
 
 const MAX_EXAMINED_BYTES: usize = 16 << 20;
 
-/// The encoding to write in, and whether a byte order mark comes first.
+/// Returns the encoding to write in, and whether a byte order mark comes first.
 fn choose_encoding(path: &Path, named: Option<Encoding>, append: bool) -> Result<(Encoding, bool)> {
     let old = match path.exists() {
         true => read_up_to(open_regular(path)?, MAX_EXAMINED_BYTES).doing(format_args!("cannot read {path:?}"))?,
@@ -31,12 +31,13 @@ fn choose_encoding(path: &Path, named: Option<Encoding>, append: bool) -> Result
         return Err(Error::invalid("encoding", format_args!("must be that of {path:?}, which {fault}"))
             .next(format!("pass the file's encoding, such as {EXAMPLES}; or {other_way}")));
     }
-    // UTF-16 is known only by its mark, so it gets one, unless the file is UTF-16 without one already.
+    // UTF-16 can be recognised only by its byte order mark. So the file gets one, unless it already is UTF-16 without
+    // one.
     let needs_mark = encoding.is_utf16() && fault_as(Reading::of(&old, None)).is_none();
     Ok((encoding, (is_marked || needs_mark) && (old.is_empty() || !append)))
 }
 
-/// Returns whether the file then has the content where it was put.
+/// Appends `content`, and returns whether it reads back from the place where it was put.
 fn append_to(path: &Path, content: &[u8]) -> Result<Option<bool>> {
     let mut file = File::options().append(true).create(true).open(path).doing(format_args!("cannot write {path:?}"))?;
     let end = file.write_all(content).and_then(|()| file.stream_position());

@@ -18,7 +18,8 @@ const KEPT_BYTES: u64 = 16 << 20;
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 const SHOWN_COMMAND_CHARS: usize = 200;
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
-/// Output often comes just before the end, and one answer can carry both.
+/// A read waits this long after new output, because output often comes just before the end and one answer can carry
+/// both.
 const GATHERING_TIME: Duration = Duration::from_millis(50);
 
 struct Record {
@@ -26,7 +27,8 @@ struct Record {
     started: Instant,
     ended: Option<Instant>,
     streams: [Ring; 2],
-    /// The first bytes of each stream, since its byte order mark counts after the ring has dropped it.
+    /// The first bytes of each stream are kept apart, because its byte order mark still counts after the ring has
+    /// dropped it.
     heads: [Vec<u8>; 2],
     lost_bytes: u64,
     encoding: Option<Encoding>,
@@ -43,17 +45,20 @@ impl Record {
         self.streams[stream].end().saturating_sub(offset)
     }
 
-    /// On a full disk the output is lost, and the job goes on.
+    /// Stores output. On a full disk the output is lost, and the job goes on.
     fn keep(&mut self, stream: usize, bytes: &[u8]) {
         let (head, ring) = (&mut self.heads[stream], &mut self.streams[stream]);
         head.extend(bytes.iter().take(MAX_MARK_BYTES - head.len()));
         let whole = ring.end() + bytes.len() as u64;
-        if ring.append(bytes).is_err() {
+        if let Err(error) = ring.append(bytes) {
+            if self.lost_bytes == 0 {
+                tracing::warn!(job = self.job.job_id, %error, "a job's output cannot be stored");
+            }
             self.lost_bytes += whole - ring.end();
         }
     }
 
-    /// With its fault, if it has one.
+    /// Returns a stretch of one stream, and the reason why its text may be wrong, if there is one.
     fn excerpt(&mut self, stream: usize, request: &ReadJob, max_chars: usize) -> Result<(Excerpt, Option<String>)> {
         let (ring, offset) = (&mut self.streams[stream], request.offsets[stream]);
         let reading = Reading::of(&self.heads[stream], request.encoding.or(self.encoding));
@@ -87,9 +92,10 @@ impl Entry {
 
 #[derive(Default)]
 pub struct Jobs {
-    /// Oldest first.
+    /// The oldest job comes first.
     entries: Mutex<Vec<Arc<Entry>>>,
-    /// Apart from `entries`, so that jobs can be read while one waits for an elevation prompt.
+    /// Lets one job start at a time. It is a lock of its own, so that jobs can be read while a new one waits for an
+    /// elevation prompt.
     starting: Mutex<()>,
 }
 
@@ -139,6 +145,7 @@ impl Jobs {
             budget: Budget::new(Duration::from_millis(command.timeout_ms)),
         });
         self.entries.lock().push(entry.clone());
+        tracing::debug!(job = job.job_id, pid = job.pid, "job started");
         std::thread::spawn(move || {
             let mut keep = |stream: usize, bytes: &[u8]| {
                 entry.record.lock().keep(stream, bytes);
@@ -155,6 +162,8 @@ impl Jobs {
                     (JobState::Exited, None)
                 }
             };
+            let Job { job_id, state, exit_code, .. } = &record.job;
+            tracing::debug!(job = job_id, ?state, exit_code, "job ended");
             record.ended = Some(Instant::now());
             entry.changed.notify_all();
         });

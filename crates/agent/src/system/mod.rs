@@ -1,4 +1,4 @@
-//! What needs no display: commands, jobs, processes, files and the web.
+//! The requests that need no display: commands, jobs, processes, files and the web.
 
 mod exec;
 mod fetch;
@@ -29,7 +29,7 @@ use std::time::Duration;
 /// Windows withdraws a prompt after two minutes, and the host waits that long for any call.
 const LONGEST_PROMPT: Duration = Duration::from_secs(100);
 
-/// How long an elevation prompt may take of a call that was given `timeout_ms`.
+/// The budget for answering an elevation prompt, in a request that was given `timeout_ms`.
 pub fn consent(budget: &Budget, timeout_ms: u64) -> Budget {
     budget.within(LONGEST_PROMPT.min(Duration::from_millis(timeout_ms)))
 }

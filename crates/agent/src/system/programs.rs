@@ -1,4 +1,4 @@
-//! Installed apps and running processes.
+//! Lists apps, ends processes, and waits for the conditions that need no display.
 
 use deskglove_model::protocol::system::{Apps, Kill, Killed, ListApps};
 use deskglove_model::protocol::wait::{Condition, LastLook, Wait, Waited};
@@ -23,7 +23,7 @@ fn poll<T>(budget: &Budget, look: impl Fn() -> Result<(bool, T)>) -> Result<(boo
     }
 }
 
-/// `None` for a condition that needs the display.
+/// Returns `None`, without waiting, for a condition that needs the display.
 pub fn wait(processes: &dyn Processes, wait: &Wait, budget: &Budget) -> Result<Option<Waited>> {
     let (started, patience) = (Instant::now(), budget.within(Duration::from_millis(wait.timeout_ms)));
     let (satisfied, last) = match &wait.condition {

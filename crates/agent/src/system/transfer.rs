@@ -59,13 +59,13 @@ pub fn download(request: &Download) -> Result<(Version, Vec<u8>)> {
 
 #[derive(Default)]
 struct Staging {
-    /// By transfer and name.
+    /// The files are keyed by the transfer's id and the file's name.
     files: HashMap<(u64, String), Staged>,
-    /// A chunk may still be under way when its transfer ends.
+    /// The transfers that ended last. A chunk may still be under way when its transfer ends, and must not be kept.
     ended: VecDeque<u64>,
 }
 
-/// Files that have not replaced their destinations yet.
+/// The uploaded files of one connection that have not replaced their destinations yet.
 #[derive(Default)]
 pub struct Uploads(Mutex<Staging>);
 
@@ -79,7 +79,7 @@ impl Uploads {
     pub fn receive(&self, upload: &Upload, chunk: &[u8]) -> Result<()> {
         let folder = folder(&upload.root);
         let mut staged = match (upload.offset, upload.for_mirror) {
-            // A mirror makes no folder before it is applied.
+            // A mirror makes no folder before it is applied, so its files wait in the root.
             (0, true) => {
                 Staged::within(&folder.0, &folder.path_of(&upload.name)?, upload.transfer)?.with_mode(upload.mode)
             }
@@ -113,7 +113,7 @@ impl Uploads {
         staging.ended.truncate(REMEMBERED_ENDINGS);
     }
 
-    /// An error means that nothing was changed.
+    /// Applies a mirror's plan. An error means that nothing was changed; a later failure is reported in the result.
     pub fn apply_mirror(&self, request: &ApplyMirror, budget: &Budget) -> Result<Mirrored> {
         let (folder, changes) = (folder(&request.root), &request.changes);
         let staged = changes.copies.iter().map(|name| self.take(request.transfer, name)).collect::<Result<Vec<_>>>()?;

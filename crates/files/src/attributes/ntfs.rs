@@ -1,4 +1,4 @@
-//! What a file on Windows has besides its content and the standard library does not reach.
+//! Access lists and alternate data streams, which the standard library does not reach.
 #![allow(unsafe_code, reason = "these calls of Windows have no safe wrapper")]
 
 use std::ffi::OsString;
@@ -17,7 +17,7 @@ const DESCRIPTOR_WORDS: usize = (65 << 10) / size_of::<u32>();
 const MAX_STREAMS: usize = 1000;
 const MAIN_STREAM: &str = "::$DATA";
 
-/// In the form that may be longer than 260 characters.
+/// The path in the verbatim form, which may be longer than 260 characters.
 fn wide(path: &Path) -> io::Result<HSTRING> {
     Ok(path.canonicalize()?.as_path().into())
 }
@@ -38,7 +38,7 @@ pub fn alternate_streams(path: &Path) -> io::Result<Vec<OsString>> {
     // SAFETY: `found` is the structure that this level of information fills.
     let search = match unsafe { FindFirstStreamW(&wide(path)?, FindStreamInfoStandard, (&raw mut found).cast(), None) }
     {
-        // It has none, or its file system knows none.
+        // The file has no streams, or its file system knows none.
         Err(error)
             if [ERROR_HANDLE_EOF, ERROR_INVALID_PARAMETER].iter().any(|code| error.code() == code.to_hresult()) =>
         {

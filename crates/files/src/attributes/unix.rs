@@ -1,3 +1,5 @@
+//! File attributes on Unix: modes, owners, extended attributes, links and special files.
+
 use deskglove_model::protocol::transfer::Mode;
 use rustix::fs::{CWD, FileType, mknodat};
 use std::fs::{self, DirBuilder, File, Metadata, Permissions};
@@ -18,7 +20,7 @@ pub fn apply_mode(file: &File, Mode(source): Mode) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(source & 0o700 | 0o400 | for_others | may_run))
 }
 
-/// The owner can always fill the folder.
+/// A builder for folders with `mode`, except that the owner can always fill them.
 pub fn folder_builder(mode: Option<Mode>) -> DirBuilder {
     let mut builder = DirBuilder::new();
     builder.mode(mode.map_or(0o777, |Mode(bits)| bits & 0o777 | 0o700));
@@ -31,7 +33,7 @@ pub fn keep_rights((file, _): (&File, &Path), (old, _): (&Metadata, &Path)) -> i
     fchown(file, None, Some(old.gid())).and(fchown(file, Some(old.uid()), None))
 }
 
-/// Only Windows has them.
+/// Only Windows has alternate data streams.
 pub fn copy_streams(_: &Path, _: &Metadata, _: &Path) -> io::Result<()> {
     Ok(())
 }
@@ -41,7 +43,7 @@ pub fn has_holes(metadata: &Metadata) -> bool {
     metadata.blocks().saturating_mul(512) < metadata.len()
 }
 
-/// The same for all names of one file, if it has several.
+/// A key that all names of one file share. It is `None` for a file with a single name.
 pub fn hard_link_key(metadata: &Metadata) -> Option<(u64, u64)> {
     (metadata.is_file() && metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
 }
@@ -61,7 +63,7 @@ fn copy_extended_attributes(source: &Path, copy: &Path) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::Unsupported => return Ok(()),
         names => names?,
     };
-    // The system labels a file by the place where it is made.
+    // The SELinux label is left out, because the system labels a file by the place where it is made.
     let copy_one = |name| xattr::set(copy, &name, &xattr::get(source, &name)?.unwrap_or_default());
     let outcomes: Vec<_> = names.filter(|name| name != "security.selinux").map(copy_one).collect();
     outcomes.into_iter().collect()
@@ -69,7 +71,8 @@ fn copy_extended_attributes(source: &Path, copy: &Path) -> io::Result<()> {
 
 fn copy_mode(source: &Metadata, copy: &Path) -> io::Result<()> {
     let made = fs::symlink_metadata(copy)?;
-    // A program must not come to run with the rights of whoever copied it.
+    // Under another owner the set-id bits are dropped, so that a program does not come to run with the rights of
+    // whoever copied it.
     let has_other_owner = source.is_file() && (made.uid(), made.gid()) != (source.uid(), source.gid());
     let wanted = source.mode() & 0o7777;
     fs::set_permissions(copy, Permissions::from_mode(if has_other_owner { wanted & !SET_ID_BITS } else { wanted }))?;
@@ -86,7 +89,7 @@ pub fn carry_over(
     with_owner: bool,
 ) -> Vec<(&'static str, io::Result<()>)> {
     let mut outcomes = Vec::new();
-    // A change of owner clears some bits of the mode, and a mode can forbid setting attributes. Hence this order.
+    // The order matters: a change of owner clears some bits of the mode, and a mode can forbid setting attributes.
     if with_owner {
         let (group, user) = (lchown(copy, None, Some(metadata.gid())), lchown(copy, Some(metadata.uid()), None));
         outcomes.push(("owner or group", group.and(user)));

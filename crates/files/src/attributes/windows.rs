@@ -1,3 +1,5 @@
+//! File attributes on Windows, which has access lists and alternate data streams but no modes.
+
 use super::ntfs;
 use deskglove_model::protocol::transfer::Mode;
 use std::ffi::OsString;
@@ -18,12 +20,13 @@ pub fn folder_builder(_: Option<Mode>) -> DirBuilder {
     DirBuilder::new()
 }
 
-/// A new file would get its folder's rights, and so show others what the file that it replaces kept from them.
+/// Gives a new file the access list of the one that it replaces. With its folder's rights, it could show others what
+/// the old file kept from them.
 pub fn keep_rights((_, new): (&File, &Path), (_, old): (&Metadata, &Path)) -> io::Result<()> {
     ntfs::copy_access_list(old, new)
 }
 
-/// One of them marks a file that came from the internet.
+/// Copies the alternate data streams. One of those marks a file that came from the internet.
 pub fn copy_streams(source: &Path, metadata: &Metadata, copy: &Path) -> io::Result<()> {
     if metadata.is_symlink() {
         return Ok(());

@@ -22,13 +22,13 @@ pub fn scaled_png(bitmap: &Bitmap, placement: &Placement) -> Result<Vec<u8>> {
     scaled_png_during(bitmap, placement, || Ok(()))
 }
 
-/// The same, while this thread does `other_work`.
+/// Like `scaled_png`, but the encoding runs on other threads while this one does `other_work`.
 pub fn scaled_png_during(
     bitmap: &Bitmap,
     placement: &Placement,
     other_work: impl FnOnce() -> Result<()>,
 ) -> Result<Vec<u8>> {
-    // Kept, since a new thread often waits behind its parent while another core idles.
+    // The pool is kept, because a new thread often waits behind its parent while another core idles.
     static THREADS: LazyLock<Result<ThreadPool, ThreadPoolBuildError>> = LazyLock::new(|| {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).build()
@@ -62,7 +62,8 @@ fn scale_and_encode(bitmap: &Bitmap, placement: &Placement) -> Result<Vec<u8>> {
     write_png(width, height, |writer| writer.write_chunk(png::chunk::IDAT, &stream))
 }
 
-/// Apps repeat colours and letters exactly, which deflate finds best with no filter. A photograph needs one.
+/// Whether the image looks like an app and not like a photograph. Apps repeat colours and letters exactly, which
+/// deflate finds best without a PNG filter. A photograph needs a filter.
 fn is_mostly_flat(pixels: &[[u8; 4]], width: usize) -> bool {
     let rows = pixels.chunks(width).step_by(SAMPLED_ROWS);
     let changes: usize = rows.clone().map(|row| row.windows(2).filter(|pair| pair[0] != pair[1]).count()).sum();

@@ -33,7 +33,8 @@ impl Canvas {
         self.fill(Rect { left: rect.right - 1, ..rect }, color);
     }
 
-    /// It straddles the top edge, so that it hides little of a caption, at the first place that hides no other.
+    /// Draws a frame's number. The label straddles the top edge, so that it hides little of a caption, and takes the
+    /// first place where it hides no other label.
     fn label(&mut self, frame: Rect, number: u64, color: [u8; 3]) {
         let (digits, y) = (number.to_string(), (frame.top - 4 * DOT).max(0));
         let area = |x| Rect::at(x, y, (digits.len() as i32 * 4 + 1) * DOT, 7 * DOT);

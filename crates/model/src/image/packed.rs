@@ -6,14 +6,14 @@ use crate::Rect;
 const LONGEST_RUN: usize = 256;
 
 fn run_length(pixels: &[[u8; 4]], pixel: [u8; 4]) -> usize {
-    // Four are one comparison.
+    // Pixels are compared four at a time, which takes a single comparison.
     let whole = 4 * pixels.as_chunks::<4>().0.iter().take_while(|four| **four == [pixel; 4]).count();
     whole + pixels[whole..].iter().take_while(|next| **next == pixel).count()
 }
 
 pub struct PackedBitmap {
     rect: Rect,
-    /// Blue, green, red and the run's length less one, so never larger than the bitmap.
+    /// Each run is blue, green, red and its length less one. So the runs are never larger than the bitmap.
     runs: Vec<[u8; 4]>,
     row_starts: Vec<usize>,
 }

@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use zlib_rs::adler32::{adler32, adler32_combine};
 use zlib_rs::{Deflate, DeflateFlush};
 
-/// Small, so that a thread which has to wait for a core holds up little.
+/// Strips are small, so that a thread which has to wait for a core holds up little.
 const STRIP_BYTES: usize = 1 << 20;
-/// Converted at a time, so that they stay in the processor's cache.
+/// This many bytes are converted at a time, so that they stay in the processor's cache.
 const BATCH_BYTES: usize = 1 << 16;
-/// The next level saves a seventh of the bytes, and takes half as long again.
+/// The next higher level of compression saves a seventh of the bytes, and takes half as long again.
 const LEVEL: i32 = 1;
 const WINDOW_BITS: u8 = 15;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
@@ -20,7 +20,7 @@ struct Strip {
     plain_bytes: u64,
 }
 
-/// Four pixels at a time, as whole words.
+/// Converts four pixels at a time, as whole words.
 fn to_rgb(pixels: &[[u8; 4]], rgb: &mut [u8]) {
     let ((fours, rest), (outs, out_rest)) = (pixels.as_chunks::<4>(), rgb.as_chunks_mut::<12>());
     for (four, out) in fours.iter().zip(outs) {

@@ -1,4 +1,5 @@
-//! What has changed on a screen. The watcher keeps a checksum of each tile, so the sender keeps nothing.
+//! Works out what has changed on a screen. The watcher keeps a checksum of each tile, so the sender needs to keep
+//! nothing.
 
 use super::{Bitmap, encode_png};
 use crate::{Rect, Result};
@@ -9,18 +10,18 @@ const SIDE: i32 = 64;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tiles {
     pub screen: Rect,
-    /// Row by row.
+    /// The checksum of each tile, row by row.
     sums: Vec<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Piece {
     pub rect: Rect,
-    /// The length of its PNG.
+    /// The length of the piece's PNG.
     pub bytes: usize,
 }
 
-/// It goes with the PNGs of its pieces, one after another.
+/// The changed parts of a screen. The PNGs of the pieces travel with it, one after another.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ScreenUpdate {
     pub tiles: Tiles,
@@ -40,7 +41,8 @@ impl Tiles {
         Self { screen: bitmap.rect, sums }
     }
 
-    /// Neighbours are joined, since each PNG costs the page a decoding of its own.
+    /// The rectangles that have changed. Neighbouring tiles are joined, because the viewer's page must decode each PNG
+    /// separately.
     fn changed_since(&self, seen: &Self) -> Vec<Rect> {
         let Self { screen, sums } = self;
         if (*screen, sums.len()) != (seen.screen, seen.sums.len()) {
@@ -75,7 +77,7 @@ impl Bitmap {
         encode_png(width as u32, part.height() as u32, rgb.as_flattened())
     }
 
-    /// `None` if it is as it was seen.
+    /// The update and its PNGs, or `None` if the screen is still as it was seen.
     pub fn update_since(&self, seen: Option<&Tiles>) -> Result<Option<(ScreenUpdate, Vec<u8>)>> {
         let (tiles, mut pieces, mut pngs) = (Tiles::of(self), Vec::new(), Vec::new());
         for rect in seen.map_or(vec![self.rect], |seen| tiles.changed_since(seen)) {

@@ -10,13 +10,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub const MAX_FRAME_BYTES: usize = 64 << 20;
-/// A parsed value takes far more memory than its text.
+/// The number of JSON values is limited too, because a parsed value takes far more memory than its text.
 const MAX_VALUES: usize = 1_500_000;
 const MAX_ENCODED_BYTES: usize = stuffing::max_length(MAX_FRAME_BYTES);
 
 #[derive(Debug, PartialEq)]
 pub struct Frame {
-    /// Chosen by the host for each connection, so that replayed bytes of an older one are ignored.
+    /// The host chooses a nonce for each connection, so that replayed bytes of an older connection are ignored.
     pub nonce: u64,
     json: Vec<u8>,
     pub payload: Vec<u8>,
@@ -30,7 +30,7 @@ impl Frame {
         serde_json::from_slice(&self.json)
     }
 
-    /// As it goes on a stream.
+    /// The frame's bytes as they go on a stream.
     pub fn encoded(&self) -> Result<Vec<u8>> {
         assemble(self.nonce, &self.json, &self.payload)
     }
@@ -77,7 +77,7 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// The frames that `bytes` complete. Whatever is not a whole, intact frame is dropped.
+    /// Returns the frames that `bytes` complete. Whatever is not a whole, intact frame is dropped.
     pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Frame> {
         let mut frames = Vec::new();
         while let Some(end) = memchr::memchr(0, bytes) {

@@ -52,7 +52,7 @@ impl fmt::Display for Key {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Data {
     String(String),
-    /// With `%VARIABLES%`, which stay as they are.
+    /// A string with `%VARIABLES%`, which are left unexpanded.
     ExpandString(String),
     MultiString(Vec<String>),
     Dword(u32),
@@ -108,20 +108,20 @@ pub struct Value {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Location {
     pub key: Key,
-    /// A value of that key, where the empty name is its default value. `None` is the key itself.
+    /// The name of a value of that key. The empty name is its default value, and `None` means the key itself.
     pub name: Option<String>,
-    /// As a 32-bit program sees it.
+    /// Whether to use the registry as a 32-bit program sees it.
     pub as_32_bit: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Operation {
-    /// Values count first, then keys.
+    /// Lists a key. For `skip` and `limit`, its values come first and then its subkeys.
     Get {
         skip: usize,
         limit: usize,
     },
-    /// Makes the key if need be.
+    /// Sets a value, and makes the key if it is missing.
     Set(Option<Data>),
     Delete {
         recursive: bool,

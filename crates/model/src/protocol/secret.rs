@@ -7,18 +7,19 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Secret {
     pub text: String,
-    /// It is being entered key by key, so what it grows or shrinks into takes its place.
+    /// The secret is still being entered key by key, so the text that it grows or shrinks into replaces it.
     pub is_unfinished: bool,
 }
 
 impl Secret {
-    /// A shorter one would match all over. The control that it was typed into is still hidden.
+    /// A shorter secret would match all over, so it is not redacted. The control that it was typed into is still
+    /// hidden.
     pub const MIN_CHARS: usize = 4;
-    /// An agent tells a longer one in pieces.
+    /// An agent tells a longer secret in pieces.
     pub const MAX_CHARS: usize = 1024;
-    /// For each desktop.
+    /// How many secrets are remembered for each desktop.
     pub const MAX_REMEMBERED: usize = 1000;
-    /// Keeps one long text from pushing out all other secrets.
+    /// This limit keeps one long text from pushing out all other secrets.
     pub const MAX_PARTS: usize = 100;
 
     /// Enter and Tab spread one text over several fields, so each part is a secret of its own.

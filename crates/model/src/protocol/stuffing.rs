@@ -22,7 +22,7 @@ pub fn stuff(mut plain: &[u8], out: &mut Vec<u8>) {
     }
 }
 
-/// Undoes that in place. `None` if the last run is cut short.
+/// Undoes `stuff` in place. Returns `None` if the last run is cut short.
 pub fn unstuff(bytes: &mut [u8]) -> Option<&[u8]> {
     let (mut read, mut written) = (0, 0);
     while let Some(code) = bytes.get(read) {

@@ -6,14 +6,15 @@ use crate::keys::{Chord, Modifier, keys_for_text};
 use crate::{Error, Point, Result};
 use serde::{Deserialize, Serialize};
 
-/// Answered once the screen is not as it was seen, or with nothing after `wait_ms`.
+/// The agent answers once the screen differs from `seen`, or with nothing after `wait_ms`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct WatchScreen {
     pub seen: Option<Tiles>,
     pub wait_ms: u64,
 }
 
-/// A key goes down and up within one gesture, so that none can stay down. A button stays as it was set.
+/// One piece of a person's input. A key goes down and up within one gesture, so that none can stay down. A button stays
+/// as it was set.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Gesture {
