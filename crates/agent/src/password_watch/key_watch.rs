@@ -1,7 +1,7 @@
 //! Follows the keyboard while keys are sent, to learn which of them reach a password control.
 //!
-//! Asking an app for its focus takes many times as long as a key. So it is asked at both ends of each run, which is
-//! a stretch of characters with no other key between them.
+//! Asking an app for its focus takes many times as long as sending a key. So the app is asked only at both ends of each
+//! run, which is a stretch of characters with no other key between them.
 
 use crate::Agent;
 use crate::secrets::{Edit, Secrets};
@@ -11,35 +11,37 @@ use deskglove_platform::Budget;
 use std::time::Duration;
 
 const LOOK_TIMEOUT: Duration = Duration::from_secs(10);
-/// A page lives in another process, and tells of its focus and its text after its browser has taken the keys.
+/// A web page lives in another process, and reports its focus and text some time after its browser has taken the keys.
 const PAGE_FIELD_DELAY: Duration = Duration::from_secs(2);
-/// Keys that go to no field may change nothing, so these are not waited for at length.
+/// Keys that go to no field may change nothing in the page, so the wait after them is short.
 const PAGE_DELAY: Duration = Duration::from_millis(300);
-/// Enough to tell that a field has taken keys.
+/// This much of a value is enough to tell that a field has taken keys.
 const VALUE_CHARS: usize = 100_000;
-/// Where the focus moved by itself within a run, a password of up to this length is looked for at that end of it.
+/// If the focus moved by itself within a run, each start or end of the run of up to this length may be the password.
 const LONGEST_GUESS: usize = 64;
-/// Not the asterisk, which a field may well hold as text.
+/// The characters that fields show in place of a password. The asterisk is left out, because a field may well hold it
+/// as text.
 const MASKS: &str = "•●∙";
 const LOCK_SCREEN: &str = "the lock screen";
 
 struct Run {
-    /// All of it, whether or not it gets sent.
+    /// The whole text of the run, including what has not been sent yet.
     text: Vec<char>,
     sent: usize,
+    /// The control that had the keyboard when the run began.
     start: Option<Control>,
-    /// The keyboard was on its way as the run began, so `start` may be where it was before.
+    /// The focus was moving as the run began, so `start` may be the control that it was leaving.
     follows_a_move: bool,
 }
 
 pub struct KeyWatch<'a> {
     agent: &'a Agent,
     secrets: &'a Secrets,
-    /// `None` follows the foreground window.
+    /// The window that the keys are aimed at. With `None`, the watch follows the foreground window.
     window: Option<&'a Window>,
     /// The control that had the keyboard at the last look.
     focus: Option<Control>,
-    /// The keys since then that may have moved it.
+    /// The keys since the last look that may have moved the focus.
     other_keys: Vec<Key>,
     run: Option<Run>,
     has_looked: bool,
@@ -53,7 +55,7 @@ pub struct KeyWatch<'a> {
     pub reached_a_password: bool,
 }
 
-/// Whether it is what a field that draws its own mask shows in place of its text.
+/// Whether `text` is what a field that draws its own mask shows in place of its content.
 pub fn is_all_masks(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| MASKS.contains(c))
 }
@@ -71,7 +73,8 @@ impl<'a> KeyWatch<'a> {
         target: Option<&Control>,
     ) -> Self {
         let is_locked = window.is_none() && agent.desktop.windows.session().is_ok_and(|session| session.locked);
-        // A text field has the keyboard before any key is sent. Another control may pass it on to a part of itself.
+        // A text field that is the target has the keyboard before any key is sent. Any other control may pass it on to
+        // a part of itself.
         let focus = target.filter(|target| target.takes_text() && target.control_type != ControlType::ComboBox);
         Self {
             agent,
@@ -90,7 +93,8 @@ impl<'a> KeyWatch<'a> {
         }
     }
 
-    /// A person types slowly enough for a page to keep up, and would feel each wait.
+    /// A watch that never waits for a web page. A person types slowly enough for a page to keep up, and would feel each
+    /// wait.
     pub(crate) fn for_a_person(agent: &'a Agent, secrets: &'a Secrets) -> Self {
         Self { waits_for_pages: false, ..Self::new(agent, secrets, None, None) }
     }
@@ -105,7 +109,8 @@ impl<'a> KeyWatch<'a> {
         agent.focused(&view, VALUE_CHARS, budget)
     }
 
-    /// In a page it looks until `is_current` accepts what it sees, or the page has had its time.
+    /// Reads the focused control. In a web page it looks again until `is_current` accepts what it sees, or the page's
+    /// delay is over.
     fn look(&mut self, is_current: impl Fn(&Control) -> bool) -> Option<Control> {
         let is_awaited = |focus: &&Control| self.waits_for_pages && (focus.in_page || self.is_aimed_at_page);
         let delay = match self.focus.as_ref().filter(is_awaited) {
@@ -113,7 +118,8 @@ impl<'a> KeyWatch<'a> {
             Some(_) => PAGE_DELAY,
             None => Duration::ZERO,
         };
-        // The keys that were sent count even if the call was cancelled, so this has a budget of its own.
+        // Keys that were sent must be accounted for even if the request was cancelled, so the look has a budget of its
+        // own.
         let budget = Budget::new(LOOK_TIMEOUT);
         let is_done =
             |sight: &Result<Option<Control>>| sight.as_ref().map_or(true, |now| now.as_ref().is_some_and(&is_current));
@@ -147,7 +153,7 @@ impl<'a> KeyWatch<'a> {
         id.or(self.is_locked.then_some(LOCK_SCREEN))
     }
 
-    /// Call it just before the first of `chords` is sent.
+    /// Takes note of the first of `chords`. Call it just before that key is sent.
     pub fn before(&mut self, chords: &[Chord]) {
         let Some(chord) = chords.first() else { return };
         if let Some(run) = self.run.as_mut().filter(|run| run.sent < run.text.len()) {
@@ -184,7 +190,7 @@ impl<'a> KeyWatch<'a> {
         }
     }
 
-    /// What reads the text that `chord` pastes, if it pastes.
+    /// If `chord` pastes, returns a function that reads the text which it pastes.
     fn paste_by(&self, Chord { modifiers, key }: &Chord) -> Option<impl FnOnce() -> Result<Option<String>> + use<'a>> {
         let (services, ctrl) = (&self.agent.desktop.services, modifiers.contains(&Modifier::Ctrl));
         let is_insert = *key == Key::Insert && modifiers.contains(&Modifier::Shift);
@@ -206,12 +212,13 @@ impl<'a> KeyWatch<'a> {
         self.run = Some(Run { text: chords.iter().map_while(character).collect(), sent: 1, start, follows_a_move });
     }
 
-    /// For an app that has stopped answering, and would only be waited for again.
+    /// Stops asking for the focus. Call it when the app has stopped answering, since each look would only wait for it
+    /// again.
     pub fn stop_looking(&mut self) {
         self.is_blind = true;
     }
 
-    /// Call it after the last key, however the sending ended.
+    /// Works out which control the run of characters went to. Call it after the last key, however the sending ended.
     pub fn end_run(&mut self) {
         let Some(Run { text, sent, start, follows_a_move }) = self.run.take() else { return };
         let typed = String::from_iter(&text[..sent]);
@@ -246,7 +253,8 @@ impl<'a> KeyWatch<'a> {
         self.secrets.enter(password, &typed, held);
         self.secrets.add(&String::from_iter(&text));
 
-        // A field that is full may pass the keyboard on, and nothing tells at which character it did.
+        // A field that is full may pass the keyboard on, and nothing tells at which character it did. So every possible
+        // piece becomes a secret.
         if end.as_ref().is_some_and(|end| came_from_a_field(end) && end.takes_text()) {
             for length in 1..sent.min(LONGEST_GUESS) {
                 let pieces = [first.map(|_| &text[..length]), last.map(|_| &text[sent - length..sent])];

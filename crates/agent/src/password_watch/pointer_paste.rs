@@ -1,5 +1,5 @@
-//! Pasting into a password control with the middle button, or through its own menu. The menu's items have no names
-//! that hold in every language, so choosing any of them counts.
+//! Notices text that is pasted into a password control with the middle button, or through the control's own menu. The
+//! names of that menu's items depend on the language, so choosing any item counts as pasting.
 
 use crate::Agent;
 use crate::look::tree_options;
@@ -9,7 +9,7 @@ use deskglove_model::{Control, Point, Result};
 use deskglove_platform::{Budget, TreeOptions};
 use std::time::Duration;
 
-/// A click waits for this read.
+/// The click waits for the read of the tree, so that read must be short.
 const READ_LIMIT: Duration = Duration::from_secs(1);
 
 impl Agent {
@@ -37,10 +37,11 @@ impl Agent {
         pasted.filter(|_| button == Button::Middle).inspect(|text| secrets.add(text));
     }
 
-    /// For input that chooses an item, if such a menu is open.
+    /// Call it before input that may choose a menu item. If a password control's menu is open, the clipboard's text
+    /// becomes a secret.
     pub(crate) fn before_choosing(&self, secrets: &Secrets) {
         if secrets.set_menu_open(false) {
-            // The click may only close the menu, and several lines are no password.
+            // The click may only close the menu, so text of several lines, which is no password, is not made a secret.
             let text = self.desktop.services.clipboard().ok().flatten();
             text.filter(|text| text.trim().lines().count() == 1).inspect(|text| secrets.add(text));
         }
