@@ -8,7 +8,7 @@ use deskglove_model::text::quoted;
 use deskglove_model::{Error, Rect, Result, Window, WindowKind};
 use deskglove_platform::{Budget, View};
 use deskglove_providers::Scene;
-use deskglove_providers::chromium::{self, Chromium, Way, bridge};
+use deskglove_providers::chromium::{self, Chromium, Transport, bridge};
 use std::time::Duration;
 
 /// A browser may show its window before it serves.
@@ -19,9 +19,11 @@ impl Agent {
         chromium::port_in(&self.desktop.processes.command_line(window.pid?)?)
     }
 
-    pub(crate) fn way_to_page(&self, window: &Window) -> Option<Way> {
+    pub(crate) fn way_to_page(&self, window: &Window) -> Option<Transport> {
         let has_extension = |pid: &u32| !bridge::profiles(*pid).is_empty();
-        self.devtools_port(window).map(Way::Port).or_else(|| window.pid.filter(has_extension).map(Way::Extension))
+        self.devtools_port(window)
+            .map(Transport::Port)
+            .or_else(|| window.pid.filter(has_extension).map(Transport::Extension))
     }
 
     pub(crate) fn check_serves_devtools(&self, window: &Window, budget: &Budget) -> Result<()> {

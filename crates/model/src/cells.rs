@@ -6,14 +6,14 @@ use std::ops::RangeInclusive;
 
 pub const MAX_CELLS: u64 = 10_000;
 
-/// Rows and columns count from 0.
+/// A rectangle of cells. Rows and columns count from 0.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CellRange {
     pub rows: RangeInclusive<i32>,
     pub columns: RangeInclusive<i32>,
 }
 
-/// The row and column of a name such as `B7`.
+/// Returns the row and column of a name such as `B7`.
 pub fn parse_cell(name: &str) -> Option<(i32, i32)> {
     let name = name.trim().replace('$', "").to_ascii_uppercase();
     let (letters, digits) = name.split_at(name.find(|c: char| !c.is_ascii_uppercase())?);

@@ -1,5 +1,7 @@
 //! Controls, in UI Automation's vocabulary on every platform.
 
+pub mod toolkits;
+
 use crate::Rect;
 use crate::text::{prefix, quoted};
 use schemars::JsonSchema;

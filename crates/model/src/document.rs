@@ -1,4 +1,4 @@
-//! A tree as text to read: Markdown for a page, plain lines for a window.
+//! Renders a tree as text to read: Markdown for a page, and plain lines for a window.
 
 use crate::control::{Markup, Toggle, descendants};
 use crate::{Control, ControlType};
@@ -12,7 +12,7 @@ pub fn render(controls: &[Control]) -> String {
     out.trim().to_owned()
 }
 
-/// Each outermost control of `controls` with its descendants.
+/// Yields each outermost control of `controls` with its descendants.
 fn siblings(mut controls: &[Control]) -> impl Iterator<Item = (&Control, &[Control])> {
     std::iter::from_fn(move || {
         let first = controls.first()?;

@@ -42,7 +42,7 @@ fn is_noise(control: &Control, parent: &Control) -> bool {
     }
 }
 
-/// One control on one line: `[3] Button "Save" id=save (10,20 80x30) disabled actions=[Invoke]`.
+/// Writes one control on one line: `[3] Button "Save" id=save (10,20 80x30) disabled actions=[Invoke]`.
 pub fn line(index: u64, control: &Control) -> String {
     let mut line = format!("[{index}] {:?}", control.control_type);
     let mut add = |part: std::fmt::Arguments| {
@@ -97,7 +97,7 @@ pub fn line(index: u64, control: &Control) -> String {
 pub struct Diff<'a> {
     pub added: Vec<&'a str>,
     pub removed: Vec<&'a str>,
-    /// Each as it is now.
+    /// The changed lines as they are now.
     pub changed: Vec<&'a str>,
 }
 

@@ -11,7 +11,7 @@ const NEAR_MISSES: usize = 5;
 pub struct Selector {
     pub automation_id: Option<String>,
     pub name: Option<String>,
-    /// Matched without regard to case.
+    /// This part is matched without regard to case.
     pub name_contains: Option<String>,
     pub control_type: Option<ControlType>,
 }
@@ -36,7 +36,8 @@ impl Selector {
         self.name.iter().chain(&self.name_contains).map(|wanted| likeness(wanted, name)).fold(0.0, f64::max)
     }
 
-    /// The matches in a tree. A caption or a button inside a match of that name is part of it, not a second one.
+    /// Returns the matches in a tree. A caption or button inside a match of the same name is part of that match, and
+    /// not a second one.
     pub fn select<'a>(&self, controls: &'a [Control]) -> Vec<&'a Control> {
         let mut matches = Vec::new();
         let mut enclosing: Vec<&Control> = Vec::new();
@@ -59,7 +60,7 @@ impl Selector {
         matches
     }
 
-    /// The controls that the caller most likely meant, best first.
+    /// Returns the controls that the caller most likely meant, best first.
     pub fn near_misses<'a>(&self, controls: impl Iterator<Item = &'a Control>) -> Vec<&'a Control> {
         let score = |control: &Control| {
             let by_id = self.automation_id.iter().map(|id| likeness(id, &control.automation_id));

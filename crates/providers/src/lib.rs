@@ -9,6 +9,7 @@ mod peer;
 pub mod plugin;
 mod remote;
 
+use deskglove_model::error::Cause;
 use deskglove_model::live::{Edit, Entry, Property};
 use deskglove_model::{Code, Error, Rect, Result, Window};
 use deskglove_platform::Budget;
@@ -41,7 +42,7 @@ pub trait Provider: Send {
     fn edit(&mut self, scene: &Scene, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<Option<bool>>;
 }
 
-/// `None` once the sender is gone.
+/// Waits for a message, and returns `None` once the sender is gone. `who` names the sender in the error for a timeout.
 fn receive<T>(from: &Receiver<T>, who: &str, time: Duration, budget: &Budget) -> Result<Option<T>> {
     let patience = budget.within(time);
     loop {
@@ -49,7 +50,8 @@ fn receive<T>(from: &Receiver<T>, who: &str, time: Duration, budget: &Budget) ->
             Ok(message) => return Ok(Some(message)),
             Err(RecvTimeoutError::Disconnected) => return Ok(None),
             Err(RecvTimeoutError::Timeout) if patience.expired() => {
-                return Err(Error::new(Code::TargetNotResponding, format!("{who} gave no answer within {time:?}")));
+                return Err(Error::new(Code::TargetNotResponding, format!("{who} gave no answer within {time:?}"))
+                    .because(Cause::Timeout));
             }
             Err(RecvTimeoutError::Timeout) => patience.check()?,
         }

@@ -20,7 +20,7 @@ const ENDING_TIME: Duration = Duration::from_millis(50);
 
 struct Running {
     child: Child,
-    /// The end of its standard error.
+    /// The last characters that the plugin wrote to its standard error.
     complaint: Arc<Mutex<String>>,
 }
 

@@ -1,13 +1,14 @@
 //! A provider in another process: a plugin, or a helper inside an app.
 
-use crate::peer::{Failure, Message, Peer, broken};
+use crate::peer::{Failure, Message, Method, Peer, WindowInfo, broken};
 use crate::{Graft, Provider, Scene};
+use deskglove_model::Window;
 use deskglove_model::live::{Edit, Entry, MAX_DEPTH, MAX_NODES, Node, Property, Replica};
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::Budget;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 use std::collections::HashMap;
 
 const MAX_ID_BYTES: usize = 256;
@@ -16,7 +17,7 @@ const MAX_PROPERTIES: usize = 2000;
 type Connect = Box<dyn Fn(&Budget) -> Result<Peer> + Send>;
 
 pub struct Remote {
-    /// For the nodes that name none.
+    /// The framework of the nodes that name none themselves.
     framework: String,
     connect: Connect,
     peer: Option<Peer>,
@@ -46,14 +47,13 @@ struct SentNode {
     node: Node,
 }
 
-/// An error names the field at fault.
+/// Reads one node of a reply. If it is malformed, the error names the field at fault.
 fn sent_node(place: usize, mut fields: Map<String, Value>) -> Result<SentNode> {
     fields.retain(|_, value| !value.is_null());
     SentNode::deserialize(&fields).map_err(|error| {
         let is_faulty = |(name, value): &(&String, &Value)| {
-            let mut alone = json!({ "id": "" });
-            alone[name] = (*value).clone();
-            SentNode::deserialize(alone).is_err()
+            let alone = Map::from_iter([("id".into(), "".into()), ((*name).clone(), (*value).clone())]);
+            SentNode::deserialize(&alone).is_err()
         };
         let field = fields.iter().find(is_faulty).map(|(name, _)| format!(".{name}")).unwrap_or_default();
         broken(format_args!("nodes[{place}]{field}: {error}"))
@@ -89,19 +89,13 @@ impl Remote {
         Self { framework: framework.into(), connect: Box::new(connect), peer: None }
     }
 
-    fn ask(&mut self, Scene { window, natives, .. }: &Scene, mut request: Value, budget: &Budget) -> Result<Message> {
-        request["window"] = json!({
-            "natives": natives,
-            "pid": window.pid,
-            "process": window.process,
-            "class": window.class,
-            "title": window.title,
-            "rect": window.rect,
-            "content": window.content,
-        });
+    fn ask(&mut self, Scene { window, natives, .. }: &Scene, method: Method, budget: &Budget) -> Result<Message> {
+        let Window { pid, process, class, title, rect, content, .. } = window;
+        let window = WindowInfo { natives, pid: *pid, process, class, title, rect: *rect, content: *content };
+        tracing::debug!(is_connected = self.peer.is_some(), "asking a plugin or helper");
         let connected = self.peer.take().map_or_else(|| (self.connect)(budget), Ok);
         let mut peer = connected.map_err(|error| error.or_dispatched(Dispatched::No))?;
-        let mut reply = peer.ask(request, budget).map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
+        let mut reply = peer.ask(method, window, budget).map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
         self.peer = reply.persistent.then_some(peer);
         reply.error.take().map_or(Ok(reply), |failure| Err(refusal(failure)))
     }
@@ -109,12 +103,12 @@ impl Remote {
 
 impl Provider for Remote {
     fn tree(&mut self, scene: &Scene, fast: bool, budget: &Budget) -> Result<Vec<Graft>> {
-        let reply = self.ask(scene, json!({ "method": "tree", "fast": fast }), budget)?;
+        let reply = self.ask(scene, Method::Tree { fast }, budget)?;
         grafts(reply.nodes.ok_or_else(|| broken("the reply to tree has no nodes"))?, &self.framework)
     }
 
     fn properties(&mut self, scene: &Scene, id: &str, _: Option<&str>, budget: &Budget) -> Result<Vec<Property>> {
-        let reply = match self.ask(scene, json!({ "method": "properties", "node": id }), budget) {
+        let reply = match self.ask(scene, Method::Properties { node: id }, budget) {
             Err(error) if error.code == Code::Unsupported => return Ok(Vec::new()),
             reply => reply?,
         };
@@ -133,8 +127,8 @@ impl Provider for Remote {
 
     fn edit(&mut self, scene: &Scene, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<Option<bool>> {
         let request = match edit {
-            Edit::Set(value) => json!({ "method": "set", "node": id, "property": property, "value": value }),
-            Edit::Clear => json!({ "method": "clear", "node": id, "property": property }),
+            Edit::Set(value) => Method::Set { node: id, property, value },
+            Edit::Clear => Method::Clear { node: id, property },
         };
         Ok(self.ask(scene, request, budget)?.verified)
     }

@@ -38,7 +38,7 @@ fn fit_to_show(mut property: Property, is_password: bool) -> Property {
         (property.value, property.value_truncated) = (Value::Null, false);
     }
     let is_guarded = is_secret || (is_password && UNMASKING.iter().any(|id| id.eq_ignore_ascii_case(&property.id)));
-    property.read_only_if(is_guarded, "it is a password's; vm_type and vm_set_value can enter one")
+    property.read_only_if(is_guarded, "it is a password's; enter one by typing or by setting the control's value")
 }
 
 fn named(properties: Vec<Property>, id: &str) -> Result<Property> {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// For each source of a tree.
+/// The most nodes that each source may add to a tree.
 pub const MAX_NODES: usize = 20_000;
 pub const MAX_DEPTH: u32 = 500;
 const MAX_TEXT_CHARS: usize = 512;
@@ -102,7 +102,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// An app's texts can be of any length.
+    /// Cuts each text to a fixed length, since an app's texts can be of any length.
     pub fn bounded(mut self) -> Self {
         for long in [&mut self.name, &mut self.class_name, &mut self.automation_id].into_iter().chain(&mut self.omitted)
         {
@@ -160,13 +160,13 @@ pub struct Entry {
     pub node: Node,
 }
 
-/// The entry with `key`, and what lies below it.
+/// Returns the entry with `key`, and what lies below it.
 pub fn subtree<'a>(tree: &'a [Entry], key: &str) -> Option<&'a [Entry]> {
     let from = &tree[tree.iter().position(|entry| entry.key == key)?..];
     Some(&from[..1 + from[1..].iter().take_while(|entry| entry.depth > from[0].depth).count()])
 }
 
-/// The same in every process of one build.
+/// A hash that is the same in every process of one build.
 pub fn digest(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);

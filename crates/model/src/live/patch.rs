@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-/// `after` is the sibling before it; `None` is the first place.
+/// A node's place in a tree. `after` is the sibling before it, or `None` for a first child.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Position {
     pub parent: Option<String>,
@@ -18,7 +18,7 @@ pub struct Move {
     pub to: Position,
 }
 
-/// Null stands for a field that is left out.
+/// The old and new value of a field. Null stands for a field that is left out.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct FieldChange {
     pub old: Value,
@@ -39,11 +39,11 @@ pub enum Event {
         key: String,
         parent: Option<String>,
         changes: BTreeMap<String, FieldChange>,
-        /// What lies below it moves along.
+        /// The node's descendants move along with it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         moved: Option<Move>,
     },
-    /// Nothing lies below it by then.
+    /// A node is removed only after all its children have been removed or moved away.
     Removed { key: String, parent: Option<String> },
 }
 
@@ -92,9 +92,10 @@ fn field_changes(old: &Node, new: &Node) -> BTreeMap<String, FieldChange> {
     old.keys().chain(new.keys()).filter_map(change).collect()
 }
 
-/// One of the longest runs of `numbers` that rise, with gaps allowed.
+/// Returns a longest increasing subsequence of `numbers`.
 fn longest_rise(numbers: &[usize]) -> Vec<usize> {
-    // For each length, where the run with the lowest end ends; and for each number, its run's previous place.
+    // `ends` has, for each length, the index of the lowest number that ends a run of that length. `previous` has, for
+    // each number, the index of the one before it in its run.
     let (mut ends, mut previous) = (Vec::<usize>::new(), Vec::new());
     for (place, number) in numbers.iter().enumerate() {
         let length = ends.partition_point(|end| numbers[*end] < *number);
@@ -104,8 +105,8 @@ fn longest_rise(numbers: &[usize]) -> Vec<usize> {
     std::iter::successors(ends.last().copied(), |place| previous[*place]).map(|place| numbers[place]).collect()
 }
 
-/// Additions, changes and moves come in the new tree's order, so that what they name is in place. Removals come last.
-/// As few siblings as possible count as moved.
+/// Returns the events that turn `old` into `new`. Additions, changes and moves come in the new tree's order, so that
+/// the nodes they name are already in place. Removals come last. As few siblings as possible count as moved.
 pub fn diff(old: &[Entry], new: &[Entry]) -> Vec<Event> {
     let (old_links, new_links) = (links(old), links(new));
     let old_places: HashMap<&str, usize> = old.iter().zip(0..).map(|(entry, place)| (&*entry.key, place)).collect();
@@ -144,7 +145,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    /// Any shape, with keys from a set so small that two trees share most of them.
+    /// Makes a tree of any shape, with keys from a set so small that two trees share most of them.
     fn any_tree() -> impl Strategy<Value = Vec<Entry>> {
         let keys = Just((0..24).collect::<Vec<u8>>()).prop_shuffle();
         (keys, prop::collection::vec((0..5u32, 0..3u8, any::<bool>()), 0..24)).prop_map(|(keys, shapes)| {

@@ -26,7 +26,7 @@ pub enum Editor {
 pub struct Property {
     pub id: String,
     pub name: String,
-    /// As its framework calls it.
+    /// The framework's own name for the property's type.
     #[serde(rename = "type")]
     pub type_name: String,
     pub editor: Editor,
@@ -37,7 +37,7 @@ pub struct Property {
     pub clearable: bool,
     pub value: Value,
     pub source: Option<String>,
-    /// It takes several choices, with commas between.
+    /// The value may be several choices, with commas between them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub flags: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -55,7 +55,7 @@ pub enum Edit<T = Value> {
 }
 
 impl Property {
-    /// A writable one, whose type is named after its editor.
+    /// Makes a writable property, whose type is named after its editor.
     pub fn new(id: &str, editor: Editor, value: impl Into<Value>) -> Self {
         let (type_name, value) = (format!("{editor:?}").to_lowercase(), value.into());
         Self { id: id.into(), name: id.into(), type_name, editor, writable: true, value, ..Self::default() }
@@ -74,7 +74,7 @@ impl Property {
         Self { min: Some(min.into()), max: Some(max.into()), ..self }
     }
 
-    /// The first reason stands.
+    /// Makes the property read-only if `holds`. One that is read-only already keeps its first reason.
     pub fn read_only_if(self, holds: bool, because: &str) -> Self {
         match holds && self.writable {
             true => Self { writable: false, clearable: false, read_only_because: Some(because.into()), ..self },
@@ -140,7 +140,7 @@ impl Property {
         })
     }
 
-    /// Whether it was read back as the edit should leave it. `None` where that cannot be told.
+    /// Whether the property reads back as `edit` should leave it, or `None` where that cannot be told.
     pub fn shows(&self, edit: &Edit) -> Option<bool> {
         match (edit, &self.value) {
             (Edit::Clear, _) => Some(self.source.as_ref()? != OWN_VALUE),
@@ -148,7 +148,7 @@ impl Property {
             (Edit::Set(Value::String(wanted)), Value::String(now)) => {
                 Some(with_unix_line_ends(wanted) == with_unix_line_ends(now))
             }
-            // The app may keep it with less precision.
+            // The app may store a number with less precision.
             (Edit::Set(Value::Number(wanted)), Value::Number(now)) if self.editor == Editor::Number => {
                 let (wanted, now) = (wanted.as_f64()?, now.as_f64()?);
                 Some((wanted - now).abs() <= 1e-6 * wanted.abs().max(1.0))
@@ -158,7 +158,7 @@ impl Property {
     }
 }
 
-/// The same for nodes whose properties differ only in their values.
+/// Returns an id that is the same for nodes whose properties differ only in their values.
 pub fn schema_id(properties: &[Property]) -> String {
     let schema = |own: &Property| {
         let limits = [own.min, own.max].map(|limit| limit.map(f64::to_bits));

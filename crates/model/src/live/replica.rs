@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Replica {
-    /// Each with its parent.
+    /// The nodes by key, each with its parent's key.
     nodes: HashMap<String, (Option<String>, Node)>,
     children: HashMap<Option<String>, Vec<String>>,
 }
@@ -18,7 +18,7 @@ fn misfit(key: &str, problem: &str) -> Error {
 }
 
 impl Replica {
-    /// A key that comes again is left out, and what lies below it goes under its first bearer.
+    /// Copies a tree. If a key occurs twice, the second node is left out, and its children go under the first.
     pub fn of(tree: &[Entry]) -> Self {
         let mut replica = Self::default();
         for (entry, link) in tree.iter().zip(links(tree)) {
@@ -27,7 +27,7 @@ impl Replica {
         replica
     }
 
-    /// Makes it the last child.
+    /// Adds a node as the last child of `parent`.
     pub fn append(&mut self, key: String, parent: Option<String>, node: Node) -> Result<()> {
         let after = self.children.get(&parent).and_then(|siblings| siblings.last()).cloned();
         self.apply(Event::Added { key, parent, after, node: node.into() })
@@ -90,7 +90,7 @@ impl Replica {
     }
 }
 
-/// The new tree, with those of the old one's nodes that it lacks only because they were not read.
+/// Returns the new tree, together with those nodes of the old one that it lacks only because they were not read.
 pub fn keeping_unread(old: &[Entry], new: &[Entry], is_unread: impl Fn(&Entry) -> bool) -> Vec<Entry> {
     let (mut replica, mut last_child) = (Replica::of(new), HashMap::<_, String>::new());
     for (entry, link) in old.iter().zip(links(old)) {
@@ -112,7 +112,7 @@ pub fn keeping_unread(old: &[Entry], new: &[Entry], is_unread: impl Fn(&Entry) -
 pub(super) mod tests {
     use super::*;
 
-    /// Keys, each after a dot for each level.
+    /// Builds a tree from keys, each of which follows one dot for each level of depth.
     pub fn tree(outline: &str) -> Vec<Entry> {
         let entry = |word: &str| Entry {
             key: word.trim_start_matches('.').into(),

@@ -5,7 +5,7 @@ use super::{Event, Node};
 use crate::text::{markup_escaped, quoted};
 use serde_json::Value;
 
-/// An app's word as it is, unless it could pass for several.
+/// Returns an app's word as it is, or in quotes if it could pass for several words.
 fn word(text: &str) -> String {
     let is_plain = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "_-.:#".contains(c));
     if is_plain { text.into() } else { quoted(text) }
@@ -15,7 +15,7 @@ fn bare(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
-/// With the fields of its rectangle and state in place of these, and without its attributes.
+/// Returns a node's fields without its attributes, and with its rectangle and state spread out into their own fields.
 fn flat_fields(node: &Node) -> Vec<(String, Value)> {
     let flatten = |(name, value): (String, Value)| match value {
         _ if name == "attributes" => Vec::new(),
@@ -41,7 +41,7 @@ pub fn line(key: &str, node: &Node) -> String {
     parts.join(" ")
 }
 
-/// Just enough to know it by.
+/// Describes a node with just enough to recognise it.
 pub fn label(key: &str, node: &Node) -> String {
     format!("{} {} key={}", word(&node.control_type), quoted(&node.name), word(key))
 }
@@ -62,7 +62,7 @@ pub fn event_line(event: &Event, subject: &str) -> String {
     }
 }
 
-/// Line ends are escaped, since a parser would make spaces of them.
+/// Writes an XML attribute. Line ends are escaped, since a parser would turn them into spaces.
 fn attribute(name: &str, value: &str) -> String {
     let value = markup_escaped(value).replace('\n', "&#10;").replace('\r', "&#13;").replace('\t', "&#9;");
     format!(r#" {name}="{value}""#)

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Plugin {
     pub name: String,
-    /// As the desktop knows the program.
+    /// The program and its arguments, with paths as they are inside the desktop.
     pub command: Vec<String>,
-    /// It is asked only about windows of these processes, or of any if there are none.
+    /// The plugin is asked only about windows of these processes, or about all windows if the list is empty.
     pub processes: Vec<String>,
 }
 
@@ -29,10 +29,10 @@ pub struct TreeChanges {
     pub subject: Subject,
     pub lens: Lens,
     pub cursor: Option<String>,
-    /// For the tree to differ from the cursor's.
+    /// How long to wait for the tree to differ from the one that `cursor` stands for.
     pub wait_ms: u64,
     pub max_chars: usize,
-    /// The tree that a subscription has just announced will do, in place of a new read.
+    /// Allows the tree that a subscription has just announced to be returned without a new read.
     pub after_notice: bool,
 }
 
@@ -52,7 +52,7 @@ pub struct Changes {
     pub provider_errors: Vec<ProviderError>,
 }
 
-/// The reply is the tree's version, once that is not `seen` or the time is up.
+/// Waits until a tree's version differs from `seen`, or the time is up. The reply is the version.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AwaitChange {
     pub subject: Subject,
@@ -78,9 +78,9 @@ pub struct EditProperty {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Edited {
-    /// Another one, where a node is known by the text that was changed.
+    /// The node's key, which is a new one if the node is identified by the text that was changed.
     pub key: String,
-    /// As it was read back. `None` after a command that took it away.
+    /// The property as it was read back, or `None` after a command that made it go away.
     pub property: Option<Property>,
     pub verified: Option<bool>,
     pub effect: Effect,

@@ -72,7 +72,7 @@ pub struct ScreenshotSpec {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct TreeSpec {
     pub offscreen: bool,
-    /// Reuse nothing that was read before.
+    /// Whether everything must be read anew, with nothing taken from a cache.
     pub fresh: bool,
     pub max_depth: Option<u32>,
     pub max_nodes: usize,
@@ -97,7 +97,7 @@ pub struct Observed {
     pub focused: Option<Control>,
     pub selected_text: Option<String>,
     pub tree: Option<Tree>,
-    /// Of the oldest control that the tree reuses.
+    /// The age of the oldest cached control in the tree.
     pub age_ms: Option<u64>,
     pub stale_risk: Option<String>,
     pub next: Option<Advice>,
@@ -109,13 +109,13 @@ pub struct Find {
     pub selector: Selector,
     pub max_visited: usize,
     pub max_matches: usize,
-    /// For each window.
+    /// The time limit for reading each window.
     pub timeout_ms: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Found {
-    /// Each with the window that holds it.
+    /// The matching controls, each with the window that holds it.
     pub matches: Vec<(Handle, Control)>,
     pub total_matches: usize,
     pub near_misses: Vec<String>,

@@ -2,10 +2,11 @@
 
 use super::native::{self, Native};
 use super::place::Place;
-use super::uia::{Node, Uia};
+use super::uia::{Element, Uia};
 use super::win32::{Hwnd, Station};
 use crate::{Budget, Controls, Hit, Operation, TreeOptions, View};
 use deskglove_model::cells::CellRange;
+use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
 use deskglove_model::{Advice, Code, Control, Dispatched, Error, Handle, Point, Result, Window, WindowKind};
@@ -24,8 +25,9 @@ fn time_to_read(options: TreeOptions, budget: &Budget) -> Budget {
     budget.within(options.time_limit.unwrap_or(READ_TIMEOUT))
 }
 
-fn is_chromium(window: &Window) -> bool {
-    window.class.starts_with("Chrome_WidgetWin") && window.kind == WindowKind::Normal
+fn builds_tree_on_demand(window: &Window) -> bool {
+    let quirks = toolkits::recognize(Clues { window_class: &window.class, ..Clues::default() });
+    quirks.builds_tree_on_demand && window.kind == WindowKind::Normal
 }
 
 pub struct WindowsControls {
@@ -46,8 +48,8 @@ impl WindowsControls {
         root: Option<&str>,
         options: TreeOptions,
         budget: &Budget,
-    ) -> Result<(Vec<Node>, Option<String>)> {
-        let may_sleep = root.is_none() && is_chromium(&view.window) && self.is_first_look(view.window.handle);
+    ) -> Result<(Vec<Element>, Option<String>)> {
+        let may_sleep = root.is_none() && builds_tree_on_demand(&view.window) && self.is_first_look(view.window.handle);
         let patience = budget.within(if may_sleep { WAKING_TIME } else { Duration::ZERO });
         loop {
             let read = self.uia.tree(view, root, options, budget)?;
@@ -70,7 +72,7 @@ impl WindowsControls {
         is_first
     }
 
-    fn filled_in(&self, view: &View, nodes: Vec<Node>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+    fn filled_in(&self, view: &View, nodes: Vec<Element>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
         let options = TreeOptions { max_visited: options.max_visited.saturating_sub(nodes.len()), ..options };
         let (mut reader, budget) = (self.native.reader(view, options), time_to_read(options, budget));
         for node in nodes {
@@ -124,7 +126,8 @@ impl Controls for WindowsControls {
         }
         let (nodes, incomplete) = match self.awake_tree(view, root, options, &time_to_read(options, budget)) {
             Err(error) if root.is_none() && error.code == Code::Failed => {
-                (vec![Node::blank(Hwnd(view.window.handle as u32), Place::of(&view.window, view))], None)
+                tracing::warn!(window = view.window.handle, "UI Automation failed, so only standard controls are read");
+                (vec![Element::blank(Hwnd(view.window.handle as u32), Place::of(&view.window, view))], None)
             }
             read => read?,
         };
@@ -146,7 +149,7 @@ impl Controls for WindowsControls {
     }
 
     fn wake(&self, view: &View, budget: &Budget) -> Result<()> {
-        if is_chromium(&view.window) && !self.woken.lock().contains(&view.window.handle) {
+        if builds_tree_on_demand(&view.window) && !self.woken.lock().contains(&view.window.handle) {
             let options = TreeOptions { max_visited: MAX_VISITED_TO_WAKE, ..Default::default() };
             self.awake_tree(view, None, options, budget)?;
         }

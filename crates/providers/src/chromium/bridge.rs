@@ -1,4 +1,4 @@
-//! The way to a browser's extension: its native messaging host, and an agent's connection to that.
+//! The transport to a browser's extension: its native messaging host, and an agent's connection to that.
 //!
 //! ```text
 //! agents ── local socket ── host ── standard streams ── extension ── chrome.debugger
@@ -9,13 +9,15 @@ use deskglove_model::Result;
 use deskglove_model::error::IoContext;
 use deskglove_platform::browser_socket::{self, Listener, Socket};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use std::collections::HashMap;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 pub const HOST_NAME: &str = "deskglove.browser";
-/// It follows from the key in the extension's manifest.
+/// The extension's origin, which follows from the key in its manifest.
 pub const ORIGIN: &str = "chrome-extension://jcilijdbplmefnojacapdpeomhopfbce/";
 pub const EXTENSION: [(&str, &str); 2] = [
     ("manifest.json", include_str!("../../extension/manifest.json")),
@@ -31,7 +33,17 @@ pub(super) const MAX_REPLY_BYTES: usize = 64 << 20;
 
 type Agents = Arc<Mutex<HashMap<u64, Arc<Socket>>>>;
 
-pub(super) fn read_message(mut from: impl Read, limit: usize) -> io::Result<Value> {
+/// A message between the host and the extension. The host passes its content on unread.
+#[derive(Serialize, Deserialize)]
+struct Envelope {
+    agent: u64,
+    /// An envelope without a message tells the extension that the agent has left.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    message: Value,
+}
+
+/// Returns `None` for a message that is not a `T`.
+pub(super) fn read_message<T: DeserializeOwned>(mut from: impl Read, limit: usize) -> io::Result<Option<T>> {
     let mut length = [0; 4];
     from.read_exact(&mut length)?;
     let length = u32::from_ne_bytes(length) as usize;
@@ -41,27 +53,27 @@ pub(super) fn read_message(mut from: impl Read, limit: usize) -> io::Result<Valu
     let mut message = vec![0; length];
     from.read_exact(&mut message)?;
     // A page's text may hold half a surrogate pair. That costs one message, not the connection.
-    Ok(serde_json::from_slice(&message).unwrap_or_default())
+    Ok(serde_json::from_slice(&message).ok())
 }
 
-pub(super) fn write_message(mut to: impl Write, message: &Value) -> io::Result<()> {
-    let message = message.to_string();
+pub(super) fn write_message(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
+    let message = serde_json::to_string(message)?;
     to.write_all(&[&(message.len() as u32).to_ne_bytes(), message.as_bytes()].concat()).and_then(|()| to.flush())
 }
 
-/// Those of the browser with this process id that have the extension running.
+/// Returns the profiles in which the browser with this process id has the extension running.
 pub fn profiles(browser: u32) -> Vec<u8> {
     (0..MAX_PROFILES).filter(|profile| browser_socket::connect(browser, *profile).is_ok()).collect()
 }
 
 fn pass_requests(agent: u64, socket: &Socket, agents: &Agents) {
     let mut has_asked = false;
-    while let Ok(message @ Value::Object(_)) = read_message(socket, MAX_REQUEST_BYTES) {
-        has_asked = write_message(io::stdout().lock(), &json!({ "agent": agent, "message": message })).is_ok();
+    while let Ok(Some(message @ Value::Object(_))) = read_message(socket, MAX_REQUEST_BYTES) {
+        has_asked = write_message(io::stdout().lock(), &Envelope { agent, message }).is_ok();
     }
     agents.lock().remove(&agent);
     if has_asked {
-        let _ = write_message(io::stdout().lock(), &json!({ "agent": agent }));
+        let _ = write_message(io::stdout().lock(), &Envelope { agent, message: Value::Null });
     }
 }
 
@@ -85,11 +97,10 @@ pub fn host() -> Result<()> {
     let admitted = agents.clone();
     std::thread::Builder::new().spawn(move || admit(listener, &admitted)).doing("cannot start a thread")?;
     while let Ok(envelope) = read_message(io::stdin().lock(), MAX_REPLY_BYTES) {
-        let socket = envelope["agent"].as_u64().and_then(|agent| agents.lock().get(&agent).cloned());
-        // One that has stopped reading must not hold up the others.
-        socket
-            .filter(|socket| write_message(&**socket, &envelope["message"]).is_err())
-            .inspect(|socket| socket.hang_up());
+        let Some(Envelope { agent, message }) = envelope else { continue };
+        let socket = agents.lock().get(&agent).cloned();
+        // An agent that has stopped reading must not hold up the others.
+        socket.filter(|socket| write_message(&**socket, &message).is_err()).inspect(|socket| socket.hang_up());
     }
     Ok(())
 }

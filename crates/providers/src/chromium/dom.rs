@@ -1,4 +1,4 @@
-//! From the DevTools protocol's DOM snapshot to a tree. Nothing here talks to a browser.
+//! Turns the DevTools protocol's DOM snapshot into a tree. Nothing here talks to a browser.
 
 use deskglove_model::control::Toggle;
 use deskglove_model::live::{Entry, MAX_DEPTH, MAX_NODES, Node};
@@ -12,7 +12,7 @@ const MAX_TEXT_NODES: usize = 200_000;
 const ELEMENT_NODE: i64 = 1;
 const TEXT_NODE: i64 = 3;
 const DOCUMENT_NODE: i64 = 9;
-/// What lies in these is code, or is their value.
+/// The children of these elements are left out, since they are code or the element's value.
 const LEAVES: [&str; 6] = ["input", "noscript", "script", "style", "template", "textarea"];
 
 /// A column that only some nodes have an entry in.
@@ -33,7 +33,7 @@ impl Rare {
     }
 }
 
-/// Columns, in document order. Texts are places in `Snapshot::strings`.
+/// A document's nodes, as columns in document order. A text is an index into `Snapshot::strings`.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Nodes {
@@ -56,7 +56,7 @@ struct Nodes {
 struct Layout {
     node_index: Vec<usize>,
     styles: Vec<Vec<i64>>,
-    /// In screen pixels, from the document's corner.
+    /// Each box in screen pixels, counted from the document's corner.
     bounds: Vec<[f64; 4]>,
 }
 
@@ -82,9 +82,9 @@ pub struct Snapshot {
 /// The documents of one process, and those of other processes in its frames.
 pub struct Capture {
     pub snapshot: Snapshot,
-    /// By frame.
+    /// The loader id of each frame.
     pub loaders: HashMap<String, String>,
-    /// By the node that holds them.
+    /// The captures of other processes, by the node that holds their frame.
     pub inner: HashMap<i64, Capture>,
 }
 
@@ -92,7 +92,7 @@ pub struct Capture {
 pub enum Detail {
     Fast,
     Full,
-    /// With the spaces between elements, and for far larger pages.
+    /// Keeps the spaces between elements, and allows far larger pages.
     Text,
 }
 
@@ -143,7 +143,7 @@ impl Snapshot {
         Node { control_type: tag, attributes, ..node }
     }
 
-    /// `None` for what is not worth a node.
+    /// Returns `None` for what is not worth showing, such as a comment or blank text.
     fn node(&self, document: &Document, index: usize, detail: Detail) -> Option<Node> {
         let nodes = &document.nodes;
         let control_type = self.text(*nodes.node_name.get(index)?).to_lowercase();
@@ -164,7 +164,8 @@ impl Snapshot {
 }
 
 impl Reader {
-    /// A closed list shows its chosen option, whose own text has no box.
+    /// Gives a list the text of its chosen option as its value. A closed list shows that text, though the text has no
+    /// box.
     fn note_choice(&mut self, option: usize, text: &str) {
         let is_chosen = self.entries[option].node.control_type == "option"
             && self.entries[option].node.state.selected == Some(true);
@@ -184,7 +185,7 @@ impl Reader {
         let style =
             |index: usize, which: usize| Some(snapshot.text(*layout.styles.get(*boxes.get(&index)?)?.get(which)?));
         let most = if self.detail == Detail::Text { MAX_TEXT_NODES } else { MAX_NODES };
-        // Where each node that may have children went.
+        // For each node that may have children, this maps its index in the snapshot to its index in the tree.
         let mut placed = HashMap::<i64, usize>::new();
         for (index, (parent, id)) in nodes.parent_index.iter().zip(&nodes.backend_node_id).enumerate() {
             let parent = placed.get(parent).copied();

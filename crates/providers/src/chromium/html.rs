@@ -1,4 +1,4 @@
-//! What a page shows, as plain HTML again: no hidden parts, and fields with what they hold now.
+//! Writes what a page shows as plain HTML again: without hidden parts, and with what each field holds now.
 
 use super::dom::TEXT;
 use deskglove_model::control::Toggle;

@@ -5,6 +5,7 @@ mod browser;
 mod devtools;
 mod dom;
 pub mod html;
+mod replies;
 
 use crate::{Graft, Provider, Scene};
 use browser::{Browser, Measures};
@@ -12,8 +13,9 @@ use deskglove_model::error::IoContext;
 use deskglove_model::live::{Edit, Entry, Property};
 use deskglove_model::{Code, Dispatched, Error, Rect, Result};
 use deskglove_platform::{Activity, Budget};
-use devtools::DevTools;
+use devtools::{Argument, DevTools, ScriptTarget};
 use dom::Detail;
+use replies::Resolved;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::net::{Ipv4Addr, TcpListener};
@@ -22,14 +24,14 @@ use std::time::Duration;
 
 const PORT_FLAG: &str = "--remote-debugging-port=";
 const PROPERTIES: &str = include_str!("properties.js");
-/// A read fails if the page navigates meanwhile.
+/// A read is tried this often, since it fails if the page navigates meanwhile.
 const ATTEMPTS: usize = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(50);
-/// In CSS pixels: the most that a window's border takes on each side, and its tabs and bars at the top.
+/// The most CSS pixels that a window's border takes on each side, and that its tabs and bars take at the top.
 const MAX_BORDER: f64 = 10.0;
 const MAX_BARS: f64 = 200.0;
 
-/// The flag that has a browser serve the protocol, on a port that is free now.
+/// Returns the flag that makes a browser serve the protocol, on a port that is free now.
 pub fn launch_flag() -> Result<String> {
     let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
     Ok(format!("{PORT_FLAG}{}", free.doing("cannot find a free port")?.port()))
@@ -46,14 +48,14 @@ pub fn check_port(port: u16, pid: Option<u32>, budget: &Budget) -> Result<()> {
 }
 
 #[derive(Clone, Copy, Hash)]
-pub enum Way {
+pub enum Transport {
     Port(u16),
-    /// Into the browser with this process id.
+    /// Through the extension in the browser with this process id.
     Extension(u32),
 }
 
 pub struct Chromium {
-    way: Way,
+    transport: Transport,
     hints: Arc<Activity>,
     browser: Option<Browser>,
     /// The sizes of a window and its page, and where in the window that page was found.
@@ -70,21 +72,21 @@ struct ScriptReply {
 }
 
 impl Chromium {
-    pub fn new(way: Way, hints: Arc<Activity>) -> Self {
-        Self { way, hints, browser: None, found_at: None }
+    pub fn new(transport: Transport, hints: Arc<Activity>) -> Self {
+        Self { transport, hints, browser: None, found_at: None }
     }
 
-    /// Leaves `browser` with the connection that has the page.
+    /// Finds the page that the window shows, and leaves `browser` set to the connection that has it.
     fn page_of(&mut self, scene: &Scene, budget: &Budget) -> Result<Option<(String, Measures)>> {
         self.browser.take_if(|browser| !browser.devtools.is_open());
         let known = self.browser.as_mut().map(|browser| browser.page_of(scene, budget));
-        let pid = match (self.way, known) {
-            (Way::Port(port), None) => {
+        let pid = match (self.transport, known) {
+            (Transport::Port(port), None) => {
                 let browser = Browser::connect(port, scene.window.pid, self.hints.clone(), budget)?;
                 return self.browser.insert(browser).page_of(scene, budget);
             }
             (
-                Way::Extension(pid),
+                Transport::Extension(pid),
                 None | Some(Ok(None) | Err(Error { code: Code::Unsupported | Code::AmbiguousTarget, .. })),
             ) => pid,
             (_, Some(found)) => return found,
@@ -102,7 +104,8 @@ impl Chromium {
         Err(refusal)
     }
 
-    /// A page does not know where it lies. As a rule it fills the window below the bars; not so beside a panel.
+    /// Works out where a page lies, which the page does not know. It usually fills the window below the bars. Beside a
+    /// panel it does not, and then the accessibility tree is asked.
     fn page_area(&mut self, scene: &Scene, measures: &Measures) -> Rect {
         let (content, [width, height]) = (scene.window.content, measures.size.map(|length| length.round() as i32));
         let border = (content.width() - width).max(0) / 2;
@@ -128,7 +131,10 @@ impl Chromium {
     fn read(&mut self, scene: &Scene, detail: Detail, budget: &Budget) -> Result<Vec<Entry>> {
         for _ in 1..ATTEMPTS {
             match self.read_once(scene, detail, budget) {
-                Err(error) if error.code == Code::Failed => budget.sleep(RETRY_PAUSE)?,
+                Err(error) if error.code == Code::Failed => {
+                    tracing::debug!(cause = ?error.cause, "reading a page failed, and is tried again");
+                    budget.sleep(RETRY_PAUSE)?
+                }
                 read => return read,
             }
         }
@@ -149,10 +155,14 @@ impl Chromium {
         let context = devtools
             .own_context(&frame.session, &frame.id, budget)
             .map_err(|error| error.or_dispatched(Dispatched::No))?;
-        let wish = json!({ "backendNodeId": node.parse::<i64>().ok(), "executionContextId": context });
-        let resolved: Value = devtools.call(&frame.session, "DOM.resolveNode", wish, budget).map_err(|_| stale())?;
-        let object = &resolved["object"]["objectId"];
-        let on = json!({ "objectId": object, "arguments": arguments.map(|value| json!({ "value": value })) });
+        let params = json!({ "backendNodeId": node.parse::<i64>().ok(), "executionContextId": context });
+        let resolved: Resolved =
+            devtools.call(&frame.session, "DOM.resolveNode", params, budget).map_err(|_| stale())?;
+        let object = resolved.object.object_id.ok_or_else(stale)?;
+        let on = ScriptTarget::Object {
+            object_id: object.clone(),
+            arguments: arguments.map(|value| Argument { value }).into(),
+        };
         let reply = devtools.run_script::<Option<ScriptReply>>(&frame.session, PROPERTIES, on, budget);
         let _ = devtools.send(&frame.session, "Runtime.releaseObject", json!({ "objectId": object }), false);
         let reply = reply.map_err(|error| error.or_dispatched(Dispatched::Unknown))?.ok_or_else(stale)?;

@@ -1,10 +1,11 @@
 //! Calls to one app. Many may be in flight at once, which is what makes tree reads fast.
 
-use super::follower::Follower;
 use super::menus::Menus;
-use super::recall::{self, Question};
+use super::reply_cache::{self, CallKey};
+use super::window_cache::WindowCache;
 use crate::linux::process;
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::{self, Clues, Quirks};
 use deskglove_model::{Code, Error, Handle, Rect, Result, text};
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -34,18 +35,8 @@ pub const TEXT: &str = "org.a11y.atspi.Text";
 pub const VALUE: &str = "org.a11y.atspi.Value";
 
 tokio::task_local! {
-    /// Counts the replies that the current operation got. A count that stands still means a stuck app.
+    /// Counts the replies that the current operation has received. If the count stands still, the app is stuck.
     pub static REPLIES: Arc<AtomicU64>;
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Toolkit {
-    Gtk3,
-    Gtk4,
-    Qt,
-    Chromium,
-    LibreOffice,
-    Other,
 }
 
 pub type Reference = (String, OwnedObjectPath);
@@ -67,7 +58,7 @@ impl Object {
         (reference.1.as_str() != NULL_PATH && !reference.0.is_empty()).then(|| reference.into())
     }
 
-    /// Another object of the same app.
+    /// Returns another object of the same app.
     pub fn sibling(&self, path: ObjectPath<'static>) -> Self {
         Self { bus: self.bus.clone(), path: path.into() }
     }
@@ -108,7 +99,7 @@ impl States {
 
 pub struct App {
     pub root: Object,
-    pub toolkit: Toolkit,
+    pub quirks: &'static Quirks,
     bus: Connection,
     /// The app's own socket, which spares each message a trip through the bus daemon.
     direct: Option<Connection>,
@@ -116,18 +107,19 @@ pub struct App {
     disconnected: AtomicBool,
     pub woken: AtomicBool,
     pub last_focus: Mutex<Option<Object>>,
-    /// Newest first. Qt's context menus hang in no tree, and are known only by this announcement.
+    /// The objects that were last announced as showing, newest first. Some toolkits' context menus can be found in no
+    /// other way.
     pub last_shown: Mutex<Vec<Object>>,
     pub menus: Menus,
     pub window_roots: Mutex<HashMap<Handle, Object>>,
-    pub follower: tokio::sync::Mutex<Option<Follower>>,
+    pub window_cache: tokio::sync::Mutex<Option<WindowCache>>,
 }
 
 impl App {
-    pub async fn meet(bus: Connection, name: &str, pid: u32) -> Self {
+    pub async fn connect(bus: Connection, name: &str, pid: u32) -> Self {
         let mut app = Self {
             root: Object { bus: name.into(), path: ObjectPath::from_static_str_unchecked(ROOT_PATH).into() },
-            toolkit: Toolkit::Other,
+            quirks: &Quirks::DEFAULT,
             bus,
             direct: None,
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
@@ -137,27 +129,27 @@ impl App {
             last_shown: Mutex::default(),
             menus: Menus::default(),
             window_roots: Mutex::default(),
-            follower: Default::default(),
+            window_cache: Default::default(),
         };
         let (toolkit, version, address) = tokio::join!(
             app.property::<String>(&app.root, APPLICATION, "ToolkitName"),
             app.property::<String>(&app.root, APPLICATION, "Version"),
             app.call::<String>(&app.root, APPLICATION, "GetApplicationBusAddress", ()),
         );
-        app.toolkit = match toolkit.unwrap_or_default().to_lowercase().as_str() {
-            _ if process::name_of(pid).is_some_and(|name| name.starts_with("soffice")) => Toolkit::LibreOffice,
-            "gtk" if version.is_some_and(|version| version.starts_with('4')) => Toolkit::Gtk4,
-            "gtk" | "gail" => Toolkit::Gtk3,
-            "qt" => Toolkit::Qt,
-            "chromium" => Toolkit::Chromium,
-            _ => Toolkit::Other,
-        };
-        // Other kinds of D-Bus address can name a host, or a program to run.
+        app.quirks = toolkits::recognize(Clues {
+            process: &process::name_of(pid).unwrap_or_default(),
+            atspi_name: &toolkit.unwrap_or_default(),
+            atspi_version: &version.unwrap_or_default(),
+            ..Clues::default()
+        });
+        // Only a local socket is accepted, since other kinds of D-Bus address can name a host or a program to run.
         if let Some(address) = address.filter(|address| address.starts_with("unix:") && !address.contains(';'))
             && let Ok(builder) = zbus::connection::Builder::address(address.as_str())
         {
             app.direct = builder.p2p().build().await.ok();
         }
+        let (is_known_toolkit, has_own_socket) = (*app.quirks != Quirks::DEFAULT, app.direct.is_some());
+        tracing::debug!(pid, toolkit = app.quirks.label, is_known_toolkit, has_own_socket, "connected to an app");
         app
     }
 
@@ -177,7 +169,8 @@ impl App {
         Ok(())
     }
 
-    /// `None` if the app answers with an error, as it does for an interface that the object lacks.
+    /// Sends one call, bypassing the cache. Returns `None` if the app answers with an error, as it does for an
+    /// interface that the object lacks.
     pub async fn send<R: DeserializeOwned + Type>(
         &self,
         object: &Object,
@@ -202,7 +195,7 @@ impl App {
         reply.ok()?.body().deserialize().ok()
     }
 
-    /// Within a tree read, the reply may be a recalled one.
+    /// Calls a method. During a tree read, the reply may come from the reply cache.
     pub async fn call<R: DeserializeOwned + Type + Clone + Send + Sync + 'static>(
         &self,
         object: &Object,
@@ -210,7 +203,7 @@ impl App {
         method: &str,
         body: impl Serialize + DynamicType + Hash,
     ) -> Option<R> {
-        recall::or_ask(object, Question::new(method, &body), || self.send(object, interface, method, body)).await
+        reply_cache::or_ask(object, CallKey::new(method, &body), || self.send(object, interface, method, body)).await
     }
 
     async fn ask_property<R: TryFrom<OwnedValue>>(&self, object: &Object, interface: &str, name: &str) -> Option<R> {
@@ -221,7 +214,7 @@ impl App {
     where
         R: TryFrom<OwnedValue> + Clone + Send + Sync + 'static,
     {
-        recall::or_ask(object, Question::new(name, ()), || self.ask_property(object, interface, name)).await
+        reply_cache::or_ask(object, CallKey::new(name, ()), || self.ask_property(object, interface, name)).await
     }
 
     pub async fn set_number(&self, object: &Object, number: f64) -> Option<()> {
@@ -269,7 +262,7 @@ impl App {
         role_from(self.call(object, ACCESSIBLE, "GetRole", ()).await.unwrap_or_default())
     }
 
-    /// `None` for an object that no longer exists.
+    /// Returns `None` for an object that no longer exists.
     pub async fn states(&self, object: &Object) -> Option<States> {
         let words: Vec<u32> = self.call(object, ACCESSIBLE, "GetState", ()).await?;
         Some(States::from_words(&words)).filter(|states| !states.has(State::Defunct))
@@ -279,19 +272,19 @@ impl App {
         self.call(object, ACCESSIBLE, "GetAttributes", ()).await.unwrap_or_default()
     }
 
-    /// GTK 4 knows positions only within the window (1); the others are asked for the screen's (0).
+    /// The coordinates in which the app is asked for positions: 0 is the screen's, and 1 the window's.
     pub fn coordinate_type(&self) -> u32 {
-        u32::from(self.toolkit == Toolkit::Gtk4)
+        u32::from(self.quirks.knows_no_screen_position)
     }
 
-    /// In the app's own coordinates.
+    /// Returns the object's rectangle in the app's own coordinates.
     pub async fn extents(&self, object: &Object) -> Option<Rect> {
         let (x, y, width, height) = self.call(object, COMPONENT, "GetExtents", (self.coordinate_type(),)).await?;
         // GTK 3 puts what has no position at the lowest integer.
         Some(if x == i32::MIN || y == i32::MIN { Rect::default() } else { Rect::at(x, y, width, height) })
     }
 
-    /// At most `max_chars` of the text, and whether there is more.
+    /// Returns at most `max_chars` of the object's text, and whether there is more.
     pub async fn text(&self, object: &Object, max_chars: usize) -> Option<(String, bool)> {
         let length: i32 = self.property(object, TEXT, "CharacterCount").await?;
         if length <= 0 {

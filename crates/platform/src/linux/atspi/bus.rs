@@ -1,6 +1,6 @@
 //! The accessibility bus: finding it, the apps on it, and what they announce.
 
-use super::app::{App, Toolkit};
+use super::app::App;
 use deskglove_model::{Advice, Code, Error, Result};
 use futures_util::StreamExt;
 use futures_util::future::join_all;
@@ -20,7 +20,7 @@ pub struct Bus {
     connection: Connection,
     address: String,
     follows_showing: AtomicBool,
-    /// By bus name, which the bus never reuses.
+    /// Both maps are keyed by bus name, which the bus never reuses.
     pids: Mutex<HashMap<String, u32>>,
     apps: Mutex<HashMap<String, Arc<App>>>,
 }
@@ -34,7 +34,7 @@ async fn connect_to(address: &str) -> zbus::Result<Connection> {
     zbus::connection::Builder::address(address)?.build().await
 }
 
-/// Apps send only the events that someone has registered for. That lasts as long as the connection.
+/// Asks apps to send an event, for as long as `connection` lasts. They send only those that someone has registered for.
 pub async fn register(connection: &Connection, event: &str) -> zbus::Result<()> {
     // Given one app's name, at-spi 2.46 still tells them all, and from stale memory: the bus may then drop the registry.
     const ALL_APPS: &str = "";
@@ -86,6 +86,7 @@ impl Bus {
             apps: Mutex::default(),
         });
         bus.follow_states().await.map_err(unavailable)?;
+        tracing::debug!("connected to the accessibility bus");
         Ok(bus)
     }
 
@@ -97,11 +98,11 @@ impl Bus {
                 bus.note_state(&signal);
             }
         });
-        // Qt then sends all changes of state.
+        // Registering for this one state makes Qt send all changes of state.
         register(&self.connection, "object:state-changed:focused").await
     }
 
-    /// For a desktop whose menus are known only by what apps announce.
+    /// Asks apps to announce what starts to show. Without X11, open menus are known in no other way.
     pub async fn follow_showing(&self) -> zbus::Result<()> {
         if self.follows_showing.swap(true, Ordering::Relaxed) {
             return Ok(());
@@ -109,7 +110,7 @@ impl Bus {
         register(&self.connection, "object:state-changed:showing").await
     }
 
-    /// Differs for each start of the bus, which numbers its apps anew.
+    /// An id of this start of the bus. Each start numbers its apps anew.
     pub fn instance(&self) -> &str {
         self.connection.server_guid().as_str()
     }
@@ -126,7 +127,7 @@ impl Bus {
         let object = app.root.sibling(header.path()?.to_owned());
         match state.as_str() {
             "focused" => *app.last_focus.lock() = Some(object),
-            "showing" | "visible" if app.toolkit != Toolkit::Qt => app.menus.note_shown(object),
+            "showing" | "visible" if !app.quirks.context_menus_hang_nowhere => app.menus.note_shown(object),
             "showing" => {
                 app.menus.note_shown(object.clone());
                 let mut shown = app.last_shown.lock();
@@ -143,7 +144,7 @@ impl Bus {
         self.connection.call_method(daemon, "/org/freedesktop/DBus", daemon, "GetId", &()).await.is_ok()
     }
 
-    /// The bus names of all apps. Only the registry is asked, so a frozen app delays nothing.
+    /// Returns the bus names of all apps. Only the registry is asked, so a frozen app delays nothing.
     pub async fn app_names(&self) -> Result<Vec<String>> {
         let (root, interface) = (super::app::ROOT_PATH, Some("org.a11y.atspi.Accessible"));
         let reply = self
@@ -170,7 +171,7 @@ impl Bus {
         Some(pid)
     }
 
-    /// A process that mixes toolkits has one app for each.
+    /// Returns the apps of a process. One that mixes toolkits has an app for each.
     pub async fn apps_of(&self, pid: u32) -> Result<Vec<Arc<App>>> {
         let names = self.app_names().await?;
         let pids = join_all(names.iter().map(|name| self.pid_of(name))).await;
@@ -185,7 +186,7 @@ impl Bus {
         if let Some(known) = self.apps.lock().get(&name) {
             return known.clone();
         }
-        let met = Arc::new(App::meet(self.connection.clone(), &name, pid).await);
+        let met = Arc::new(App::connect(self.connection.clone(), &name, pid).await);
         self.apps.lock().entry(name).or_insert(met).clone()
     }
 }

@@ -1,11 +1,12 @@
 //! What is read only of the nodes whose role calls for it: text, numbers, labels and ids.
 
-use super::app::{ACCESSIBLE, App, HYPERLINK, Object, Reference, SELECTION, TEXT, Toolkit, VALUE};
+use super::app::{ACCESSIBLE, App, HYPERLINK, Object, Reference, SELECTION, TEXT, VALUE};
 use super::hit;
 use super::place::{Basics, Place};
 use super::reader::Reader;
-use super::recall::{self, Question};
+use super::reply_cache::{self, CallKey};
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::{AutomationIds, ComboValue, Quirks};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use std::collections::HashMap;
@@ -16,9 +17,8 @@ const MAX_EMBEDDING_DEPTH: u32 = 6;
 const LABELLED_BY: u32 = 2;
 const LINE_GRANULARITY: u32 = 3;
 const MAX_PARTS_OF_A_BOX: usize = 4;
-/// What GTK 3 calls each menu button that has no label.
-pub const STOCK_MENU_NAME: &str = "Menu";
-/// When they have no name, these two kinds take that of a label or a hint.
+
+/// Fields and buttons that have no name take that of their label or hint.
 pub const FIELDS: [Role; 8] = {
     use Role::*;
     [Text, Entry, PasswordText, SpinButton, Slider, ComboBox, CheckBox, ProgressBar]
@@ -43,12 +43,12 @@ impl Number {
 
 #[derive(Default)]
 pub struct Details {
-    /// With whether it was cut.
+    /// The node's text, and whether it was cut.
     pub text: Option<(String, bool)>,
     pub password: bool,
     pub password_chars: Option<usize>,
     pub number: Option<Number>,
-    /// From the label that stands for it, or else its tooltip or placeholder.
+    /// The name of the node's label, or else its tooltip or placeholder.
     pub label: String,
     pub automation_id: String,
     pub heading_level: Option<u8>,
@@ -56,21 +56,21 @@ pub struct Details {
     pub attributes: HashMap<String, String>,
 }
 
-/// GTK 4 before 4.12 names a nameless widget after its type.
-pub fn is_type_name(toolkit: Toolkit, name: &str) -> bool {
-    let rest = name.strip_prefix("Gtk").or(name.strip_prefix("Adw")).unwrap_or_default();
-    toolkit == Toolkit::Gtk4 && rest.starts_with(char::is_uppercase) && rest.chars().all(char::is_alphanumeric)
+/// Whether `name` is only the name of a widget's type.
+pub fn is_type_name(quirks: &Quirks, name: &str) -> bool {
+    let rest = quirks.type_name_prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or_default();
+    rest.starts_with(char::is_uppercase) && rest.chars().all(char::is_alphanumeric)
 }
 
 impl Details {
     pub async fn read(reader: &Reader<'_>, node: &Basics, place: &Place) -> Self {
         use Role::*;
         let (app, object, role) = (reader.app, &node.object, node.role);
-        let nameless = node.name.is_empty() || is_type_name(app.toolkit, &node.name);
+        let nameless = node.name.is_empty() || is_type_name(app.quirks, &node.name);
         let (is_field, is_button) = (FIELDS.contains(&role), BUTTONS.contains(&role));
 
-        let may_lag = app.toolkit == Toolkit::Chromium && place.in_page && matches!(role, Slider | SpinButton);
-        if may_lag && place.on_screen && !recall::knows::<f64>(object, Question::new("CurrentValue", ())) {
+        let may_lag = app.quirks.drops_quick_value_changes && place.in_page && matches!(role, Slider | SpinButton);
+        if may_lag && place.on_screen && !reply_cache::knows::<f64>(object, CallKey::new("CurrentValue", ())) {
             hit::refresh(app, node).await;
         }
 
@@ -80,7 +80,9 @@ impl Details {
                 SpinButton if place.in_date => Ok(None),
                 Text | Entry | SpinButton | Terminal | Editbar => field_text(reader, node).await,
                 TableCell if place.in_sheet => Ok(app.text(object, reader.options.value_chars).await),
-                ComboBox if app.toolkit == Toolkit::Chromium => Ok(chosen_option(reader, node).await),
+                ComboBox if app.quirks.combo_value == ComboValue::SelectedOption => {
+                    Ok(chosen_option(reader, node).await)
+                }
                 PasswordText => Err(Concealed),
                 _ => Ok(None),
             }
@@ -94,11 +96,11 @@ impl Details {
             if (is_field && nameless) || role == ComboBox {
                 label = related_label(app, object).await;
             }
-            if label.is_empty() && nameless && role == Text && app.toolkit == Toolkit::LibreOffice {
+            if label.is_empty() && nameless && role == Text && app.quirks.combo_label_is_on_hidden_twin {
                 label = label_of_its_box(app, object).await.unwrap_or_default();
             }
-            let is_stock = app.toolkit == Toolkit::Gtk3 && role == ToggleButton && node.name == STOCK_MENU_NAME;
-            let is_icon = role == ListItem && app.toolkit == Toolkit::Gtk3;
+            let is_stock = role == ToggleButton && app.quirks.stock_menu_button_name == Some(&node.name);
+            let is_icon = role == ListItem && app.quirks.icons_have_only_descriptions;
             if is_stock || (label.is_empty() && nameless && (is_field || is_button || is_icon)) {
                 label = hint(reader, node).await;
             }
@@ -115,12 +117,12 @@ impl Details {
                     attributes.remove("id").unwrap_or_default(),
                     attributes.get("level").and_then(|level| level.parse().ok()),
                 )
-            } else if app.toolkit == Toolkit::Chromium {
+            } else if app.quirks.automation_ids == AutomationIds::Absent {
                 Default::default()
             } else {
                 let id: String = app.property(object, ACCESSIBLE, "AccessibleId").await.unwrap_or_default();
-                // Qt gives the whole path of object names.
-                (if app.toolkit == Toolkit::Qt { id.rsplit('.').next().unwrap_or_default().into() } else { id }, None)
+                let is_path = app.quirks.automation_ids == AutomationIds::DottedPath;
+                (if is_path { id.rsplit('.').next().unwrap_or_default().into() } else { id }, None)
             }
         };
         let link = async {
@@ -147,7 +149,7 @@ impl Details {
     /// Word processors and some browsers keep a paragraph's text in the paragraph itself.
     pub async fn read_leaf_text(&mut self, reader: &Reader<'_>, node: &Basics, place: &Place) {
         let is_prose = matches!(node.role, Role::Paragraph | Role::Heading | Role::DocumentText);
-        if is_prose || (node.role == Role::Section && place.in_page && reader.app.toolkit != Toolkit::Chromium) {
+        if is_prose || (node.role == Role::Section && place.in_page && reader.app.quirks.sections_hold_own_text) {
             self.text = reader.app.text(&node.object, reader.options.value_chars).await;
         }
     }
@@ -160,9 +162,9 @@ async fn field_text(reader: &Reader<'_>, node: &Basics) -> Result<Option<(String
     let room = reader.options.value_chars.max(1);
     let text = app.text(object, room).await;
     if let Some((content, _)) =
-        text.as_ref().filter(|_| app.toolkit == Toolkit::Gtk4 && !node.states.has(State::MultiLine))
+        text.as_ref().filter(|_| app.quirks.reveals_masked_text && !node.states.has(State::MultiLine))
     {
-        // GTK 4 hands out the text of an entry that hides it. Its line, though, is the dots that are drawn.
+        // The field's line is what is drawn, so it consists of dots if the text is masked.
         let drawn: Option<(String, i32, i32)> =
             app.call(object, TEXT, "GetStringAtOffset", (0, LINE_GRANULARITY)).await;
         let drawn = drawn.map(|(line, ..)| line).unwrap_or_default();
@@ -205,7 +207,7 @@ async fn related_label(app: &App, object: &Object) -> String {
     }
 }
 
-/// LibreOffice shows a field and a button in place of a combo box, which stays hidden beside them with the label.
+/// Returns the label of the hidden combo box that lies beside `field`.
 async fn label_of_its_box(app: &App, field: &Object) -> Option<String> {
     let parts = app.children(&app.parent(field).await?).await;
     for part in parts.iter().filter(|_| parts.len() <= MAX_PARTS_OF_A_BOX) {
@@ -216,7 +218,7 @@ async fn label_of_its_box(app: &App, field: &Object) -> Option<String> {
     None
 }
 
-/// A rich text field has U+FFFC in place of each child that is more than text.
+/// Fills in the text of children. A rich text field has U+FFFC in place of each child that is more than text.
 fn with_children<'a>(app: &'a App, object: &'a Object, text: String, room: usize, depth: u32) -> BoxFuture<'a, String> {
     async move {
         if !text.contains(EMBEDDED) || depth == 0 {

@@ -10,12 +10,13 @@ use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Point, Result};
 use std::time::Duration;
 
-/// Chromium guesses from rectangles, asks its renderer meanwhile, and gives that answer the next time.
+/// Chromium first guesses from rectangles and asks its renderer meanwhile. It gives the renderer's answer the next
+/// time.
 const RENDERER_DELAY: Duration = Duration::from_millis(30);
-/// A refusal must not rest on a guess, so a cover is asked about this often.
+/// A refusal must not rest on a guess, so the question is repeated this often before a control counts as covered.
 const ROUNDS_FOR_A_COVER: usize = 3;
 
-/// Chromium drops a change of value that directly follows another of the same node. A hit test makes it send the node.
+/// Makes the browser send a node again, which a hit test does. That recovers a change of value that it dropped.
 pub async fn refresh(app: &App, node: &Basics) {
     let Point { x, y } = node.extents.unwrap_or_default().center();
     app.related(&node.object, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type())).await;

@@ -1,6 +1,6 @@
 //! Actions through the accessibility interfaces.
 
-use super::app::{ACTION, App, COMPONENT, EDITABLE_TEXT, Object, SELECTION, Toolkit, gone};
+use super::app::{ACTION, App, COMPONENT, EDITABLE_TEXT, Object, SELECTION, gone};
 use super::roots::Roots;
 use super::scroll;
 use crate::{Budget, View};
@@ -10,7 +10,7 @@ use futures_util::future::join_all;
 
 const MAX_ACTIONS: i32 = 8;
 
-pub enum Step {
+pub enum OwnedOperation {
     Activate,
     Select,
     ExpandOrCollapse,
@@ -22,15 +22,13 @@ pub enum Step {
     Pick(Object),
 }
 
-/// The first action of a GTK row opens or edits it, and a tab has none.
 async fn is_picked_by_its_parent(app: &App, object: &Object) -> bool {
-    matches!(app.toolkit, Toolkit::Gtk3 | Toolkit::Gtk4 | Toolkit::LibreOffice)
+    app.quirks.row_action_does_not_select
         && matches!(app.role(object).await, Role::ListItem | Role::PageTab | Role::TableCell | Role::TreeItem)
 }
 
-/// There the keys go to the selected item.
-async fn is_in_a_gtk3_menu(app: &App, object: &Object) -> bool {
-    matches!(app.toolkit, Toolkit::Gtk3 | Toolkit::LibreOffice)
+async fn is_focused_by_selecting(app: &App, object: &Object) -> bool {
+    app.quirks.menu_focus_follows_selection
         && matches!(app.role(object).await, Role::Menu | Role::MenuItem | Role::CheckMenuItem | Role::RadioMenuItem)
 }
 
@@ -39,30 +37,36 @@ async fn select_in_parent(app: &App, object: &Object) -> Result<Option<bool>> {
     Ok(app.call(&parent.ok_or_else(gone)?, SELECTION, "SelectChild", (index.ok_or_else(gone)?,)).await)
 }
 
-pub async fn perform(roots: &Roots, view: &View, object: Object, step: Step, budget: &Budget) -> Result<()> {
+pub async fn perform(
+    roots: &Roots,
+    view: &View,
+    object: Object,
+    operation: OwnedOperation,
+    budget: &Budget,
+) -> Result<()> {
     let app = &*roots.app;
     let act = async |object: &Object, index: i32| app.call::<bool>(object, ACTION, "DoAction", (index,)).await;
-    let accepted = match step {
-        Step::Activate => act(&object, 0).await,
-        Step::Select if is_picked_by_its_parent(app, &object).await => select_in_parent(app, &object).await?,
-        Step::Select => act(&object, 0).await,
-        Step::ExpandOrCollapse => {
+    let accepted = match operation {
+        OwnedOperation::Activate => act(&object, 0).await,
+        OwnedOperation::Select if is_picked_by_its_parent(app, &object).await => select_in_parent(app, &object).await?,
+        OwnedOperation::Select => act(&object, 0).await,
+        OwnedOperation::ExpandOrCollapse => {
             let names =
                 join_all((0..MAX_ACTIONS).map(|index| app.call::<String>(&object, ACTION, "GetName", (index,)))).await;
             let index = names.iter().position(|name| name.as_ref().is_some_and(|name| name.contains("expand")));
             act(&object, index.unwrap_or(0) as i32).await
         }
-        Step::Focus if is_in_a_gtk3_menu(app, &object).await => {
+        OwnedOperation::Focus if is_focused_by_selecting(app, &object).await => {
             select_in_parent(app, &object).await?;
             app.states(&object).await.map(|states| states.has(State::Selected))
         }
-        Step::Focus => app.call(&object, COMPONENT, "GrabFocus", ()).await,
-        Step::ScrollIntoView => return scroll::into_view(roots, view, object, budget).await,
-        Step::Scroll { x, y } => return scroll::by_a_step(roots, view, object, (x, y), budget).await,
-        Step::SetText(text) => app.call(&object, EDITABLE_TEXT, "SetTextContents", (text,)).await,
-        Step::SetNumber(number) => app.set_number(&object, number).await.map(|()| true),
-        Step::Pick(item) if app.toolkit == Toolkit::Chromium => act(&item, 0).await,
-        Step::Pick(item) => {
+        OwnedOperation::Focus => app.call(&object, COMPONENT, "GrabFocus", ()).await,
+        OwnedOperation::ScrollIntoView => return scroll::into_view(roots, view, object, budget).await,
+        OwnedOperation::Scroll { x, y } => return scroll::by_a_step(roots, view, object, (x, y), budget).await,
+        OwnedOperation::SetText(text) => app.call(&object, EDITABLE_TEXT, "SetTextContents", (text,)).await,
+        OwnedOperation::SetNumber(number) => app.set_number(&object, number).await.map(|()| true),
+        OwnedOperation::Pick(item) if app.quirks.combo_ignores_selection => act(&item, 0).await,
+        OwnedOperation::Pick(item) => {
             app.call(&object, SELECTION, "SelectChild", (app.index_in_parent(&item).await.ok_or_else(gone)?,)).await
         }
     };

@@ -1,8 +1,9 @@
 //! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
 
-use super::app::{App, COMPONENT, Object, States, Toolkit};
+use super::app::{App, COMPONENT, Object, States};
 use crate::View;
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::window::AppSpace;
 use deskglove_model::{Point, Rect, Window};
 
@@ -15,7 +16,7 @@ pub struct Basics {
     pub role: Role,
     pub name: String,
     pub states: States,
-    /// In the app's own coordinates. `None` for a node that has no geometry.
+    /// The rectangle in the app's own coordinates, or `None` for a node that has no geometry.
     pub extents: Option<Rect>,
 }
 
@@ -25,9 +26,9 @@ impl Basics {
         Self { object, role, name, states, extents }
     }
 
-    pub fn is_popover(&self, toolkit: Toolkit) -> bool {
+    pub fn is_popover(&self, quirks: &Quirks) -> bool {
         let is_menu = matches!(self.role, Role::Menu | Role::PopupMenu);
-        toolkit == Toolkit::Gtk4 && (is_menu || self.name.ends_with("Popover") || self.name.ends_with("PopoverMenu"))
+        quirks.menus_are_popovers && (is_menu || self.name.ends_with("Popover") || self.name.ends_with("PopoverMenu"))
     }
 
     pub async fn fetch(app: &App, object: Object) -> Option<Self> {
@@ -36,17 +37,11 @@ impl Basics {
     }
 }
 
-/// GTK 4 marks only its frames as showing.
-pub fn claims_to_show(toolkit: Toolkit, states: States) -> bool {
-    states.has(if toolkit == Toolkit::Gtk4 { State::Visible } else { State::Showing })
+pub fn claims_to_show(quirks: &Quirks, states: States) -> bool {
+    states.has(if quirks.only_frames_are_showing { State::Visible } else { State::Showing })
 }
 
-/// On Wayland, GTK counts a popup's position from some part of its window, and does not say which.
-pub fn places_popups(toolkit: Toolkit) -> bool {
-    !matches!(toolkit, Toolkit::Gtk3 | Toolkit::Gtk4 | Toolkit::LibreOffice)
-}
-
-/// From the app's coordinates to the screen's.
+/// Maps the app's coordinates to the screen's.
 #[derive(Debug, Clone, Copy)]
 struct Transform {
     scale: f64,
@@ -60,51 +55,51 @@ impl Transform {
         Rect { left: map(rect.left, x), top: map(rect.top, y), right: map(rect.right, x), bottom: map(rect.bottom, y) }
     }
 
-    /// Shifted so that `extents` lands in the middle of `target`.
+    /// Returns this transform, shifted so that `extents` lands in the middle of `target`.
     fn centering(self, extents: Rect, target: Rect) -> Self {
         let (from, to) = (Self { shift: Point::default(), ..self }.apply(extents).center(), target.center());
         Self { shift: Point { x: to.x.saturating_sub(from.x), y: to.y.saturating_sub(from.y) }, ..self }
     }
 }
 
-/// What a node inherits from its ancestors, and hands on.
+/// A node's position and visibility, which it inherits from its ancestors and hands on to its children.
 #[derive(Debug, Clone)]
 pub struct Place {
     transform: Transform,
     pub role: Role,
     pub parent_role: Role,
     pub rect: Option<Rect>,
-    /// What this node is seen through.
+    /// The area through which this node can be seen.
     pub viewport: Rect,
-    /// What its children are seen through.
+    /// The area through which its children can be seen.
     pub inner_viewport: Rect,
     pub on_screen: bool,
     pub hidden: bool,
     pub enabled: bool,
     pub in_popup: bool,
-    /// `rect` is right only beside its neighbours'.
+    /// The position on the screen is unknown, so `rect` is right only in relation to its neighbours'.
     pub unplaced: bool,
     pub in_page: bool,
     pub in_sheet: bool,
     pub in_dialog: bool,
     pub in_date: bool,
-    /// A tab whose page lies below it, behind another.
+    /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
-    /// The sheet that it lies in.
+    /// The sheet that the node lies in.
     pub sheet: Option<Object>,
     pub depth: u32,
 }
 
 impl Place {
-    /// The place above the root of `window`.
-    pub fn above(toolkit: Toolkit, root: &Basics, window: &Window, view: &View) -> Self {
+    /// Returns the place that the root of `window` inherits.
+    pub fn above(quirks: &Quirks, root: &Basics, window: &Window, view: &View) -> Self {
         let extents = root.extents.unwrap_or_default();
         let space = window.app_space.unwrap_or(AppSpace { scale: 1.0, origin: Point::default(), is_x11: true });
         // On a high-density screen, some toolkits count in logical pixels.
         let own = (f64::from(window.content.width()) / space.scale / f64::from(extents.width().max(1))).round();
         let own = if space.is_x11 && (2.0..=4.0).contains(&own) { own } else { 1.0 };
         let mut transform = Transform { scale: space.scale * own, shift: space.origin };
-        if toolkit == Toolkit::Gtk4 {
+        if quirks.knows_no_screen_position {
             transform = transform.centering(extents, window.content);
         }
         let viewport =
@@ -141,22 +136,20 @@ impl Place {
         Point { x: map(point.x, shift.x), y: map(point.y, shift.y) }
     }
 
-    /// The place of `node`, a child of this one.
+    /// Returns the place of `node`, which is a child of the node that has this place.
     pub async fn enter(&self, app: &App, node: &Basics, view: &View) -> Self {
-        let (toolkit, states) = (app.toolkit, node.states);
-        let is_gtk4 = toolkit == Toolkit::Gtk4;
+        let (quirks, states) = (app.quirks, node.states);
         let extents = node.extents.filter(|extents| !extents.is_empty());
-        // Chromium calls a read-only field disabled too. A disabled one cannot have the focus.
         let is_only_read_only =
-            toolkit == Toolkit::Chromium && states.has(State::ReadOnly) && states.has(State::Focusable);
+            quirks.read_only_looks_disabled && states.has(State::ReadOnly) && states.has(State::Focusable);
         let mut place = Self {
             role: node.role,
             parent_role: self.role,
             viewport: self.inner_viewport,
             hidden: self.hidden || self.is_back_tab || !(states.has(State::Visible) || states.has(State::Showing)),
-            is_back_tab: toolkit == Toolkit::Gtk3 && node.role == Role::PageTab && !states.has(State::Selected),
+            is_back_tab: quirks.back_tabs_claim_to_show && node.role == Role::PageTab && !states.has(State::Selected),
             enabled: (states.has(State::Sensitive) || states.has(State::Enabled) || is_only_read_only)
-                && (self.enabled || !is_gtk4),
+                && (self.enabled || !quirks.children_of_disabled_look_enabled),
             in_page: self.in_page || node.role == Role::DocumentWeb,
             in_sheet: self.in_sheet || node.role == Role::DocumentSpreadsheet,
             in_date: self.in_date || node.role == Role::DateEditor,
@@ -168,38 +161,36 @@ impl Place {
             place.sheet = Some(node.object.clone());
         }
         if let Some(extents) = extents {
-            place.correct_position(toolkit, node, extents, view);
+            place.correct_position(quirks, node, extents, view);
         }
         place.rect = extents.map(|extents| place.transform.apply(extents));
 
         let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
-        match (toolkit, node.role) {
-            // Qt calls a row invisible when it is merely scrolled away.
-            (Toolkit::Qt, Role::ListItem | Role::TableCell | Role::TreeItem) if extents.is_some() => {
+        match node.role {
+            Role::ListItem | Role::TableCell | Role::TreeItem
+                if quirks.scrolled_rows_claim_to_be_hidden && extents.is_some() =>
+            {
                 place.hidden = self.hidden
             }
-            // These claim to show and do not: the menu bar that GTK's replaces, and a closed combo box's list.
-            (Toolkit::LibreOffice, Role::MenuBar) | (Toolkit::Qt, Role::List) if extents.is_none() => {
-                place.hidden = true
-            }
+            Role::MenuBar if quirks.replaced_menu_bar_claims_to_show && extents.is_none() => place.hidden = true,
+            Role::List if quirks.closed_list_claims_to_show && extents.is_none() => place.hidden = true,
             // The items of a closed menu are visible, but not showing.
-            (Toolkit::Gtk3 | Toolkit::LibreOffice, _) if self.role == Role::Menu && !place.in_popup => {
+            _ if quirks.menu_items_hang_under_opener && self.role == Role::Menu && !place.in_popup => {
                 place.hidden |= !states.has(State::Showing)
             }
             _ => {}
         }
-        place.on_screen = claims_to_show(toolkit, states) && within_view && !place.hidden;
-        if matches!(toolkit, Toolkit::Gtk3 | Toolkit::Gtk4) {
-            // Rows that are scrolled away still claim to show, but have no size. Nor has a tab without a label.
+        place.on_screen = claims_to_show(quirks, states) && within_view && !place.hidden;
+        if quirks.scrolled_rows_claim_to_show {
+            // A node without a size is scrolled away, unless it is a tab without a label.
             place.on_screen &=
                 self.on_screen && (extents.is_some() || node.extents.is_none() || node.role == Role::PageTab);
         }
-        if toolkit == Toolkit::Gtk3 && node.role == Role::Viewport {
-            // Once it has scrolled far, it claims to be off screen itself.
+        if quirks.scrolled_viewport_claims_offscreen && node.role == Role::Viewport {
             place.on_screen = self.on_screen && !place.hidden;
         }
-        if let Some(extents) = extents.filter(|_| is_gtk4 && place.on_screen) {
-            // The pages of a stack all claim to be visible, but only a mapped widget contains a point.
+        if let Some(extents) = extents.filter(|_| quirks.stack_pages_claim_to_show && place.on_screen) {
+            // Only a widget that is mapped contains a point.
             let Point { x, y } = extents.center();
             let is_mapped = app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await;
             place.hidden |= is_mapped == Some(false);
@@ -208,8 +199,7 @@ impl Place {
         let clips = match node.role {
             Role::ScrollPane | Role::Viewport | Role::DocumentWeb | Role::DocumentSpreadsheet => true,
             Role::Table | Role::TreeTable | Role::Tree | Role::List => !place.in_page,
-            // Every Qt widget clips its children, and a scroll area has no role of its own.
-            Role::Filler | Role::Panel => toolkit == Toolkit::Qt,
+            Role::Filler | Role::Panel => quirks.scroll_areas_have_no_role,
             _ => false,
         };
         place.inner_viewport = match place.rect.filter(|_| clips) {
@@ -219,25 +209,26 @@ impl Place {
         place
     }
 
-    /// `self.rect` is still the parent's.
-    fn correct_position(&mut self, toolkit: Toolkit, node: &Basics, extents: Rect, view: &View) {
+    /// Corrects the transform for `node`, and notes whether it lies in a popup. At this point, `self.rect` is still the
+    /// parent's.
+    fn correct_position(&mut self, quirks: &Quirks, node: &Basics, extents: Rect, view: &View) {
         let rect = self.transform.apply(extents);
         let is_menu = matches!(node.role, Role::Menu | Role::PopupMenu);
-        // GTK 3 has no node for a drop-down itself: its items hang under the entry that opens it.
-        let is_dropped_item = self.parent_role == Role::Menu && matches!(toolkit, Toolkit::Gtk3 | Toolkit::LibreOffice);
+        let is_dropped_item = self.parent_role == Role::Menu && quirks.menu_items_hang_under_opener;
         let is_wayland = view.window.app_space.is_some_and(|space| !space.is_x11);
-        if is_wayland && (node.is_popover(toolkit) || (is_dropped_item && node.states.has(State::Showing))) {
+        if is_wayland && (node.is_popover(quirks) || (is_dropped_item && node.states.has(State::Showing))) {
             (self.in_popup, self.unplaced, self.viewport) = (true, true, rect);
         } else if let Some(parent) = self.rect.filter(|_| is_wayland && node.role == Role::DocumentWeb) {
-            // Chromium counts a page in its buffer's pixels. Docked tools take from only one of the page's sides.
+            // The ratio of page to parent gives the scale. Docked tools shorten only one side, so the larger ratio
+            // counts.
             let sides = [(rect.width(), parent.width()), (rect.height(), parent.height())];
             let ratio =
                 sides.map(|(own, room)| f64::from(own) / f64::from(room.max(1))).into_iter().fold(1.0, f64::max);
-            if toolkit == Toolkit::Chromium && self.parent_role != Role::InternalFrame {
+            if quirks.page_counts_buffer_pixels && self.parent_role != Role::InternalFrame {
                 self.transform.scale /= ratio;
             }
-        } else if node.is_popover(toolkit) {
-            // Its X window is the one nearest in size.
+        } else if node.is_popover(quirks) {
+            // The popover's X window is the popup that is nearest to it in size.
             let misfit = |popup: &&Window| {
                 popup.rect.width().abs_diff(rect.width()) + popup.rect.height().abs_diff(rect.height())
             };
@@ -252,14 +243,14 @@ impl Place {
             if let Some(popup) = view.popups.iter().find(|popup| popup.rect.contains(rect.center())) {
                 (self.in_popup, self.viewport) = (true, popup.rect);
             }
-        } else if toolkit == Toolkit::LibreOffice && node.role == Role::RootPane && !self.in_popup {
-            // LibreOffice's own widgets ignore the height of the GTK menu bar above them.
+        } else if quirks.ignores_menu_bar_height && node.role == Role::RootPane && !self.in_popup {
+            // The gap at the bottom of the window is as high as the menu bar that was ignored.
             self.transform.shift.y +=
                 view.window.content.bottom.saturating_sub(rect.bottom).clamp(0, MAX_MENU_BAR_HEIGHT);
-        } else if let Some(parent) = self.rect.filter(|_| toolkit == Toolkit::LibreOffice)
+        } else if let Some(parent) = self.rect.filter(|_| quirks.ignores_menu_bar_height)
             && (parent.width(), parent.height()) == (rect.width(), rect.height())
         {
-            // The GTK widgets inside those do not.
+            // A native widget that fills one of the toolkit's own has the right position already.
             self.transform = self.transform.centering(extents, parent);
         }
     }

@@ -1,10 +1,11 @@
-//! Joins windows to accessible objects. Nothing links the two, so title and geometry must.
+//! Finds the accessible object of a window. Nothing links the two, so they are matched by title and geometry.
 
-use super::app::{App, Object, Toolkit, gone};
+use super::app::{App, Object, gone};
 use super::bus::Bus;
 use super::place::{Basics, Place};
 use crate::View;
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
 use futures_util::future::join_all;
 use std::collections::VecDeque;
@@ -19,7 +20,7 @@ pub const MAX_DEPTH: u32 = 128;
 pub struct Roots {
     pub bus: Arc<Bus>,
     pub app: Arc<App>,
-    /// The window's own root, then its popups', each with the place above it.
+    /// The window's own root and then those of its popups, each with the place that it inherits.
     pub tops: Vec<(Basics, Place)>,
 }
 
@@ -31,24 +32,23 @@ fn not_exposed(window: &Window) -> Error {
     Error::new(Code::Unsupported, reason).next(Advice::UsePixelsOrRelaunchWithAccessibility)
 }
 
-/// Chromium adds a profile's name, or that the window is private.
-fn has_title(toolkit: Toolkit, node: &Basics, window: &Window) -> bool {
+fn has_title(quirks: &Quirks, node: &Basics, window: &Window) -> bool {
     let rest = node.name.strip_prefix(&window.title);
     rest.is_some_and(|rest| {
-        rest.is_empty() || (toolkit == Toolkit::Chromium && !window.title.is_empty() && rest.starts_with(' '))
+        rest.is_empty() || (quirks.extends_window_title && !window.title.is_empty() && rest.starts_with(' '))
     })
 }
 
-/// How well `node` fits `window`; `None` if not at all.
-fn fit(toolkit: Toolkit, node: &Basics, window: &Window, view: &View) -> Option<impl Ord + use<>> {
-    let rect = Place::above(toolkit, node, window, view).to_screen(node.extents.unwrap_or_default());
+/// Ranks how well `node` fits `window`, or returns `None` if it does not fit at all.
+fn fit(quirks: &Quirks, node: &Basics, window: &Window, view: &View) -> Option<impl Ord + use<>> {
+    let rect = Place::above(quirks, node, window, view).to_screen(node.extents.unwrap_or_default());
     let distance = |other: Rect| {
         let edges =
             [(rect.left, other.left), (rect.top, other.top), (rect.right, other.right), (rect.bottom, other.bottom)];
         edges.into_iter().map(|(a, b)| a.abs_diff(b)).max().unwrap_or_default()
     };
     let distance = distance(window.rect).min(distance(window.content));
-    let (titled, near) = (!node.name.is_empty() && has_title(toolkit, node, window), distance <= GEOMETRY_SLACK);
+    let (titled, near) = (!node.name.is_empty() && has_title(quirks, node, window), distance <= GEOMETRY_SLACK);
     let shown = node.states.has(State::Showing) || node.states.has(State::Visible) || window.minimized;
     let focus_agrees = node.states.has(State::Active) == window.foreground;
     (shown && (titled || near)).then_some((titled, std::cmp::Reverse(distance), focus_agrees))
@@ -79,13 +79,13 @@ impl Roots {
                 let shown = join_all(shown.into_iter().map(|object| Basics::fetch(&app, object))).await;
                 candidates.extend(shown.into_iter().flatten().filter(|node| node.role == Role::PopupMenu));
             }
-            candidates.retain(|node| node.object != own.object && app.toolkit != Toolkit::Gtk4);
+            candidates.retain(|node| node.object != own.object && !app.quirks.menus_are_popovers);
             let popups = view.popups.iter().filter_map(|popup| {
-                let fitting = candidates.iter().filter_map(|node| Some((fit(app.toolkit, node, popup, view)?, node)));
+                let fitting = candidates.iter().filter_map(|node| Some((fit(app.quirks, node, popup, view)?, node)));
                 Some((fitting.max_by(|a, b| a.0.cmp(&b.0))?.1.clone(), popup))
             });
             let placed = |(node, window): (Basics, &Window)| {
-                let above = Place::above(app.toolkit, &node, window, view);
+                let above = Place::above(app.quirks, &node, window, view);
                 (node, above)
             };
             let tops = std::iter::once((own, window)).chain(popups).map(placed).collect();
@@ -94,7 +94,8 @@ impl Roots {
         Err(not_exposed(window))
     }
 
-    /// The nodes from a root down to `object`, each with the place above it. Fails if it hangs under none.
+    /// Returns the nodes from a root down to `object`, each with the place that it inherits. Fails if `object` is under
+    /// no root.
     pub async fn path_to(&self, object: Object, view: &View) -> Result<Vec<(Basics, Place)>> {
         let app = &self.app;
         let (mut below, mut current, mut steps) = (Vec::new(), object, 0..MAX_DEPTH);
@@ -122,10 +123,10 @@ impl Roots {
         Ok(path)
     }
 
-    /// If an event named LibreOffice's root pane before anyone walked to it, its parent is a frame that hangs nowhere.
+    /// Searches from the top for the parent of a root pane whose own answer leads out of the tree.
     async fn true_parent(&self, root_pane: &Object) -> Option<Object> {
         let app = &self.app;
-        if app.toolkit != Toolkit::LibreOffice || app.role(root_pane).await != Role::RootPane {
+        if !app.quirks.root_pane_may_be_orphaned || app.role(root_pane).await != Role::RootPane {
             return None;
         }
         let mut boxes = VecDeque::from([self.tops[0].0.object.clone()]);
@@ -145,7 +146,7 @@ impl Roots {
 fn choose(app: &App, candidates: &[Basics], view: &View) -> Result<Option<Basics>> {
     let window = &view.window;
     let mut fitting: Vec<_> =
-        candidates.iter().filter_map(|node| Some((fit(app.toolkit, node, window, view)?, node))).collect();
+        candidates.iter().filter_map(|node| Some((fit(app.quirks, node, window, view)?, node))).collect();
     fitting.sort_by(|a, b| b.0.cmp(&a.0));
     match &fitting[..] {
         [] => Ok(None),
@@ -154,8 +155,8 @@ fn choose(app: &App, candidates: &[Basics], view: &View) -> Result<Option<Basics
             Err(Error::new(Code::Unsupported, reason).next(Advice::ActivateWindow))
         }
         [(_, best), ..] => {
-            // A match by geometry alone may be the owner of a dialog that has not registered yet.
-            if has_title(app.toolkit, best, window) {
+            // A match by geometry alone is not remembered: it may be the owner of a dialog that has not registered yet.
+            if has_title(app.quirks, best, window) {
                 app.remember_root(window.handle, best.object.clone());
             }
             Ok(Some((*best).clone()))

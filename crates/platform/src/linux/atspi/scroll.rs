@@ -1,11 +1,12 @@
 //! Scrolling without the wheel, which changes any slider or spin box that passes under the pointer.
 
-use super::app::{App, COMPONENT, Object, Toolkit, gone};
+use super::app::{App, COMPONENT, Object, gone};
 use super::place::{Basics, Place};
-use super::reader::{Node, Reader};
+use super::reader::{Accessible, Reader};
 use super::roots::Roots;
 use crate::{Budget, TreeOptions, View};
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::ScrollMethod;
 use deskglove_model::{Error, Point, Rect, Result};
 
 const SCROLL_ANYWHERE: u32 = 6;
@@ -16,7 +17,7 @@ fn span(rect: Rect, axis: State) -> (f64, f64) {
     (start.into(), end.into())
 }
 
-async fn with_bars(app: &App, view: &View, (pane, above): &(Basics, Place), budget: &Budget) -> Node {
+async fn with_bars(app: &App, view: &View, (pane, above): &(Basics, Place), budget: &Budget) -> Accessible {
     let options = TreeOptions { offscreen: false, max_visited: 100, value_chars: 0, ..Default::default() };
     Reader::new(app, view, options, budget).read(pane.clone(), above, 2).await
 }
@@ -35,10 +36,9 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
     let app = &*roots.app;
     let path = roots.path_to(object.clone(), view).await?;
     let Some((target, above)) = path.last() else { return Ok(()) };
-    match app.toolkit {
-        Toolkit::Gtk3 | Toolkit::Gtk4 | Toolkit::Qt => move_scroll_bars(app, view, &path, budget).await,
-        // The edges of a page are often under a header that stays in place.
-        Toolkit::Chromium if above.in_page => {
+    match app.quirks.scroll_method {
+        ScrollMethod::ScrollBars => move_scroll_bars(app, view, &path, budget).await,
+        ScrollMethod::CenterInPage if above.in_page => {
             let (size, middle) = (target.extents.unwrap_or_default(), above.to_app(above.inner_viewport.center()));
             let Point { x, y } = Point { x: middle.x - size.width() / 2, y: middle.y - size.height() / 2 };
             app.call::<bool>(&object, COMPONENT, "ScrollToPoint", (app.coordinate_type(), x, y)).await;
@@ -48,14 +48,14 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
     Ok(())
 }
 
-/// GTK and Qt do not implement `ScrollTo`, but their scroll bars count in pixels. Moves the innermost pane that needs it.
+/// Scrolls the last node of `path` into view by setting the bars of the innermost pane that needs it.
 async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budget: &Budget) {
     let Some((target, _)) = path.last() else { return };
     // A cell with an icon has its text one level down.
     let is_part_of_a_cell = matches!(path, [.., (outer, _), _] if outer.role == Role::TableCell);
     let [.., (parent, _), (row, _)] = &path[..path.len() - usize::from(is_part_of_a_cell)] else { return };
     let may_scroll = |(node, _): &&(Basics, Place)| {
-        matches!(node.role, Role::ScrollPane | Role::DirectoryPane) || app.toolkit == Toolkit::Qt
+        matches!(node.role, Role::ScrollPane | Role::DirectoryPane) || app.quirks.scroll_areas_have_no_role
     };
     for pane in path.iter().rev().skip(1).filter(may_scroll) {
         let pane = with_bars(app, view, pane, budget).await;
@@ -67,7 +67,8 @@ async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budg
                 (Some((start, end)), Some((from, to))) if start < from || end > to => {
                     number.value + (start + end - from - to) / 2.0
                 }
-                // A row that is scrolled away has no position. At its share of the bar it is sure to show.
+                // A row that is scrolled away has no position. It is sure to show once the bar is as far along as the
+                // row is in its list.
                 (None, _) if axis == State::Vertical => {
                     let (index, count) =
                         tokio::join!(app.index_in_parent(&row.object), app.child_count(&parent.object));

@@ -2,19 +2,19 @@
 
 use super::app::{App, COMPONENT, Object, TABLE, gone};
 use super::place::{Basics, Place};
-use super::reader::Node;
+use super::reader::Accessible;
 use atspi_common::Role;
 use deskglove_model::cells::{CellRange, parse_cell};
 use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
 use futures_util::future::join_all;
 
-/// Rows read beyond those that the probes hit, since a probe can land on a header or a scroll bar.
+/// This many rows are read beyond those that the probes hit, since a probe can land on a header or a scroll bar.
 const ROW_MARGIN: i32 = 2;
 const MAX_VISIBLE_ROWS: i32 = 150;
 const MAX_VISIBLE_COLUMNS: i32 = 40;
 const MAX_CELL_CHARS: usize = 32_767;
 
-/// Rows and columns. `None` for a container that is not a table.
+/// Returns the numbers of rows and columns, or `None` for a container that is not a table.
 async fn size(app: &App, table: &Object) -> Option<(i32, i32)> {
     let (rows, columns) = tokio::join!(app.property(table, TABLE, "NRows"), app.property(table, TABLE, "NColumns"));
     rows.zip(columns).filter(|(rows, columns)| *rows >= 0 && *columns > 0)
@@ -25,7 +25,7 @@ async fn cell(app: &App, table: &Object, position: (i32, i32)) -> Option<Object>
 }
 
 /// A sheet makes a new object for a cell each time and soon drops it, so a cell is known by its position.
-pub fn cell_id(node: &Node) -> Option<String> {
+pub fn cell_id(node: &Accessible) -> Option<String> {
     let sheet = node.place.sheet.as_ref().filter(|_| node.basics.role == Role::TableCell)?;
     let position = node.basics.name.split_whitespace().find(|word| parse_cell(word).is_some())?;
     Some(format!("{}#{position}", sheet.id()))
@@ -36,7 +36,7 @@ pub async fn object_of(app: &App, id: &str) -> Result<Object> {
     cell(app, &Object::from_id(sheet)?, parse_cell(position).ok_or_else(gone)?).await.ok_or_else(gone)
 }
 
-/// The row and column of the child at a screen point.
+/// Returns the row and column of the child at a point of the screen.
 async fn position_at(app: &App, container: &Object, place: &Place, is_table: bool, point: Point) -> Option<(i32, i32)> {
     let Point { x, y } = place.to_app(point);
     let hit = app.related(container, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type())).await?;
@@ -61,7 +61,7 @@ fn probes(area: Rect) -> impl Iterator<Item = Point> {
     rows.into_iter().flat_map(move |y| columns.map(|x| Point { x, y })).filter(move |point| area.contains(*point))
 }
 
-/// The children that may be on screen, and a note on what that leaves out.
+/// Returns the children that may be on screen, and a note on what that leaves out.
 pub async fn visible_part(app: &App, node: &Basics, place: &Place, child_count: i32) -> (Vec<Object>, String) {
     let object = &node.object;
     let table_size = size(app, object).await;
@@ -88,10 +88,10 @@ pub async fn visible_part(app: &App, node: &Basics, place: &Place, child_count: 
     let (headers, cells) = tokio::join!(headers, join_all(range.cells().map(|position| cell(app, object, position))));
     let listed = if place.in_sheet { "the filled cells" } else { "the cells" };
     let note = if columns == 1 {
-        format!("of {rows} rows, only those on screen are listed; vm_read takes a range")
+        format!("of {rows} rows, only those on screen are listed; the rest can be read by range")
     } else {
         format!(
-            "of {rows} rows and {columns} columns, only {listed} on screen (about {range}) are listed; vm_read takes a range"
+            "of {rows} rows and {columns} columns, only {listed} on screen (about {range}) are listed; the rest can be read by range"
         )
     };
     (headers.into_iter().chain(cells).flatten().collect(), note)

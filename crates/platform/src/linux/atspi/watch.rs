@@ -1,4 +1,5 @@
-//! Hears of changes in one app. Each listener has a connection of its own, so that apps stop sending once that closes.
+//! Listens for changes in one app. Each listener has a connection of its own, so that apps stop sending events once it
+//! closes.
 
 use super::app::{ACCESSIBLE, App, Object, ROOT_PATH};
 use super::bus::{Bus, register};
@@ -43,7 +44,7 @@ where
 {
     let rule = sender.map_or(SIGNALS.into(), |sender| format!("{SIGNALS},sender='{sender}'"));
     let signals = MessageStream::for_match_rule(rule.as_str(), connection, Some(SIGNAL_QUEUE)).await?;
-    // First, since a full queue would hold up the replies below.
+    // The listener starts before the registration, since a full queue of signals would hold up the replies to that.
     let watch = Watch(tokio::spawn(hear(signals)));
     try_join_all(EVENTS.map(|event| register(connection, event))).await.map(|_| watch)
 }
@@ -65,19 +66,19 @@ pub async fn start(bus: Arc<Bus>, pid: u32, hints: Arc<Activity>) -> zbus::Resul
 pub struct Announcements {
     connection: Connection,
     root: Object,
-    takers: mpsc::Sender<oneshot::Sender<HashSet<Object>>>,
+    callers: mpsc::Sender<oneshot::Sender<HashSet<Object>>>,
     _watch: Watch,
 }
 
 impl Announcements {
     pub async fn of(bus: &Bus, app: &App) -> zbus::Result<Self> {
         let (connection, root) = (bus.connect_again().await?, app.root.clone());
-        let (takers, mut waiting) = mpsc::channel::<oneshot::Sender<_>>(1);
+        let (callers, mut waiting) = mpsc::channel::<oneshot::Sender<_>>(1);
         let hear = async move |mut signals: MessageStream| {
             let mut named = HashSet::new();
             loop {
                 tokio::select! {
-                    // A taker gets all that came before it.
+                    // Signals come first, so that a caller of `take` gets all that arrived before it.
                     biased;
                     signal = signals.next() => {
                         let Some(Ok(signal)) = signal else { return };
@@ -85,20 +86,20 @@ impl Announcements {
                         let path = header.path().filter(|_| named.len() < MAX_ANNOUNCED);
                         named.extend(path.map(|path| root.sibling(path.to_owned())));
                     }
-                    Some(taker) = waiting.recv() => drop(taker.send(std::mem::take(&mut named))),
+                    Some(caller) = waiting.recv() => drop(caller.send(std::mem::take(&mut named))),
                 }
             }
         };
         let _watch = listen(&connection, Some(app.root.bus()), hear).await?;
-        Ok(Self { connection, root: app.root.clone(), takers, _watch })
+        Ok(Self { connection, root: app.root.clone(), callers, _watch })
     }
 
-    /// Those since the last time, up to this moment. `None` if some may be missing.
+    /// Returns the objects that were named since the last call, up to this moment, or `None` if some may be missing.
     pub async fn take(&self) -> Option<HashSet<Object>> {
         // The app's reply comes after every event that it has sent so far.
         self.connection.call_method(Some(self.root.bus()), ROOT_PATH, Some(ACCESSIBLE), "GetRole", &()).await.ok()?;
-        let (taker, taken) = oneshot::channel();
-        self.takers.send(taker).await.ok()?;
+        let (caller, taken) = oneshot::channel();
+        self.callers.send(caller).await.ok()?;
         taken.await.ok().filter(|named| named.len() < MAX_ANNOUNCED)
     }
 }

@@ -17,7 +17,7 @@ mod toplevels;
 mod windows;
 mod wlroots;
 
-use super::atspi::{Atspi, Surveyor};
+use super::atspi::{Atspi, WindowLister};
 use super::process::LinuxProcesses;
 use super::screen_lock::ScreenLock;
 use super::services::{Clipboard, LinuxServices};
@@ -52,7 +52,7 @@ fn button_code(button: Button) -> u32 {
 pub fn open(options: Options, runtime: Arc<Runtime>, screen_lock: Option<ScreenLock>) -> Result<Desktop> {
     let compositor = Compositor::open(options.on_display_lost)?;
     let atspi = Atspi::new(runtime.clone(), || None, |_| None);
-    let windows = WaylandWindows::new(compositor.clone(), Surveyor::new(atspi.clone()), screen_lock);
+    let windows = WaylandWindows::new(compositor.clone(), WindowLister::new(atspi.clone()), screen_lock);
     let remote = remote::Remote::new(compositor.clone(), runtime.clone(), (options.state_folder)());
     let camera: Box<dyn Camera> = match wlroots::Screencopy::new(&compositor) {
         Some(screencopy) => Box::new(screencopy),

@@ -15,7 +15,7 @@ use windows::Win32::UI::Controls::{
 };
 use windows::Win32::UI::WindowsAndMessaging as user;
 
-/// Setting a selection by message tells no one.
+/// Sends the parent the notifications of a user's change, which a change by message does not cause.
 pub fn tell_parent(channel: &Channel, notifications: &[u32]) -> Result<()> {
     let (window, id) = (channel.window, channel.window.control_id() as u16);
     let Some(parent) = window.parent().map(|parent| channel.another(parent)) else { return Ok(()) };
@@ -24,7 +24,7 @@ pub fn tell_parent(channel: &Channel, notifications: &[u32]) -> Result<()> {
         .try_for_each(|code| parent.post(WM_COMMAND, (code << 16 | u32::from(id)) as usize, window.raw().0 as isize))
 }
 
-/// As if its thumb had been dragged there and let go.
+/// Moves a trackbar as if its thumb had been dragged there and let go.
 fn slide(channel: &Channel, position: i32) -> Result<()> {
     channel.ask(TBM_SETPOS, true.into(), position as isize)?;
     let (window, reached) = (channel.window, channel.ask(TBM_GETPOS, 0, 0)? as u32);

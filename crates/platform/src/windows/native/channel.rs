@@ -49,7 +49,7 @@ impl Channel {
         })
     }
 
-    /// For an answer as wide as a pointer.
+    /// Sends a message whose answer is as wide as a pointer.
     pub fn ask_wide(&self, message: Plain, w: usize, l: isize) -> Result<isize> {
         // SAFETY: these messages point to nothing.
         unsafe { self.send(message.code(), w, l) }
@@ -63,7 +63,7 @@ impl Channel {
         Ok(self.ask(message, 0, 0)?.max(0) as usize)
     }
 
-    /// For a message whose handler may open a dialog, and so not return.
+    /// Posts a message whose handler may open a dialog, and so not return.
     pub fn post(&self, message: Plain, w: usize, l: isize) -> Result<()> {
         self.window
             .post(message.code(), w, l)
@@ -79,14 +79,14 @@ impl Channel {
         Ok(units)
     }
 
-    /// The control's own text, and whether it was cut.
+    /// Returns the control's own text, and whether it was cut.
     pub fn text(&self, max_chars: usize) -> Result<(String, bool)> {
         let mut text = text_of(&self.units(max_chars.saturating_mul(2) + 2)?);
         let was_cut = text::truncate(&mut text, max_chars);
         Ok((text, was_cut))
     }
 
-    /// Of a list or combo box. `None` if there is no such item.
+    /// Returns the text of an item of a list or combo box, or `None` if there is no such item.
     pub fn item_text(&self, measure: Plain, read: Copied, index: usize) -> Result<Option<String>> {
         let Some(length) =
             usize::try_from(self.ask(measure, index, 0)?).ok().filter(|length| *length < MAX_ITEM_TEXT_UNITS)

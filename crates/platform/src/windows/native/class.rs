@@ -25,7 +25,8 @@ pub enum Class {
     Other,
 }
 
-/// With the number by which a control that was built on one names it, less 65,536.
+/// Each class with its name, and with the number (less 65,536) that a control built on it gives for
+/// `OBJID_QUERYCLASSNAMEIDX`.
 const KNOWN: [(Class, &str, Option<i32>); 18] = [
     (Class::Button, "button", Some(2)),
     (Class::ComboBox, "combobox", Some(5)),
@@ -48,7 +49,7 @@ const KNOWN: [(Class, &str, Option<i32>); 18] = [
 ];
 
 fn named(name: &str) -> Option<Class> {
-    // As in `WindowsForms10.SysListView32.app.0.141b42a`.
+    // Windows Forms wraps the name, as in `WindowsForms10.SysListView32.app.0.141b42a`.
     let name = name.strip_prefix("WindowsForms10.").and_then(|rest| rest.split('.').next()).unwrap_or(name);
     KNOWN.iter().find(|(_, known, _)| name.eq_ignore_ascii_case(known)).map(|(class, ..)| *class)
 }

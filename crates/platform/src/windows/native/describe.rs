@@ -1,4 +1,4 @@
-//! What one window is as a control, apart from its items.
+//! Describes one window as a control, without its items.
 
 use super::channel::Channel;
 use super::class::Class;
@@ -134,7 +134,7 @@ fn control_type(class: Class, channel: &Channel) -> ControlType {
     }
 }
 
-/// What the system knows without asking the app.
+/// Describes a window by what the system knows without asking the app.
 pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
     let (window, is_top) = (channel.window, channel.window.parent().is_none());
     Control {
@@ -147,7 +147,7 @@ pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
             .unwrap_or_default(),
         class_name: window.class(),
         rect: Some(if is_top { window.frame() } else { window.rect() }),
-        // A dialog disables the top window, which the caller is told apart.
+        // The top window does not count: a dialog disables it, and the agent reports that separately.
         enabled: window.lineage().all(|above| above.is_enabled() || above.parent().is_none()),
         focused: !is_top && window.focus() == Some(window),
         hidden: !window.is_visible(),

@@ -9,24 +9,24 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 #[derive(Clone, Copy)]
 pub enum Which {
     InView,
-    /// At most so many.
+    /// All items, up to this many.
     All(usize),
     One(u64),
 }
 
 pub struct Item {
-    /// Finds it again.
+    /// The key by which the item is found again.
     pub key: u64,
-    /// Tells it from a later item with the same key.
+    /// A checksum that tells the item from a later one with the same key.
     pub check: u32,
-    /// What messages call it now: an index, or a tree's handle.
+    /// How messages name the item now: by an index, or by a tree view's handle.
     pub slot: u64,
     pub level: u32,
     pub control: Control,
 }
 
 impl Item {
-    /// One that is known by its position and its name.
+    /// Makes an item that is known by its position and its name.
     pub fn at(index: usize, control_type: ControlType, name: String) -> Self {
         let mut hasher = DefaultHasher::new();
         name.hash(&mut hasher);

@@ -31,7 +31,7 @@ fn without_text() -> Items {
     Items { omitted: Some("its items, which the app draws itself".into()), ..Items::default() }
 }
 
-/// The first row in view, and how many whole ones fit.
+/// Returns the first row in view, and how many whole rows fit.
 fn list_box_page(channel: &Channel) -> Result<(usize, usize)> {
     let top = channel.count(LB_GETTOPINDEX)?;
     let (row, area) = (channel.list_box_rect(top)?, channel.window.client_area());
@@ -44,7 +44,7 @@ pub fn list_box(channel: &mut Channel, which: Which) -> Result<Items> {
     }
     let style = channel.window.style() as i32;
     let ((top, fitting), count) = (list_box_page(channel)?, channel.count(LB_GETCOUNT)?);
-    // Rows of unequal height may be many more.
+    // If rows differ in height, many more of them may fit.
     let shown = if style & user::LBS_OWNERDRAWVARIABLE != 0 { 200 } else { fitting + 1 };
     Items::by_index(channel, which, count, top..top + shown, |channel, index| {
         let Some(name) = channel.item_text(LB_GETTEXTLEN, LB_GETTEXT, index)? else { return Ok(None) };
@@ -97,7 +97,7 @@ pub fn view_of(channel: &Channel) -> Result<u32> {
     })
 }
 
-/// `None` unless the list view shows columns.
+/// Returns the header of a list view that shows columns.
 pub fn header_of(channel: &Channel) -> Result<Option<Hwnd>> {
     let has_columns = view_of(channel)? == common::LV_VIEW_DETAILS;
     let header = has_columns.then(|| channel.ask(LVM_GETHEADER, 0, 0)).transpose()?;
@@ -170,7 +170,7 @@ pub fn toggle_of(state: u32) -> Option<Toggle> {
     [None, Some(Toggle::Off), Some(Toggle::On)].get((state >> 12 & 0xf) as usize).copied().flatten()
 }
 
-/// A row of -1 stands for all.
+/// Sets the state bits of a row, or of all rows if `row` is -1.
 pub fn set_row_state(channel: &mut Channel, row: isize, state: u32, mask: u32) -> Result<()> {
     if channel.window.style() & common::LVS_OWNERDATA != 0 || channel.buffer()?.pointer_size != size_of::<usize>() {
         return Err(
@@ -199,7 +199,7 @@ pub fn cells(channel: &mut Channel, range: &CellRange) -> Result<Vec<Vec<String>
     within(&range.rows, rows).map(read_row).collect()
 }
 
-/// From the rows, for where the scroll bar cannot be read.
+/// Works out the scroll position from the rows, for a list whose scroll bar cannot be read.
 pub fn scroll_percent(channel: &Channel, class: Class) -> Result<Option<f64>> {
     let ((top, fitting), count) = match class {
         _ if channel.window.style() & user::WS_VSCROLL.0 == 0 => return Ok(None),

@@ -2,13 +2,13 @@
 
 use windows::Win32::UI::{Controls, WindowsAndMessaging as User};
 
-/// Its parameters are numbers.
+/// A message whose parameters are numbers.
 #[derive(Clone, Copy)]
 pub struct Plain(u32);
-/// It points into this process, and the system copies the data.
+/// A message that points into this process. The system copies the data.
 #[derive(Clone, Copy)]
 pub struct Copied(u32);
-/// It points into the control's own process.
+/// A message that points into the control's own process.
 #[derive(Clone, Copy)]
 pub struct Remote(u32);
 
@@ -23,7 +23,7 @@ macro_rules! allow {
     };
 }
 
-/// The bindings lack this one.
+/// The `windows` crate lacks this message.
 #[allow(non_snake_case)]
 mod Trackbar {
     pub const TBM_GETPOS: u32 = super::User::WM_USER;

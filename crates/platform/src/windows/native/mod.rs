@@ -36,7 +36,7 @@ const LOOK_UP_TIMEOUT: Duration = Duration::from_secs(10);
 const ALIVE_TIMEOUT: Duration = Duration::from_millis(200);
 const MAX_SELECTION_END: usize = 8 << 20;
 
-/// A window in one lifetime, and perhaps the key and check of an item in it.
+/// A control's id: a window in one lifetime, and for an item in that window, the item's key and check.
 #[derive(Clone, Copy)]
 struct Id {
     window: Handle,
@@ -91,7 +91,7 @@ impl Native {
         Reader { fences: &self.0.fences, view, options, visited: 0, tree: Tree::default() }
     }
 
-    /// The id of the window, if it is a standard text field.
+    /// Returns the id of the window, if it is a standard text field.
     pub fn text_field(&self, window: Hwnd, budget: &Budget) -> Option<String> {
         matches!(Class::of(&Channel::to(window, budget)), Class::Edit | Class::RichEdit)
             .then(|| Id::of(window, &self.0.fences).to_string())
@@ -214,7 +214,7 @@ impl Source for Native {
         let found = self.find(view, &subject.id, 0, budget).map_err(|error| error.or_dispatched(Dispatched::No))?;
         let Found { mut channel, class, control, slot, .. } = found;
         match actor::perform(&mut channel, class, &control, slot, operation) {
-            // It answers other messages, so the handler has opened a dialog.
+            // The app answers other messages, so its handler has opened a dialog and the action did run.
             Err(error) if error.code == Code::TargetNotResponding && channel.window.ping(ALIVE_TIMEOUT).is_ok() => {
                 Ok(())
             }

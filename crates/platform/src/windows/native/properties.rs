@@ -1,4 +1,4 @@
-//! The properties that standard controls are allowed to have. There is no way to a style or a message.
+//! The properties that standard controls offer. None of them gives access to a raw style or message.
 
 use super::Found;
 use super::channel::Channel;
@@ -11,7 +11,7 @@ use deskglove_model::live::{Editor, Property};
 use deskglove_model::{Control, ControlAction, ControlType, Result};
 use windows::Win32::UI::{Controls as common, WindowsAndMessaging as user};
 
-/// Each in the order of its numbers.
+/// Both lists are in the order of Windows' own numbers.
 pub const CHECK_STATES: [&str; 3] = ["off", "on", "indeterminate"];
 pub const LIST_VIEWS: [&str; 5] = ["icon", "details", "small_icon", "list", "tile"];
 const MAX_TEXT_CHARS: usize = 100_000;

@@ -20,7 +20,7 @@ pub struct Reader<'a> {
     pub tree: Tree,
 }
 
-/// Where the items of a settled control lie. Those of a combo box show in a window of their own.
+/// Returns the place that a control's items inherit. The items of a combo box show in a window of their own.
 pub fn item_place(channel: &Channel, class: Class, control: &Control, place: Place, view: &View) -> Result<Place> {
     let mut area = channel.window.client_area();
     match class {
@@ -54,7 +54,8 @@ impl Reader<'_> {
         self.tree.incomplete.get_or_insert(reason);
     }
 
-    /// A control that went or cannot be asked leaves a gap. An app that stopped answering ends the read.
+    /// Decides whether the read goes on. A control that has gone or cannot be asked leaves a gap, but an app that
+    /// stopped answering ends the read.
     fn tolerate(&mut self, error: Error, budget: &Budget) -> Result<()> {
         match error.code {
             Code::StaleElement => {}
@@ -96,7 +97,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Adds a control that the other source has described, and all that its window holds.
+    /// Adds a control that UI Automation has described, and all that its window holds.
     pub fn inside(&mut self, window: Hwnd, control: Control, place: Place, budget: &Budget) -> Result<()> {
         let channel = Channel::to(window, budget);
         let class = Class::of(&channel);
@@ -128,7 +129,7 @@ impl Reader<'_> {
         after.into_iter().try_for_each(|child| self.window(child, inner, budget))
     }
 
-    /// Returns which were left out.
+    /// Adds a control's items, and returns a note on any that were left out.
     fn items(&mut self, channel: &mut Channel, class: Class, holder: &Control, place: Place) -> Result<Option<String>> {
         let room = self.options.max_visited.saturating_sub(self.visited);
         let items = Items::of(channel, class, if self.options.offscreen { Which::All(room) } else { Which::InView })?;

@@ -21,7 +21,7 @@ const MAX_RETIRED: usize = 256;
 /// Buffers whose message timed out. The app may yet use them, so they stay until it ends.
 static RETIRED: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 
-/// A structure, then room for text.
+/// Memory in another process, which holds a structure and then room for text.
 pub struct Buffer {
     process: Process,
     address: usize,
@@ -70,7 +70,7 @@ impl Buffer {
         (self.address + STRUCTURE_BYTES) as u64
     }
 
-    /// Also empties the text.
+    /// Writes the structure, and empties the text.
     pub fn write(&self, structure: &Structure) -> Result<()> {
         let mut bytes = structure.bytes.clone();
         bytes.resize(STRUCTURE_BYTES + 2, 0);

@@ -21,7 +21,8 @@ fn related(channel: &mut Channel, relation: u32, handle: u64) -> Result<Option<u
         .filter(|found| *found != 0))
 }
 
-/// The handles from `start` on, as the rows follow each other, until `is_last` or the time ends. True if it did not end by itself.
+/// Returns the handles of the rows from `start` on, until `is_last` accepts one. The flag is true if a limit or the
+/// time cut the list short.
 fn rows(channel: &mut Channel, start: u32, most: usize, is_last: impl Fn(u64) -> bool) -> Result<(Vec<u64>, bool)> {
     let (mut handles, mut next) = (Vec::new(), related(channel, start, 0)?);
     while let Some(handle) = next.filter(|_| handles.len() < most && (handles.is_empty() || !channel.is_out_of_time()))

@@ -69,11 +69,12 @@ impl Client {
         unsafe {
             CoIncrementMTAUsage()?;
             let automation: IUIAutomation = CoCreateInstance(&CUIAutomation8, None, CLSCTX_INPROC_SERVER)?;
-            // The callers' own deadlines hold without these, which only free the threads that they leave behind.
+            // These timeouts may fail to be set. Callers have deadlines of their own, and these only free the threads
+            // that are left behind.
             let _ = automation.cast::<IUIAutomation2>().and_then(|timed| {
                 timed.SetConnectionTimeout(milliseconds(CONNECTION_TIMEOUT))?;
                 timed.SetTransactionTimeout(milliseconds(TRANSACTION_TIMEOUT))?;
-                // Or a pattern would move the keyboard, where the caller asked for no activation.
+                // Otherwise a pattern would move the keyboard focus, even where the caller asked for no activation.
                 timed.SetAutoSetFocus(false)
             });
             let (request, control_view) = (automation.CreateCacheRequest()?, automation.ControlViewCondition()?);
@@ -110,7 +111,7 @@ impl Client {
         }
     }
 
-    /// One round trip for each, so that an endless list can be left at any point.
+    /// Fetches children with one round trip each, so that an endless list can be left at any point.
     pub fn first_children(
         &self,
         parent: &IUIAutomationElement,
@@ -132,7 +133,7 @@ impl Client {
         nullable(unsafe { self.walker.0.GetParentElementBuildCache(element, &self.request.0) }.map(Properties))
     }
 
-    /// The app does this search itself.
+    /// Finds the first descendant with that value of a property. The app does the search itself.
     pub fn first_with(
         &self,
         root: &IUIAutomationElement,

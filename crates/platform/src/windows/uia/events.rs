@@ -11,7 +11,7 @@ use windows::Win32::System::Variant::VARIANT;
 use windows::Win32::UI::Accessibility::*;
 use windows::core::{Interface, Ref, implement};
 
-/// An app works a little harder while it is listened to.
+/// Only this many windows are listened to, since that costs their apps a little time.
 const MAX_WINDOWS: usize = 4;
 const EVENTS: [UIA_EVENT_ID; 5] = [
     UIA_Invoke_InvokedEventId,
@@ -76,7 +76,7 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// What cannot be subscribed to is left to polling.
+    /// Subscribes to a window's events. Where that fails, changes are found by polling.
     pub fn new(automation: &IUIAutomation, root: IUIAutomationElement, station: Arc<Station>, window: Hwnd) -> Self {
         let (handler, scope): (IUIAutomationEventHandler, _) = (Handler(station, window).into(), TreeScope_Subtree);
         // SAFETY: the objects are alive, and the number of properties is passed with them.

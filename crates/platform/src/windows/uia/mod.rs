@@ -4,14 +4,14 @@ mod client;
 #[cfg(all(test, target_pointer_width = "64"))]
 mod doubles;
 mod events;
-mod meaning;
 mod patterns;
 mod properties;
 mod reader;
 #[cfg(all(test, target_pointer_width = "64"))]
 mod tests;
+mod translate;
 
-pub use reader::Node;
+pub use reader::Element;
 
 use super::bounded;
 use super::controls::{Source, not_responding};
@@ -43,7 +43,7 @@ pub struct Uia {
     remembered: Arc<Remembered>,
 }
 
-/// The last way to bring a window to the foreground.
+/// Focuses a window through UI Automation, which is the last resort for bringing it to the foreground.
 pub fn focus_window(window: Hwnd) {
     let _com = Apartment::shared();
     let _ = Client::connect().and_then(|client| patterns::focus(&client.of_window(window)?.0)());
@@ -98,14 +98,14 @@ impl Uia {
         bounded::within(budget, move || (Apartment::shared(), work(&reader)).1)?.ok_or_else(|| not_responding(view))?
     }
 
-    /// With the reason why it is incomplete, if it is.
+    /// Returns the elements of a window or of `root`, and the reason why some may be missing.
     pub fn tree(
         &self,
         view: &View,
         root: Option<&str>,
         options: TreeOptions,
         budget: &Budget,
-    ) -> Result<(Vec<Node>, Option<String>)> {
+    ) -> Result<(Vec<Element>, Option<String>)> {
         let (reader, root) = (self.reader(view, options, budget)?, root.map(str::to_owned));
         let progress = reader.progress.clone();
         let read = move || {
@@ -130,14 +130,14 @@ impl Uia {
         Ok((nodes, incomplete))
     }
 
-    /// The window that the control is, if it is one.
+    /// Returns the control's own window, if it has one.
     pub fn window_of(&self, view: &View, id: &str, budget: &Budget) -> Result<Option<Hwnd>> {
         let id = id.to_owned();
         self.on_worker(view, 0, &budget.within(CALL_TIMEOUT), move |reader| Ok(reader.find(&id)?.1.window))
             .map_err(|error| error.or_dispatched(Dispatched::No))
     }
 
-    pub fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Node>> {
+    pub fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Element>> {
         if !view.window.foreground && !view.popups.iter().any(|popup| popup.foreground) {
             return Ok(None);
         }
@@ -146,7 +146,8 @@ impl Uia {
             // SAFETY: both objects are alive.
             let reported = unsafe { client.automation.0.GetFocusedElementBuildCache(&client.request.0) };
             let mut chain = reported.ok().map(|element| reader.lineage(Properties(element))).transpose()?.flatten();
-            // The system's answer lags behind a change of focus, and then the window itself is asked.
+            // The system's answer lags behind a change of focus. If it names no control of this window, the window
+            // itself is searched.
             if chain.as_ref().is_none_or(|chain| chain.len() == 1) {
                 let root = client.of_window(Hwnd(reader.view.window.handle as u32)).map_err(explain)?;
                 let found =
@@ -158,8 +159,8 @@ impl Uia {
     }
 }
 
-/// An operation that can go to another thread.
-enum Order {
+/// An `Operation` that owns its data, so that it can go to a worker thread.
+enum OwnedOperation {
     Do(ControlAction),
     Focus,
     SetText(String),
@@ -192,7 +193,7 @@ impl Source for Uia {
             patterns::cells(&reader.find(&id)?.0.0, &range, &reader.budget, |cell| {
                 let read = || reader.client.afresh(cell);
                 let cell = read().or_else(|error| patterns::realize(cell).map_err(|_| error).and_then(|()| read()))?;
-                Ok(meaning::cell_text(&cell, MAX_CELL_CHARS))
+                Ok(translate::cell_text(&cell, MAX_CELL_CHARS))
             })
         })
     }
@@ -205,7 +206,8 @@ impl Source for Uia {
             let ask = || unsafe {
                 client.automation.0.ElementFromPointBuildCache(POINT { x: point.x, y: point.y }, &client.request.0)
             };
-            // It fails if what it hit goes away meanwhile. Another window on top is the caller's own check.
+            // The call fails if the element that it hit goes away meanwhile. The agent checks by itself whether another
+            // window lies on top.
             let Some(chain) = ask().or_else(|_| ask()).ok().and_then(|hit| reader.lineage(Properties(hit)).ok()?)
             else {
                 return Ok(Hit::Control);
@@ -227,31 +229,33 @@ impl Source for Uia {
     }
 
     fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
-        let (id, order) = match operation {
-            Operation::Do(action) => (control.id.clone(), Order::Do(action)),
-            Operation::Focus => (control.id.clone(), Order::Focus),
-            Operation::SetText(text) => (control.id.clone(), Order::SetText(text.into())),
-            Operation::SetNumber(number) => (control.id.clone(), Order::SetNumber(number)),
-            Operation::Pick(item) => (item.id.clone(), Order::Do(ControlAction::Select)),
+        let (id, operation) = match operation {
+            Operation::Do(action) => (control.id.clone(), OwnedOperation::Do(action)),
+            Operation::Focus => (control.id.clone(), OwnedOperation::Focus),
+            Operation::SetText(text) => (control.id.clone(), OwnedOperation::SetText(text.into())),
+            Operation::SetNumber(number) => (control.id.clone(), OwnedOperation::SetNumber(number)),
+            Operation::Pick(item) => (item.id.clone(), OwnedOperation::Do(ControlAction::Select)),
         };
         let budget = budget.within(CALL_TIMEOUT);
-        // Whoever sets it first decides: the worker to go ahead, or the caller to withdraw.
+        // Whoever sets `decided` first wins: the worker goes ahead, or the caller withdraws the action.
         let (reader, decided) = (self.reader(view, one_control(0), &budget)?, Arc::new(AtomicBool::new(false)));
         let worker_decided = decided.clone();
         let work = move || {
             let _com = Apartment::shared();
             let (found, node) = reader.find(&id).map_err(|error| error.or_dispatched(Dispatched::No))?;
-            // As a click would, so that the field before gives up its text. Behind other windows, it would activate this one.
-            let takes_focus = matches!(order, Order::SetText(_) | Order::Do(ControlAction::Invoke))
-                && reader.view.window.foreground
-                && node.control.focusable
-                && meaning::is_lazy(&found);
+            // The control takes the focus as it would from a click, so that the previous field commits its text. In a
+            // background window, that would activate the window.
+            let takes_focus =
+                matches!(operation, OwnedOperation::SetText(_) | OwnedOperation::Do(ControlAction::Invoke))
+                    && reader.view.window.foreground
+                    && node.control.focusable
+                    && translate::quirks(&found).commits_text_on_blur;
             let element = found.0;
-            let change = match order {
-                Order::Do(action) => patterns::action(&element, action)?,
-                Order::Focus => patterns::focus(&element),
-                Order::SetText(text) => patterns::set_text(&element, &text)?,
-                Order::SetNumber(number) => patterns::set_number(&element, number)?,
+            let change = match operation {
+                OwnedOperation::Do(action) => patterns::action(&element, action)?,
+                OwnedOperation::Focus => patterns::focus(&element),
+                OwnedOperation::SetText(text) => patterns::set_text(&element, &text)?,
+                OwnedOperation::SetNumber(number) => patterns::set_number(&element, number)?,
             };
             if worker_decided.swap(true, Ordering::SeqCst) {
                 return Ok(());

@@ -1,4 +1,4 @@
-//! The control patterns. Each function is one change or one read; reading back is the caller's.
+//! The control patterns. Each function makes one change or one read, and the caller reads changes back.
 
 use super::client::{explain, nullable};
 use crate::Budget;
@@ -68,7 +68,7 @@ fn empty_bstr() -> BSTR {
     unsafe { windows::Win32::Foundation::SysAllocString(windows::core::w!("")) }
 }
 
-/// Some spin boxes have only a text.
+/// Sets a number, as text where a spin box has no range pattern.
 pub fn set_number(element: &IUIAutomationElement, number: f64) -> Result<Change> {
     match offered::<IUIAutomationRangeValuePattern>(element, UIA_RangeValuePatternId)? {
         // SAFETY: the pattern is alive.
@@ -83,7 +83,7 @@ pub fn focus(element: &IUIAutomationElement) -> Change {
     Box::new(move || unsafe { element.SetFocus() })
 }
 
-/// A little more than `max_chars`, so that a cut shows.
+/// Reads a little more than `max_chars`, so that the caller can tell that the text was cut.
 fn text_in(range: &IUIAutomationTextRange, max_chars: usize) -> windows::core::Result<String> {
     let units = i32::try_from(max_chars.saturating_add(1).saturating_mul(2)).unwrap_or(i32::MAX);
     // SAFETY: the range is alive.
@@ -96,7 +96,7 @@ pub fn document_text(element: &IUIAutomationElement, max_chars: usize) -> Result
     unsafe { text.DocumentRange() }.and_then(|range| text_in(&range, max_chars)).map_err(explain)
 }
 
-/// A bare caret is a selection without text.
+/// Returns the selected text. A bare caret is a selection without text, and counts as none.
 pub fn selected_text(element: &IUIAutomationElement, max_chars: usize) -> Result<Option<String>> {
     let Some(text) = offered::<IUIAutomationTextPattern>(element, UIA_TextPatternId)? else { return Ok(None) };
     // SAFETY: the objects are alive, and each index is below the length.
@@ -111,7 +111,7 @@ pub fn selected_text(element: &IUIAutomationElement, max_chars: usize) -> Result
     Ok((!parts.is_empty()).then(|| deskglove_model::text::prefix(&parts.join("\n"), max_chars).into()))
 }
 
-/// The item that a combo box without a text field shows.
+/// Returns the name of the item that a combo box without a text field shows.
 pub fn selected_name(element: &IUIAutomationElement) -> Result<String> {
     let selection: IUIAutomationSelectionPattern = pattern(element, UIA_SelectionPatternId)?;
     // SAFETY: the objects are alive, and the index is below the length.
@@ -124,7 +124,7 @@ pub fn selected_name(element: &IUIAutomationElement) -> Result<String> {
     read().map_err(explain)
 }
 
-/// Has the app make an item that it has only promised so far.
+/// Has the app create an item of a virtual list.
 pub fn realize(element: &IUIAutomationElement) -> windows::core::Result<()> {
     // SAFETY: the element is alive, and the interface is asked for by its own id.
     unsafe {

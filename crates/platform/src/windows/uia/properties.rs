@@ -43,7 +43,7 @@ const MAX_ARRAY_LENGTH: u32 = 64;
 pub struct Properties(pub IUIAutomationElement);
 
 impl Properties {
-    /// "Not supported" is an object, and so has none of the types that are asked for.
+    /// Reads a property if it has the type `kind`. The marker for "not supported" is an object, and so never has.
     fn read<T>(&self, property: UIA_PROPERTY_ID, kind: VARENUM, take: impl FnOnce(&VARIANT_0_0_0) -> T) -> Option<T> {
         // SAFETY: the element is alive, and every VARIANT has this form.
         unsafe {
@@ -92,7 +92,7 @@ impl Properties {
         self.array(UIA_RuntimeIdPropertyId, VT_I4)
     }
 
-    /// In physical pixels.
+    /// Returns the element's rectangle in physical pixels.
     pub fn rect(&self) -> Option<Rect> {
         let [left, top, width, height] = self.array::<f64>(UIA_BoundingRectanglePropertyId, VT_R8)?[..] else {
             return None;

@@ -2,8 +2,8 @@
 //! one request could not be stopped, could not skip what is off screen, and would enter password controls.
 
 use super::client::{Client, Shared, explain};
-use super::meaning;
 use super::properties::Properties;
+use super::translate;
 use crate::windows::controls::stale;
 use crate::windows::native;
 use crate::windows::place::Place;
@@ -23,20 +23,20 @@ const MAX_ROWS: usize = 1000;
 const REMEMBERED_IN_A_GENERATION: usize = 25_000;
 
 #[derive(Clone)]
-pub struct Node {
+pub struct Element {
     pub control: Control,
     pub window: Option<Hwnd>,
-    /// UI Automation gave it no children, so its window may be asked.
+    /// UI Automation gave the element no children, so its window may be asked by messages.
     pub shows_nothing_inside: bool,
     pub place: Place,
 }
 
-impl Node {
+impl Element {
     pub fn blank(window: Hwnd, place: Place) -> Self {
         Self { control: Control::default(), window: Some(window), shows_nothing_inside: true, place }
     }
 
-    /// UI Automation knows nothing of it but that it is a window.
+    /// Whether UI Automation knows nothing of the element except that it is a window.
     pub fn is_blank(&self) -> bool {
         let is_generic =
             matches!(self.control.control_type, ControlType::Pane | ControlType::Window | ControlType::Custom);
@@ -67,7 +67,7 @@ impl Remembered {
 /// What has been read so far. It is kept if the reader sticks.
 #[derive(Default)]
 pub struct Progress {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<Element>,
     pub incomplete: Option<String>,
     seen: HashSet<String>,
 }
@@ -92,7 +92,8 @@ impl Reader {
         self.top_windows().find(|window| Hwnd(window.handle as u32) == own)
     }
 
-    /// A runtime id may be given out again once its element is gone, and that of a window is little more than its handle.
+    /// Derives a control's id. The window's lifetime is part of it, since runtime ids are reused, and a window's is
+    /// little more than its handle.
     fn id_of(&self, element: &Properties) -> Option<String> {
         let mut hasher = DefaultHasher::new();
         let lifetime = element.window().map(|window| self.fences.handle(window));
@@ -100,20 +101,20 @@ impl Reader {
         Some(format!("u{:x}", hasher.finish()))
     }
 
-    /// Returns the place of its children too.
-    fn node(&self, element: &Properties, id: String, mut place: Place, value_chars: usize) -> (Node, Place) {
-        let mut control = meaning::control(element, id, place.in_page, value_chars);
+    /// Translates an element, and also returns the place that its children inherit.
+    fn node(&self, element: &Properties, id: String, mut place: Place, value_chars: usize) -> (Element, Place) {
+        let mut control = translate::control(element, id, place.in_page, value_chars);
         let may_float = place.opens_popup || control.control_type == ControlType::Menu;
         let holds = |popup: &&Window| control.rect.is_some_and(|rect| may_float && popup.rect.contains(rect.center()));
         if let Some(top) = self.top_window(element).or(self.view.popups.iter().find(holds)) {
             place = Place { depth: place.depth, hidden: place.hidden, ..Place::of(top, &self.view) };
         }
         place.settle(&mut control);
-        let clip = control.rect.filter(|_| meaning::clips(element, &control));
+        let clip = control.rect.filter(|_| translate::clips(element, &control));
         let mut below = place.below(&control, clip);
         below.in_page |= control.markup == Some(Markup::Page);
         self.remembered.add(&control.id, &element.0);
-        (Node { control, window: element.window(), shows_nothing_inside: false, place }, below)
+        (Element { control, window: element.window(), shows_nothing_inside: false, place }, below)
     }
 
     fn give_up(&self, reason: String) {
@@ -131,8 +132,8 @@ impl Reader {
         false
     }
 
-    /// With what was left out.
-    fn children(&self, element: &Properties, node: &Node) -> Result<(Vec<Properties>, Option<String>)> {
+    /// Returns the children of an element, and a note on any that were left out.
+    fn children(&self, element: &Properties, node: &Element) -> Result<(Vec<Properties>, Option<String>)> {
         let rows = element.integer(UIA_GridRowCountPropertyId).unwrap_or(0).max(0) as usize;
         if rows <= MAX_ROWS {
             return Ok((self.client.children(&element.0).map_err(explain)?, None));
@@ -144,10 +145,8 @@ impl Reader {
             .client
             .first_children(&element.0, |count| count < MAX_ROWS && !self.budget.expired())
             .map_err(explain)?;
-        let omitted = format!(
-            "only some of the {rows} rows of {} were read; vm_read with range reads any",
-            node.control.describe()
-        );
+        let omitted =
+            format!("only some of the {rows} rows of {} were read; any can be read by range", node.control.describe());
         // A sheet lists only the cells in view, which are all that was asked for then.
         if self.options.offscreen || children.len() == MAX_ROWS || self.budget.expired() {
             self.give_up(omitted.clone());
@@ -180,7 +179,7 @@ impl Reader {
         }
         if is_first
             && control.control_type == ComboBox
-            && meaning::is_lazy(element)
+            && translate::quirks(element).makes_items_on_open
             && control.state.expand_collapse == Some(ExpandCollapse::Collapsed)
         {
             self.give_up("a closed combo box may not have made its items yet".into());
@@ -213,7 +212,7 @@ impl Reader {
         Ok(())
     }
 
-    /// The window, then its open popups.
+    /// Reads the window, and then its open popups.
     pub fn whole(&self) -> Result<()> {
         for (depth, window) in self.top_windows().enumerate().map(|(position, window)| (position.min(1) as u32, window))
         {
@@ -239,7 +238,7 @@ impl Reader {
         self.walk(element, self.id_of(element).unwrap_or_else(|| format!("p{:x}", self.view.window.handle)), place)
     }
 
-    /// The element with those above it, top last. `None` unless they lead to this view.
+    /// Returns the element and its ancestors, the top one last, or `None` if they do not lead to this view.
     pub fn lineage(&self, element: Properties) -> Result<Option<Vec<Properties>>> {
         let mut chain = vec![element];
         while let Some(last) = chain.last().filter(|last| self.top_window(last).is_none()) {
@@ -256,8 +255,9 @@ impl Reader {
         chain.iter().map(|element| self.id_of(element).unwrap_or_default()).collect()
     }
 
-    /// The first of `chain` as a control. Inside a password control, that control stands for it.
-    pub fn settle(&self, chain: &[Properties], id: Option<&str>) -> Option<Node> {
+    /// Translates the first element of `chain`. If it lies inside a password control, that control is returned in its
+    /// place.
+    pub fn settle(&self, chain: &[Properties], id: Option<&str>) -> Option<Element> {
         let (mut place, mut settled) = (Place::of(&self.view.window, &self.view), None);
         for (height, element) in chain.iter().enumerate().rev() {
             let own_id = self.id_of(element).or(id.filter(|_| height == 0).map(Into::into)).unwrap_or_default();
@@ -271,7 +271,8 @@ impl Reader {
         settled
     }
 
-    /// A removed element may still answer, and still name its parent. It has no rectangle then, and its parent disowns it.
+    /// Whether the element is still in the tree. A removed one may still answer and name its parent, but it has no
+    /// rectangle, and its parent does not list it.
     fn is_attached(&self, chain: &[Properties]) -> Result<bool> {
         for pair in chain.windows(2).take_while(|pair| pair[0].rect().is_none() && pair[0].runtime_id().is_some()) {
             if pair[1].integer(UIA_GridRowCountPropertyId).is_some_and(|rows| rows > MAX_ROWS as i32) {
@@ -285,10 +286,10 @@ impl Reader {
         Ok(true)
     }
 
-    /// The element with that id, read afresh.
-    pub fn find(&self, id: &str) -> Result<(Properties, Node)> {
+    /// Reads the element with that id afresh.
+    pub fn find(&self, id: &str) -> Result<(Properties, Element)> {
         if self.remembered.get(id).is_none() {
-            // Another agent read it, or it was forgotten.
+            // The id comes from an earlier agent or has been forgotten, so the whole tree is searched.
             let (options, progress) = (TreeOptions { offscreen: true, value_chars: 0, ..self.options }, Arc::default());
             let (client, fences, remembered) = (self.client.clone(), self.fences.clone(), self.remembered.clone());
             let search = Self {

@@ -1,7 +1,7 @@
 //! Joins a compositor's windows with what their apps say: which are modal, and which menus are open.
 
 use super::Listing;
-use crate::linux::atspi::{Survey, TopLevel};
+use crate::linux::atspi::{AppWindows, TopLevel};
 use crate::linux::process;
 use deskglove_model::{Handle, Window, WindowKind, text};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -37,13 +37,14 @@ pub fn window(handle: Handle, title: &str, class: &str, pid: Option<u32>) -> Win
 /// For each of `windows`, the app's own account of it. `size_of` is in the app's units. Twins get none.
 pub fn pair<'a>(
     windows: &[Window],
-    surveys: &'a [Survey],
+    apps_windows: &'a [AppWindows],
     size_of: impl Fn(&Window) -> Option<(i32, i32)>,
 ) -> Vec<Option<(u32, &'a TopLevel)>> {
     let mut fits = Vec::new();
     for (position, window) in windows.iter().enumerate() {
-        for survey in surveys.iter().filter(|survey| window.pid.is_none_or(|pid| pid == survey.pid)) {
-            for own in &survey.windows {
+        for app_windows in apps_windows.iter().filter(|app_windows| window.pid.is_none_or(|pid| pid == app_windows.pid))
+        {
+            for own in &app_windows.windows {
                 let misfit = |(width, height): (i32, i32)| {
                     width.abs_diff(own.extents.width()).max(height.abs_diff(own.extents.height()))
                 };
@@ -51,7 +52,7 @@ pub fn pair<'a>(
                     (size_of(window).map(misfit), !window.title.is_empty() && own.title.starts_with(&window.title));
                 if titled || misfit.is_some_and(|misfit| misfit <= SHADOW_SLACK) {
                     let rank = (own.title != window.title, !titled, misfit, own.active != window.foreground);
-                    fits.push((rank, position, survey.pid, own));
+                    fits.push((rank, position, app_windows.pid, own));
                 }
             }
         }
@@ -95,20 +96,20 @@ impl Listing {
     }
 
     /// Each hangs from its app's window with the keyboard, or else its topmost.
-    pub fn add_popups(&mut self, surveys: &[Survey]) {
+    pub fn add_popups(&mut self, apps_windows: &[AppWindows]) {
         let mut popups = Vec::new();
-        for survey in surveys {
+        for app_windows in apps_windows {
             let own = || {
                 self.windows
                     .iter()
-                    .filter(|window| window.pid == Some(survey.pid) && !window.minimized && !window.is_transient())
+                    .filter(|window| window.pid == Some(app_windows.pid) && !window.minimized && !window.is_transient())
             };
             let Some(host) = own().find(|window| window.foreground).or(own().next()) else { continue };
             // X11 lists the menus of its windows itself.
             if host.app_space.is_some_and(|space| space.is_x11) {
                 continue;
             }
-            for popup in &survey.popups {
+            for popup in &app_windows.popups {
                 let (position_unknown, extents) = (host.position_unknown || !popup.is_placed, popup.extents);
                 let app_space =
                     host.app_space.map(|space| if position_unknown { space.at_origin(extents) } else { space });

@@ -8,7 +8,7 @@ mod xwayland;
 
 use super::compositor::Compositor;
 use super::toplevels::Manager;
-use crate::linux::atspi::{Surveyor, TopLevel};
+use crate::linux::atspi::{TopLevel, WindowLister};
 use crate::linux::process::{self, LinuxProcesses};
 use crate::linux::screen_lock::ScreenLock;
 use crate::{Budget, FocusToken, Processes, Response, Windows};
@@ -56,7 +56,7 @@ trait Source: Send + Sync {
 /// What every source draws on.
 struct Informants {
     compositor: Arc<Compositor>,
-    surveyor: Surveyor,
+    window_lister: WindowLister,
     xwayland: Xwayland,
 }
 
@@ -70,10 +70,10 @@ pub struct WaylandWindows {
 }
 
 impl WaylandWindows {
-    pub fn new(compositor: Arc<Compositor>, surveyor: Surveyor, screen_lock: Option<ScreenLock>) -> Self {
+    pub fn new(compositor: Arc<Compositor>, window_lister: WindowLister, screen_lock: Option<ScreenLock>) -> Self {
         // Its events also prompt each new look where sway's IPC gives the list.
         let has_toplevels = compositor.bind::<Manager>(3).is_some() && compositor.sync().is_ok();
-        let informants = Arc::new(Informants { compositor, surveyor, xwayland: Xwayland::default() });
+        let informants = Arc::new(Informants { compositor, window_lister, xwayland: Xwayland::default() });
         let source: Arc<dyn Source> = match sway::Sway::find() {
             Some(sway) => Arc::new(placed::Placed::new(informants.clone(), sway)),
             None => Arc::new(unplaced::Unplaced {
@@ -96,7 +96,8 @@ impl WaylandWindows {
     pub fn foreground_cuts_characters(&self) -> Result<bool> {
         let list = self.list()?;
         let native = list.foreground().filter(|window| self.source.in_x11(window).is_none());
-        Ok(native.and_then(|window| window.pid).is_some_and(|pid| self.informants.surveyor.is_chromium(pid)))
+        let cuts = |pid| self.informants.window_lister.has_quirk(pid, |quirks| quirks.cuts_characters_on_wayland);
+        Ok(native.and_then(|window| window.pid).is_some_and(cuts))
     }
 
     /// An app takes input for a dialog at once, but the compositor learns of it only when it is drawn.
@@ -145,7 +146,7 @@ impl Windows for WaylandWindows {
 
     /// Only the compositor may ping a Wayland app. So this waits until the app sleeps, and then asks it through AT-SPI.
     fn catch_up(&self, window: &Window, budget: &Budget) -> Result<Response> {
-        let Informants { compositor, surveyor, xwayland } = &*self.informants;
+        let Informants { compositor, window_lister, xwayland } = &*self.informants;
         let Some(pid) = window.pid else { return compositor.sync().map(|()| Response::Unknown) };
         if process::is_stopped(pid) {
             return Ok(Response::Frozen);
@@ -159,7 +160,7 @@ impl Windows for WaylandWindows {
         if pinged == Some(Response::Frozen) {
             return Ok(Response::Frozen);
         }
-        let (response, own) = surveyor.ping(pid, budget)?;
+        let (response, own) = window_lister.ping(pid, budget)?;
         self.await_new_windows(pid, own, budget)?;
         compositor.sync()?;
         Ok(pinged.filter(|_| response == Response::Unknown).unwrap_or(response))

@@ -62,7 +62,7 @@ impl Placed {
         if let Some((_, at)) = known.filter(|(held_for, _)| *held_for == holds_for) {
             return Some(at);
         }
-        let found = self.informants.surveyor.visible_corner(own, size);
+        let found = self.informants.window_lister.visible_corner(own, size);
         self.corners.lock().extend(found.map(|at| (handle, Corner { holds_for, at })));
         // In the middle of a resize the shadow is still the same.
         found.or(known.map(|(_, at)| at))
@@ -165,24 +165,24 @@ impl Placed {
 
 impl Source for Placed {
     fn listing(&self) -> Result<Listing> {
-        let Informants { compositor, surveyor, xwayland } = &*self.informants;
+        let Informants { compositor, window_lister, xwayland } = &*self.informants;
         let (tree, layout) = (self.sway.tree()?, compositor.layout()?);
         let shown = tree.windows();
         let mut listing = Listing {
             windows: shown.iter().map(|shown| self.describe(shown, &layout)).collect(),
             ..Listing::default()
         };
-        let surveys = surveyor.survey(|pid| shown.iter().any(|shown| shown.container.pid == Some(pid)));
+        let apps_windows = window_lister.list(|pid| shown.iter().any(|shown| shown.container.pid == Some(pid)));
         let size_of = |window: &Window| {
             (layout.length_to_logical(window.content.width()), layout.length_to_logical(window.content.height()))
         };
-        let pairs = apps::pair(&listing.windows, &surveys, |window| Some(size_of(window)));
+        let pairs = apps::pair(&listing.windows, &apps_windows, |window| Some(size_of(window)));
         self.corners.lock().retain(|handle, _| listing.windows.iter().any(|window| window.handle == *handle));
         for (window, own) in listing.windows.iter_mut().zip(pairs) {
             let (Some((_, own)), Some(space)) = (own, window.app_space.filter(|space| !space.is_x11)) else { continue };
             apps::adopt(window, own);
             if own.title.starts_with(&window.title) {
-                surveyor.bind(window.handle, own);
+                window_lister.bind(window.handle, own);
             }
             let size @ (width, height) = size_of(window);
             let middle = own.extents.center();
@@ -195,7 +195,7 @@ impl Source for Placed {
         if shown.iter().any(|shown| shown.container.window.is_some()) {
             self.add_x11(&mut listing, &shown, &xwayland.list(), &layout);
         }
-        listing.add_popups(&surveys);
+        listing.add_popups(&apps_windows);
         Ok(listing)
     }
 

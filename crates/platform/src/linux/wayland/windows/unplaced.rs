@@ -2,7 +2,7 @@
 
 use super::apps::{self, handle_for, hash_of};
 use super::{Informants, Listing, Source};
-use crate::linux::atspi::{Survey, TopLevel};
+use crate::linux::atspi::{AppWindows, TopLevel};
 use crate::linux::wayland::toplevels::Toplevel;
 use crate::{FocusToken, Windows};
 use deskglove_model::health::Check;
@@ -70,17 +70,17 @@ impl Unplaced {
         Ok(toplevels.iter().map(describe).collect())
     }
 
-    fn surveys(&self) -> Vec<Survey> {
+    fn apps_windows(&self) -> Vec<AppWindows> {
         let is_shell = |pid| crate::linux::process::name_of(pid).is_some_and(|name| SHELLS.contains(&&*name));
-        self.informants.surveyor.survey(|pid| !is_shell(pid))
+        self.informants.window_lister.list(|pid| !is_shell(pid))
     }
 
     /// Mutter hands the keyboard to an open menu, and GTK then calls none of its windows active.
-    fn credit_menu_to_its_window(&self, windows: &mut [Window], surveys: &[Survey]) {
+    fn credit_menu_to_its_window(&self, windows: &mut [Window], apps_windows: &[AppWindows]) {
         let mut last = self.last_foreground.lock();
         if let Some(active) = windows.iter().find(|window| window.foreground) {
             *last = Some(active.handle);
-        } else if let Some(app) = surveys.iter().find(|app| app.popups.iter().any(|popup| popup.holds_input)) {
+        } else if let Some(app) = apps_windows.iter().find(|app| app.popups.iter().any(|popup| popup.holds_input)) {
             let own = windows.iter_mut().filter(|window| window.pid == Some(app.pid) && !window.minimized);
             if let Some(host) = own.min_by_key(|window| Some(window.handle) != *last) {
                 host.foreground = true;
@@ -108,21 +108,23 @@ impl Unplaced {
 
 impl Source for Unplaced {
     fn listing(&self) -> Result<Listing> {
-        let (mut windows, surveys) = (self.told_by_compositor()?, self.surveys());
-        let mut pairs = apps::pair(&windows, &surveys, |window| {
+        let (mut windows, apps_windows) = (self.told_by_compositor()?, self.apps_windows());
+        let mut pairs = apps::pair(&windows, &apps_windows, |window| {
             (!window.content.is_empty()).then(|| (window.content.width(), window.content.height()))
         });
         let told: Vec<_> = windows.iter().map(|window| window.pid).collect();
-        for survey in surveys.iter().filter(|survey| !self.has_toplevels && !told.contains(&Some(survey.pid))) {
-            for own in &survey.windows {
-                let window = apps::window(handle_of(own), &own.title, "", Some(survey.pid));
+        for app_windows in
+            apps_windows.iter().filter(|app_windows| !self.has_toplevels && !told.contains(&Some(app_windows.pid)))
+        {
+            for own in &app_windows.windows {
+                let window = apps::window(handle_of(own), &own.title, "", Some(app_windows.pid));
                 windows.push(Window {
                     foreground: own.active,
                     minimized: own.minimized,
                     class: window.process.clone(),
                     ..window
                 });
-                pairs.push(Some((survey.pid, own)));
+                pairs.push(Some((app_windows.pid, own)));
             }
         }
         let scale = self.informants.compositor.layout()?.scale;
@@ -131,7 +133,7 @@ impl Source for Unplaced {
             window.rect = Rect::at(0, 0, window.rect.width(), window.rect.height());
             if let Some((pid, own)) = own {
                 apps::adopt(window, own);
-                self.informants.surveyor.bind(window.handle, own);
+                self.informants.window_lister.bind(window.handle, own);
                 space = space.at_origin(own.extents);
                 (window.pid, window.rect) = (Some(pid), space.to_screen(own.extents));
                 window.process = crate::linux::process::name_of(pid).unwrap_or_default();
@@ -145,9 +147,9 @@ impl Source for Unplaced {
         if listing.windows.iter().filter(|window| window.foreground).count() > 1 {
             listing.windows.iter_mut().for_each(|window| window.foreground = false);
         }
-        self.credit_menu_to_its_window(&mut listing.windows, &surveys);
+        self.credit_menu_to_its_window(&mut listing.windows, &apps_windows);
         listing.windows.sort_by_key(|window| !window.foreground);
-        listing.add_popups(&surveys);
+        listing.add_popups(&apps_windows);
         Ok(listing)
     }
 
@@ -170,9 +172,12 @@ impl Source for Unplaced {
         if arrangement != Arrangement::Activate {
             return Err(cannot("arrange or close", Advice::ArrangeWindowByKeys));
         }
-        let surveys = self.surveys();
-        let own = surveys.iter().flat_map(|survey| &survey.windows).find(|own| handle_of(own) == window.handle);
-        own.map(|own| self.informants.surveyor.ask_for_focus(own))
+        let apps_windows = self.apps_windows();
+        let own = apps_windows
+            .iter()
+            .flat_map(|app_windows| &app_windows.windows)
+            .find(|own| handle_of(own) == window.handle);
+        own.map(|own| self.informants.window_lister.ask_for_focus(own))
             .ok_or_else(|| no_window(WindowRef::Handle(window.handle)))
     }
 

@@ -1,11 +1,11 @@
 //! Reads a window, a subtree or one control, from the walk to the finished controls.
 
-use super::app::{self, ACCESSIBLE, App, Object, Reference, Toolkit};
-use super::meaning::Translator;
+use super::app::{self, ACCESSIBLE, App, Object, Reference};
+use super::prefetch;
 use super::reader::{Reader, Reading, WHOLE_SUBTREE};
-use super::recall::Recall;
+use super::reply_cache::ReplyCache;
 use super::roots::Roots;
-use super::snapshot;
+use super::translate::Translator;
 use crate::{Budget, TreeOptions, View};
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::{Control, Result};
@@ -19,8 +19,7 @@ const MAX_PARTS_OF_A_CONTROL: usize = 2000;
 pub const MAX_FOCUS_SEARCH: usize = 5000;
 
 pub fn translated(app: &App, Reading { tops, incomplete, .. }: Reading, options: TreeOptions) -> Result<Tree> {
-    let translator =
-        Translator { toolkit: app.toolkit, offscreen: options.offscreen, value_chars: options.value_chars };
+    let translator = Translator { quirks: app.quirks, offscreen: options.offscreen, value_chars: options.value_chars };
     let mut controls = Vec::new();
     for node in tops {
         // A menu may also hang under the control that opened it, which leaves its own window empty.
@@ -33,15 +32,16 @@ pub fn translated(app: &App, Reading { tops, incomplete, .. }: Reading, options:
 
 pub async fn read_window(Roots { app, tops, .. }: &Roots, reader: Reader<'_>) -> Reading {
     let walk = reader.read_all(tops.clone(), WHOLE_SUBTREE);
-    if !snapshot::is_offered_by(app) {
+    tracing::debug!(prefetches = !app.quirks.bulk_read_is_sparse, "walking a window's tree");
+    if app.quirks.bulk_read_is_sparse {
         return walk.await;
     }
-    let recall = Arc::<Recall>::default();
-    snapshot::fill(&recall, app).await;
-    recall.serving(walk).await
+    let cache = Arc::<ReplyCache>::default();
+    prefetch::fill(&cache, app).await;
+    cache.serving(walk).await
 }
 
-/// `levels` counts below `root`.
+/// Reads the window, or else `root` and `levels` levels below it.
 pub async fn read_tree(
     roots: &Roots,
     view: &View,
@@ -70,12 +70,13 @@ pub async fn read_control(
     read_tree(roots, view, Some(object), options, 0, budget).await?.controls.into_iter().next().ok_or_else(app::gone)
 }
 
-/// Chromium builds its tree only once it sees the questions that a screen reader asks.
-pub async fn wake_chromium(roots: &Roots, view: &View, budget: &Budget) -> Result<()> {
+/// Asks a screen reader's questions until the app has built a page's tree, if it builds that only on demand.
+pub async fn wake(roots: &Roots, view: &View, budget: &Budget) -> Result<()> {
     let app = &*roots.app;
-    if app.toolkit != Toolkit::Chromium || app.woken.load(Ordering::Relaxed) {
+    if !app.quirks.builds_tree_on_demand || app.woken.load(Ordering::Relaxed) {
         return Ok(());
     }
+    tracing::debug!("waking an app that builds its tree on demand");
     let patience = budget.within(WAKE_TIMEOUT);
     let options = TreeOptions { offscreen: false, max_visited: MAX_FOCUS_SEARCH, value_chars: 0, ..Default::default() };
     while !patience.expired() {

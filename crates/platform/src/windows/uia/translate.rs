@@ -1,13 +1,14 @@
-//! What an element's properties mean as a control, and which of its patterns are safe to use.
+//! Translates an element's properties into a control, and decides which of its patterns are safe to use.
 
 use super::patterns;
 use super::properties::Properties;
 use crate::windows::place::{MAX_NAME_CHARS, tidy_percent};
+use deskglove_model::control::toolkits::{self, Clues, Quirks};
 use deskglove_model::control::{ExpandCollapse, Markup, State, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 use windows::Win32::UI::Accessibility::*;
 
-/// In the order of their ids, from `UIA_ButtonControlTypeId` on.
+/// The control types in the order of their ids, from `UIA_ButtonControlTypeId` on.
 const TYPES: [ControlType; 41] = {
     use ControlType::*;
     [
@@ -54,34 +55,15 @@ const TYPES: [ControlType; 41] = {
         AppBar,
     ]
 };
-/// No property says that a field has several lines. One this tall has.
+/// No property says whether a field has several lines, so one that is this tall is taken to.
 const MULTILINE_HEIGHT: i32 = 80;
 /// Some providers cut a value at this length.
 const SURE_VALUE_UNITS: usize = 4096;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Framework {
-    /// Its patterns run the app's handler inside the call, or change a control without telling the app.
-    Classic,
-    /// Pages listen for keys.
-    Browser,
-    /// Its Toggle and Select patterns skip a button's Click handler and its command.
-    Wpf,
-    Other,
-}
-
-fn framework(element: &Properties) -> Framework {
-    match element.text(UIA_FrameworkIdPropertyId).as_deref() {
-        Some("Win32" | "WinForm") => Framework::Classic,
-        Some("Chrome" | "Gecko") => Framework::Browser,
-        Some("WPF") => Framework::Wpf,
-        _ => Framework::Other,
-    }
-}
-
-/// Whether a field hands its text to the app only as it loses the keyboard, and a list makes its items only once open.
-pub fn is_lazy(element: &Properties) -> bool {
-    matches!(framework(element), Framework::Wpf | Framework::Other)
+/// One window may mix toolkits, so each element has quirks of its own.
+pub fn quirks(element: &Properties) -> &'static Quirks {
+    let uia_framework = &element.text(UIA_FrameworkIdPropertyId).unwrap_or_default();
+    toolkits::recognize(Clues { uia_framework, ..Clues::default() })
 }
 
 fn control_type(element: &Properties) -> ControlType {
@@ -93,7 +75,7 @@ fn state(element: &Properties, kind: ControlType) -> State {
     // An axis that cannot scroll has -1.
     let percent = |property| element.number(property).filter(|percent| *percent >= 0.0).map(tidy_percent);
     let toggles = [Toggle::Off, Toggle::On, Toggle::Indeterminate];
-    // Then come "partly expanded" and "leaf".
+    // The third state is "partly expanded". The fourth, "leaf", has no counterpart.
     let expansions = [ExpandCollapse::Collapsed, ExpandCollapse::Expanded, ExpandCollapse::Expanded];
     State {
         toggle: element.integer(UIA_ToggleToggleStatePropertyId).and_then(|state| toggles.get(state as usize).copied()),
@@ -113,7 +95,7 @@ fn state(element: &Properties, kind: ControlType) -> State {
 fn markup(element: &Properties, kind: ControlType, in_page: bool) -> Option<Markup> {
     let level = element.integer(UIA_HeadingLevelPropertyId).and_then(|id| id.checked_sub(HeadingLevel_None.0));
     match (kind, level) {
-        (ControlType::Document, _) if framework(element) == Framework::Browser => Some(Markup::Page),
+        (ControlType::Document, _) if quirks(element).documents_are_pages => Some(Markup::Page),
         (_, Some(level @ 1..=9)) => Some(Markup::Heading(level as u8)),
         _ if !in_page => None,
         (ControlType::Hyperlink, _) => element.text(UIA_ValueValuePropertyId).map(Markup::Link),
@@ -144,16 +126,16 @@ fn value(element: &Properties, control: &Control, max_chars: usize) -> Option<St
     }
 }
 
-/// The actions that its patterns add to those of its role, and those that a pattern does well.
+/// Sets the actions that the element's patterns add to those of its role, and those that a pattern performs well.
 fn offer(element: &Properties, control: &mut Control) {
     use {ControlAction::*, ControlType as Type};
-    let (framework, kind, state) = (framework(element), control.control_type, &control.state);
+    let (quirks, kind, state) = (quirks(element), control.control_type, &control.state);
     let takes_text = element.flag(UIA_ValueIsReadOnlyPropertyId) == Some(false);
     let takes_number = element.flag(UIA_RangeValueIsReadOnlyPropertyId) == Some(false);
     let sets_text = takes_text
         && element.text(UIA_ValueValuePropertyId).is_some()
         && !control.password
-        && framework != Framework::Browser;
+        && !quirks.set_value_skips_key_handlers;
     let invokes = element.is(UIA_IsInvokePatternAvailablePropertyId);
     let is_plain = state.toggle.is_none() && state.expand_collapse.is_none() && kind != Type::RadioButton;
     let settable = match kind {
@@ -161,10 +143,9 @@ fn offer(element: &Properties, control: &mut Control) {
         Type::Document | Type::DataItem | Type::Custom => takes_text && control.markup != Some(Markup::Page),
         _ => false,
     };
-    // In a classic app, a handler that opens a dialog would block every further call until the dialog closed.
-    let is_safe = framework != Framework::Classic;
+    let is_safe = !quirks.actions_block_in_dialogs;
     let is_button = matches!(kind, Type::CheckBox | Type::RadioButton | Type::Button | Type::MenuItem);
-    let needs_a_click = is_button && matches!(framework, Framework::Classic | Framework::Wpf);
+    let needs_a_click = is_button && quirks.button_patterns_skip_handlers;
     let native = [
         (Invoke, invokes && is_safe),
         (Toggle, state.toggle.is_some() && !needs_a_click),
@@ -193,7 +174,7 @@ fn offer(element: &Properties, control: &mut Control) {
     }
 }
 
-/// Its place is still to be settled.
+/// Translates an element. The caller still has to apply its `Place`.
 pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usize) -> Control {
     let short = |property| text::prefix(&element.text(property).unwrap_or_default(), MAX_NAME_CHARS).to_owned();
     let (kind, rect) = (control_type(element), element.rect());
@@ -203,7 +184,7 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
         id,
         framework: "uia",
         control_type: kind,
-        // Spaces separate runs of text; on anything else they are padding.
+        // In a run of text, spaces separate it from its neighbours. Anywhere else they are padding.
         name: if markup == Some(Markup::Inline) { name } else { name.trim().into() },
         automation_id: short(UIA_AutomationIdPropertyId),
         class_name: short(UIA_ClassNamePropertyId),
@@ -231,7 +212,7 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
     control
 }
 
-/// An empty cell is named after its place.
+/// Returns a cell's text. The value comes first, since an empty cell is named after its position.
 pub fn cell_text(cell: &Properties, max_chars: usize) -> String {
     match control(cell, String::new(), false, max_chars) {
         Control { password: true, .. } => String::new(),
@@ -241,7 +222,7 @@ pub fn cell_text(cell: &Properties, max_chars: usize) -> String {
     }
 }
 
-/// Whether it shows its children through its own rectangle.
+/// Whether the control clips its children to its own rectangle.
 pub fn clips(element: &Properties, control: &Control) -> bool {
     use ControlType::*;
     element.number(UIA_ScrollVerticalScrollPercentPropertyId).is_some()

@@ -1,4 +1,5 @@
-//! Replies that a tree read may use in place of asking. `App` looks here first, so the walk need not know.
+//! A cache of an app's replies. `App` looks here before it sends a call, so the code that walks a tree need not know of
+//! it.
 
 use super::app::Object;
 use parking_lot::Mutex;
@@ -9,14 +10,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 tokio::task_local! {
-    static CURRENT: Arc<Recall>;
+    static CURRENT: Arc<ReplyCache>;
 }
 
-/// A method or property, with its arguments.
+/// Identifies a method or property, together with its arguments.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Question(u64);
+pub struct CallKey(u64);
 
-impl Question {
+impl CallKey {
     pub fn new(member: &str, arguments: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         (member, arguments).hash(&mut hasher);
@@ -25,9 +26,9 @@ impl Question {
 }
 
 struct Replies {
-    /// When the oldest of them was asked for.
+    /// When the oldest of the answers was asked for.
     asked_at: Instant,
-    answers: Vec<(Question, Box<dyn Any + Send + Sync>)>,
+    answers: Vec<(CallKey, Box<dyn Any + Send + Sync>)>,
 }
 
 #[derive(Default)]
@@ -37,10 +38,10 @@ struct Kept {
 }
 
 #[derive(Default)]
-pub struct Recall(Mutex<Kept>);
+pub struct ReplyCache(Mutex<Kept>);
 
-impl Recall {
-    /// Every question that `work` asks goes through this.
+impl ReplyCache {
+    /// Runs `work`, and has every call that it makes go through this cache.
     pub async fn serving<T>(self: &Arc<Self>, work: impl Future<Output = T>) -> T {
         self.0.lock().oldest_used = None;
         CURRENT.scope(self.clone(), work).await
@@ -60,15 +61,9 @@ impl Recall {
         self.0.lock().objects.retain(|object, replies| still_holds(object, replies.asked_at));
     }
 
-    /// `None` stands for an error, as from an object that lacks the interface.
-    pub fn keep<R: Send + Sync + 'static>(
-        &self,
-        object: &Object,
-        question: Question,
-        asked_at: Instant,
-        reply: Option<R>,
-    ) {
-        let (objects, answer) = (&mut self.0.lock().objects, (question, Box::new(reply) as _));
+    /// Stores a reply. `None` stands for an error, as from an object that lacks the interface.
+    pub fn keep<R: Send + Sync + 'static>(&self, object: &Object, key: CallKey, asked_at: Instant, reply: Option<R>) {
+        let (objects, answer) = (&mut self.0.lock().objects, (key, Box::new(reply) as _));
         match objects.get_mut(object) {
             Some(replies) => {
                 replies.asked_at = replies.asked_at.min(asked_at);
@@ -78,31 +73,31 @@ impl Recall {
         }
     }
 
-    fn get<R: Clone + 'static>(&self, object: &Object, question: Question) -> Option<Option<R>> {
+    fn get<R: Clone + 'static>(&self, object: &Object, key: CallKey) -> Option<Option<R>> {
         let Kept { objects, oldest_used } = &mut *self.0.lock();
         let Replies { asked_at, answers } = objects.get(object)?;
-        let reply = answers.iter().rfind(|(asked, _)| *asked == question)?.1.downcast_ref::<Option<R>>()?;
+        let reply = answers.iter().rfind(|(asked, _)| *asked == key)?.1.downcast_ref::<Option<R>>()?;
         *oldest_used = Some(oldest_used.map_or(*asked_at, |oldest| oldest.min(*asked_at)));
         Some(reply.clone())
     }
 }
 
-pub fn knows<R: Clone + 'static>(object: &Object, question: Question) -> bool {
-    CURRENT.try_with(|recall| recall.get::<R>(object, question).is_some()).unwrap_or_default()
+pub fn knows<R: Clone + 'static>(object: &Object, key: CallKey) -> bool {
+    CURRENT.try_with(|cache| cache.get::<R>(object, key).is_some()).unwrap_or_default()
 }
 
-/// Outside of `serving`, it only asks.
-pub async fn or_ask<R, F>(object: &Object, question: Question, ask: impl FnOnce() -> F) -> Option<R>
+/// Returns the cached reply, or else asks and stores the reply. Outside of `serving`, it only asks.
+pub async fn or_ask<R, F>(object: &Object, key: CallKey, ask: impl FnOnce() -> F) -> Option<R>
 where
     R: Clone + Send + Sync + 'static,
     F: Future<Output = Option<R>>,
 {
-    if let Ok(Some(reply)) = CURRENT.try_with(|recall| recall.get(object, question)) {
+    if let Ok(Some(reply)) = CURRENT.try_with(|cache| cache.get(object, key)) {
         return reply;
     }
     let asked_at = Instant::now();
-    // Boxed, since a call's state is large, and each node of a tree has room for a dozen.
+    // The future is boxed because its state is large, and each node of a tree has room for a dozen of them.
     let reply = Box::pin(ask()).await;
-    let _ = CURRENT.try_with(|recall| recall.keep(object, question, asked_at, reply.clone()));
+    let _ = CURRENT.try_with(|cache| cache.keep(object, key, asked_at, reply.clone()));
     reply
 }

@@ -1,10 +1,10 @@
-//! Narrows a search by name in a Chromium page. The browser lists the page's nodes in one call, so one question
-//! to each, not six, tells which branches are worth reading. Other toolkits lack that call, or hang in it.
+//! Speeds up a search by name in a web page. The browser lists the page's nodes in one call. Asking each for its name
+//! then tells which branches are worth reading, at one call for each node in place of six.
 
 use super::app::{App, Object, Reference};
 use super::details::{BUTTONS, FIELDS};
-use super::meaning::MAX_NAME_CHARS;
 use super::roots::MAX_DEPTH;
+use super::translate::MAX_NAME_CHARS;
 use atspi_common::Role;
 use deskglove_model::selector::Selector;
 use futures_util::StreamExt;
@@ -16,17 +16,17 @@ const COLLECTION: &str = "org.a11y.atspi.Collection";
 const MATCH_ALL: i32 = 1;
 const MATCH_ANY: i32 = 2;
 const IN_DOCUMENT_ORDER: u32 = 1;
-/// Read when no name fits, for the near misses to be picked from.
+/// When no name fits, this many of the most similar nodes are read, so that near misses can be reported.
 const LIKE_NAMES: usize = 20;
 
-pub struct Sieve {
+pub struct NameFilter {
     /// The nodes that only lead to candidates, each with the children that do.
     leads: HashMap<Object, HashSet<Object>>,
     /// All nodes of the page.
     pub listed: Vec<Object>,
 }
 
-/// At most `most` nodes below `page`; with `roles`, only those that have one of them.
+/// Returns at most `most` nodes below `page`. If `roles` are given, only nodes with one of them count.
 async fn below(app: &App, page: &Object, roles: &[Role], most: usize) -> Option<Vec<Object>> {
     let mut role_bits = vec![0i32; 5];
     roles.iter().for_each(|role| role_bits[*role as usize / 32] |= 1 << (*role as usize % 32));
@@ -38,8 +38,8 @@ async fn below(app: &App, page: &Object, roles: &[Role], most: usize) -> Option<
     Some(found.into_iter().filter_map(Object::unless_null).collect())
 }
 
-impl Sieve {
-    /// `None` if the whole page has to be read.
+impl NameFilter {
+    /// Returns `None` if the whole page has to be read.
     pub async fn of(app: &App, page: &Object, selector: &Selector, most: usize) -> Option<Self> {
         let nodes = below(app, page, &[], most).await.filter(|nodes| (1..most).contains(&nodes.len()))?;
         let labelled: HashSet<_> =
@@ -48,7 +48,7 @@ impl Sieve {
         let names: Vec<_> = nodes.iter().map(|node| app.name(node)).collect::<FuturesOrdered<_>>().collect().await;
         let mut named: Vec<_> = nodes.iter().zip(&names).collect();
 
-        // These end up with a label's name, or with a cut one.
+        // These nodes end up with a label's name or a shortened one, so their own name rules nothing out.
         let renamed = named
             .iter()
             .filter(|(node, name)| (name.is_empty() && labelled.contains(node)) || name.len() > MAX_NAME_CHARS);
@@ -63,7 +63,7 @@ impl Sieve {
         Some(Self { leads: leads_to(app, page, &candidates).await?, listed: nodes })
     }
 
-    /// Drops the children of `parent` that lead nowhere.
+    /// Drops the children of `parent` that lead to no candidate.
     pub fn narrow(&self, parent: &Object, children: &mut Vec<Object>) {
         if let Some(leading) = self.leads.get(parent) {
             children.retain(|child| leading.contains(child));
@@ -71,7 +71,7 @@ impl Sieve {
     }
 }
 
-/// What lies below a candidate is part of it, and so is not narrowed.
+/// Finds the paths from `page` to the candidates. What lies below a candidate is part of it, and so is not narrowed.
 async fn leads_to(app: &App, page: &Object, candidates: &HashSet<Object>) -> Option<HashMap<Object, HashSet<Object>>> {
     let mut families = HashMap::from([(page.clone(), HashSet::new())]);
     let (mut level, mut steps): (Vec<_>, _) = (candidates.iter().cloned().collect(), 0..MAX_DEPTH);

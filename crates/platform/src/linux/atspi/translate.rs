@@ -1,24 +1,24 @@
-//! From AT-SPI's roles and states to our controls. Nothing here talks to an app.
+//! Translates AT-SPI's roles and states into controls. Nothing here talks to an app.
 
-use super::app::Toolkit;
-use super::details::{Number, STOCK_MENU_NAME, is_type_name};
-use super::reader::Node;
+use super::details::{Number, is_type_name};
+use super::reader::Accessible;
 use super::table;
 use atspi_common::{Role, State};
+use deskglove_model::control::toolkits::{ComboValue, Quirks, ScrollMethod, TrustedPress};
 use deskglove_model::control::{self, ExpandCollapse, Markup, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 
 pub const MAX_NAME_CHARS: usize = 512;
 
 pub struct Translator {
-    pub toolkit: Toolkit,
+    pub quirks: &'static Quirks,
     pub offscreen: bool,
     pub value_chars: usize,
 }
 
-impl Node {
-    /// The first node below that `wanted` accepts, in document order.
-    fn find(&self, wanted: &dyn Fn(&Node) -> bool) -> Option<&Node> {
+impl Accessible {
+    /// Returns the first descendant that `wanted` accepts, in document order.
+    fn find(&self, wanted: &dyn Fn(&Accessible) -> bool) -> Option<&Accessible> {
         self.children.iter().find_map(|child| if wanted(child) { Some(child) } else { child.find(wanted) })
     }
 
@@ -26,9 +26,10 @@ impl Node {
         self.basics.states.has(state)
     }
 
-    /// A scroll pane's bar on one axis, if there is anything to scroll. GTK 4 keeps the number one level down.
-    pub fn scroll_bar(&self, axis: State) -> Option<(&Node, Number)> {
-        // Qt wraps each bar in a box of the same size.
+    /// Returns a scroll pane's bar on one axis, if there is anything to scroll. The number may lie one level below the
+    /// bar, as it does in GTK 4.
+    pub fn scroll_bar(&self, axis: State) -> Option<(&Accessible, Number)> {
+        // A bar may be wrapped in a box of the same size, as it is in Qt.
         let wrapped = self.children.iter().flat_map(|child| {
             let is_wrapper = child.basics.role == Role::Filler;
             child.children.iter().filter(move |inner| is_wrapper && inner.basics.extents == child.basics.extents)
@@ -44,7 +45,7 @@ impl Node {
         })
     }
 
-    /// Whether anything below is more than an empty shell.
+    /// Whether any descendant is more than a nameless container.
     pub fn has_content(&self) -> bool {
         self.find(&|node| {
             !matches!(node.basics.role, Role::Menu | Role::Filler | Role::Panel) || !node.basics.name.is_empty()
@@ -53,8 +54,9 @@ impl Node {
     }
 }
 
-fn control_type(node: &Node) -> ControlType {
+fn control_type(node: &Accessible, quirks: &Quirks) -> ControlType {
     use {ControlType as Type, Role::*};
+    let is_roleless_item = || quirks.roleless_item_name == Some(&node.basics.name) && node.has(State::Focusable);
     match node.basics.role {
         Button | ToggleButton | PushButtonMenu => Type::Button,
         CheckBox => Type::CheckBox,
@@ -77,12 +79,11 @@ fn control_type(node: &Node) -> ControlType {
         TableCell => Type::DataItem,
         ColumnHeader | RowHeader | TableColumnHeader | TableRowHeader => Type::HeaderItem,
         MenuBar => Type::MenuBar,
-        // In GTK 3 the entry that opens a menu has the menu's role.
+        // The entry that opens a menu may have the menu's role, as it has in GTK 3.
         Menu if matches!(node.place.parent_role, MenuBar | Menu) => Type::MenuItem,
         Menu | PopupMenu => Type::Menu,
         MenuItem | CheckMenuItem | RadioMenuItem | TearoffMenuItem => Type::MenuItem,
-        // GTK 4 gives the items of its older combo box no role and no text.
-        Filler if node.place.in_popup && node.basics.name == "GtkGizmo" && node.has(State::Focusable) => Type::MenuItem,
+        Filler if node.place.in_popup && is_roleless_item() => Type::MenuItem,
         PageTabList => Type::Tab,
         PageTab => Type::TabItem,
         ToolBar => Type::ToolBar,
@@ -103,7 +104,7 @@ fn control_type(node: &Node) -> ControlType {
     }
 }
 
-fn markup(node: &Node) -> Option<Markup> {
+fn markup(node: &Accessible) -> Option<Markup> {
     use Role::*;
     match node.basics.role {
         DocumentWeb => Some(Markup::Page),
@@ -118,25 +119,26 @@ fn markup(node: &Node) -> Option<Markup> {
     }
 }
 
-/// Without the noise that binary fractions add.
+/// Rounds away the noise that binary fractions add.
 fn tidy(number: f64) -> f64 {
     format!("{number:.6}").parse().unwrap_or(number)
 }
 
 impl Translator {
     /// Appends `node` and what lies below it.
-    pub fn flatten(&self, node: &Node, depth: u32, out: &mut Vec<Control>) {
+    pub fn flatten(&self, node: &Accessible, depth: u32, out: &mut Vec<Control>) {
         out.push(Control { depth, ..self.control(node) });
-        // A page of a GTK 4 stack has no geometry, and shows only if its content does.
-        let shows =
-            |child: &Node| child.place.on_screen && (child.basics.extents.is_some() || !child.children.is_empty());
+        // A node without geometry, such as a page of a GTK 4 stack, shows only if its content does.
+        let shows = |child: &Accessible| {
+            child.place.on_screen && (child.basics.extents.is_some() || !child.children.is_empty())
+        };
         for child in node.children.iter().filter(|child| self.offscreen || shows(child)) {
             self.flatten(child, depth + 1, out);
         }
     }
 
-    pub fn control(&self, node: &Node) -> Control {
-        let (place, details, control_type) = (&node.place, &node.details, control_type(node));
+    pub fn control(&self, node: &Accessible) -> Control {
+        let (place, details, control_type) = (&node.place, &node.details, control_type(node, self.quirks));
         let mut name = self.name(node, control_type);
         text::truncate(&mut name, MAX_NAME_CHARS.max(self.value_chars));
         let (value, value_truncated) = self.value(node, control_type).filter(|_| !details.password).unzip();
@@ -172,38 +174,32 @@ impl Translator {
             in_popup: place.in_popup,
             unplaced: place.unplaced,
             in_page: place.in_page && !place.in_popup,
-            focusable: node.has(State::Focusable) && self.toolkit != Toolkit::Gtk4,
-            arms_late: self.toolkit == Toolkit::Chromium
+            focusable: node.has(State::Focusable) && !self.quirks.cannot_give_focus,
+            arms_late: self.quirks.dialog_buttons_ignore_early_clicks
                 && place.in_dialog
                 && !place.in_page
                 && control_type == ControlType::Button,
             multiline: node.has(State::MultiLine) || control_type == ControlType::Document,
             grid: false,
             markup: markup(node),
-            framework: match self.toolkit {
-                Toolkit::Gtk3 => "gtk3",
-                Toolkit::Gtk4 => "gtk4",
-                Toolkit::Qt => "qt",
-                Toolkit::Chromium | Toolkit::LibreOffice | Toolkit::Other => "atspi",
-            },
+            framework: self.quirks.label,
             attributes: details.attributes.clone().into_iter().collect(),
         }
     }
 
-    fn own_name<'a>(&self, node: &'a Node) -> &'a str {
+    fn own_name<'a>(&self, node: &'a Accessible) -> &'a str {
         let name = node.basics.name.as_str();
-        // GTK 4.8 joins a button's label to the same text from its caption.
-        let halves = name.split_at_checked(name.len() / 2).filter(|_| self.toolkit == Toolkit::Gtk4);
+        let halves = name.split_at_checked(name.len() / 2).filter(|_| self.quirks.doubles_button_labels);
         let is_caption = |text: &str| node.find(&|part| part.basics.name == text).is_some();
         match halves {
-            _ if is_type_name(self.toolkit, name) => "",
+            _ if is_type_name(self.quirks, name) => "",
             Some((first, second)) if second.strip_prefix(' ') == Some(first) && is_caption(first) => first,
             _ => name,
         }
     }
 
-    fn caption(&self, node: &Node) -> Option<String> {
-        let is_caption = |part: &Node| {
+    fn caption(&self, node: &Accessible) -> Option<String> {
+        let is_caption = |part: &Accessible| {
             let is_text = matches!(part.basics.role, Role::Label | Role::Static | Role::TableCell);
             let shows_with_it =
                 part.place.on_screen == node.place.on_screen && part.place.in_popup == node.place.in_popup;
@@ -212,42 +208,43 @@ impl Translator {
         node.find(&is_caption).map(|caption| caption.basics.name.clone())
     }
 
-    fn name(&self, node: &Node, control_type: ControlType) -> String {
+    fn name(&self, node: &Accessible, control_type: ControlType) -> String {
         use ControlType::*;
         let (own, label) = (self.own_name(node), &node.details.label);
-        // Not a tab, since what lies below it may be its page.
+        // A tab is not named by its content, since that may be its whole page.
         let named_by_content = matches!(control_type, Button | ListItem | DataItem | MenuItem) && !node.place.in_page;
         let name = match own {
             // Toolkits name a combo box after its current item, which is its value.
             _ if control_type == ComboBox && !label.is_empty() => label.clone(),
-            STOCK_MENU_NAME if !label.is_empty() => label.clone(),
-            // GTK 4 calls every tab "Tab".
-            own if control_type == TabItem && self.toolkit == Toolkit::Gtk4 => self.caption(node).unwrap_or(own.into()),
+            own if self.quirks.stock_menu_button_name == Some(own) && !label.is_empty() => label.clone(),
+            own if control_type == TabItem && self.quirks.tabs_have_stock_name => {
+                self.caption(node).unwrap_or(own.into())
+            }
             "" if named_by_content => self.caption(node).unwrap_or_else(|| label.clone()),
             "" => label.clone(),
             own => own.to_owned(),
         };
-        // Spaces separate runs of text; on anything else they are padding.
+        // In a run of text, spaces separate it from its neighbours. Anywhere else they are padding.
         if node.basics.role == Role::Static { name } else { name.trim().to_owned() }
     }
 
-    fn value(&self, node: &Node, control_type: ControlType) -> Option<(String, bool)> {
+    fn value(&self, node: &Accessible, control_type: ControlType) -> Option<(String, bool)> {
         if let Some(text) = &node.details.text {
             return Some(text.clone());
         }
-        let text = match (control_type, self.toolkit) {
-            (ControlType::ComboBox, toolkit) => {
-                match node.find(&|part| matches!(part.basics.role, Role::Text | Role::Entry)) {
-                    Some(field) => return field.details.text.clone(),
-                    None if toolkit == Toolkit::Gtk4 => self.caption(node)?,
-                    None if toolkit == Toolkit::Chromium => return None,
-                    None => node.basics.name.clone(),
-                }
-            }
-            (ControlType::Spinner, _) if node.details.number.is_some_and(|number| number.value < number.least) => {
+        let text = match control_type {
+            ControlType::ComboBox => match node.find(&|part| matches!(part.basics.role, Role::Text | Role::Entry)) {
+                Some(field) => return field.details.text.clone(),
+                None => match self.quirks.combo_value {
+                    ComboValue::Name => node.basics.name.clone(),
+                    ComboValue::Caption => self.caption(node)?,
+                    ComboValue::SelectedOption => return None,
+                },
+            },
+            ControlType::Spinner if node.details.number.is_some_and(|number| number.value < number.least) => {
                 String::new()
             }
-            (ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar, _) => {
+            ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar => {
                 tidy(node.details.number?.value).to_string()
             }
             _ => return None,
@@ -255,14 +252,14 @@ impl Translator {
         Some((text, false))
     }
 
-    fn state(&self, node: &Node, control_type: ControlType) -> control::State {
+    fn state(&self, node: &Accessible, control_type: ControlType) -> control::State {
         use Role::*;
         let role = node.basics.role;
         let is_on = node.has(State::Checked) || node.has(State::Pressed);
         let is_radio = matches!(role, RadioButton | RadioMenuItem);
         let opens_a_menu = match control_type {
             ControlType::ComboBox => true,
-            ControlType::MenuItem if self.toolkit == Toolkit::Gtk4 => {
+            ControlType::MenuItem if self.quirks.plain_menu_items_have_children => {
                 node.has(State::HasPopup) || node.place.parent_role == MenuBar
             }
             ControlType::MenuItem => {
@@ -273,7 +270,7 @@ impl Translator {
         let expands = opens_a_menu || node.has(State::Expandable);
         let toggles = (matches!(role, CheckBox | ToggleButton | CheckMenuItem) && !expands)
             || (!is_radio && !expands && (node.has(State::Checkable) || node.has(State::Checked)))
-            || (role == Button && self.toolkit == Toolkit::Gtk4 && is_on);
+            || (role == Button && self.quirks.toggle_buttons_look_plain && is_on);
         let is_open = || {
             node.has(State::Expanded)
                 || (opens_a_menu && node.find(&|part| part.place.in_popup && part.place.on_screen).is_some())
@@ -292,8 +289,7 @@ impl Translator {
                 .then(|| if is_open() { ExpandCollapse::Expanded } else { ExpandCollapse::Collapsed }),
             selected: match is_radio {
                 true => Some(is_on),
-                // Qt 5 marks the current tab as focused, and none as selected.
-                false if role == PageTab && self.toolkit == Toolkit::Qt => {
+                false if role == PageTab && self.quirks.current_tab_is_only_focused => {
                     Some(node.has(State::Selected) || node.has(State::Focused))
                 }
                 false => (is_item && (node.has(State::Selectable) || node.has(State::Selected)))
@@ -307,7 +303,7 @@ impl Translator {
         }
     }
 
-    fn actions(&self, node: &Node, control_type: ControlType, state: &control::State) -> Vec<ControlAction> {
+    fn actions(&self, node: &Accessible, control_type: ControlType, state: &control::State) -> Vec<ControlAction> {
         use {ControlAction::*, ControlType as Type};
         let is_stateful = state.toggle.is_some() || state.selected.is_some() || state.expand_collapse.is_some();
         let is_pressable = match control_type {
@@ -322,16 +318,16 @@ impl Translator {
             Type::DataItem => node.place.in_sheet && node.has(State::Editable),
             _ => false,
         };
-        // These scroll, but do not say how far.
+        // These controls scroll, but do not say how far.
         let scrolls_blind = node.basics.role == Role::DocumentWeb
-            || (self.toolkit == Toolkit::Qt && matches!(control_type, Type::List | Type::Tree | Type::Table));
+            || (self.quirks.lists_hide_scroll_position
+                && matches!(control_type, Type::List | Type::Tree | Type::Table));
         let scrolls_vertically = state.vertical_scroll_percent.is_some() || scrolls_blind;
+        // Such a button shows a state only while it is pressed, so its action must not depend on that state.
+        let may_hide_toggle = node.basics.role == Role::Button && self.quirks.toggle_buttons_look_plain;
         let offered = [
-            (
-                Invoke,
-                is_pressable && (!is_stateful || (node.basics.role == Role::Button && self.toolkit == Toolkit::Gtk4)),
-            ),
-            (Toggle, state.toggle.is_some() && (node.basics.role != Role::Button || self.toolkit != Toolkit::Gtk4)),
+            (Invoke, is_pressable && (!is_stateful || may_hide_toggle)),
+            (Toggle, state.toggle.is_some() && !may_hide_toggle),
             (Expand, state.expand_collapse == Some(ExpandCollapse::Collapsed)),
             (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded)),
             (Select, state.selected.is_some()),
@@ -346,28 +342,32 @@ impl Translator {
     }
 
     /// Whether the toolkit has the action, and handles it well.
-    fn is_native(&self, node: &Node, control_type: ControlType, action: ControlAction) -> bool {
-        use {ControlAction::*, ControlType as Type, Toolkit::*};
-        match (action, self.toolkit) {
-            (SetValue, toolkit) => match control_type {
+    fn is_native(&self, node: &Accessible, control_type: ControlType, action: ControlAction) -> bool {
+        use {ControlAction::*, ControlType as Type};
+        let quirks = self.quirks;
+        match action {
+            SetValue => match control_type {
                 Type::Slider => true,
-                Type::Edit | Type::Spinner => matches!(toolkit, Gtk3 | Gtk4 | Qt),
-                Type::ComboBox => matches!(toolkit, Gtk3 | Chromium),
+                Type::Edit | Type::Spinner => !quirks.set_text_is_unreliable,
+                Type::ComboBox => !quirks.pick_is_unreliable,
                 _ => false,
             },
-            (ScrollIntoView, Qt) => {
-                !matches!(control_type, Type::ListItem | Type::DataItem | Type::TreeItem | Type::MenuItem)
+            ScrollIntoView => {
+                let is_item = matches!(control_type, Type::ListItem | Type::DataItem | Type::TreeItem | Type::MenuItem);
+                !(is_item && quirks.cannot_scroll_to_items)
             }
-            (ScrollIntoView, _) => true,
-            (ScrollUp | ScrollDown | ScrollLeft | ScrollRight, Gtk3 | Gtk4 | Qt) => {
-                [State::Vertical, State::Horizontal].into_iter().any(|axis| node.scroll_bar(axis).is_some())
+            ScrollUp | ScrollDown | ScrollLeft | ScrollRight => {
+                quirks.scroll_method == ScrollMethod::ScrollBars
+                    && [State::Vertical, State::Horizontal].into_iter().any(|axis| node.scroll_bar(axis).is_some())
             }
-            (Invoke | Toggle | Select, Chromium) => node.place.in_page,
-            (Invoke | Toggle | Select, Qt) => matches!(control_type, Type::Button | Type::CheckBox | Type::RadioButton),
-            // Other GTK 3 actions run the app's handler inside the call. One that opens a modal dialog
-            // would block every further call to that app until the dialog closed.
-            (Expand | Collapse, Gtk3) => matches!(node.basics.role, Role::TableCell | Role::ToggleButton),
-            _ => false,
+            Invoke | Toggle | Select => match quirks.trusted_press {
+                TrustedPress::Nowhere => false,
+                TrustedPress::InPages => node.place.in_page,
+                TrustedPress::OnButtons => matches!(control_type, Type::Button | Type::CheckBox | Type::RadioButton),
+            },
+            Expand | Collapse => {
+                !quirks.expand_is_unreliable && matches!(node.basics.role, Role::TableCell | Role::ToggleButton)
+            }
         }
     }
 }

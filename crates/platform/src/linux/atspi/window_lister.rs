@@ -1,10 +1,12 @@
-//! Asks all apps for their windows at once. One that is slow to answer is known by its last answer, and delays no other.
+//! Asks all apps for their windows at once. For an app that is slow to answer, its last answer stands in, so it delays
+//! no other.
 
-use super::Atspi;
-use super::app::{App, COMPONENT, Toolkit};
+use super::app::{App, COMPONENT};
+use super::app_windows::{self, AppWindows, TopLevel};
 use super::bus::Bus;
-use super::survey::{self, Survey, TopLevel};
+use super::source::Atspi;
 use crate::{Budget, Response};
+use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::{Handle, Point, Result};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
@@ -14,7 +16,7 @@ use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
-/// For an app that has answered before, and for one that has not.
+/// How long to wait for an app that has answered before, and for one that has not.
 const PATIENCE: Duration = Duration::from_millis(200);
 const FIRST_PATIENCE: Duration = Duration::from_millis(600);
 const BUS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -24,19 +26,19 @@ type NameAndPid = (String, u32);
 
 #[derive(Default)]
 struct Known {
-    answer: Option<(Arc<App>, Survey)>,
-    /// A question that it has left unanswered. No other is put meanwhile.
+    answer: Option<(Arc<App>, AppWindows)>,
+    /// A question that the app has not answered yet. No other is sent meanwhile.
     overdue: Option<JoinHandle<()>>,
 }
 
 #[derive(Clone)]
-pub struct Surveyor {
+pub struct WindowLister {
     atspi: Atspi,
-    /// By bus name.
+    /// The apps, by their bus names.
     known: Arc<Mutex<HashMap<String, Known>>>,
 }
 
-impl Surveyor {
+impl WindowLister {
     pub fn new(atspi: Atspi) -> Self {
         Self { atspi, known: Arc::default() }
     }
@@ -45,7 +47,7 @@ impl Surveyor {
         self.atspi.runtime.block_on(async { timeout(time, work).await.ok() })
     }
 
-    /// With no bus there are none.
+    /// Returns the bus and the wanted apps on it, or `None` if there is no bus.
     fn apps(&self, is_wanted: impl Fn(u32) -> bool) -> Option<(Arc<Bus>, Vec<NameAndPid>)> {
         let bus = self.atspi.bus().ok()?;
         let apps = self.within(BUS_TIMEOUT, async {
@@ -67,18 +69,19 @@ impl Surveyor {
             let (bus, known, name) = (bus.clone(), self.known.clone(), name.to_owned());
             tokio::spawn(async move {
                 let app = bus.app(name.clone(), pid).await;
-                let survey = Survey::of(&app, pid, bus.instance()).await;
-                known.lock().entry(name).or_default().answer = Some((app, survey));
+                let listed = AppWindows::of(&app, pid, bus.instance()).await;
+                known.lock().entry(name).or_default().answer = Some((app, listed));
             })
         });
         let has_answered = timeout(patience, &mut question).await.is_ok();
         if !has_answered {
+            tracing::debug!(pid, ?patience, "an app is slow to list its windows, so its last answer stands in");
             self.known.lock().entry(name.into()).or_default().overdue = Some(question);
         }
         has_answered
     }
 
-    pub fn survey(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<Survey> {
+    pub fn list(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<AppWindows> {
         let Some((bus, apps)) = self.apps(is_wanted) else { return Vec::new() };
         let patience = |name: &String| match self.known.lock().get(name) {
             Some(Known { overdue: Some(question), .. }) if !question.is_finished() => None,
@@ -91,7 +94,8 @@ impl Surveyor {
         apps.iter().filter_map(|(name, _)| Some(known.get(name)?.answer.as_ref()?.1.clone())).collect()
     }
 
-    /// An app answers from the loop that handles its input. With its windows as they are then.
+    /// Waits until the app answers, which it does from the loop that handles its input. Also returns its windows as
+    /// they are then.
     pub fn ping(&self, pid: u32, budget: &Budget) -> Result<(Response, Vec<TopLevel>)> {
         let Some((bus, apps)) = self.apps(|own| own == pid).filter(|(_, apps)| !apps.is_empty()) else {
             return Ok((Response::Unknown, Vec::new()));
@@ -110,20 +114,20 @@ impl Surveyor {
                     .get(name)
                     .and_then(|known| known.answer.as_ref())
                     .into_iter()
-                    .flat_map(|(_, survey)| survey.windows.clone()),
+                    .flat_map(|(_, listed)| listed.windows.clone()),
             );
         }
         Ok((Response::Answered, windows))
     }
 
-    /// As far as it has been surveyed.
-    pub fn is_chromium(&self, pid: u32) -> bool {
+    /// Whether an app of the process has a quirk. Only apps that have been listed are known.
+    pub fn has_quirk(&self, pid: u32, quirk: impl Fn(&Quirks) -> bool) -> bool {
         let known = self.known.lock();
         let mut apps = known.values().filter_map(|known| known.answer.as_ref());
-        apps.any(|(app, survey)| survey.pid == pid && app.toolkit == Toolkit::Chromium)
+        apps.any(|(app, listed)| listed.pid == pid && quirk(app.quirks))
     }
 
-    /// `None` too while it does not answer.
+    /// Returns the app of `window`, unless it has left a question unanswered.
     fn app_of(&self, window: &TopLevel) -> Option<Arc<App>> {
         let known = self.known.lock();
         let Known { answer, overdue } = known.get(window.object.bus())?;
@@ -136,10 +140,10 @@ impl Surveyor {
     }
 
     pub fn visible_corner(&self, window: &TopLevel, size: (i32, i32)) -> Option<Point> {
-        self.within(FIRST_PATIENCE, survey::visible_corner(&*self.app_of(window)?, window, size))?
+        self.within(FIRST_PATIENCE, app_windows::visible_corner(&*self.app_of(window)?, window, size))?
     }
 
-    /// The app asks the compositor in turn, which may refuse.
+    /// Has the app ask the compositor for the focus. The compositor may refuse.
     pub fn ask_for_focus(&self, window: &TopLevel) {
         if let Some(app) = self.app_of(window) {
             self.within(FIRST_PATIENCE, app.send::<bool>(&window.object, COMPONENT, "GrabFocus", ()));

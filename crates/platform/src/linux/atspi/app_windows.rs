@@ -1,14 +1,14 @@
 //! What an app says of its own windows. A Wayland compositor tells less of them than an X server, or nothing.
 
-use super::app::{App, Object, Toolkit};
+use super::app::{App, Object};
 use super::menus::Menus;
-use super::place::{Basics, places_popups};
+use super::place::Basics;
 use super::roots::MAX_TOP_LEVELS;
 use atspi_common::{Role, State};
 use deskglove_model::{Point, Rect};
 use futures_util::future::join_all;
 
-/// Of the search for the part of a window that is not shadow.
+/// These bound the search for the part of a window that is not shadow.
 const MAX_LEVELS: usize = 4;
 const MAX_CHILDREN: usize = 32;
 /// Rounding at a fractional scale makes sizes differ by this much.
@@ -17,10 +17,10 @@ const SIZE_SLACK: u32 = 1;
 #[derive(Debug, Clone)]
 pub struct TopLevel {
     pub(super) object: Object,
-    /// Never that of another window, now or later.
+    /// No other window has this id, now or later.
     pub id: String,
     pub title: String,
-    /// In the app's own coordinates, with any shadow.
+    /// The rectangle in the app's own coordinates, including any shadow.
     pub extents: Rect,
     pub is_dialog: bool,
     pub modal: bool,
@@ -31,7 +31,7 @@ pub struct TopLevel {
 #[derive(Debug, Clone)]
 pub struct Popup {
     pub id: String,
-    /// In the coordinates of the window that it hangs from.
+    /// The rectangle in the coordinates of the window that opened the popup.
     pub extents: Rect,
     /// Whether `extents` has the right position, and not only the right size.
     pub is_placed: bool,
@@ -39,22 +39,22 @@ pub struct Popup {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Survey {
+pub struct AppWindows {
     pub pid: u32,
-    /// Oldest first.
+    /// The oldest window comes first.
     pub windows: Vec<TopLevel>,
-    /// Topmost first.
+    /// The topmost popup comes first.
     pub popups: Vec<Popup>,
 }
 
-impl Survey {
+impl AppWindows {
     pub(super) async fn of(app: &App, pid: u32, bus_instance: &str) -> Self {
         let top_levels = async {
             let objects = app.children(&app.root).await.into_iter().take(MAX_TOP_LEVELS);
             join_all(objects.map(|object| Basics::fetch(app, object))).await
         };
         let (top_levels, popups) = tokio::join!(top_levels, Menus::open_in(app));
-        let mut survey = Self { pid, windows: Vec::new(), popups };
+        let mut listed = Self { pid, windows: Vec::new(), popups };
         for node in top_levels.into_iter().flatten() {
             let (has, extents) = (|state| node.states.has(state), node.extents.unwrap_or_default());
             let id = format!("{bus_instance}{}", node.object.id());
@@ -63,24 +63,22 @@ impl Survey {
             }
             match node.role {
                 Role::ToolTip => {}
-                // Chromium keeps the nameless frames of its bubbles "showing" while they are not.
-                Role::Frame if app.toolkit == Toolkit::Chromium && node.name.is_empty() => {}
+                Role::Frame if app.quirks.closed_bubbles_claim_to_show && node.name.is_empty() => {}
                 Role::Window | Role::PopupMenu | Role::Menu if node.name.is_empty() || node.role != Role::Window => {
-                    if survey.popups.iter().all(|menu| !menu.extents.contains(extents.center())) {
-                        survey.popups.push(Popup {
+                    if listed.popups.iter().all(|menu| !menu.extents.contains(extents.center())) {
+                        listed.popups.push(Popup {
                             id,
                             extents,
-                            is_placed: places_popups(app.toolkit),
+                            is_placed: !app.quirks.misplaces_popups_on_wayland,
                             holds_input: false,
                         });
                     }
                 }
-                role => survey.windows.push(TopLevel {
+                role => listed.windows.push(TopLevel {
                     id,
                     extents,
                     is_dialog: matches!(role, Role::Dialog | Role::Alert | Role::FileChooser),
-                    // Qt 5 calls no window modal. Its message boxes are, unless an app asks otherwise.
-                    modal: has(State::Modal) || (app.toolkit == Toolkit::Qt && role == Role::Alert),
+                    modal: has(State::Modal) || (app.quirks.message_boxes_look_modeless && role == Role::Alert),
                     active: has(State::Active),
                     minimized: has(State::Iconified),
                     title: node.name,
@@ -88,7 +86,7 @@ impl Survey {
                 }),
             }
         }
-        survey
+        listed
     }
 }
 
@@ -99,7 +97,8 @@ fn fills(rect: Rect, (width, height): (i32, i32)) -> bool {
         && sides.iter().all(|(own, shown)| own.saturating_add_unsigned(SIZE_SLACK) >= *shown)
 }
 
-/// Where the part of `window` that the compositor counts, which has `size`, starts in the app's coordinates.
+/// Finds the part of `window` that the compositor counts, which has `size`, and returns its corner in the app's
+/// coordinates.
 pub(super) async fn visible_corner(app: &App, window: &TopLevel, size: (i32, i32)) -> Option<Point> {
     let corner = |rect: Rect| Point { x: rect.left, y: rect.top };
     if fills(window.extents, size) {

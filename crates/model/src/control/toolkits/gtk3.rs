@@ -1,0 +1,25 @@
+//! GTK 3, and GTK 2 with its accessibility module GAIL.
+
+use super::quirks::{Quirks, ScrollMethod};
+use std::time::Duration;
+
+pub const QUIRKS: Quirks = Quirks {
+    label: "gtk3",
+    event_lag: Some(Duration::ZERO),
+    bulk_read_is_sparse: false,
+    misplaces_popups_on_wayland: true,
+    back_tabs_claim_to_show: true,
+    scrolled_rows_claim_to_show: true,
+    scrolled_viewport_claims_offscreen: true,
+    menu_items_hang_under_opener: true,
+    stock_menu_button_name: Some("Menu"),
+    icons_have_only_descriptions: true,
+    actions_block_in_dialogs: true,
+    set_text_is_unreliable: false,
+    pick_is_unreliable: false,
+    expand_is_unreliable: false,
+    row_action_does_not_select: true,
+    menu_focus_follows_selection: true,
+    scroll_method: ScrollMethod::ScrollBars,
+    ..Quirks::DEFAULT
+};

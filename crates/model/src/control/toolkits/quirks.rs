@@ -1,0 +1,282 @@
+//! Every known quirk, and what is assumed of an unknown toolkit.
+
+use std::time::Duration;
+
+/// The quirks of one toolkit. In the description of each, "it" is the toolkit.
+#[derive(Debug, PartialEq)]
+pub struct Quirks {
+    /// What live trees show as the framework of a control that was read through AT-SPI. No rule may depend on it.
+    pub label: &'static str,
+
+    // Reading a tree
+    /// It builds a page's tree only after the first questions of the kind that a screen reader asks.
+    pub builds_tree_on_demand: bool,
+    /// How long after drawing a change it may take to report it. `None` means that its events and its drawing are not
+    /// known to reveal every change, so none of its replies are cached.
+    pub event_lag: Option<Duration>,
+    /// Its reply to `Cache.GetItems` holds few nodes or none, and is not worth asking for.
+    pub bulk_read_is_sparse: bool,
+    /// It lacks `Collection.GetMatches`, or hangs in it.
+    pub cannot_list_page_nodes: bool,
+    /// Its lists and tables make their children when asked, and may claim to have billions.
+    pub makes_rows_on_demand: bool,
+    /// The name of a window's root is the title followed by more words, such as a profile's name.
+    pub extends_window_title: bool,
+    /// If an event names a root pane before anyone has walked to it, its parent is a frame that is in no tree.
+    pub root_pane_may_be_orphaned: bool,
+    /// It announces its current row, tab or pane as focused even while a text field has the keyboard.
+    pub announces_false_focus: bool,
+    /// It does not report a change of a slider's or spin box's value that directly follows another.
+    pub drops_quick_value_changes: bool,
+
+    // Positions
+    /// It knows positions only within the window, and not on the screen.
+    pub knows_no_screen_position: bool,
+    /// On Wayland, it counts a popup's position from some part of the window, and does not say which.
+    pub misplaces_popups_on_wayland: bool,
+    /// On Wayland, it measures a page in the pixels of its buffer, but the window around it in logical ones.
+    pub page_counts_buffer_pixels: bool,
+    /// Its own widgets ignore the height of the menu bar above them, while the native widgets inside those do not.
+    pub ignores_menu_bar_height: bool,
+    /// A scroll area looks like any other panel, so every panel has to be taken to clip its children and to scroll.
+    pub scroll_areas_have_no_role: bool,
+    /// Its lists, trees and tables scroll, but do not say how far.
+    pub lists_hide_scroll_position: bool,
+
+    // What is shown and enabled
+    /// It gives the state `Showing` only to frames, so `Visible` has to stand in.
+    pub only_frames_are_showing: bool,
+    /// The page of a tab that lies behind another still claims to be visible.
+    pub back_tabs_claim_to_show: bool,
+    /// All pages of a stack claim to be visible. Only the one that shows contains a point.
+    pub stack_pages_claim_to_show: bool,
+    /// A row that is scrolled away claims to show, and so do its parts. It only loses its size.
+    pub scrolled_rows_claim_to_show: bool,
+    /// It calls a row invisible when the row is merely scrolled away.
+    pub scrolled_rows_claim_to_be_hidden: bool,
+    /// A viewport that has scrolled far claims to be off screen itself.
+    pub scrolled_viewport_claims_offscreen: bool,
+    /// A menu bar that a native one has replaced claims to show, though it has no size.
+    pub replaced_menu_bar_claims_to_show: bool,
+    /// The list of a closed combo box claims to show, though it has no size.
+    pub closed_list_claims_to_show: bool,
+    /// The nameless frames of its bubbles keep the state `Showing` after they have closed.
+    pub closed_bubbles_claim_to_show: bool,
+    /// It calls a read-only field disabled. Only being focusable tells such a field from a disabled one.
+    pub read_only_looks_disabled: bool,
+    /// The children of a disabled widget claim to be enabled.
+    pub children_of_disabled_look_enabled: bool,
+    /// It calls no window modal, although its message boxes are, unless an app asks otherwise.
+    pub message_boxes_look_modeless: bool,
+
+    // Menus
+    /// A menu is a popover: a node inside its window's tree, whose position ignores the popup window that shows it.
+    pub menus_are_popovers: bool,
+    /// A drop-down has no node of its own. Its items are children of the entry that opens it, and are `Visible` even
+    /// while it is closed.
+    pub menu_items_hang_under_opener: bool,
+    /// A context menu is in no tree, and is known only by the event that says it is showing.
+    pub context_menus_hang_nowhere: bool,
+    /// No event is known to name a menu node as it opens.
+    pub menus_open_unannounced: bool,
+    /// No event is known to name a combo box's list as it opens.
+    pub combo_lists_open_unannounced: bool,
+    /// A menu item has children even without a submenu, so only its state and its place tell whether it opens one.
+    pub plain_menu_items_have_children: bool,
+    /// The name of the nodes that are the items of its older combo box, which have no role and no text.
+    pub roleless_item_name: Option<&'static str>,
+
+    // Names, values and states
+    /// It names a nameless widget after its type, and the names of its types start with one of these.
+    pub type_name_prefixes: &'static [&'static str],
+    /// The name that it gives to every menu button without a label.
+    pub stock_menu_button_name: Option<&'static str>,
+    /// The true label of a button, row, menu item or tab lies in a descendant, even if the node itself has a name.
+    pub labels_lie_in_parts: bool,
+    /// It joins a button's label to the same text from its caption, as in "Save Save".
+    pub doubles_button_labels: bool,
+    /// It gives all tabs the same name.
+    pub tabs_have_stock_name: bool,
+    /// The items of an icon view have no name, only a description.
+    pub icons_have_only_descriptions: bool,
+    /// It shows a field and a button in place of a combo box, which stays hidden beside them and has the label.
+    pub combo_label_is_on_hidden_twin: bool,
+    /// A section of a page may keep its text itself, and not in children.
+    pub sections_hold_own_text: bool,
+    /// It hands out the text of a field that masks it, and does not call that field a password's.
+    pub reveals_masked_text: bool,
+    /// A toggle button has the role of a plain button, and shows itself only by being pressed.
+    pub toggle_buttons_look_plain: bool,
+    /// It marks the current tab as focused, and none as selected.
+    pub current_tab_is_only_focused: bool,
+    /// Where a combo box without a text field keeps its value.
+    pub combo_value: ComboValue,
+    /// What it gives as `AccessibleId` outside a page.
+    pub automation_ids: AutomationIds,
+
+    // Actions
+    /// An action runs the app's handler inside the call. A handler that opens a modal dialog then blocks every further
+    /// call until the dialog closes.
+    pub actions_block_in_dialogs: bool,
+    /// Where its AT-SPI action is known to do what a click does.
+    pub trusted_press: TrustedPress,
+    /// Setting a field's text or number through AT-SPI is not known to do what typing does.
+    pub set_text_is_unreliable: bool,
+    /// Choosing an item of a combo box through AT-SPI is not known to do what a click does.
+    pub pick_is_unreliable: bool,
+    /// Expanding a row or an expander through AT-SPI is not known to do what a click does.
+    pub expand_is_unreliable: bool,
+    /// A combo box is set by the action of one of its items, and not through its `Selection` interface.
+    pub combo_ignores_selection: bool,
+    /// The first action of a row opens or edits it, and a tab has none. They are selected through their parent.
+    pub row_action_does_not_select: bool,
+    /// It does not implement `GrabFocus`.
+    pub cannot_give_focus: bool,
+    /// In a menu, keys go to the selected item, so an item is focused by selecting it.
+    pub menu_focus_follows_selection: bool,
+    /// A menu item cannot be handed the focus, and has to be reached with keys.
+    pub menu_items_refuse_focus: bool,
+    /// Its menu items have no action.
+    pub menu_items_have_no_action: bool,
+    /// How a control is scrolled into view.
+    pub scroll_method: ScrollMethod,
+    /// Its rows, cells and menu items can be scrolled into view only with the wheel.
+    pub cannot_scroll_to_items: bool,
+    /// A button of its own dialogs ignores a click that comes just after the dialog has appeared.
+    pub dialog_buttons_ignore_early_clicks: bool,
+    /// On Wayland, it keeps only the low 16 bits of a key's character.
+    pub cuts_characters_on_wayland: bool,
+
+    // UI Automation
+    /// It gives a web page the type of any other document.
+    pub documents_are_pages: bool,
+    /// The Value pattern sends no keys, and its pages listen for them.
+    pub set_value_skips_key_handlers: bool,
+    /// The Toggle and Select patterns change a button without running its click handler or its command.
+    pub button_patterns_skip_handlers: bool,
+    /// A field may hand its text to the app only as it loses the keyboard.
+    pub commits_text_on_blur: bool,
+    /// A combo box may make its items only once it has been opened.
+    pub makes_items_on_open: bool,
+}
+
+impl Quirks {
+    /// What is assumed of an unknown toolkit, and of a known one where its file says nothing else.
+    ///
+    /// No position or state is corrected, since a correction that is not needed does harm. No shortcut and no AT-SPI
+    /// action is trusted, so trees are read afresh and real input is used. UI Automation's patterns are trusted.
+    pub const DEFAULT: Self = Self {
+        label: "atspi",
+        builds_tree_on_demand: false,
+        event_lag: None,
+        bulk_read_is_sparse: true,
+        cannot_list_page_nodes: true,
+        makes_rows_on_demand: true,
+        extends_window_title: false,
+        root_pane_may_be_orphaned: false,
+        announces_false_focus: false,
+        drops_quick_value_changes: false,
+        knows_no_screen_position: false,
+        misplaces_popups_on_wayland: false,
+        page_counts_buffer_pixels: false,
+        ignores_menu_bar_height: false,
+        scroll_areas_have_no_role: false,
+        lists_hide_scroll_position: false,
+        only_frames_are_showing: false,
+        back_tabs_claim_to_show: false,
+        stack_pages_claim_to_show: false,
+        scrolled_rows_claim_to_show: false,
+        scrolled_rows_claim_to_be_hidden: false,
+        scrolled_viewport_claims_offscreen: false,
+        replaced_menu_bar_claims_to_show: false,
+        closed_list_claims_to_show: false,
+        closed_bubbles_claim_to_show: false,
+        read_only_looks_disabled: false,
+        children_of_disabled_look_enabled: false,
+        message_boxes_look_modeless: false,
+        menus_are_popovers: false,
+        menu_items_hang_under_opener: false,
+        context_menus_hang_nowhere: false,
+        menus_open_unannounced: true,
+        combo_lists_open_unannounced: true,
+        plain_menu_items_have_children: false,
+        roleless_item_name: None,
+        type_name_prefixes: &[],
+        stock_menu_button_name: None,
+        labels_lie_in_parts: false,
+        doubles_button_labels: false,
+        tabs_have_stock_name: false,
+        icons_have_only_descriptions: false,
+        combo_label_is_on_hidden_twin: false,
+        sections_hold_own_text: true,
+        reveals_masked_text: false,
+        toggle_buttons_look_plain: false,
+        current_tab_is_only_focused: false,
+        combo_value: ComboValue::Name,
+        automation_ids: AutomationIds::Plain,
+        actions_block_in_dialogs: false,
+        trusted_press: TrustedPress::Nowhere,
+        set_text_is_unreliable: true,
+        pick_is_unreliable: true,
+        expand_is_unreliable: true,
+        combo_ignores_selection: false,
+        row_action_does_not_select: false,
+        cannot_give_focus: false,
+        menu_focus_follows_selection: false,
+        menu_items_refuse_focus: false,
+        menu_items_have_no_action: false,
+        scroll_method: ScrollMethod::ScrollTo,
+        cannot_scroll_to_items: false,
+        dialog_buttons_ignore_early_clicks: false,
+        cuts_characters_on_wayland: false,
+        documents_are_pages: false,
+        set_value_skips_key_handlers: false,
+        button_patterns_skip_handlers: false,
+        commits_text_on_blur: true,
+        makes_items_on_open: true,
+    };
+}
+
+impl Default for &Quirks {
+    fn default() -> Self {
+        &Quirks::DEFAULT
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ComboValue {
+    /// The box is named after its current item.
+    Name,
+    /// A label inside the box shows the current item.
+    Caption,
+    /// The box holds a list, whose selected child is the current item.
+    SelectedOption,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AutomationIds {
+    Plain,
+    /// The id is the whole path of object names, of which only the last is the control's own.
+    DottedPath,
+    /// There are no ids, so they are not asked for.
+    Absent,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TrustedPress {
+    Nowhere,
+    /// On any control of a web page.
+    InPages,
+    /// On buttons, check boxes and radio buttons.
+    OnButtons,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ScrollMethod {
+    /// The standard call `ScrollTo` is used.
+    ScrollTo,
+    /// `ScrollTo` is missing, but scroll bars count in pixels and can be set.
+    ScrollBars,
+    /// In a page, `ScrollToPoint` moves the control to the middle, since the edges often lie under a fixed header.
+    CenterInPage,
+}
