@@ -64,7 +64,8 @@ pub fn claim(shared: &Path, checkout: &Path) -> Result<()> {
     if fs::read(&stamp).is_ok_and(|last| last == own) {
         return Ok(());
     }
-    for entry in fs::read_dir(checkout.join("crates"))? {
+    let injected = fs::read_dir(checkout.join("crates/injection/libraries")).into_iter().flatten();
+    for entry in fs::read_dir(checkout.join("crates"))?.chain(injected) {
         let folder = entry?.path();
         for file in CRATE_ROOTS.map(|name| folder.join(name)).iter().filter(|file| file.exists()) {
             File::options().write(true).open(file)?.set_modified(SystemTime::now())?;

@@ -6,12 +6,6 @@ use anyhow::Result;
 const CLIPPY: [&str; 3] = ["clippy", "--workspace", "--all-targets"];
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
 
-fn rustfmt() -> Result<()> {
-    run(&mut command("cargo", &["fmt", "--all", "--check"]))?;
-    let libraries = ["crates/platform/libraries/loader.rs", "crates/platform/libraries/xaml/lib.rs"];
-    run(command("rustfmt", &["--check", "--edition", "2024"]).args(libraries))
-}
-
 fn clippy(target: Option<&str>) -> Result<()> {
     let mut cargo = cross::cargo_for(target, &CLIPPY)?;
     timing::step(&format!("clippy: {}", target.unwrap_or("this system")), || run(cargo.args(DENY_WARNINGS)))
@@ -36,7 +30,7 @@ fn javascript() -> Result<()> {
 
 /// The quick ones come first, so that a slip is reported soon.
 pub fn run_all() -> Result<()> {
-    timing::step("rustfmt", rustfmt)?;
+    timing::step("rustfmt", || run(&mut command("cargo", &["fmt", "--all", "--check"])))?;
     python()?;
     javascript()?;
     clippy(None)?;

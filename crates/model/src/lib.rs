@@ -1,5 +1,6 @@
 //! Plain data and pure logic. Nothing here does I/O or knows a platform.
 
+mod budget;
 pub mod cells;
 pub mod control;
 pub mod document;
@@ -18,6 +19,7 @@ pub mod selector;
 pub mod text;
 pub mod window;
 
+pub use budget::Budget;
 pub use control::{Control, ControlAction, ControlType};
 pub use error::{Advice, Code, Dispatched, Error, Result};
 pub use geometry::{Point, Rect};

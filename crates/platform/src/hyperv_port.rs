@@ -1,7 +1,11 @@
 //! The agent's port in a Hyper-V guest. Saving or restoring a VM breaks its sockets, so the host connects again and
 //! again, and its newest connection is the port.
 
-use crate::{Budget, hyperv_socket};
+use crate::Budget;
+#[cfg(target_os = "linux")]
+use crate::linux::hyperv_socket;
+#[cfg(windows)]
+use deskglove_windows_base::hyperv_socket;
 use parking_lot::{Condvar, Mutex};
 use socket2::Socket;
 use std::io::{self, Read, Write};

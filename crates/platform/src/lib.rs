@@ -7,7 +7,6 @@
 compile_error!("deskglove runs on Linux and Windows");
 
 mod activity;
-mod budget;
 mod heap;
 mod hyperv_port;
 #[cfg(target_os = "linux")]
@@ -18,14 +17,14 @@ mod traits;
 pub mod windows;
 
 pub use activity::Activity;
-pub use budget::Budget;
+pub use deskglove_model::Budget;
 pub use heap::trim_heap_at_rest;
 pub use hyperv_port::HypervPort;
 #[cfg(target_os = "linux")]
-pub use linux::{browser_socket, guest, hyperv_socket};
+pub use linux::{browser_socket, guest};
 pub use traits::*;
 #[cfg(windows)]
-pub use windows::{browser_socket, guest, hyperv_socket};
+pub use windows::{browser_socket, guest};
 
 use deskglove_model::Result;
 

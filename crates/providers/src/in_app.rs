@@ -3,9 +3,8 @@
 use crate::Provider;
 use crate::peer::{Holder, Peer};
 use crate::remote::Remote;
+use deskglove_injection::{Connection, clr, xaml};
 use deskglove_platform::Activity;
-use deskglove_platform::windows::clr::{self, Connection};
-use deskglove_platform::windows::xaml;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 

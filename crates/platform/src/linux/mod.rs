@@ -3,7 +3,7 @@
 mod atspi;
 pub mod browser_socket;
 pub mod guest;
-pub mod hyperv_socket;
+pub(crate) mod hyperv_socket;
 mod keysyms;
 pub mod namespace;
 pub mod process;

@@ -1,9 +1,9 @@
 //! The pipe between agents and a browser's native messaging host, which only this user can open.
 
-use super::os::raw;
-use super::overlapped;
-use super::pipe::{await_caller, new_private_instance, open};
-use super::process::running;
+use deskglove_windows_base::os::raw;
+use deskglove_windows_base::overlapped;
+use deskglove_windows_base::pipe::{await_caller, new_private_instance, open};
+use deskglove_windows_base::process_table::running;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};

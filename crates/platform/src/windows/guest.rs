@@ -1,12 +1,13 @@
 //! What the agent of a Windows VM needs: its port, its clock, and a task that starts it at logon.
 
-use super::host::{self, machine};
-use super::overlapped;
-use super::process::{Process, WindowsProcesses, system_folder};
-use crate::Processes;
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::port::NAME;
 use deskglove_model::{Error, Result};
+use deskglove_windows_base::folders::{program_files, remove_folder, system_folder};
+use deskglove_windows_base::own_process::leave_the_console;
+use deskglove_windows_base::process::Process;
+use deskglove_windows_base::security::own_sid;
+use deskglove_windows_base::{overlapped, process_table};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::windows::fs::OpenOptionsExt;
@@ -63,7 +64,7 @@ pub fn open_port(path: &Path) -> io::Result<Port> {
 }
 
 pub fn prepare() {
-    super::process::leave_the_console();
+    leave_the_console();
 }
 
 /// The call enables the privilege that it needs by itself.
@@ -87,7 +88,7 @@ pub fn restart(program: &Path) -> ! {
 }
 
 fn folder() -> PathBuf {
-    host::program_files().join(TASK)
+    program_files().join(TASK)
 }
 
 pub fn installed_program() -> PathBuf {
@@ -112,7 +113,7 @@ fn schtasks(verb: &str, options: &[&str]) -> Result<()> {
 
 /// One that was updated is no longer the task's own process.
 fn end_agents() {
-    let listed = WindowsProcesses.list().into_iter().filter(|process| process.pid != std::process::id());
+    let listed = process_table::running().filter(|process| process.pid != std::process::id());
     for agent in listed.filter_map(|process| Process::open(process.pid).ok()) {
         if agent.path().is_some_and(|path| path.starts_with(folder())) && Process::terminate(agent.pid()).is_ok() {
             agent.exit_code(EXIT_TIMEOUT);
@@ -122,7 +123,7 @@ fn end_agents() {
 
 /// The task runs elevated: only administrators may open a virtio port, or replace the agent's file.
 pub fn start_at_boot(flag: &str) -> Result<()> {
-    let task = include_str!("agent_task.xml").replace("@USER@", &host::own_sid()?).replace("@FLAG@", flag);
+    let task = include_str!("agent_task.xml").replace("@USER@", &own_sid()?).replace("@FLAG@", flag);
     let task =
         task.replace("@PROGRAM@", &deskglove_model::text::markup_escaped(&installed_program().to_string_lossy()));
     let units: Vec<u8> = format!("\u{feff}{task}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -138,13 +139,13 @@ pub fn uninstall() -> Result<()> {
         schtasks("/delete", &["/f"]).or_else(|error| schtasks("/query", &[]).map_or(Ok(()), |()| Err(error)))?;
     }
     end_agents();
-    machine::remove_folder(&folder())
+    remove_folder(&folder())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::os::own;
     use super::*;
+    use deskglove_windows_base::os::own;
     use windows::Win32::Storage::FileSystem::PIPE_ACCESS_DUPLEX;
     use windows::Win32::System::Pipes::{CreateNamedPipeW, PIPE_TYPE_BYTE};
     use windows::core::HSTRING;

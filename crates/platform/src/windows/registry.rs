@@ -1,8 +1,8 @@
 //! Reading and changing the registry. Every change is read back.
 
-use super::os::failure;
 use deskglove_model::protocol::registry::{Data, Hive, Key, Listing, Location, Operation, Registry, Value};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
+use deskglove_windows_base::os::failure;
 use windows::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_FILE_NOT_FOUND};
 use windows::Win32::System::Registry::{
     KEY_ALL_ACCESS, KEY_READ, KEY_SET_VALUE, KEY_WOW64_32KEY, KEY_WOW64_64KEY, REG_SAM_FLAGS,

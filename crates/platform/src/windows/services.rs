@@ -1,11 +1,11 @@
 //! The clipboard and notifications.
 
-use super::bounded;
-use super::os::{OsContext, last_error, size};
 use super::win32::pump_messages_for;
 use crate::{Budget, Services};
 use deskglove_model::protocol::system::Notify;
 use deskglove_model::{Code, Dispatched, Error, Result};
+use deskglove_windows_base::bounded;
+use deskglove_windows_base::os::{OsContext, failure, fixed_text, last_error, size};
 use std::sync::mpsc::sync_channel;
 use std::time::Duration;
 use windows::Win32::UI::Shell::{
@@ -46,19 +46,6 @@ fn with_clipboard<T: Send + 'static>(
     })?
 }
 
-/// Text that is too long for the field ends in an ellipsis.
-pub(super) fn field<const UNITS: usize>(text: &str) -> [u16; UNITS] {
-    let mut shown = deskglove_model::text::prefix(text, UNITS).to_owned();
-    if shown.encode_utf16().count() >= UNITS {
-        while shown.encode_utf16().count() >= UNITS - 1 {
-            shown.pop();
-        }
-        shown.push('…');
-    }
-    let mut units = shown.encode_utf16();
-    std::array::from_fn(|_| units.next().unwrap_or(0))
-}
-
 /// Windows 10 and later show this as a toast. Unlike the toast API, it needs no installed identity.
 fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
     // SAFETY: the class is the system's, and no creation data is passed.
@@ -77,9 +64,9 @@ fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
         uFlags: NIF_ICON | NIF_TIP | NIF_INFO,
         // SAFETY: this names one of the system's icons.
         hIcon: unsafe { LoadIconW(None, IDI_INFORMATION) }.unwrap_or_default(),
-        szTip: field("deskglove"),
-        szInfoTitle: field(title),
-        szInfo: field(message),
+        szTip: fixed_text("deskglove"),
+        szInfoTitle: fixed_text(title),
+        szInfo: fixed_text(message),
         dwInfoFlags: NIIF_INFO,
         ..Default::default()
     };
@@ -90,7 +77,7 @@ fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
         // SAFETY: as above.
         let _ = unsafe { Shell_NotifyIconW(NIM_DELETE, &icon) };
     } else {
-        let error = super::os::failure("this desktop shows no notifications", &last_error());
+        let error = failure("this desktop shows no notifications", &last_error());
         report(Err(Error { code: Code::Unsupported, ..error }.next("ask the user whether the taskbar is running")));
     }
     // SAFETY: this thread made the window.
@@ -117,18 +104,5 @@ impl Services for WindowsServices {
         receiver
             .recv_timeout(NOTIFY_TIMEOUT)
             .map_err(|_| Error::failed("the taskbar does not answer").or_dispatched(Dispatched::Unknown))?
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::super::os::text_of;
-    use super::field;
-
-    #[test]
-    fn a_long_text_is_cut_between_characters() {
-        assert_eq!(text_of(&field::<4>("abc")), "abc");
-        assert_eq!(text_of(&field::<4>("abcd")), "ab…");
-        assert_eq!(text_of(&field::<4>("a🙂b")), "a…");
     }
 }

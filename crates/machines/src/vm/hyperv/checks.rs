@@ -4,8 +4,8 @@ use super::management::{self, select};
 use super::route::{Request, ask};
 use deskglove_model::Result;
 use deskglove_model::health::Check;
-use deskglove_platform::windows::host::machine;
-use deskglove_platform::windows::host::service::INSTALL_ADVICE;
+use deskglove_windows_host::machine;
+use deskglove_windows_host::service::INSTALL_ADVICE;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -6,7 +6,7 @@ use crate::hypervisor::Input;
 use crate::vm::scancodes::{self, EXTENDED, KEY_PAUSE, PAUSE_KEY, Stroke};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Dispatched, Error, Result};
-use deskglove_platform::windows::wmi::{Fields, Value};
+use deskglove_wmi::{Fields, Value};
 use std::time::Duration;
 
 const RELEASED: u8 = 0x80;

@@ -5,7 +5,7 @@ use super::{DISABLED, ENABLED, Hyperv};
 use crate::hypervisor::GuestSystem;
 use deskglove_model::error::IoContext;
 use deskglove_model::{Advice, Result};
-use deskglove_platform::windows::wmi::{Object, Value};
+use deskglove_wmi::{Object, Value};
 use std::time::{Duration, Instant};
 
 const SETTINGS: &str = "Msvm_GuestServiceInterfaceComponentSettingData";

@@ -2,7 +2,7 @@
 
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
-use deskglove_platform::windows::wmi::{self, Fields, Names, Namespace, Object};
+use deskglove_wmi::{self as wmi, Fields, Names, Namespace, Object};
 use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 

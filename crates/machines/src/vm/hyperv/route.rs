@@ -10,8 +10,8 @@ use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
 use deskglove_model::protocol::frame;
 use deskglove_model::{Error, Result};
-use deskglove_platform::windows::host::pipe::Connection;
-use deskglove_platform::windows::host::service;
+use deskglove_windows_host::pipe::{self, Connection};
+use deskglove_windows_host::service;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::Write;
@@ -38,7 +38,7 @@ pub(super) enum Request {
 
 /// Where Hyper-V itself is missing, that is the cause to name.
 fn open() -> Result<Connection> {
-    Connection::open(QUICK_TIMEOUT).or_else(|error| check_enabled().and(Err(error)))
+    pipe::connect(QUICK_TIMEOUT).or_else(|error| check_enabled().and(Err(error)))
 }
 
 /// Blocks, for a request that is answered at once.

@@ -6,7 +6,7 @@ use crate::Power;
 use crate::checkpoints::{Checkpoint, CheckpointType, Checkpoints, Tree};
 use crate::hypervisor::{Hypervisor, Stop};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
-use deskglove_platform::windows::wmi::{Fields, Object, Value};
+use deskglove_wmi::{Fields, Object, Value};
 use std::time::Instant;
 
 const SNAPSHOT_SERVICE: &str = "Msvm_VirtualSystemSnapshotService";

@@ -1,9 +1,11 @@
 //! Installed apps: Start Menu shortcuts, packaged apps and App Paths. No drive is scanned.
 
 use super::spawn::words_of;
-use super::{Process, expand, expand_variables, table};
-use crate::windows::os::{Apartment, OsResult, size, take_com_text, text_of};
 use deskglove_model::protocol::system::{App, Apps, ListApps};
+use deskglove_windows_base::folders::{expand, expand_variables};
+use deskglove_windows_base::os::{Apartment, OsResult, size, take_com_text, text_of};
+use deskglove_windows_base::process::Process;
+use deskglove_windows_base::process_table;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use windows::Win32::Storage::FileSystem::GetLongPathNameW;
@@ -200,7 +202,8 @@ pub fn list(request: &ListApps) -> Apps {
     let (entries, warnings) = installed();
     let has_packaged = entries.iter().any(|entry| matches!(entry.way, Way::Packaged));
     let mut running = Vec::new();
-    for (pid, process) in table::running().filter_map(|entry| Some((entry.pid, Process::open(entry.pid).ok()?))) {
+    for (pid, process) in process_table::running().filter_map(|entry| Some((entry.pid, Process::open(entry.pid).ok()?)))
+    {
         let names = [process.path().as_deref().map(comparable), has_packaged.then(|| process.app_id()).flatten()];
         running.extend(names.into_iter().flatten().map(|name| (pid, name)));
     }

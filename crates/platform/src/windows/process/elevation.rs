@@ -1,15 +1,19 @@
 //! Running as administrator. Windows starts this program again as a helper, after a prompt if it wants one.
 //! The helper learns its work only through a pipe, so a prompt that is answered too late runs nothing.
 
-use super::launch::{Launched, shell_execute};
-use super::{Process, exec, launch as plain, working_folder};
-use crate::windows::bounded;
-use crate::windows::os::{OsContext, OsResult, failure, last_error, own, raw};
+use super::launch::Launched;
+use super::{exec, launch as plain, working_folder};
 use crate::{Budget, OutputSink, RunningCommand, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::Command;
 use deskglove_model::protocol::system::Surroundings;
 use deskglove_model::{Code, Dispatched, Error, Result};
+use deskglove_windows_base::bounded;
+use deskglove_windows_base::folders::system_folder;
+use deskglove_windows_base::os::{OsContext, OsResult, failure, last_error, own, raw};
+use deskglove_windows_base::own_process::is_elevated;
+use deskglove_windows_base::process::Process;
+use deskglove_windows_base::shell::shell_execute;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs::File;
@@ -89,13 +93,13 @@ impl Pipe {
 }
 
 pub fn is_needed(surroundings: &Surroundings) -> bool {
-    surroundings.admin && !super::is_elevated()
+    surroundings.admin && !is_elevated()
 }
 
 /// Waits for as long as the prompt shows.
 fn ask_windows(key: u64) -> OsResult<Option<Process>> {
     let arguments = format!("{HELPER_COMMAND} {} {key}", std::process::id());
-    shell_execute(Some("runas"), std::env::current_exe()?.as_os_str(), &arguments, &super::system_folder(), SW_HIDE)
+    shell_execute(Some("runas"), std::env::current_exe()?.as_os_str(), &arguments, &system_folder(), SW_HIDE)
 }
 
 pub struct Helper {

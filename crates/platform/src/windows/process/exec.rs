@@ -3,12 +3,13 @@
 use super::job::Job;
 use super::shell::{self, Invocation};
 use super::spawn::Spawn;
-use super::{Process, folder_for_cmd, working_folder};
-use crate::windows::os::OsContext;
+use super::{folder_for_cmd, working_folder};
 use crate::{Budget, OutputSink, RunningCommand};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
 use deskglove_model::{Advice, Dispatched, Error, Result};
+use deskglove_windows_base::os::OsContext;
+use deskglove_windows_base::process::Process;
 use std::io::{PipeReader, Read};
 use std::os::windows::io::AsHandle;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};

@@ -1,9 +1,8 @@
 //! A job object: a process with everything that it starts, even after the parents in between have ended.
 
-use super::Process;
-use super::handle::KILLED_EXIT_CODE;
 use crate::Budget;
-use crate::windows::os::{OsResult, own, raw, size};
+use deskglove_windows_base::os::{OsResult, own, raw, size};
+use deskglove_windows_base::process::{KILLED_EXIT_CODE, Process};
 use std::os::windows::io::OwnedHandle;
 use std::time::Duration;
 use windows::Win32::System::JobObjects::*;

@@ -4,15 +4,18 @@ use super::app_log::AppLog;
 use super::apps::{self, Entry, Way};
 use super::job::Job;
 use super::spawn::{Spawn, quoted};
-use super::{Process, expand, find_program, folder_for_cmd, system_folder, table, working_folder};
-use crate::windows::bounded;
-use crate::windows::os::{Apartment, OsContext, OsResult, failure, own, size};
-use crate::windows::win32::Hwnd;
+use super::{find_program, folder_for_cmd, working_folder};
 use crate::{Budget, LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
-use std::ffi::{OsStr, OsString};
+use deskglove_windows_base::bounded;
+use deskglove_windows_base::folders::{expand, system_folder};
+use deskglove_windows_base::os::{Apartment, OsContext, OsResult, failure};
+use deskglove_windows_base::process::Process;
+use deskglove_windows_base::process_table;
+use deskglove_windows_base::shell::shell_execute;
+use std::ffi::OsString;
 use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,8 +24,8 @@ use windows::Win32::Foundation::ERROR_ELEVATION_REQUIRED;
 use windows::Win32::System::Com::{CLSCTX_LOCAL_SERVER, CoCreateInstance};
 use windows::Win32::System::Threading::{CREATE_NEW_CONSOLE, CREATE_NEW_PROCESS_GROUP};
 use windows::Win32::UI::Shell::*;
-use windows::Win32::UI::WindowsAndMessaging::{ASFW_ANY, AllowSetForegroundWindow, SHOW_WINDOW_CMD, SW_SHOWNORMAL};
-use windows::core::{HSTRING, PCWSTR};
+use windows::Win32::UI::WindowsAndMessaging::{ASFW_ANY, AllowSetForegroundWindow, SW_SHOWNORMAL};
+use windows::core::HSTRING;
 
 const SHELL_TIMEOUT: Duration = Duration::from_secs(30);
 const LOG_CHECK_INTERVAL: Duration = Duration::from_millis(500);
@@ -45,7 +48,7 @@ impl Launched {
     }
 
     fn descendants(&self) -> Vec<u32> {
-        self.process.as_ref().map(table::descendants).unwrap_or_default()
+        self.process.as_ref().map(process_table::descendants).unwrap_or_default()
     }
 }
 
@@ -224,49 +227,18 @@ fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &
 }
 
 fn activate(manager: &IApplicationActivationManager, id: &str, arguments: &str) -> OsResult<Launched> {
-    let before: Vec<_> = table::running().map(|entry| entry.pid).collect();
+    let before: Vec<_> = process_table::running().map(|entry| entry.pid).collect();
     // SAFETY: both strings outlive the call.
     let pid = unsafe { manager.ActivateApplication(&HSTRING::from(id), &HSTRING::from(arguments), AO_NOERRORUI) }?;
     // An app that already ran shows a window that is not new, as after a launcher that handed over.
     Ok(Launched::elsewhere(pid, Process::open(pid).ok().filter(|_| !before.contains(&pid))))
 }
 
-/// `None` if no new process came of it. Shows no error dialog, but waits for an elevation prompt.
-pub fn shell_execute(
-    verb: Option<&str>,
-    file: &OsStr,
-    arguments: &str,
-    folder: &Path,
-    show: SHOW_WINDOW_CMD,
-) -> OsResult<Option<Process>> {
-    let _com = Apartment::for_the_shell();
-    let [verb, file, arguments, folder] =
-        [verb.unwrap_or_default().as_ref(), file, arguments.as_ref(), folder.as_os_str()].map(HSTRING::from);
-    let unless_empty = |text: &HSTRING| if text.is_empty() { PCWSTR::null() } else { PCWSTR(text.as_ptr()) };
-    let mut request = SHELLEXECUTEINFOW {
-        cbSize: size::<SHELLEXECUTEINFOW>(),
-        fMask: SEE_MASK_NOCLOSEPROCESS | SEE_MASK_NOASYNC | SEE_MASK_FLAG_NO_UI,
-        // Without a window in front, an elevation prompt only blinks in the taskbar.
-        hwnd: Hwnd::foreground().filter(|_| !verb.is_empty()).map(Hwnd::raw).unwrap_or_default(),
-        lpVerb: unless_empty(&verb),
-        lpFile: unless_empty(&file),
-        lpParameters: unless_empty(&arguments),
-        lpDirectory: unless_empty(&folder),
-        nShow: show.0,
-        ..Default::default()
-    };
-    // SAFETY: the strings outlive the call, and the process handle that it gives is ours to close.
-    unsafe {
-        ShellExecuteExW(&mut request)?;
-        Ok(Some(request.hProcess).filter(|process| !process.is_invalid()).map(|process| Process(own(process))))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use parking_lot::Mutex;
-    use windows::core::{Ref, implement};
+    use windows::core::{PCWSTR, Ref, implement};
 
     #[implement(IApplicationActivationManager)]
     struct Manager(Arc<Mutex<Vec<String>>>);

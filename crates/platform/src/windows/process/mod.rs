@@ -4,73 +4,32 @@ mod app_log;
 mod apps;
 mod elevation;
 mod exec;
-mod handle;
 mod job;
 mod launch;
 mod shell;
 mod spawn;
-mod table;
-mod version;
 
 pub use elevation::{HELPER_COMMAND, serve_as_elevated_helper};
-pub(super) use handle::Process;
-pub use spawn::withhold_standard_handles;
-pub(super) use table::{modules, running};
 
-use super::os::{OsContext, OsResult, text_of};
 use super::win32::{Hwnd, Unanswered};
 use crate::{Budget, Processes, RunningCommand, Started};
 use deskglove_model::protocol::command::Command;
 use deskglove_model::protocol::registry::{Listing, Registry};
 use deskglove_model::protocol::system::{self, Apps, ListApps, Surroundings};
 use deskglove_model::{Code, Error, Result};
+use deskglove_windows_base::folders::expand;
+use deskglove_windows_base::os::OsContext;
+pub use deskglove_windows_base::own_process::*;
+pub(super) use deskglove_windows_base::process::Process;
+use deskglove_windows_base::{process_table, version};
 use std::path::{Component, Path, PathBuf, Prefix};
 use std::time::Duration;
-use windows::Win32::Foundation::HANDLE;
-use windows::Win32::System::Console::{
-    FreeConsole, STD_ERROR_HANDLE, STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, SetStdHandle,
-};
-use windows::Win32::System::Environment::ExpandEnvironmentStringsW;
-use windows::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
-use windows::Win32::UI::WindowsAndMessaging::{SW_SHOWNORMAL, WM_CLOSE};
-use windows::core::HSTRING;
+use windows::Win32::UI::WindowsAndMessaging::WM_CLOSE;
 
 /// An app that does not look for messages within this time is at work.
 const BUSY_AFTER: Duration = Duration::from_millis(15);
-const MAX_PATH_UNITS: usize = 32_768;
-
-/// The flag that starts a process without a console.
-pub const DETACHED: u32 = windows::Win32::System::Threading::DETACHED_PROCESS.0;
 
 pub struct WindowsProcesses;
-
-/// A program that was started at logon has a console window of its own, which closes with this.
-pub fn leave_the_console() {
-    // SAFETY: takes nothing.
-    let _ = unsafe { FreeConsole() };
-    // They are stale now, and a child that inherited them would not start.
-    for stream in [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
-        // SAFETY: a process may have no such streams.
-        let _ = unsafe { SetStdHandle(stream, HANDLE::default()) };
-    }
-}
-
-/// An ordinary exit kills the other threads and then unloads the libraries, which can wait for ever on a lock that
-/// one of those threads held.
-pub fn exit_at_once(code: u8) -> ! {
-    let _ = std::io::Write::flush(&mut std::io::stdout());
-    // SAFETY: the handle stands for this process, and needs no closing.
-    let _ = unsafe { TerminateProcess(GetCurrentProcess(), code.into()) };
-    std::process::exit(code.into())
-}
-
-pub(super) fn open_for_the_user(address: &str) -> OsResult<()> {
-    launch::shell_execute(None, address.as_ref(), "", &system_folder(), SW_SHOWNORMAL).map(drop)
-}
-
-pub fn is_elevated() -> bool {
-    Process::own().is_some_and(|own| own.is_elevated())
-}
 
 fn main_windows_of(pid: u32) -> impl Iterator<Item = Hwnd> {
     let is_main = move |window: &Hwnd| {
@@ -105,11 +64,11 @@ impl Processes for WindowsProcesses {
     }
 
     fn list(&self) -> Vec<system::Process> {
-        table::list()
+        process_table::list()
     }
 
     fn name_of(&self, pid: u32) -> Option<String> {
-        table::running().find(|entry| entry.pid == pid).map(|entry| entry.name)
+        process_table::running().find(|entry| entry.pid == pid).map(|entry| entry.name)
     }
 
     fn command_line(&self, pid: u32) -> Option<String> {
@@ -136,7 +95,7 @@ impl Processes for WindowsProcesses {
     }
 
     fn named(&self, name: &str) -> Result<Vec<u32>> {
-        Ok(table::running()
+        Ok(process_table::running()
             .filter(|entry| deskglove_model::text::is_same_program(&entry.name, name))
             .map(|entry| entry.pid)
             .collect())
@@ -157,30 +116,6 @@ impl Processes for WindowsProcesses {
     fn registry(&self, request: &Registry) -> Result<Listing> {
         super::registry::serve(request)
     }
-}
-
-/// A variable that is not set stays as it was written, since `%` is legal in a file name.
-fn expand_variables(text: &str) -> String {
-    let mut units = vec![0; MAX_PATH_UNITS];
-    // SAFETY: the buffer's length is passed with it.
-    match unsafe { ExpandEnvironmentStringsW(&HSTRING::from(text), Some(&mut units)) } as usize {
-        1..=MAX_PATH_UNITS => text_of(&units),
-        _ => text.into(),
-    }
-}
-
-fn expand(path: &str) -> PathBuf {
-    let path = PathBuf::from(expand_variables(path));
-    let in_home = path
-        .strip_prefix("~")
-        .ok()
-        .zip(std::env::home_dir())
-        .map(|(rest, home)| home.join(rest).components().collect());
-    in_home.unwrap_or(path)
-}
-
-pub(super) fn system_folder() -> PathBuf {
-    expand(r"%SystemRoot%\System32")
 }
 
 fn working_folder(surroundings: &Surroundings) -> Result<PathBuf> {

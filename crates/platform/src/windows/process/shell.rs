@@ -1,11 +1,12 @@
 //! How a command reaches each shell unchanged, and how that shell is told to write UTF-8.
 
+use super::find_program;
 use super::spawn::quoted;
-use super::{find_program, system_folder};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
 use deskglove_model::text::with_unix_line_ends;
 use deskglove_model::{Advice, Code, Error, Result};
+use deskglove_windows_base::folders::system_folder;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;

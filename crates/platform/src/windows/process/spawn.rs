@@ -1,27 +1,16 @@
 //! Creates a process that is in its job before it runs, and inherits only the handles meant for it.
 
-use super::Process;
 use super::job::Job;
-use crate::windows::os::{OsResult, own, raw, size};
+use deskglove_windows_base::os::{OsResult, own, raw, size};
+use deskglove_windows_base::process::Process;
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{BorrowedHandle, OwnedHandle};
 use std::path::Path;
-use windows::Win32::Foundation::{
-    DUPLICATE_SAME_ACCESS, DuplicateHandle, ERROR_ACCESS_DENIED, HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS,
-    SetHandleInformation,
-};
+use windows::Win32::Foundation::{DUPLICATE_SAME_ACCESS, DuplicateHandle, ERROR_ACCESS_DENIED, HANDLE};
 use windows::Win32::System::Threading::*;
 use windows::core::{HSTRING, PWSTR};
-
-/// A child would otherwise inherit these unasked, and keep this process's caller waiting for their end.
-pub fn withhold_standard_handles() {
-    for handle in [raw(&std::io::stdin()), raw(&std::io::stdout()), raw(&std::io::stderr())] {
-        // SAFETY: takes only a handle.
-        let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT.0, HANDLE_FLAGS(0)) };
-    }
-}
 
 /// One argument, as the C runtime and `CommandLineToArgvW` read it back.
 pub fn quoted(argument: &str) -> String {

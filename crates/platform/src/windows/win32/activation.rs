@@ -2,8 +2,8 @@
 
 use super::Hwnd;
 use crate::Budget;
-use crate::windows::{bounded, uia};
 use deskglove_model::Result;
+use deskglove_windows_base::bounded;
 use std::time::Duration;
 use windows::Win32::System::Threading::{AttachThreadInput, GetCurrentThreadId};
 use windows::Win32::UI::WindowsAndMessaging::{
@@ -42,8 +42,8 @@ fn as_the_foreground_thread(window: Hwnd) {
 }
 
 /// Tries one way after another, until the foreground reads back as `window`. The caller judges the end.
-pub fn insist(window: Hwnd) -> Result<()> {
-    for way in [after_empty_input, as_the_foreground_thread, uia::focus_window] {
+pub fn insist(window: Hwnd, last_resort: fn(Hwnd)) -> Result<()> {
+    for way in [after_empty_input, as_the_foreground_thread, last_resort] {
         bounded::within(&Budget::new(ATTEMPT_TIMEOUT), move || way(window))?;
         let patience = Budget::new(READ_BACK_TIME);
         while !patience.expired() {

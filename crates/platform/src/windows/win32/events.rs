@@ -2,9 +2,9 @@
 
 use super::{Hwnd, Station};
 use crate::Budget;
-use crate::windows::os::milliseconds;
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
+use deskglove_windows_base::os::milliseconds;
 use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,8 +1,8 @@
 //! Windows reuses its handles. Ours add a mark of the window's lifetime, so that none reaches a later window.
 
 use super::Hwnd;
-use crate::windows::process::Process;
 use deskglove_model::Handle;
+use deskglove_windows_base::process::Process;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -1,7 +1,7 @@
 //! A window handle with safe methods. Windows checks every handle, so a dead one gives an empty answer.
 
-use crate::windows::os::{OsResult, last_error, milliseconds, rect_of, size, text_of};
 use deskglove_model::{Point, Rect};
+use deskglove_windows_base::os::{OsResult, last_error, milliseconds, rect_of, size, text_of};
 use std::time::Duration;
 use windows::Win32::Foundation::{ERROR_ACCESS_DENIED, HWND, LPARAM, POINT, RECT, WPARAM};
 use windows::Win32::Graphics::Dwm::{DWMWA_CLOAKED, DWMWA_EXTENDED_FRAME_BOUNDS, DwmGetWindowAttribute};

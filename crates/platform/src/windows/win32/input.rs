@@ -2,10 +2,10 @@
 
 use super::keyboard::Win32Keyboard;
 use super::{Station, screen, session, wine};
-use crate::windows::os::{failure, last_error};
 use crate::{Budget, Input, KeyUse, Keyboard};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Dispatched, Error, Point, Rect, Result};
+use deskglove_windows_base::os::{failure, last_error};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;

@@ -2,14 +2,14 @@
 
 use super::window_list::Survey;
 use super::{Hwnd, Station, Unanswered, activation, session};
-use crate::windows::os::OsContext;
-use crate::windows::process::Process;
 use crate::{Budget, FocusToken, Response, Windows};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::act::Arrangement;
 use deskglove_model::protocol::system::Session;
 use deskglove_model::window::{Integrity, WindowRef, no_window};
 use deskglove_model::{Code, Dispatched, Error, Point, Result, Window, WindowList};
+use deskglove_windows_base::os::OsContext;
+use deskglove_windows_base::process::Process;
 use std::sync::Arc;
 use std::time::Duration;
 use windows::Win32::Foundation::RECT;
@@ -21,7 +21,11 @@ const MAX_PAINT_ROUNDS: usize = 60;
 const ROUNDS_PER_PING: usize = 10;
 const PAINT_PAUSE: Duration = Duration::from_millis(1);
 
-pub struct Win32Windows(pub Arc<Station>);
+pub struct Win32Windows {
+    pub station: Arc<Station>,
+    /// The last way that is tried to bring a window to the foreground.
+    pub focus_by_accessibility: fn(Hwnd),
+}
 
 /// Returns once the thread of `window` has handled its queued input. A ping alone does not show that, since sent
 /// messages overtake input. Painting comes after it, so one pixel is marked for painting, and that is awaited.
@@ -71,7 +75,7 @@ fn place(window: Hwnd, wanted: [Option<i32>; 4]) -> Result<()> {
 
 impl Win32Windows {
     fn responding(&self, window: &Window) -> Result<Hwnd> {
-        let hwnd = self.0.fences.window(window.handle).ok_or_else(|| no_window(WindowRef::Handle(window.handle)));
+        let hwnd = self.station.fences.window(window.handle).ok_or_else(|| no_window(WindowRef::Handle(window.handle)));
         match hwnd.map_err(|error| error.or_dispatched(Dispatched::No))? {
             // Its own thread does all of this, and would do it whenever it woke.
             hwnd if hwnd.is_hung() => {
@@ -87,11 +91,11 @@ impl Win32Windows {
 
 impl Windows for Win32Windows {
     fn list(&self) -> Result<WindowList> {
-        Ok(Survey::new(&self.0.fences).list())
+        Ok(Survey::new(&self.station.fences).list())
     }
 
     fn at(&self, point: Point) -> Result<Option<Window>> {
-        Ok(Hwnd::top_level_at(point).map(|window| Survey::new(&self.0.fences).window(window)))
+        Ok(Hwnd::top_level_at(point).map(|window| Survey::new(&self.station.fences).window(window)))
     }
 
     fn is_managed(&self) -> bool {
@@ -108,14 +112,14 @@ impl Windows for Win32Windows {
 
     fn catch_up(&self, window: &Window, budget: &Budget) -> Result<Response> {
         budget.check()?;
-        let Some(hwnd) = self.0.fences.window(window.handle) else { return Ok(Response::Unknown) };
+        let Some(hwnd) = self.station.fences.window(window.handle) else { return Ok(Response::Unknown) };
         if hwnd.is_hung() {
             return Ok(Response::Frozen);
         }
         let thread = hwnd.thread();
-        let answer = match self.0.has_caught_up(thread) {
+        let answer = match self.station.has_caught_up(thread) {
             true => hwnd.ping(budget.remaining()),
-            false => drain_input(hwnd, budget).inspect(|()| self.0.note_caught_up(thread)),
+            false => drain_input(hwnd, budget).inspect(|()| self.station.note_caught_up(thread)),
         };
         Ok(match answer {
             Ok(()) => Response::Answered,
@@ -136,12 +140,13 @@ impl Windows for Win32Windows {
             }
             Arrangement::Place { x, y, width, height } => place(hwnd, [x, y, width, height])?,
         }
-        self.0.note_input();
+        self.station.note_input();
         Ok(())
     }
 
     fn force_foreground(&self, window: &Window) -> Result<()> {
-        activation::insist(self.responding(window)?).inspect(|()| self.0.note_input())
+        activation::insist(self.responding(window)?, self.focus_by_accessibility)
+            .inspect(|()| self.station.note_input())
     }
 
     fn menu_holds_input(&self) -> Result<bool> {

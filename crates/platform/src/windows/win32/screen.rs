@@ -1,11 +1,11 @@
 //! Monitors and their pixels, in physical coordinates. Those left of or above the main monitor are negative.
 
 use super::{Hwnd, Station, session};
-use crate::windows::bounded;
-use crate::windows::os::{OsContext, OsResult, last_error, rect_of, size};
 use crate::{Budget, Screen};
 use deskglove_model::image::Bitmap;
 use deskglove_model::{Error, Rect, Result, Window};
+use deskglove_windows_base::bounded;
+use deskglove_windows_base::os::{OsContext, OsResult, last_error, rect_of, size};
 use std::sync::Arc;
 use std::time::Duration;
 use windows::Win32::Foundation::{LPARAM, RECT};

@@ -1,8 +1,8 @@
 //! Whether this process's desktop is the one that has the screen and the keyboard.
 
-use crate::windows::os::{size, text_of};
 use deskglove_model::protocol::system::Session;
 use deskglove_model::{Advice, Dispatched};
+use deskglove_windows_base::os::{size, text_of};
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::System::RemoteDesktop::*;
 use windows::Win32::System::StationsAndDesktops::*;

@@ -1,10 +1,10 @@
 //! What each top-level window is, and whom it belongs to.
 
 use super::{Fences, Hwnd};
-use crate::windows::os::rect_of;
-use crate::windows::process::Process;
 use deskglove_model::window::Integrity;
 use deskglove_model::{Window, WindowKind, WindowList};
+use deskglove_windows_base::os::rect_of;
+use deskglove_windows_base::process::Process;
 use std::collections::HashMap;
 use windows::Win32::UI::WindowsAndMessaging::*;
 
