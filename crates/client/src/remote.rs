@@ -89,7 +89,7 @@ fn start(paths: &Paths) -> Result<(std::process::Child, std::fs::File)> {
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     // The server gets no console, so that closing the caller's console does not end it.
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, deskglove_platform::windows::process::DETACHED);
+    std::os::windows::process::CommandExt::creation_flags(&mut command, deskglove_windows_base::own_process::DETACHED);
     Ok((command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log.try_clone()?).spawn()?, log))
 }
 

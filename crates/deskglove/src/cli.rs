@@ -110,7 +110,7 @@ pub enum Command {
     #[command(hide = true, name = windows::process::HELPER_COMMAND)]
     Elevated { agent: u32, key: u64 },
     #[cfg(windows)]
-    #[command(hide = true, name = windows::host::service::COMMAND)]
+    #[command(hide = true, name = deskglove_windows_host::service::COMMAND)]
     Service,
     #[cfg(windows)]
     #[command(hide = true, subcommand)]

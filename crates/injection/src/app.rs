@@ -13,20 +13,21 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::Foundation::{FreeLibrary, HMODULE, WAIT_OBJECT_0};
 use windows::Win32::Storage::FileSystem::FILE_FLAG_FIRST_PIPE_INSTANCE;
 use windows::Win32::System::LibraryLoader::{GetModuleHandleW, GetProcAddress, LoadLibraryW};
 use windows::Win32::System::Threading::*;
 use windows::core::{HSTRING, PCSTR, s, w};
 
-/// For each of loading, starting and connecting.
+/// The time limit for each step: loading, starting and connecting.
 pub const STEP_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn unsupported(reason: String) -> Error {
     Error::new(Code::Unsupported, reason).next("use the accessibility view")
 }
 
-/// In a folder named after its content, since an app keeps what it has loaded locked.
+/// Writes a library to disk. Its folder is named after its content, since an app keeps what it has loaded locked.
 pub fn unpacked(name: &str, content: &[u8]) -> Result<PathBuf> {
     let folder = expand(r"%LOCALAPPDATA%\deskglove\helpers");
     let path = folder.join(format!("{:016x}", digest(content))).join(name);
@@ -38,7 +39,7 @@ pub fn unpacked(name: &str, content: &[u8]) -> Result<PathBuf> {
     };
     match is_there() {
         true => Ok(()),
-        // Another agent may have been quicker.
+        // Another agent may have written the same file meanwhile.
         false => write().or_else(|error| if is_there() { Ok(()) } else { Err(error) }),
     }
     .doing(format_args!("cannot write {}", path.display()))
@@ -51,7 +52,7 @@ fn address_of(module: HMODULE, function: PCSTR) -> Result<usize> {
     address.map(|address| address as usize).ok_or_else(|| Error::failed("a library lacks its function"))
 }
 
-/// How far into a library its function lies.
+/// Finds the offset of a library's `start` function, by loading the library into this process.
 fn entry_offset(library: &Path) -> Result<usize> {
     // SAFETY: the library is ours, and does nothing when it is loaded.
     let module = unsafe { LoadLibraryW(&HSTRING::from(library)) }.or_fail("cannot load the helper's library")?;
@@ -83,7 +84,7 @@ unsafe fn call_in(process: &Process, function: usize, text: &str, budget: &Budge
     Ok(result)
 }
 
-/// One instance, which only this user can open, and its name.
+/// Makes a pipe with a random name, which only this user can open. Returns it with that name.
 pub fn private_pipe() -> Result<(File, String)> {
     let name = format!("deskglove-helper-{:x}", fastrand::u128(..));
     Ok((new_private_instance(&format!(r"\\.\pipe\{name}"), FILE_FLAG_FIRST_PIPE_INSTANCE)?, name))
@@ -110,12 +111,12 @@ impl App {
         Ok(Self { process, libraries: modules(pid).or_fail("cannot list the app's libraries")? })
     }
 
-    /// Its path and address, if the app had it when this was opened.
+    /// Finds a library's path and address among those that the app had loaded when it was opened.
     pub fn library(&self, name: &str) -> Option<&(PathBuf, usize)> {
         self.libraries.iter().find(|(path, _)| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name)))
     }
 
-    /// Unless the app has it already. `prepare` is given its folder before that.
+    /// Has the app load a library, unless it has already. Before that, `prepare` is called with the library's folder.
     pub fn load(
         &self,
         stem: &str,
@@ -126,6 +127,7 @@ impl App {
         // The name tells the libraries of two builds apart, whatever form the system gives their paths.
         let name = format!("deskglove-{stem}-{:016x}.dll", digest(content));
         let (path, mut base) = (unpacked(&name, content)?, self.library(&name).map(|(_, base)| *base));
+        debug!(pid = self.process.pid(), library = stem, is_loaded = base.is_some(), "injecting a library");
         if base.is_none() {
             prepare(path.parent().unwrap_or(&path))?;
             // SAFETY: the name is a constant. Every process of one architecture has that library at the same address.
@@ -139,9 +141,9 @@ impl App {
         Ok(Entry(base + entry_offset(&path)?))
     }
 
-    /// Returns its result.
-    pub fn start(&self, entry: &Entry, order: &str, budget: &Budget) -> Result<u32> {
+    /// Calls the library's `start` function in the app, and returns its result.
+    pub fn start(&self, entry: &Entry, argument: &str, budget: &Budget) -> Result<u32> {
         // SAFETY: the app has that library loaded, and never unloads it.
-        unsafe { call_in(&self.process, entry.0, order, budget) }
+        unsafe { call_in(&self.process, entry.0, argument, budget) }
     }
 }

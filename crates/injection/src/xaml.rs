@@ -21,9 +21,9 @@ const FOR_PACKAGED_APPS: &str = "D:(A;OICI;GRGX;;;S-1-15-2-1)(A;OICI;GRGX;;;S-1-
 #[derive(Clone, Copy, PartialEq)]
 pub struct Runtime {
     pub name: &'static str,
-    /// It has the diagnostics.
+    /// The library that exports the runtime's diagnostics.
     library: &'static str,
-    /// Those of the windows that it draws in.
+    /// The classes of the windows that the runtime draws in.
     pub classes: &'static [&'static str],
 }
 
@@ -40,7 +40,8 @@ pub const RUNTIMES: [Runtime; 2] = [
     },
 ];
 
-/// A UWP app's window lies in a frame of another process.
+/// Finds the process that owns a native window. For a UWP app, that is another process than the one that owns its
+/// frame.
 pub fn process_of(window: u64) -> Option<u32> {
     let mut pid = 0;
     // SAFETY: `pid` outlives the call.
@@ -48,13 +49,14 @@ pub fn process_of(window: u64) -> Option<u32> {
     (pid != 0).then_some(pid)
 }
 
-/// The library is loaded once, and stays until the app ends.
+/// Connects to the XAML library in an app. The library is loaded once, and stays until the app ends.
 pub fn attach(pid: u32, runtime: Runtime, budget: &Budget) -> Result<Connection> {
     let app = App::open(pid)?;
     app.library(runtime.library).ok_or_else(|| unsupported(format!("the app has not loaded {}", runtime.library)))?;
     let library =
         app.load("xaml", LIBRARY, |folder| Descriptor::parse(FOR_PACKAGED_APPS)?.add_to_folder(folder), budget)?;
-    // A handle works in a container too, and no other process can take the app's place.
+    // The app is given a handle and not a name: a handle works in a container too, and no other process can take the
+    // app's place.
     let ((file, name), mut handed) = (private_pipe()?, HANDLE::default());
     let theirs =
         File::options().read(true).write(true).custom_flags(FILE_FLAG_OVERLAPPED.0).open(format!(r"\\.\pipe\{name}"));

@@ -55,7 +55,7 @@ fn register(browser: &str, manifest: Option<&str>) -> Result<bool> {
     let path = extension_folder()?.with_file_name(format!("{HOST_NAME}.json"));
     manifest.map_or_else(|| remove(&path, 1), |manifest| write(&path, manifest))?;
     let key = format!(r"{browser}\NativeMessagingHosts\{HOST_NAME}");
-    deskglove_platform::windows::host::user::set_key(&key, manifest.map(|_| path.to_string_lossy()).as_deref())?;
+    deskglove_windows_host::user::set_key(&key, manifest.map(|_| path.to_string_lossy()).as_deref())?;
     Ok(manifest.is_some())
 }
 

@@ -19,7 +19,7 @@ impl Budget {
         Self { cancelled: Arc::default(), deadline: Instant::now() + time }
     }
 
-    /// The same cancellation, and at most `time` from now.
+    /// Makes a budget that is cancelled together with this one, and that ends at most `time` from now.
     pub fn within(&self, time: Duration) -> Self {
         Self { cancelled: self.cancelled.clone(), deadline: self.deadline.min(Instant::now() + time) }
     }

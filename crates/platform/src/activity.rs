@@ -18,7 +18,8 @@ impl Activity {
         self.changed.notify_all();
     }
 
-    /// Take it before looking, so that nothing slips between.
+    /// Returns the number of hints so far. Take the mark before looking at the desktop, so that no change is missed
+    /// between the look and the wait.
     pub fn mark(&self) -> u64 {
         *self.count.lock()
     }
@@ -27,7 +28,7 @@ impl Activity {
         self.doze_past(mark, Budget::SLICE, budget)
     }
 
-    /// For a long wait, which may take up to `slice` to see that it was cancelled.
+    /// Waits like `wait_past`, but wakes less often, and so may take up to `slice` to notice a cancellation.
     pub fn doze_past(&self, mark: u64, slice: Duration, budget: &Budget) -> Result<()> {
         let mut count = self.count.lock();
         while *count == mark && !budget.expired() {
@@ -38,7 +39,7 @@ impl Activity {
     }
 }
 
-/// Those who want the hints about one window or process each.
+/// The subscribers to hints. Each follows one subject: a window's id on X11, or a process's id on Windows.
 #[derive(Default)]
 pub(crate) struct Watchers(Mutex<Vec<(u32, Weak<Activity>)>>);
 

@@ -11,6 +11,7 @@ use socket2::Socket;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::{debug, warn};
 
 const RELISTEN_PAUSE: Duration = Duration::from_millis(500);
 
@@ -37,9 +38,13 @@ impl HypervPort {
         std::thread::spawn(move || {
             loop {
                 while let Ok(Ok((connection, peer))) = listener.as_ref().map(Socket::accept) {
-                    is_the_host(&peer).then(|| own.take_up(connection));
+                    match is_the_host(&peer) {
+                        true => own.take_up(connection),
+                        false => warn!("turned away a connection that does not come from the host"),
+                    }
                 }
                 // A restore may have broken the listener too.
+                debug!("the listener on the Hyper-V socket has failed, and is made anew");
                 drop(listener);
                 std::thread::sleep(RELISTEN_PAUSE);
                 listener = listen();
@@ -49,12 +54,13 @@ impl HypervPort {
     }
 
     fn take_up(&self, connection: Socket) {
+        debug!("the host has connected");
         self.newest.lock().replace(Arc::new(connection)).inspect(|older| hyperv_socket::hang_up(older));
         self.arrived.notify_all();
     }
 }
 
-/// Like a virtio port, it reads as empty while the host is away.
+/// Like a virtio port, this port reads as empty while the host is away.
 impl Read for &HypervPort {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut newest = self.newest.lock();
@@ -64,7 +70,8 @@ impl Read for &HypervPort {
         match (&*connection).read(buffer) {
             Ok(count @ 1..) => Ok(count),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => Err(error),
-            _ => {
+            ended => {
+                debug!(error = ?ended.err(), "the host's connection has ended");
                 self.newest.lock().take_if(|newest| Arc::ptr_eq(newest, &connection));
                 Ok(0)
             }
@@ -93,7 +100,7 @@ mod tests {
         (0..200).find_map(|_| (port.read(&mut byte).unwrap() == 1).then_some(byte[0]))
     }
 
-    /// Over TCP on loopback, which stands in for the Hyper-V socket.
+    /// TCP on loopback stands in for the Hyper-V socket here.
     #[test]
     fn a_new_connection_takes_over_from_one_that_is_silent_or_gone() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -5,11 +5,12 @@ use deskglove_model::{Advice, Budget, Dispatched, Error, Result};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use tracing::debug;
 
 const MAX_STUCK_THREADS: usize = 64;
 static STUCK: AtomicUsize = AtomicUsize::new(0);
 
-/// Counts a thread as stuck for as long as it holds this.
+/// A thread counts as stuck for as long as it holds this value.
 struct Stuck;
 
 impl Drop for Stuck {
@@ -18,12 +19,12 @@ impl Drop for Stuck {
     }
 }
 
-/// `None` if the budget ended first.
+/// Runs `work` on a new thread and waits for it. Returns `None` if the budget ends first.
 pub fn within<T: Send + 'static>(budget: &Budget, work: impl FnOnce() -> T + Send + 'static) -> Result<Option<T>> {
     unless(budget, || false, work)
 }
 
-/// The same, but it also stops waiting once `is_moot` says so.
+/// Works like [`within`], but also stops waiting once `is_moot` returns true.
 pub fn unless<T: Send + 'static>(
     budget: &Budget,
     is_moot: impl Fn() -> bool,
@@ -49,7 +50,8 @@ pub fn unless<T: Send + 'static>(
             Err(RecvTimeoutError::Timeout) => {}
         }
     }
-    STUCK.fetch_add(1, Ordering::Relaxed);
+    let stuck = STUCK.fetch_add(1, Ordering::Relaxed) + 1;
+    debug!(stuck, timed_out = budget.expired(), "no longer waiting for a call, whose thread is left behind");
     let _ = mark.set(Stuck);
     budget.check().map(|()| None)
 }

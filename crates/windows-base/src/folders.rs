@@ -6,6 +6,7 @@ use deskglove_model::error::IoContext;
 use std::fs;
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
+use tracing::warn;
 use windows::Win32::Storage::FileSystem::{MOVEFILE_DELAY_UNTIL_REBOOT, MoveFileExW};
 use windows::Win32::System::Environment::ExpandEnvironmentStringsW;
 use windows::Win32::UI::Shell::{FOLDERID_ProgramFiles, KF_FLAG_DEFAULT, SHGetKnownFolderPath};
@@ -37,7 +38,7 @@ pub fn system_folder() -> PathBuf {
     expand(r"%SystemRoot%\System32")
 }
 
-/// Not by the environment, which an elevated process has from its caller.
+/// Asks Windows and not the environment, since an elevated process has its environment from its caller.
 pub fn program_files() -> PathBuf {
     // SAFETY: the text is COM's, and is taken once.
     let known =
@@ -45,20 +46,24 @@ pub fn program_files() -> PathBuf {
     known.unwrap_or(r"C:\Program Files".into()).into()
 }
 
-/// A program that runs can be moved but not deleted, so that is left to the next restart.
+/// Deletes a file. A running program can be moved but not deleted, so it is moved aside and deleted at the next
+/// restart.
 fn discard(file: &Path) -> Result<()> {
     if fs::remove_file(file).is_ok() || !file.exists() {
         return Ok(());
     }
     let name = format!("deskglove-{:08x}.old", fastrand::u32(..));
-    // Windows' own temporary folder, which no user can swap for a link. The root is for where that is on another drive.
+    // The first choice is Windows' own temporary folder, which no user can swap for a link. If that is on another
+    // drive, the root of the file's drive serves.
     let places =
         [system_folder().with_file_name("Temp").join(&name), file.ancestors().last().unwrap_or(file).join(name)];
     let aside = fs::rename(file, &places[0]).map(|()| &places[0]);
     let aside = aside.or_else(|_| fs::rename(file, &places[1]).map(|()| &places[1]));
     let aside = HSTRING::from(aside.doing(format_args!("cannot remove {}", file.display()))?.as_path());
     // SAFETY: the path outlives the call.
-    let _ = unsafe { MoveFileExW(&aside, PCWSTR::null(), MOVEFILE_DELAY_UNTIL_REBOOT) };
+    if let Err(error) = unsafe { MoveFileExW(&aside, PCWSTR::null(), MOVEFILE_DELAY_UNTIL_REBOOT) } {
+        warn!(%error, "a file that was moved aside will not be deleted at the next restart");
+    }
     Ok(())
 }
 

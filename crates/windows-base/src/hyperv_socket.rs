@@ -5,6 +5,7 @@ use socket2::{Domain, SockAddr, SockAddrStorage, Socket, Type};
 use std::io;
 use std::os::windows::io::AsRawSocket;
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::Foundation::HANDLE;
 use windows::Win32::Networking::WinSock::{ADDRESS_FAMILY, AF_HYPERV, SOCKET, setsockopt};
 use windows::Win32::System::Hypervisor::{
@@ -25,8 +26,10 @@ fn set_option(socket: &Socket, name: u32, value: u32) -> io::Result<()> {
 
 fn new_socket() -> io::Result<Socket> {
     let socket = Socket::new(Domain::from(i32::from(AF_HYPERV)), Type::STREAM, Some((HV_PROTOCOL_RAW as i32).into()))?;
-    // Or it would break whenever a checkpoint pauses the VM. An older Windows lacks the option.
-    let _ = set_option(&socket, HVSOCKET_CONNECTED_SUSPEND, 1);
+    // Without this option, the socket would break whenever a checkpoint pauses the VM. An older Windows lacks it.
+    if let Err(error) = set_option(&socket, HVSOCKET_CONNECTED_SUSPEND, 1) {
+        debug!(%error, "the socket will not outlast a pause of the VM");
+    }
     Ok(socket)
 }
 
@@ -42,26 +45,26 @@ fn address(machine: GUID) -> SockAddr {
     }
 }
 
-/// On the host. A guest that does not listen may say nothing at all, until `timeout`.
+/// Connects from the host to a guest. A guest that does not listen may say nothing at all until `timeout`.
 pub fn connect(machine_id: &str, timeout: Duration) -> io::Result<Socket> {
     let (machine, socket) = (GUID::try_from(machine_id)?, new_socket()?);
     set_option(&socket, HVSOCKET_CONNECT_TIMEOUT, crate::os::milliseconds(timeout))?;
     socket.connect(&address(machine)).map(|()| socket)
 }
 
-/// In a guest.
+/// Listens inside a guest for connections from the host.
 pub fn listen() -> io::Result<Socket> {
     let socket = new_socket()?;
     socket.bind(&address(HV_GUID_PARENT))?;
     socket.listen(4).map(|()| socket)
 }
 
-/// No one else reaches a socket that is bound to the parent.
+/// Every peer is the host, since no one else can reach a socket that is bound to the parent partition.
 pub fn is_the_host(_: &SockAddr) -> bool {
     true
 }
 
-/// A shutdown alone leaves a waiting read as it is.
+/// Closes the connection and cancels its transfers, since a shutdown alone would not wake a waiting read.
 pub fn hang_up(socket: &Socket) {
     let _ = socket.shutdown(std::net::Shutdown::Both);
     // SAFETY: the socket is open.

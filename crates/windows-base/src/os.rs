@@ -14,7 +14,7 @@ use windows::core::PWSTR;
 
 pub type OsResult<T> = windows::core::Result<T>;
 
-/// The text before the first NUL.
+/// Decodes the text before the first NUL.
 pub fn text_of(units: &[u16]) -> String {
     String::from_utf16_lossy(units.split(|unit| *unit == 0).next().unwrap_or_default())
 }
@@ -47,12 +47,12 @@ pub fn rect_of(rect: RECT) -> Rect {
     Rect { left: rect.left, top: rect.top, right: rect.right, bottom: rect.bottom }
 }
 
-/// For a structure's own size field.
+/// Gives the size of `T` in the type that Win32's size fields take.
 pub const fn size<T>() -> u32 {
     size_of::<T>() as u32
 }
 
-/// Never 0 or `u32::MAX`, either of which some calls take for "no limit".
+/// Converts a timeout. The result is never 0 or `u32::MAX`, either of which some calls take for "no limit".
 pub fn milliseconds(time: Duration) -> u32 {
     time.as_millis().clamp(1, i32::MAX as u128) as u32
 }
@@ -91,7 +91,7 @@ impl<T> OsContext<T> for OsResult<T> {
     }
 }
 
-/// COM on this thread, until it is dropped.
+/// Keeps COM initialised on this thread until it is dropped.
 pub struct Apartment {
     entered: bool,
     _same_thread: PhantomData<*const ()>,
@@ -103,12 +103,12 @@ impl Apartment {
         Self { entered: unsafe { CoInitializeEx(None, kind) }.is_ok(), _same_thread: PhantomData }
     }
 
-    /// What UI Automation asks of its clients.
+    /// Enters the multithreaded apartment, as UI Automation asks of its clients.
     pub fn shared() -> Self {
         Self::enter(COINIT_MULTITHREADED)
     }
 
-    /// What shell extensions need.
+    /// Enters a single-threaded apartment, which shell extensions need.
     pub fn for_the_shell() -> Self {
         Self::enter(COINIT_APARTMENTTHREADED | COINIT_DISABLE_OLE1DDE)
     }

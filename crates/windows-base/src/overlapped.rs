@@ -1,4 +1,5 @@
-//! Blocking transfers on a handle that was opened for overlapped I/O. On any other, a waiting read holds up every write.
+//! Blocking reads and writes on a handle that was opened for overlapped I/O. On an ordinary handle, a waiting read
+//! would hold up every write.
 
 use crate::os::{OsResult, milliseconds, own, raw};
 use std::fs::File;
@@ -8,7 +9,8 @@ use windows::Win32::Storage::FileSystem::{ReadFile, WriteFile};
 use windows::Win32::System::IO::{CancelIoEx, GetOverlappedResult, OVERLAPPED};
 use windows::Win32::System::Threading::{CreateEventW, INFINITE, WaitForSingleObject};
 
-/// Returns only when the system is done with whatever `begin` gave it.
+/// Runs one transfer, and cancels it after `timeout`. This returns only when the system is done with the buffers that
+/// `begin` gave it.
 pub fn transfer(
     file: &File,
     timeout: Option<Duration>,

@@ -11,27 +11,28 @@ use windows::Win32::System::Threading::{GetCurrentProcess, TerminateProcess};
 /// The flag that starts a process without a console.
 pub const DETACHED: u32 = windows::Win32::System::Threading::DETACHED_PROCESS.0;
 
-/// A program that was started at logon has a console window of its own, which closes with this.
+/// Closes the console window that a program gets when it is started at logon.
 pub fn leave_the_console() {
-    // SAFETY: takes nothing.
+    // SAFETY: the call takes nothing.
     let _ = unsafe { FreeConsole() };
-    // They are stale now, and a child that inherited them would not start.
+    // The standard handles are stale now, and a child that inherited them would not start.
     for stream in [STD_INPUT_HANDLE, STD_OUTPUT_HANDLE, STD_ERROR_HANDLE] {
         // SAFETY: a process may have no such streams.
         let _ = unsafe { SetStdHandle(stream, HANDLE::default()) };
     }
 }
 
-/// A child would otherwise inherit these unasked, and keep this process's caller waiting for their end.
+/// Keeps children from inheriting the standard handles. A child that held them would keep this process's caller waiting
+/// for the end of its output.
 pub fn withhold_standard_handles() {
     for handle in [raw(&std::io::stdin()), raw(&std::io::stdout()), raw(&std::io::stderr())] {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let _ = unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT.0, HANDLE_FLAGS(0)) };
     }
 }
 
-/// An ordinary exit kills the other threads and then unloads the libraries, which can wait for ever on a lock that
-/// one of those threads held.
+/// Ends this process without unloading its libraries. An ordinary exit kills the other threads and then unloads the
+/// libraries, which can wait for ever on a lock that one of those threads held.
 pub fn exit_at_once(code: u8) -> ! {
     let _ = std::io::Write::flush(&mut std::io::stdout());
     // SAFETY: the handle stands for this process, and needs no closing.

@@ -20,25 +20,26 @@ const BUFFER_BYTES: u32 = 256 << 10;
 
 pub struct Connection {
     pub file: File,
-    /// For each read and write.
+    /// The time limit for each read and each write.
     pub timeout: Option<Duration>,
 }
 
 impl Connection {
-    /// Only within a runtime.
+    /// This must be called within a Tokio runtime.
     pub fn into_async(self) -> io::Result<NamedPipeClient> {
         // SAFETY: the handle is an open, overlapped pipe, and has no other owner now.
         unsafe { NamedPipeClient::from_raw_handle(self.file.into_raw_handle()) }
     }
 
     pub fn is_closed(&self) -> bool {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         unsafe { PeekNamedPipe(raw(&self.file), None, 0, None, None, None) }.is_err()
     }
 
-    /// At the end that made the pipe. It ends the reads and writes of other threads too.
+    /// Disconnects the caller, and ends the reads and writes of other threads too. Only the end that made the pipe can
+    /// do this.
     pub fn hang_up(&self) {
-        // SAFETY: both take only a handle.
+        // SAFETY: the calls take only a handle.
         let _ = unsafe { (DisconnectNamedPipe(raw(&self.file)), CancelIoEx(raw(&self.file), None)) };
     }
 }
@@ -71,12 +72,13 @@ pub fn new_instance(path: &str, access: &Descriptor, flags: FILE_FLAGS_AND_ATTRI
     .or_fail(format_args!("cannot make {path}"))
 }
 
-/// One that only this user can open.
+/// Makes an instance of a pipe that only this user can open.
 pub fn new_private_instance(path: &str, flags: FILE_FLAGS_AND_ATTRIBUTES) -> Result<File> {
     new_instance(path, &Descriptor::parse(&format!("D:P(A;;GA;;;{})", own_sid()?))?, flags)
 }
 
-/// Waits for a free instance. Also returns the process that holds the pipe, which cannot act in the caller's name.
+/// Opens a pipe, waiting up to `patience` for a free instance. It also returns the id of the process that holds the
+/// pipe. That process cannot act in the caller's name.
 pub fn open(path: &str, access: &mut OpenOptions, patience: Duration) -> io::Result<(File, u32)> {
     access.custom_flags(FILE_FLAG_OVERLAPPED.0).security_qos_flags(SECURITY_IDENTIFICATION.0);
     let (began, mut holder) = (Instant::now(), 0);
@@ -94,7 +96,7 @@ pub fn open(path: &str, access: &mut OpenOptions, patience: Duration) -> io::Res
 }
 
 pub fn await_caller(instance: &File, timeout: Option<Duration>) -> OsResult<()> {
-    // SAFETY: takes only a handle and the transfer's own state.
+    // SAFETY: the call takes only a handle and the transfer's own state.
     match overlapped::transfer(instance, timeout, |pipe, state| unsafe { ConnectNamedPipe(pipe, Some(state)) }) {
         Err(error) if error.code() != ERROR_PIPE_CONNECTED.to_hresult() => Err(error),
         _ => Ok(()),

@@ -1,4 +1,4 @@
-//! What can be asked of one process.
+//! A handle to one process, and what can be asked through it.
 
 use crate::os::{OsResult, milliseconds, own, raw, size, text_of};
 use deskglove_model::window::Integrity;
@@ -17,11 +17,11 @@ use windows::Win32::System::SystemServices::{
 use windows::Win32::System::Threading::*;
 use windows::core::PWSTR;
 
-/// What `taskkill /F` gives too.
+/// `taskkill /F` gives a process the same exit code.
 pub const KILLED_EXIT_CODE: u32 = 1;
 const MAX_COMMAND_LINE_BYTES: usize = 1 << 16;
 
-/// While this lives, its id is given to no other process.
+/// While this handle is open, Windows gives the process's id to no other process.
 pub struct Process(pub OwnedHandle);
 
 fn ticks(time: FILETIME) -> u64 {
@@ -44,7 +44,7 @@ impl Process {
 
     pub fn terminate(pid: u32) -> OsResult<()> {
         let process = Self::open_for(pid, PROCESS_TERMINATE)?;
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         unsafe { TerminateProcess(process.raw(), KILLED_EXIT_CODE) }
     }
 
@@ -53,11 +53,11 @@ impl Process {
     }
 
     pub fn pid(&self) -> u32 {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         unsafe { GetProcessId(self.raw()) }
     }
 
-    /// Creation, exit, kernel and user time, in units of 100 ns.
+    /// Returns the creation, exit, kernel and user times, in units of 100 ns.
     fn times(&self) -> [u64; 4] {
         let mut times = [FILETIME::default(); 4];
         let [created, ended, kernel, user] = &mut times;
@@ -95,7 +95,7 @@ impl Process {
     }
 
     pub fn command_line(&self) -> Option<String> {
-        // Words, so that the structure at its start is aligned.
+        // The buffer is made of words, so that the structure at its start is aligned.
         let mut buffer = vec![0usize; (MAX_COMMAND_LINE_BYTES + size_of::<UNICODE_STRING>()) / size_of::<usize>()];
         let (start, bytes) = (buffer.as_mut_ptr(), size_of_val(&buffer[..]) as u32);
         // SAFETY: on success the buffer starts with a string that points into the buffer itself.
@@ -108,7 +108,7 @@ impl Process {
         }
     }
 
-    /// The id of the packaged app that it is.
+    /// Returns the process's app id, if it belongs to a packaged app.
     pub fn app_id(&self) -> Option<String> {
         let mut units = [0; 256];
         // SAFETY: the buffer's length is passed with it.
@@ -118,9 +118,10 @@ impl Process {
         read.is_ok().then(|| text_of(&units))
     }
 
-    /// Whether it runs the same kind of machine code as this process.
+    /// Tells whether that process runs the same kind of machine code as this one.
     pub fn has_own_architecture(&self) -> OsResult<bool> {
-        // On ARM64, only this tells an x64 program from a native one. Windows 10 lacks it, and such programs too.
+        // On ARM64, only this query tells an x64 program from a native one. Windows 10 lacks the query, but it cannot
+        // run such programs either.
         let machine = |process: &Self| {
             let (mut info, bytes) = (PROCESS_MACHINE_INFORMATION::default(), size::<PROCESS_MACHINE_INFORMATION>());
             // SAFETY: the size of `info` is passed with it.
@@ -131,7 +132,7 @@ impl Process {
         Ok(self.pointer_size()? == size_of::<usize>() && machine(self) == Self::own().as_ref().and_then(machine))
     }
 
-    /// In bytes. It decides how the process lays out its structures.
+    /// Returns the size of that process's pointers in bytes, which decides how it lays out its structures.
     pub fn pointer_size(&self) -> OsResult<usize> {
         let (mut emulated, mut native) = (IMAGE_FILE_MACHINE::default(), IMAGE_FILE_MACHINE::default());
         // SAFETY: both results outlive the call.
@@ -140,7 +141,7 @@ impl Process {
         Ok(if is_32_bit { 4 } else { 8 })
     }
 
-    /// Hands `read` the start of what was asked for, which is aligned.
+    /// Reads one class of information from the process's token, and hands `read` an aligned pointer to it.
     pub(crate) fn ask_token<T>(&self, class: TOKEN_INFORMATION_CLASS, read: impl FnOnce(*const u64) -> T) -> Option<T> {
         let (mut token, mut buffer) = (HANDLE::default(), [0u64; 16]);
         let (start, bytes) = (buffer.as_mut_ptr(), size_of_val(&buffer) as u32);
@@ -173,7 +174,7 @@ impl Process {
         })
     }
 
-    /// Waits at most `time` for it to end.
+    /// Waits at most `time` for the process to end, and returns `None` if it still runs.
     pub fn exit_code(&self, time: Duration) -> Option<i32> {
         let (mut code, wait) = (0, if time.is_zero() { 0 } else { milliseconds(time) });
         // SAFETY: `code` outlives the call.

@@ -27,15 +27,15 @@ pub fn running() -> impl Iterator<Item = Entry> {
         unsafe { read(raw(snapshot.as_ref()?), &mut entry) }.ok()?;
         Some(Entry { pid: entry.th32ProcessID, parent_pid: entry.th32ParentProcessID, name: text_of(&entry.szExeFile) })
     });
-    // Number 0 stands for idle time.
+    // Process 0 is no program: it stands for idle time.
     entries.filter(|entry| entry.pid != 0)
 }
 
-/// The path and address of each library in a process of this one's architecture.
+/// Lists the path and address of each library in a process, which must have the same architecture as this one.
 pub fn modules(pid: u32) -> OsResult<Vec<(PathBuf, usize)>> {
     // SAFETY: a handle that was just opened has no other owner.
     let take = || unsafe { CreateToolhelp32Snapshot(TH32CS_SNAPMODULE, pid).map(|handle| own(handle)) };
-    // It fails while a library is being loaded.
+    // The snapshot fails while the process is loading a library, so it is tried three times.
     let snapshot = take().or_else(|_| take()).or_else(|_| take())?;
     let mut is_first = true;
     let entries = std::iter::from_fn(|| {
@@ -66,12 +66,12 @@ pub fn list() -> Vec<system::Process> {
     running().map(describe).collect()
 }
 
-/// The living processes that `ancestor` started, directly or through others that still live.
+/// Lists the living processes that `ancestor` started, directly or through others that still live.
 pub fn descendants(ancestor: &Process) -> Vec<u32> {
     let (entries, born) = (running().collect::<Vec<_>>(), ancestor.born());
     let (mut found, mut parents) = (Vec::new(), vec![ancestor.pid()]);
     for _ in 0..MAX_GENERATIONS {
-        // An older process names an earlier owner of that id as its parent.
+        // A process that is older than the ancestor is the child of an earlier owner of that id.
         let is_child = |entry: &&Entry| {
             parents.contains(&entry.parent_pid) && Process::open(entry.pid).is_ok_and(|child| child.born() >= born)
         };

@@ -1,4 +1,5 @@
-//! Memory in a control's own process, for the messages that Windows does not copy.
+//! Memory in another process, for window messages whose data Windows does not copy, and for the argument of a function
+//! that is called there.
 
 use crate::os::{OsContext, last_error};
 use crate::process::Process;
@@ -10,7 +11,7 @@ use windows::Win32::System::Memory::{
 };
 use windows::Win32::System::Threading::{PROCESS_SYNCHRONIZE, PROCESS_VM_OPERATION, PROCESS_VM_READ, PROCESS_VM_WRITE};
 
-/// Larger than any structure that is sent, in any version of the controls.
+/// This is larger than any structure that is sent, in any version of the controls.
 pub const STRUCTURE_BYTES: usize = 256;
 /// A status bar writes its text without asking how much room there is, and has at most 65,535 units.
 const TEXT_BYTES: usize = 2 << 16;
@@ -18,10 +19,10 @@ const PAGE_BYTES: u64 = 4096;
 const MAX_RETIRED_IN_ONE_PROCESS: usize = 8;
 const MAX_RETIRED: usize = 256;
 
-/// Buffers whose message timed out. The app may yet use them, so they stay until it ends.
+/// These buffers belong to messages that timed out. The app may yet use them, so they stay until it ends.
 static RETIRED: Mutex<Vec<Buffer>> = Mutex::new(Vec::new());
 
-/// A structure, then room for text.
+/// A buffer holds one structure, followed by room for a text.
 pub struct Buffer {
     process: Process,
     address: usize,
@@ -70,14 +71,14 @@ impl Buffer {
         (self.address + STRUCTURE_BYTES) as u64
     }
 
-    /// Also empties the text.
+    /// Writes the structure, and empties the text.
     pub fn write(&self, structure: &Structure) -> Result<()> {
         let mut bytes = structure.bytes.clone();
         bytes.resize(STRUCTURE_BYTES + 2, 0);
         self.put(self.address(), &bytes)
     }
 
-    /// Puts a text at `text_address`. Do it after `write`.
+    /// Puts a text at `text_address`. Call this after `write`, which would empty the text.
     pub fn write_text(&self, text: &str) -> Result<()> {
         let bytes: Vec<u8> = text.encode_utf16().chain([0]).flat_map(u16::to_le_bytes).collect();
         if bytes.len() > TEXT_BYTES {
@@ -105,7 +106,8 @@ impl Buffer {
         Ok(Structure { bytes: self.read(self.address(), STRUCTURE_BYTES)?, pointer_size: self.pointer_size })
     }
 
-    /// A control may point to a text of its own. That is read a page at a time, since the next may not exist.
+    /// Reads a text anywhere in the process, since a control may point to one of its own. It is read a page at a time,
+    /// because the next page may not exist.
     pub fn text_at(&self, mut address: u64, max_units: usize) -> Result<String> {
         let mut bytes = Vec::new();
         while address != 0 && bytes.len() < 2 * max_units && !bytes.chunks_exact(2).any(|unit| unit == [0, 0]) {

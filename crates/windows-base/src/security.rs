@@ -10,7 +10,7 @@ use windows::Win32::Security::Authorization::*;
 use windows::Win32::Security::*;
 use windows::core::{HSTRING, PCWSTR, PWSTR};
 
-/// Memory that the system gave out.
+/// Memory that the system allocated on the local heap, and that is freed with this value.
 struct Local(*mut std::ffi::c_void);
 
 impl Drop for Local {
@@ -37,7 +37,8 @@ pub fn own_sid() -> Result<String> {
     Process::own().and_then(|own| own.ask_token(TokenUser, read)?).ok_or_else(|| Error::failed("this user has no SID"))
 }
 
-/// So that it can stand in an access list, where an abbreviation could mean everyone.
+/// Checks that a text is a SID in numbers, and so is safe in an access list. There, an abbreviation could mean
+/// everyone.
 pub fn check_sid(text: &str) -> Result<()> {
     let is_plain = text.strip_prefix("S-1-").is_some_and(|rest| rest.split('-').all(|n| n.parse::<u64>().is_ok()));
     if is_plain { Ok(()) } else { Err(Error::invalid("the user", "must be a SID")) }
@@ -54,18 +55,18 @@ impl Descriptor {
             .map(|()| Self(Local(parsed.0)))
     }
 
-    /// Valid while this lives.
+    /// The result points into this descriptor, and must not outlive it.
     pub fn raw(&self) -> PSECURITY_DESCRIPTOR {
         PSECURITY_DESCRIPTOR(self.0.0)
     }
 
-    /// Valid while this lives.
+    /// The result points into this descriptor, and must not outlive it.
     pub fn attributes(&self) -> SECURITY_ATTRIBUTES {
         let (length, inherited) = (size::<SECURITY_ATTRIBUTES>(), false.into());
         SECURITY_ATTRIBUTES { nLength: length, lpSecurityDescriptor: self.0.0, bInheritHandle: inherited }
     }
 
-    /// The folder keeps what it inherits, and hands this down too.
+    /// Sets these entries on a folder, which keeps those that it inherits and hands all of them down.
     pub fn add_to_folder(&self, folder: &Path) -> Result<()> {
         let (mut list, mut present, mut defaulted) = Default::default();
         let (name, part) = (HSTRING::from(folder), DACL_SECURITY_INFORMATION | UNPROTECTED_DACL_SECURITY_INFORMATION);

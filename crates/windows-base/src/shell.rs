@@ -10,7 +10,8 @@ use windows::Win32::UI::Shell::*;
 use windows::Win32::UI::WindowsAndMessaging::{GetForegroundWindow, SHOW_WINDOW_CMD, SW_SHOWNORMAL};
 use windows::core::{HSTRING, PCWSTR};
 
-/// `None` if no new process came of it. Shows no error dialog, but waits for an elevation prompt.
+/// Returns the process that the shell started, or `None` if it needed no new one. This shows no error dialog, but it
+/// waits for an elevation prompt.
 pub fn shell_execute(
     verb: Option<&str>,
     file: &OsStr,

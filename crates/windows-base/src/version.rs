@@ -6,10 +6,11 @@ use windows::Win32::Storage::FileSystem::{GetFileVersionInfoSizeW, GetFileVersio
 use windows::core::HSTRING;
 
 const MAX_RESOURCE_BYTES: u32 = 1 << 20;
-/// US English in UTF-16 and in Windows-1252, for programs whose list of translations is wrong or missing.
+/// These stand for US English in UTF-16 and in Windows-1252. They serve programs whose list of translations is wrong or
+/// missing.
 const USUAL_TRANSLATIONS: [u16; 4] = [0x0409, 0x04b0, 0x0409, 0x04e4];
 
-/// What follows the start of `name` in the resource, and the length that it claims.
+/// Looks up a value. Returns the rest of the resource from where the value starts, and the length that it claims.
 fn value<'a>(resource: &'a [u16], name: &str) -> Option<(&'a [u16], usize)> {
     let (mut start, mut length) = (std::ptr::null_mut(), 0);
     // SAFETY: `resource` is what GetFileVersionInfoW wrote. The answer is used only as a position in it.

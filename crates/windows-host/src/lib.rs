@@ -11,7 +11,7 @@ pub mod user;
 use deskglove_windows_base::folders::program_files;
 use std::path::PathBuf;
 
-/// Of the service, and of each entry in the registry.
+/// The name of the service, of its folder, and of each entry in the registry.
 const NAME: &str = "deskglove";
 
 pub fn folder() -> PathBuf {

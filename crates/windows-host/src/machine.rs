@@ -11,7 +11,7 @@ use std::fs;
 use std::path::Path;
 use windows_registry::LOCAL_MACHINE;
 
-/// It lists the program among the installed apps, and holds who may use the service.
+/// This key lists the program among the installed apps, and holds who may use the service.
 const ENTRY: &str = r"SOFTWARE\Microsoft\Windows\CurrentVersion\Uninstall\deskglove";
 const SOCKETS: &str = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion\Virtualization\GuestCommunicationServices";
 
@@ -23,13 +23,13 @@ pub fn is_socket_registered() -> bool {
     LOCAL_MACHINE.open(socket_key()).is_ok()
 }
 
-/// Their SIDs.
+/// Lists the SIDs of the users who may use the service.
 pub fn users() -> Vec<String> {
     let listed = LOCAL_MACHINE.open(ENTRY).and_then(|entry| entry.get_string("Users")).unwrap_or_default();
     listed.split_whitespace().map(Into::into).collect()
 }
 
-/// The SID of the user who may replace the program.
+/// Returns the SID of the user who may replace the program.
 pub fn developer() -> Option<String> {
     LOCAL_MACHINE.open(ENTRY).and_then(|entry| entry.get_string("Developer")).ok().filter(|sid| !sid.is_empty())
 }
@@ -42,7 +42,8 @@ fn own_program() -> Result<Vec<u8>> {
     std::env::current_exe().and_then(fs::read).doing("cannot read this program's file")
 }
 
-/// Only an administrator can have a file deleted at the next restart, so one in use waits here for the next build.
+/// Renames the installed program, which may be running. Only an administrator can have a file deleted at the next
+/// restart, so a file that is in use stays in the folder until a later build removes it.
 fn retire_program() -> Result<()> {
     if program().exists() {
         let retired = program().with_extension(format!("{:08x}.old", fastrand::u32(..)));
@@ -53,19 +54,19 @@ fn retire_program() -> Result<()> {
     Ok(())
 }
 
-/// Stops the service, and puts that program in its place.
+/// Stops the service, and installs `own` as its program.
 fn put_program(own: Vec<u8>) -> Result<()> {
     if fs::read(program()).is_ok_and(|installed| installed == own) {
         return service::stop();
     }
-    // Written anew, since a copy would bring its mark of the web along.
+    // The file is written anew, since a copy would bring along Windows' mark that it came from the web.
     let new = program().with_extension("new");
     fs::create_dir_all(folder()).and_then(|()| fs::write(&new, own)).doing(format_args!("cannot write {new:?}"))?;
     service::stop().and_then(|()| retire_program()).inspect_err(|_| _ = fs::remove_file(&new))?;
     fs::rename(new, program()).doing("cannot put the program in place")
 }
 
-/// A developer may do this much without elevation.
+/// Replaces the installed program with this one, which a developer may do without elevation.
 pub fn replace_program() -> Result<()> {
     put_program(own_program()?).and_then(|()| service::start())
 }
@@ -73,7 +74,8 @@ pub fn replace_program() -> Result<()> {
 pub fn install(user: &str, is_developer: bool) -> Result<()> {
     check_sid(user)?;
     let own = own_program()?;
-    // A developer owns the files that they put there.
+    // A developer owns the files that they put in the folder, and would keep the right to change them. So those files
+    // go first.
     if developer().is_some() {
         service::stop().and_then(|()| remove_folder(&folder()))?;
     }
@@ -104,7 +106,7 @@ pub fn uninstall() -> Result<()> {
     for key in [socket_key(), ENTRY.into()].iter().filter(|key| LOCAL_MACHINE.open(key).is_ok()) {
         LOCAL_MACHINE.remove_tree(key).or_fail(format_args!(r"cannot remove HKLM\{key}"))?;
     }
-    // Where Hyper-V is not enabled, the socket's registration made these.
+    // Where Hyper-V is not enabled, registering the socket made its two parent keys, so they go too if they are empty.
     let is_empty = |key: windows_registry::Key| {
         key.keys().is_ok_and(|keys| keys.count() == 0) && key.values().is_ok_and(|values| values.count() == 0)
     };

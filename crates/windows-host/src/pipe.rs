@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use windows::Win32::Storage::FileSystem::*;
 
 pub const PATH: &str = r"\\.\pipe\deskglove-hyperv";
-/// The usual right to write would include making further instances of the pipe.
+/// Users get only these rights, since the usual right to write would let them make further instances of the pipe.
 const USER_RIGHTS: u32 = FILE_GENERIC_READ.0 | FILE_WRITE_DATA.0 | FILE_WRITE_ATTRIBUTES.0;
 const BUSY_PATIENCE: Duration = Duration::from_secs(5);
 

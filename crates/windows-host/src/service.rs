@@ -8,6 +8,7 @@ use deskglove_windows_base::security::{Descriptor, set_membership};
 use std::sync::OnceLock;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
+use tracing::{debug, warn};
 use windows::Win32::Foundation::{
     ERROR_INVALID_LEVEL, ERROR_SERVICE_ALREADY_RUNNING, ERROR_SERVICE_DOES_NOT_EXIST, ERROR_SERVICE_NOT_ACTIVE,
 };
@@ -25,14 +26,14 @@ use windows_service::service_manager::{ServiceManager, ServiceManagerAccess};
 /// The hidden command of this program that calls `run`.
 pub const COMMAND: &str = "service";
 pub const INSTALL_ADVICE: &str = "ask the user to run `deskglove install`";
-/// A virtual account: it has no password, and is no administrator.
+/// The service runs as a virtual account, which has no password and is no administrator.
 const ACCOUNT: &str = r"NT SERVICE\deskglove";
-/// Windows derives it from the name, as `sc showsid deskglove` shows.
+/// Windows derives this SID from the service's name, as `sc showsid deskglove` shows.
 const ACCOUNT_SID: &str = "S-1-5-80-3913036991-1494778691-1865119184-1187746261-2246805141";
 const HYPERV_ADMINISTRATORS: &str = "S-1-5-32-578";
-/// What every service allows the system, administrators and signed-in users.
+/// This is the access that every service gives the system, administrators and signed-in users.
 const USUAL_ACCESS: &str = "D:(A;;CCLCSWRPWPDTLOCRRC;;;SY)(A;;CCDCLCSWRPWPDTLOCRSDRCWDWO;;;BA)(A;;CCLCSWLOCRRC;;;AU)";
-/// Windows makes one for the account when the service first runs.
+/// Windows lists a profile for the account here when the service first runs.
 const PROFILES: &str = r"SOFTWARE\Microsoft\Windows NT\CurrentVersion\ProfileList";
 const CHANGE_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -87,17 +88,17 @@ fn await_state(service: &Service, wanted: ServiceState) -> Result<()> {
     }
 }
 
-/// Returns once its process has ended, and so has let go of its file.
+/// Stops the service, and returns once its process has ended and so has let go of its file.
 pub fn stop() -> Result<()> {
     let Some(service) = open(ServiceAccess::STOP)? else { return Ok(()) };
-    // After a crash Windows restarts it, and one that is starting takes no request.
+    // Windows restarts the service after a crash, and a service that is starting takes no request.
     if status(&service)?.current_state == ServiceState::StartPending {
         let _ = await_state(&service, ServiceState::Running);
     }
     let process = status(&service)?.process_id.and_then(|pid| Process::open(pid).ok());
     match service.stop() {
         Err(error) if os_code(&error) == Some(ERROR_SERVICE_NOT_ACTIVE.0) => return Ok(()),
-        // It may be gone before it has answered.
+        // A service may end before it has answered, so an error counts only if it still runs.
         Err(error) if status(&service)?.current_state == ServiceState::Running => return Err(failure("stop")(error)),
         _ => await_state(&service, ServiceState::Stopped)?,
     }
@@ -113,7 +114,7 @@ pub fn start() -> Result<()> {
     }
 }
 
-/// `developer` may stop and start it.
+/// Creates the service, or updates its settings. The user whose SID is `developer` may stop and start it.
 pub fn register(developer: Option<&str>) -> Result<()> {
     let wanted = ServiceInfo {
         name: NAME.into(),
@@ -143,11 +144,13 @@ pub fn register(developer: Option<&str>) -> Result<()> {
         .set_description("Operates Hyper-V VMs for the users who installed deskglove.")
         .and_then(|()| service.update_failure_actions(recovery))
         .map_err(failure("set up"))?;
-    // It runs without this, which only has a failed start repeated.
-    let _ = service.set_failure_actions_on_non_crash_failures(true);
+    // The service works without this setting, which only has a failed start repeated.
+    if let Err(error) = service.set_failure_actions_on_non_crash_failures(true) {
+        debug!(os_code = os_code(&error), "Windows will not repeat a failed start of the service");
+    }
     let granted = developer.map(|developer| format!("(A;;RPWP;;;{developer})")).unwrap_or_default();
     let access = Descriptor::parse(&format!("{USUAL_ACCESS}{granted}"))?;
-    // A service could otherwise act in the name of whoever connects to it.
+    // The service gives up all other privileges, or it could act in the name of whoever connects to it.
     let privileges = SERVICE_REQUIRED_PRIVILEGES_INFOW {
         pmszRequiredPrivileges: PWSTR(w!("SeChangeNotifyPrivilege\0").0.cast_mut()),
     };
@@ -169,26 +172,28 @@ pub fn unregister() -> Result<()> {
     set_membership(HYPERV_ADMINISTRATORS, ACCOUNT_SID, false)?;
     if windows_registry::LOCAL_MACHINE.open(format!(r"{PROFILES}\{ACCOUNT_SID}")).is_ok() {
         // SAFETY: the text outlives the call.
-        let _ = unsafe { DeleteProfileW(&HSTRING::from(ACCOUNT_SID), PCWSTR::null(), PCWSTR::null()) };
+        if let Err(error) = unsafe { DeleteProfileW(&HSTRING::from(ACCOUNT_SID), PCWSTR::null(), PCWSTR::null()) } {
+            debug!(%error, "the profile of the service's account stays");
+        }
     }
     service.delete().map_err(failure("remove"))
 }
 
-/// Gets ready, and leaves the work to threads of its own.
+/// The function that starts the service's work. It returns once it is ready, and leaves the work to threads of its own.
 static BEGIN: OnceLock<fn() -> Result<()>> = OnceLock::new();
 
-windows_service::define_windows_service!(entry_point, live);
+windows_service::define_windows_service!(entry_point, service_main);
 
-fn live(_: Vec<std::ffi::OsString>) {
+fn service_main(_: Vec<std::ffi::OsString>) {
     let (ask_to_stop, asked_to_stop) = sync_channel(1);
-    let obey = move |control| match control {
+    let on_control = move |control| match control {
         ServiceControl::Stop | ServiceControl::Interrogate => {
             (control == ServiceControl::Stop).then(|| ask_to_stop.try_send(()));
             ServiceControlHandlerResult::NoError
         }
         _ => ServiceControlHandlerResult::NotImplemented,
     };
-    let (Ok(manager), Some(begin)) = (service_control_handler::register(NAME, obey), BEGIN.get()) else { return };
+    let (Ok(manager), Some(begin)) = (service_control_handler::register(NAME, on_control), BEGIN.get()) else { return };
     let report = |current_state, controls_accepted, code| {
         manager.set_service_status(ServiceStatus {
             service_type: ServiceType::OWN_PROCESS,
@@ -201,13 +206,18 @@ fn live(_: Vec<std::ffi::OsString>) {
         })
     };
     let code = begin().err().map_or(0, |error| error.details.os_code.unwrap_or(1));
+    if code != 0 {
+        warn!(os_code = code, "the service could not start");
+    }
     if code == 0 && report(ServiceState::Running, ServiceControlAccept::STOP, 0).is_ok() {
+        debug!("the service runs");
         let _ = asked_to_stop.recv();
+        debug!("the service was asked to stop");
     }
     let _ = report(ServiceState::Stopped, ServiceControlAccept::empty(), code as u32);
 }
 
-/// Returns when the service is stopped.
+/// Runs this process as the service, and returns when the service is stopped.
 pub fn run(begin: fn() -> Result<()>) -> Result<()> {
     let _ = BEGIN.set(begin);
     windows_service::service_dispatcher::start(NAME, entry_point).map_err(failure("run as"))

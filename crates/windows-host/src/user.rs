@@ -38,7 +38,8 @@ pub fn set_key(path: &str, value: Option<&str>) -> Result<()> {
     .or_fail(format_args!("cannot change the key {path}"))
 }
 
-/// All else stays as it is written, so that taking the folder away undoes adding it.
+/// Adds a folder to a PATH, or removes it. All else stays as it is written, so that removing the folder undoes adding
+/// it.
 fn with_folder(path: &str, folder: &str, wanted: bool) -> String {
     let is_it = |entry: &&str| entry.trim_end_matches('\\').eq_ignore_ascii_case(folder);
     match wanted {

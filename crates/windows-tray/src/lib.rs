@@ -3,18 +3,22 @@
 #![cfg(windows)]
 #![allow(unsafe_code, reason = "Win32 has no safe interface")]
 
+mod controller;
 mod icon;
 mod settings;
+mod window_class;
 
+pub use controller::{Controller, Settings};
+
+use controller::CONTROLLER;
 use deskglove_model::{Error, Result};
-use deskglove_windows_base::os::{OsContext, OsResult, fixed_text, last_error, size};
+use deskglove_windows_base::os::{OsContext, OsResult, fixed_text, size};
 use deskglove_windows_base::process::Process;
 use deskglove_windows_base::shell::open_for_the_user;
-use std::sync::OnceLock;
 use std::time::Duration;
+use tracing::warn;
+use window_class::register_class;
 use windows::Win32::Foundation::{HWND, LPARAM, LRESULT, POINT, WPARAM};
-use windows::Win32::Graphics::Gdi::{COLOR_BTNFACE, HBRUSH};
-use windows::Win32::System::LibraryLoader::GetModuleHandleW;
 use windows::Win32::UI::Shell::*;
 use windows::Win32::UI::WindowsAndMessaging::*;
 use windows::core::{HSTRING, PCWSTR, w};
@@ -28,44 +32,7 @@ const SETTINGS: u32 = 2;
 const RESTART: u32 = 3;
 const QUIT: u32 = 4;
 
-pub struct Settings {
-    pub port: String,
-    pub starts_at_logon: bool,
-}
-
-/// What the icon shows and does. A change answers with a line for the user.
-pub trait Controller: Sync {
-    /// Called every second.
-    fn summary(&self) -> String;
-    /// Each VM's name and state.
-    fn vms(&self) -> Result<Vec<(String, String)>>;
-    fn viewer(&self) -> Option<String>;
-    fn restart(&self);
-    fn settings(&self) -> Settings;
-    fn apply(&self, settings: Settings) -> Result<String>;
-    /// `None` removes it.
-    fn set_password(&self, vm: &str, password: Option<String>) -> Result<String>;
-}
-
-static CONTROLLER: OnceLock<&'static dyn Controller> = OnceLock::new();
-
-fn register_class(name: PCWSTR, procedure: WNDPROC) -> OsResult<()> {
-    // SAFETY: the name is a constant, and the cursor and the brush are the system's.
-    unsafe {
-        let class = WNDCLASSW {
-            lpfnWndProc: procedure,
-            hInstance: GetModuleHandleW(None)?.into(),
-            hIcon: icon::glove(),
-            hCursor: LoadCursorW(None, IDC_ARROW)?,
-            hbrBackground: HBRUSH((COLOR_BTNFACE.0 + 1) as _),
-            lpszClassName: name,
-            ..Default::default()
-        };
-        (RegisterClassW(&class) != 0).then_some(()).ok_or_else(last_error)
-    }
-}
-
-fn tell_taskbar(window: HWND, what: NOTIFY_ICON_MESSAGE, summary: &str) -> bool {
+fn update_icon(window: HWND, what: NOTIFY_ICON_MESSAGE, summary: &str) -> bool {
     let entry = NOTIFYICONDATAW {
         cbSize: size::<NOTIFYICONDATAW>(),
         hWnd: window,
@@ -79,7 +46,7 @@ fn tell_taskbar(window: HWND, what: NOTIFY_ICON_MESSAGE, summary: &str) -> bool 
     unsafe { Shell_NotifyIconW(what, &entry) }.as_bool()
 }
 
-/// Returns what was chosen, or 0.
+/// Returns the id of the command that the user chose, or 0 for none.
 fn show_menu(window: HWND, controller: &dyn Controller) -> OsResult<u32> {
     let vms = controller.vms().map(|vms| vms.iter().map(|(name, state)| format!("{name}: {state}")).collect());
     let status = [vec![controller.summary()], vms.unwrap_or_else(|error| vec![error.reason])].concat();
@@ -98,21 +65,25 @@ fn show_menu(window: HWND, controller: &dyn Controller) -> OsResult<u32> {
         for (flags, id, text) in lines.chain(commands.map(|(flags, id, text)| (flags, id, text.into()))) {
             let _ = AppendMenuW(menu, flags, id as usize, &HSTRING::from(text));
         }
-        // Or the menu would stay when the user clicks elsewhere.
+        // Unless the window is in front, the menu would stay open when the user clicks elsewhere.
         let _ = (GetCursorPos(&mut at), SetForegroundWindow(window));
         let chosen = TrackPopupMenu(menu, TPM_RETURNCMD | TPM_RIGHTBUTTON, at.x, at.y, None, window, None);
-        // Or it would close at once the next time.
+        // Without this message, the menu would close at once the next time.
         let _ = PostMessageW(Some(window), WM_NULL, WPARAM(0), LPARAM(0));
         DestroyMenu(menu).map(|()| chosen.0 as u32)
     }
 }
 
-fn obey(command: u32, controller: &dyn Controller) {
+fn run_command(command: u32, controller: &dyn Controller) {
     match command {
-        VIEWER => _ = controller.viewer().map(|address| open_for_the_user(&address)),
-        SETTINGS => _ = settings::show(controller),
+        VIEWER => {
+            if let Some(Err(error)) = controller.viewer().map(|address| open_for_the_user(&address)) {
+                warn!(%error, "cannot open the viewer in a browser");
+            }
+        }
+        SETTINGS => settings::show(controller).unwrap_or_else(|error| warn!(%error, "cannot show the settings")),
         RESTART => controller.restart(),
-        // SAFETY: takes only a number.
+        // SAFETY: the call takes only a number.
         QUIT => unsafe { PostQuitMessage(0) },
         _ => {}
     }
@@ -121,23 +92,24 @@ fn obey(command: u32, controller: &dyn Controller) {
 extern "system" fn procedure(window: HWND, message: u32, first: WPARAM, second: LPARAM) -> LRESULT {
     match (CONTROLLER.get(), message, second.0 as u32) {
         (Some(controller), ICON_EVENT, WM_LBUTTONUP | WM_RBUTTONUP) => {
-            obey(show_menu(window, *controller).unwrap_or(0), *controller)
+            run_command(show_menu(window, *controller).unwrap_or(0), *controller)
         }
-        (Some(controller), WM_COMMAND, _) => obey(first.0 as u32, *controller),
-        (Some(controller), WM_CLOSE, _) => obey(QUIT, *controller),
-        // The taskbar may come after this program, and forgets its icons when it restarts.
+        (Some(controller), WM_COMMAND, _) => run_command(first.0 as u32, *controller),
+        (Some(controller), WM_CLOSE, _) => run_command(QUIT, *controller),
+        // The icon is added again if need be, since the taskbar may start after this program, and forgets its icons
+        // when it restarts.
         (Some(controller), WM_TIMER, _) => {
             let summary = controller.summary();
-            let _ = tell_taskbar(window, NIM_MODIFY, &summary) || tell_taskbar(window, NIM_ADD, &summary);
+            let _ = update_icon(window, NIM_MODIFY, &summary) || update_icon(window, NIM_ADD, &summary);
         }
-        // SAFETY: hands on what Windows gave.
+        // SAFETY: the arguments are passed on as Windows gave them.
         _ => return unsafe { DefWindowProcW(window, message, first, second) },
     }
     LRESULT(0)
 }
 
-/// Returns the process of this session's tray, if there is one.
-fn ask_the_running_one(message: u32, command: u32) -> Option<OsResult<Process>> {
+/// Posts a message to this session's tray, and returns its process. `None` means that no tray runs.
+fn post_to_running_tray(message: u32, command: u32) -> Option<OsResult<Process>> {
     let mut pid = 0;
     // SAFETY: the name is a constant, and `pid` outlives the call.
     unsafe {
@@ -148,21 +120,21 @@ fn ask_the_running_one(message: u32, command: u32) -> Option<OsResult<Process>> 
     }
 }
 
-/// Returns whether a tray runs.
+/// Has the running tray show its settings, and returns whether there is one.
 pub fn show_settings() -> Result<bool> {
-    let tray = ask_the_running_one(WM_COMMAND, SETTINGS).transpose();
+    let tray = post_to_running_tray(WM_COMMAND, SETTINGS).transpose();
     Ok(tray.or_fail("a tray icon runs, but cannot be asked for its settings; use its menu")?.is_some())
 }
 
-/// Returns whether one ran.
+/// Ends the running tray, and returns whether there was one.
 pub fn quit() -> Result<bool> {
-    match ask_the_running_one(WM_CLOSE, 0).transpose().or_fail("cannot ask the tray icon to quit")? {
+    match post_to_running_tray(WM_CLOSE, 0).transpose().or_fail("cannot ask the tray icon to quit")? {
         Some(tray) if tray.exit_code(QUIT_TIMEOUT).is_none() => Err(Error::failed("the tray icon does not quit")),
         tray => Ok(tray.is_some()),
     }
 }
 
-/// Returns when the user quits.
+/// Shows the icon, and returns when the user quits.
 pub fn run(controller: &'static dyn Controller) -> Result<()> {
     let _ = CONTROLLER.set(controller);
     register_class(CLASS, Some(procedure)).and_then(|()| settings::register()).or_fail("cannot make the tray icon")?;
@@ -172,7 +144,7 @@ pub fn run(controller: &'static dyn Controller) -> Result<()> {
         let (window, mut message) = (window.or_fail("cannot make the tray icon")?, MSG::default());
         // An ordinary process may end an elevated tray, but not have it restart its server.
         let _ = ChangeWindowMessageFilterEx(window, WM_CLOSE, MSGFLT_ALLOW, None);
-        tell_taskbar(window, NIM_ADD, &controller.summary());
+        update_icon(window, NIM_ADD, &controller.summary());
         SetTimer(Some(window), 1, REFRESH_MS, None);
         while GetMessageW(&mut message, None, 0, 0).0 > 0 {
             if !settings::window().is_some_and(|dialog| IsDialogMessageW(dialog, &message).as_bool()) {
@@ -180,7 +152,7 @@ pub fn run(controller: &'static dyn Controller) -> Result<()> {
                 DispatchMessageW(&message);
             }
         }
-        tell_taskbar(window, NIM_DELETE, "");
+        update_icon(window, NIM_DELETE, "");
     }
     Ok(())
 }

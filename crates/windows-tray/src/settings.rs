@@ -1,6 +1,7 @@
 //! The tray's settings window.
 
-use crate::{CONTROLLER, Controller, Settings, register_class};
+use crate::controller::{CONTROLLER, Controller, Settings};
+use crate::window_class::register_class;
 use deskglove_windows_base::os::{OsResult, text_of};
 use windows::Win32::Foundation::{HWND, LPARAM, LRESULT, RECT, WPARAM};
 use windows::Win32::Graphics::Gdi::{DEFAULT_GUI_FONT, GetStockObject};
@@ -23,7 +24,7 @@ const OUTCOME: i32 = 16;
 const TAB_STOP: i32 = WS_TABSTOP.0 as i32;
 const FIELD: i32 = TAB_STOP | WS_BORDER.0 as i32 | ES_AUTOHSCROLL;
 
-/// Each one's id, class, text, style and place, in the order of the Tab key.
+/// Each control's id, class, text, style and rectangle, in the order of the Tab key.
 const CONTROLS: [(i32, &str, &str, i32, [i32; 4]); 13] = [
     (LABEL, "Static", "&Port", 0, [24, 19, 72, 16]),
     (PORT, "Edit", "", FIELD | ES_NUMBER, [100, 16, 80, 22]),
@@ -61,7 +62,7 @@ fn set_text(dialog: HWND, control: i32, text: &str) {
     let _ = unsafe { SetDlgItemTextW(dialog, control, &HSTRING::from(text)) };
 }
 
-/// For a message that takes only a number.
+/// Sends a control a message whose only parameter is a number.
 fn send(dialog: HWND, control: i32, message: u32, number: usize) -> isize {
     // SAFETY: no pointer is passed.
     unsafe { SendDlgItemMessageW(dialog, control, message, WPARAM(number), LPARAM(0)) }.0
@@ -100,12 +101,12 @@ fn fill(dialog: HWND, controller: &dyn Controller) -> HWND {
 
 pub fn show(controller: &dyn Controller) -> OsResult<()> {
     let dialog = window().map_or_else(|| create().map(|dialog| fill(dialog, controller)), Ok)?;
-    // SAFETY: both take only a handle. The first showing in a process may be overruled by how it was started.
+    // SAFETY: the calls take only a handle. The first showing in a process may be overruled by how it was started.
     let _ = unsafe { (ShowWindow(dialog, SW_SHOW), ShowWindow(dialog, SW_RESTORE), SetForegroundWindow(dialog)) };
     Ok(())
 }
 
-fn obey(dialog: HWND, command: i32, controller: &dyn Controller) {
+fn run_command(dialog: HWND, command: i32, controller: &dyn Controller) {
     let outcome = match command {
         APPLY => controller
             .apply(Settings { port: text(dialog, PORT), starts_at_logon: send(dialog, AT_LOGON, BM_GETCHECK, 0) == 1 }),
@@ -121,15 +122,15 @@ fn obey(dialog: HWND, command: i32, controller: &dyn Controller) {
 
 extern "system" fn procedure(dialog: HWND, message: u32, first: WPARAM, second: LPARAM) -> LRESULT {
     match (CONTROLLER.get(), message) {
-        // The high half, which tells a click from other notices, is 0.
-        (Some(controller), WM_COMMAND) => obey(dialog, first.0 as i32, *controller),
-        // Enter does what belongs to the field that has the keyboard.
+        // The high half of the parameter is 0 for a click, so other notices match no command.
+        (Some(controller), WM_COMMAND) => run_command(dialog, first.0 as i32, *controller),
+        // Enter presses the button that belongs to the field with the keyboard.
         (_, DM_GETDEFID) => {
-            // SAFETY: both take no more than a handle.
+            // SAFETY: the calls take no more than a handle.
             let focused = unsafe { GetDlgCtrlID(windows::Win32::UI::Input::KeyboardAndMouse::GetFocus()) };
             return LRESULT((DC_HASDEFID as isize) << 16 | if focused == PASSWORD { STORE } else { APPLY } as isize);
         }
-        // SAFETY: hands on what Windows gave.
+        // SAFETY: the arguments are passed on as Windows gave them.
         _ => return unsafe { DefWindowProcW(dialog, message, first, second) },
     }
     LRESULT(0)

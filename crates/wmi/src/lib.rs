@@ -3,11 +3,13 @@
 #![cfg(windows)]
 #![allow(unsafe_code, reason = "COM has no safe interface")]
 
+use deskglove_model::error::Cause;
 use deskglove_model::{Budget, Dispatched, Error, Result};
 use deskglove_windows_base::bounded;
 use deskglove_windows_base::os::{OsResult, failure, milliseconds};
 use parking_lot::Mutex;
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::System::Com::*;
 use windows::Win32::System::Ole::{SafeArrayCreateVector, SafeArrayPutElement};
 use windows::Win32::System::Rpc::{RPC_C_AUTHN_WINNT, RPC_C_AUTHZ_NONE};
@@ -22,7 +24,7 @@ const MAX_OBJECTS: usize = 10_000;
 pub enum Value {
     Null,
     Flag(bool),
-    /// Of up to 32 bits. WMI passes larger ones, dates and references as text.
+    /// A number of up to 32 bits. WMI passes larger ones, dates and references as text.
     Number(i32),
     Text(String),
     Bytes(Vec<u8>),
@@ -33,7 +35,7 @@ pub enum Value {
 pub type Names = &'static [&'static str];
 pub type Fields = Vec<(&'static str, Value)>;
 
-/// The properties that were asked for.
+/// A copy of a WMI object, with only the properties that were asked for.
 #[derive(Debug, Clone)]
 pub struct Object {
     pub path: String,
@@ -142,7 +144,7 @@ fn fill(object: IWbemClassObject, fields: &Fields) -> OsResult<IWbemClassObject>
     Ok(object)
 }
 
-/// Providers do their work as the caller. An object that is no proxy has nothing to set.
+/// Lets WMI's providers do their work as the caller. This fails harmlessly for an object that is no proxy.
 fn allow_impersonation(proxy: impl Param<IUnknown>) {
     let (level, impersonation) = (RPC_C_AUTHN_LEVEL_CALL, RPC_C_IMP_LEVEL_IMPERSONATE);
     // SAFETY: no identity is passed.
@@ -168,6 +170,7 @@ unsafe impl Send for Connection {}
 
 impl Connection {
     fn open(namespace: &str) -> OsResult<Self> {
+        debug!(namespace, "connecting to WMI");
         let (none, bounded) = (BSTR::new(), WBEM_FLAG_CONNECT_USE_MAX_WAIT.0);
         // SAFETY: the strings outlive the calls. The apartment is kept for good, and with it the connection.
         unsafe {
@@ -218,7 +221,7 @@ impl Connection {
 }
 
 fn embedded(object: IWbemClassObject, fields: &Fields) -> OsResult<Value> {
-    // SAFETY: takes only interfaces and constants.
+    // SAFETY: the call takes only interfaces and constants.
     let text = unsafe {
         let writer: IWbemObjectTextSrc = CoCreateInstance(&WbemObjectTextSrc, None, CLSCTX_INPROC_SERVER)?;
         writer.GetText(0, &fill(object, fields)?, WMI_OBJ_TEXT_CIM_DTD_2_0.0 as u32, None)?
@@ -244,7 +247,7 @@ impl Namespace {
         Self { name, connection: Mutex::new(None) }
     }
 
-    /// A failure is not repeated, but the next call connects anew, since WMI may have restarted.
+    /// Runs one call. A call that fails is not repeated, but the next one connects anew, since WMI may have restarted.
     fn run<T: Send + 'static>(
         &'static self,
         what: &str,
@@ -254,11 +257,17 @@ impl Namespace {
             let known = self.connection.lock().clone();
             let connection = known.map_or_else(|| Connection::open(self.name), Ok)?;
             let outcome = work(&connection);
+            if let Err(error) = &outcome {
+                debug!(code = %error.code(), "a WMI call failed, so its connection is dropped");
+            }
             *self.connection.lock() = outcome.is_ok().then_some(connection);
             outcome
         };
-        let silence =
-            || Error::failed(format!("WMI did not {what} within {TIMEOUT:?}")).or_dispatched(Dispatched::Unknown);
+        let silence = || {
+            Error::failed(format!("WMI did not {what} within {TIMEOUT:?}"))
+                .because(Cause::Timeout)
+                .or_dispatched(Dispatched::Unknown)
+        };
         let outcome = bounded::within(&Budget::new(TIMEOUT), connected)?.ok_or_else(silence)?;
         outcome.map_err(|error| failure(format_args!("WMI cannot {what}"), &error))
     }
@@ -278,15 +287,15 @@ impl Namespace {
         self.run(&format!("call {method}"), move |connection| connection.call(&target, method, &given, results))
     }
 
-    /// An argument that is `original` with some changes.
+    /// Makes a method's argument from a copy of `original` with some changes.
     pub fn changed(&'static self, original: &Object, changes: Fields) -> Result<Value> {
         let path = original.path.clone();
         self.run("describe a change", move |connection| embedded(connection.object(&path)?, &changes))
     }
 
-    /// An argument that is a new instance of `class`.
+    /// Makes a method's argument from a new instance of `class`.
     pub fn instance(&'static self, class: &'static str, fields: Fields) -> Result<Value> {
-        // SAFETY: takes only a constant.
+        // SAFETY: the call takes only a constant.
         let spawn = move |connection: &Connection| unsafe { connection.object(class)?.SpawnInstance(0) };
         self.run("describe an object", move |connection| embedded(spawn(connection)?, &fields))
     }

@@ -5,19 +5,20 @@ use std::io::{self, Read, Write};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::time::Duration;
+use tracing::debug;
 
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Socket(UnixStream);
 
 impl Socket {
-    /// With its peer's process id. `None` if that is another user's.
+    /// Returns the socket with its peer's process id, or `None` if that process is another user's.
     fn checked(stream: UnixStream) -> Option<(Self, u32)> {
         let peer = socket_peercred(&stream).ok().filter(|peer| peer.uid == rustix::process::geteuid())?;
         stream.set_write_timeout(Some(WRITE_TIMEOUT)).ok().map(|()| (Self(stream), peer.pid.as_raw_pid() as u32))
     }
 
-    /// It ends the reads of other threads too.
+    /// Ends the connection, and with it the reads of other threads.
     pub fn hang_up(&self) {
         let _ = self.0.shutdown(std::net::Shutdown::Both);
     }
@@ -43,7 +44,7 @@ fn name(browser: u32, profile: u8) -> String {
     format!("deskglove-browser-{browser}-{profile}")
 }
 
-/// The process that started this host.
+/// Finds the browser that started a native messaging host.
 pub fn browser_of(host: u32) -> Option<u32> {
     procfs::process::Process::new(host as i32).and_then(|process| process.stat()).ok().map(|stat| stat.ppid as u32)
 }
@@ -63,13 +64,17 @@ pub fn connect(browser: u32, profile: u8) -> io::Result<Socket> {
 pub struct Listener(UnixListener);
 
 impl Listener {
-    /// Fails if another has that name.
+    /// Fails if another host already listens for that browser and profile.
     pub fn bind(browser: u32, profile: u8) -> io::Result<Self> {
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(name(browser, profile))?).map(Self)
     }
 
-    /// `None` for a caller that is turned away, or has left.
+    /// Returns `None` for a caller that is turned away, or that has already left.
     pub fn accept(&mut self) -> io::Result<Option<Socket>> {
-        Ok(Socket::checked(self.0.accept()?.0).map(|(socket, _)| socket))
+        let socket = Socket::checked(self.0.accept()?.0).map(|(socket, _)| socket);
+        if socket.is_none() {
+            debug!("a caller of the browser's socket has left, or was another user's process");
+        }
+        Ok(socket)
     }
 }

@@ -5,6 +5,7 @@ use deskglove_model::protocol::port::NAME;
 use deskglove_model::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use tracing::warn;
 
 pub type Port = std::fs::File;
 
@@ -21,22 +22,26 @@ pub fn open_port(path: &Path) -> std::io::Result<Port> {
     Port::options().read(true).write(true).open(path)
 }
 
-/// The service may set the clock. Its children may not.
+/// Keeps the agent's right to set the clock from passing to its children.
 pub fn prepare() {
-    let _ = rustix::thread::clear_ambient_capability_set();
+    if let Err(error) = rustix::thread::clear_ambient_capability_set() {
+        warn!(%error, "cannot clear the ambient capabilities");
+    }
 }
 
 pub fn set_clock(unix_ms: i64) {
     let time =
         rustix::time::Timespec { tv_sec: unix_ms.div_euclid(1000), tv_nsec: unix_ms.rem_euclid(1000) * 1_000_000 };
-    let _ = rustix::time::clock_settime(rustix::time::ClockId::Realtime, time);
+    if let Err(error) = rustix::time::clock_settime(rustix::time::ClockId::Realtime, time) {
+        warn!(%error, "cannot set the clock");
+    }
 }
 
 pub fn flush_disks() {
     rustix::fs::sync();
 }
 
-/// The service starts the program again.
+/// Exits, after which systemd starts the program again.
 pub fn restart(_program: &Path) -> ! {
     std::process::exit(0)
 }
@@ -53,13 +58,13 @@ fn run(program: &str, args: &[&str]) -> Result<()> {
     Err(Error::failed(format!("{program} failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
 }
 
-/// The maker and the model that the firmware names.
+/// Returns the maker and the model that the firmware names.
 pub fn hardware() -> [String; 2] {
     ["sys_vendor", "product_name"]
         .map(|name| std::fs::read_to_string(Path::new("/sys/class/dmi/id").join(name)).unwrap_or_default())
 }
 
-/// In an image that is being built, nothing runs yet.
+/// Tells whether systemd runs. It does not in an image that is being built.
 fn is_booted() -> bool {
     Path::new("/run/systemd/system").exists()
 }
@@ -67,7 +72,7 @@ fn is_booted() -> bool {
 /// Has the installed program run as the user who called sudo: whenever its virtio port is there, or else from boot on.
 pub fn start_at_boot(flag: &str) -> Result<()> {
     let user = std::env::var("SUDO_USER").unwrap_or("root".into());
-    // It replaces its own file when it is updated.
+    // The user owns the folder, since the agent replaces its own file when it is updated.
     run("chown", &["-R", "--", &user, FOLDER])?;
     let service = include_str!("agent.service").replace("@USER@", &user);
     let service = service.replace("@COMMAND@", &format!("{} agent {flag}", installed_program().display()));
@@ -83,7 +88,8 @@ pub fn start_at_boot(flag: &str) -> Result<()> {
     if is_booted() {
         run("systemctl", &["daemon-reload"])?;
         run("systemctl", &["restart", SERVICE])?;
-        // Last, since the rule starts the service too. A restart after it would end an agent that is already in use.
+        // udev comes last, since its rule starts the service too. A restart after that would end an agent that is
+        // already in use.
         run("udevadm", &["control", "--reload"])?;
         run("udevadm", &["trigger", "--subsystem-match=virtio-ports"])?;
     }

@@ -10,7 +10,7 @@ pub fn listen() -> io::Result<Socket> {
     socket.listen(4).map(|()| socket)
 }
 
-/// The guest's other users could connect too, over vsock's loopback.
+/// The peer is checked, since the guest's other users could connect too, over vsock's loopback.
 pub fn is_the_host(peer: &SockAddr) -> bool {
     peer.as_vsock_address().is_some_and(|(machine, _)| machine == libc::VMADDR_CID_HOST)
 }

@@ -38,7 +38,7 @@ pub fn keysym_of(key: Key) -> u32 {
     }
 }
 
-/// The form in which `keysym_of` would name a layout's symbol.
+/// Converts a layout's symbol to the form that `keysym_of` gives the same character.
 pub fn canonical(keysym: u32) -> u32 {
     let is_script_keysym = (0x100..0xfd00).contains(&keysym);
     Keysym::new(keysym).key_char().filter(|_| is_script_keysym).map_or(keysym, |c| keysym_of(Key::Char(c)))

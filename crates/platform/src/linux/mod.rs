@@ -2,6 +2,7 @@
 
 mod atspi;
 pub mod browser_socket;
+mod data_control;
 pub mod guest;
 pub(crate) mod hyperv_socket;
 mod keysyms;
@@ -16,8 +17,10 @@ use crate::{Desktop, Options};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Result, Window};
 use std::sync::Arc;
+use tracing::debug;
 
-/// A walk polls through every level of a tree. Only the part that is used takes memory.
+/// The stack is large, since polling a tree's walk passes through every level of the tree. Only the part that is used
+/// takes memory.
 const WALK_STACK_BYTES: usize = 32 << 20;
 
 pub fn open(options: Options) -> Result<Desktop> {
@@ -28,7 +31,9 @@ pub fn open(options: Options) -> Result<Desktop> {
         .build();
     let runtime = Arc::new(runtime.doing("cannot start the D-Bus thread")?);
     let screen_lock = (!options.private).then(|| screen_lock::ScreenLock::new(runtime.clone()));
-    if wayland::is_the_session() {
+    let is_wayland = wayland::is_the_session();
+    debug!(is_wayland, private = options.private, "opening the desktop");
+    if is_wayland {
         return wayland::open(options, runtime, screen_lock);
     }
     let display = x11::Display::open(options.on_display_lost)?;

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 
-/// The user namespace that owns `namespace`. Only there can a helper configure it.
+/// Opens the user namespace that owns `namespace`. A helper can configure `namespace` only from inside that one.
 #[allow(unsafe_code)]
 pub fn owning_user_namespace(namespace: BorrowedFd) -> io::Result<OwnedFd> {
     // SAFETY: this request takes no argument and touches no memory of ours, and the descriptor is open.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::runtime::Runtime;
 use tokio::sync::OnceCell;
+use tracing::debug;
 use zbus::zvariant::OwnedValue;
 
 const TIMEOUT: Duration = Duration::from_millis(500);
@@ -13,15 +14,20 @@ pub struct ScreenLock {
     runtime: Arc<Runtime>,
 }
 
+async fn connect() -> Option<zbus::Connection> {
+    let bus = zbus::Connection::system().await;
+    bus.inspect_err(|_| debug!("there is no system bus, so no login manager can tell of a locked screen")).ok()
+}
+
 impl ScreenLock {
     pub fn new(runtime: Arc<Runtime>) -> Self {
         Self { system_bus: OnceCell::new(), runtime }
     }
 
-    /// `false` also where no login manager answers.
+    /// Returns `false` also if no login manager answers.
     pub fn is_locked(&self) -> bool {
         let ask = async {
-            let bus = self.system_bus.get_or_init(|| async { zbus::Connection::system().await.ok() }).await.as_ref()?;
+            let bus = self.system_bus.get_or_init(connect).await.as_ref()?;
             let (service, session) = ("org.freedesktop.login1", "/org/freedesktop/login1/session/auto");
             let property = ("org.freedesktop.login1.Session", "LockedHint");
             let reply =

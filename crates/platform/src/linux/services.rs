@@ -1,6 +1,6 @@
 //! The clipboard and notifications.
 
-use super::wayland::clipboard as data_control;
+use super::data_control;
 use crate::Services;
 use arboard::{GetExtLinux, LinuxClipboardKind};
 use deskglove_model::protocol::system::Notify;
@@ -18,7 +18,7 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(PartialEq)]
 pub enum Clipboard {
-    /// A compositor shares it with its Wayland apps.
+    /// X11's clipboard. Under Xwayland, the compositor shares it with its Wayland apps.
     X11,
     DataControl,
 }
@@ -26,7 +26,7 @@ pub enum Clipboard {
 pub struct LinuxServices {
     route: Clipboard,
     runtime: Arc<Runtime>,
-    /// Kept open, because on X11 the one who copied has to serve each paste.
+    /// The clipboard is kept open, because on X11 the program that copied has to serve each paste.
     clipboard: Mutex<Option<arboard::Clipboard>>,
 }
 

@@ -15,7 +15,7 @@ use windows::Win32::System::IO::CancelIoEx;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 const BUSY_PATIENCE: Duration = Duration::from_millis(500);
 const CHUNK_BYTES: usize = 256 << 10;
-/// A read that began just as it was hung up notices after this.
+/// A read that began just as the socket was hung up notices that after this time.
 const READ_SLICE: Duration = Duration::from_secs(5);
 
 pub struct Socket {
@@ -24,10 +24,10 @@ pub struct Socket {
 }
 
 impl Socket {
-    /// It ends the reads of other threads too.
+    /// Ends the connection, and with it the reads of other threads.
     pub fn hang_up(&self) {
         self.is_over.store(true, Ordering::SeqCst);
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let _ = unsafe { CancelIoEx(raw(&self.file), None) };
     }
 }
@@ -58,7 +58,7 @@ fn path(browser: u32, profile: u8) -> String {
     format!(r"\\.\pipe\deskglove-browser-{browser}-{profile}")
 }
 
-/// The process that started this host, as a rule through cmd.
+/// Finds the browser that started a native messaging host, which it usually does through cmd.
 pub fn browser_of(host: u32) -> Option<u32> {
     let all: Vec<_> = running().collect();
     let entry = |pid| all.iter().find(|entry| entry.pid == pid);
@@ -82,13 +82,13 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// Fails if another has that name.
+    /// Fails if another host already listens for that browser and profile.
     pub fn bind(browser: u32, profile: u8) -> io::Result<Self> {
         let path = path(browser, profile);
         Ok(Self { waiting: instance(&path, FILE_FLAG_FIRST_PIPE_INSTANCE)?, path })
     }
 
-    /// `None` for a caller that has left.
+    /// Returns `None` for a caller that has already left.
     pub fn accept(&mut self) -> io::Result<Option<Socket>> {
         let called = await_caller(&self.waiting, None);
         let file = std::mem::replace(&mut self.waiting, instance(&self.path, FILE_FLAGS_AND_ATTRIBUTES(0))?);

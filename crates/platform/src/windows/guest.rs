@@ -15,6 +15,7 @@ use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
+use tracing::warn;
 use windows::Win32::Foundation::{ERROR_CANT_WAIT, FILETIME, SYSTEMTIME};
 use windows::Win32::Storage::FileSystem::FILE_FLAG_OVERLAPPED;
 use windows::Win32::System::SystemInformation::SetSystemTime;
@@ -28,7 +29,7 @@ const FULL_RING_PATIENCE: Duration = Duration::from_secs(10);
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
 const MS_FROM_1601_TO_1970: i64 = 11_644_473_600_000;
 
-/// It can be opened only once, so one handle serves both ways.
+/// A virtio port. It can be opened only once, so one handle serves both directions.
 pub struct Port(File);
 
 impl Read for &Port {
@@ -67,23 +68,29 @@ pub fn prepare() {
     leave_the_console();
 }
 
-/// The call enables the privilege that it needs by itself.
+/// Sets the system's clock. Windows enables the privilege that this needs by itself.
 pub fn set_clock(unix_ms: i64) {
     let ticks = unix_ms.saturating_add(MS_FROM_1601_TO_1970).saturating_mul(10_000);
     let (exact, mut time) =
         (FILETIME { dwLowDateTime: ticks as u32, dwHighDateTime: (ticks >> 32) as u32 }, SYSTEMTIME::default());
     // SAFETY: both structures outlive the calls.
-    let _ = unsafe { FileTimeToSystemTime(&exact, &mut time).and_then(|()| SetSystemTime(&time)) };
+    if let Err(error) = unsafe { FileTimeToSystemTime(&exact, &mut time).and_then(|()| SetSystemTime(&time)) } {
+        warn!(%error, "cannot set the clock");
+    }
 }
 
 pub fn flush_disks() {
     let volumes = ('C'..='Z').filter_map(|letter| File::options().write(true).open(format!(r"\\.\{letter}:")).ok());
-    volumes.for_each(|volume| _ = volume.sync_all());
+    volumes.filter_map(|volume| volume.sync_all().err()).for_each(|error| warn!(%error, "cannot flush a volume"));
 }
 
-/// The new process waits for the port until this one has let go of it.
+/// Starts `program` in this process's place. It waits for the port until this process has let go of it.
 pub fn restart(program: &Path) -> ! {
-    let _ = Command::new(program).args(std::env::args_os().skip(1)).creation_flags(CREATE_NO_WINDOW.0).spawn();
+    if let Err(error) =
+        Command::new(program).args(std::env::args_os().skip(1)).creation_flags(CREATE_NO_WINDOW.0).spawn()
+    {
+        warn!(%error, "cannot start the new agent");
+    }
     std::process::exit(0)
 }
 
@@ -95,7 +102,7 @@ pub fn installed_program() -> PathBuf {
     folder().join("deskglove.exe")
 }
 
-/// The maker and the model that the firmware names.
+/// Returns the maker and the model that the firmware names.
 pub fn hardware() -> [String; 2] {
     let firmware = windows_registry::LOCAL_MACHINE.open(r"HARDWARE\DESCRIPTION\System\BIOS").ok();
     ["SystemManufacturer", "SystemProductName"]
@@ -111,7 +118,8 @@ fn schtasks(verb: &str, options: &[&str]) -> Result<()> {
     Err(Error::failed(format!("schtasks {verb} failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
 }
 
-/// One that was updated is no longer the task's own process.
+/// Ends every process that runs from the agent's folder. Ending the task would not do, since an agent that was updated
+/// is no longer the task's own process.
 fn end_agents() {
     let listed = process_table::running().filter(|process| process.pid != std::process::id());
     for agent in listed.filter_map(|process| Process::open(process.pid).ok()) {
@@ -121,7 +129,8 @@ fn end_agents() {
     }
 }
 
-/// The task runs elevated: only administrators may open a virtio port, or replace the agent's file.
+/// Registers and starts the agent's task. It runs elevated, since only administrators may open a virtio port or replace
+/// the agent's file.
 pub fn start_at_boot(flag: &str) -> Result<()> {
     let task = include_str!("agent_task.xml").replace("@USER@", &own_sid()?).replace("@FLAG@", flag);
     let task =

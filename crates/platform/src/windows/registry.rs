@@ -95,7 +95,7 @@ fn delete(at: &Location, recursive: bool) -> Result<()> {
     .map_err(|error| refusal(&at.key, error).or_dispatched(at.name.as_ref().map(|_| false).into()))
 }
 
-/// The reply is how the key or value reads afterwards.
+/// Carries out a request. The reply is how the key or value reads afterwards.
 pub fn serve(Registry { at, operation }: &Registry) -> Result<Listing> {
     let failed = |error| refusal(&at.key, error);
     match operation {

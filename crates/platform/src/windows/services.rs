@@ -16,13 +16,14 @@ use windows::Win32::UI::WindowsAndMessaging::{
 };
 use windows::core::w;
 
-/// One program at a time has the clipboard open, and clipboard managers open it after every change.
+/// The clipboard is tried for this long, since one program at a time can have it open, and clipboard managers open it
+/// after every change.
 const CLIPBOARD_PATIENCE: Duration = Duration::from_secs(2);
 const CLIPBOARD_RETRY_PAUSE: Duration = Duration::from_millis(10);
 /// An app may make the text only when it is asked for, and may hang doing so.
 const CLIPBOARD_TIMEOUT: Duration = Duration::from_secs(5);
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(10);
-/// A notification goes when its icon does.
+/// The icon is kept for this long, since a notification disappears with its icon.
 const NOTIFICATION_LIFETIME: Duration = Duration::from_secs(15);
 
 pub struct WindowsServices;
@@ -46,7 +47,8 @@ fn with_clipboard<T: Send + 'static>(
     })?
 }
 
-/// Windows 10 and later show this as a toast. Unlike the toast API, it needs no installed identity.
+/// Shows a tray icon's balloon, which Windows 10 and later turn into a toast. Unlike the toast API, this needs no
+/// installed identity.
 fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
     // SAFETY: the class is the system's, and no creation data is passed.
     let window = unsafe {
@@ -56,7 +58,7 @@ fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
         Ok(window) => window,
         Err(error) => return report(Err(error)),
     };
-    // Without a message, nothing would be shown.
+    // Windows shows no notification without a message, so the title takes its place.
     let (title, message) = if message.trim().is_empty() { ("deskglove", title) } else { (title, message) };
     let icon = NOTIFYICONDATAW {
         cbSize: size::<NOTIFYICONDATAW>(),
@@ -74,7 +76,7 @@ fn show(title: &str, message: &str, report: impl FnOnce(Result<()>)) {
     if unsafe { Shell_NotifyIconW(NIM_ADD, &icon) }.as_bool() {
         report(Ok(()));
         pump_messages_for(NOTIFICATION_LIFETIME);
-        // SAFETY: as above.
+        // SAFETY: `icon` is complete, and states its own size.
         let _ = unsafe { Shell_NotifyIconW(NIM_DELETE, &icon) };
     } else {
         let error = failure("this desktop shows no notifications", &last_error());

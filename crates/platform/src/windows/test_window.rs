@@ -12,7 +12,7 @@ use windows::core::{HSTRING, PCWSTR};
 /// Makes the window's thread sleep for `WPARAM` milliseconds.
 pub const WM_STALL: u32 = WM_APP;
 
-/// It closes when this is dropped.
+/// The window closes when this value is dropped.
 pub struct TestWindow {
     pub hwnd: Hwnd,
     _in_use: Arc<()>,

@@ -11,9 +11,11 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::warn;
 
 const REPORTED_BYTES: u64 = 2000;
-/// `tail` prints once the last writer has gone, which may be a daemon that the app has left behind.
+/// The wait for the output is bounded: `tail` prints once the last writer has gone, which may be a daemon that the app
+/// has left behind.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// A closed pipe would kill the app, so a signal that is meant for another `tail` must not end this one.
 const SCRIPT: &str = r#"trap '' HUP INT TERM; exec "$0" -c "$1""#;
@@ -29,6 +31,7 @@ impl AppLog {
     pub fn start() -> Result<(Arc<Self>, OwnedFd)> {
         let log = Arc::new(Self::default());
         let (Ok(shell), Ok(tail)) = (which::which("sh"), which::which("tail")) else {
+            warn!("sh or tail is missing, so the output of launched apps is dropped");
             log.finish(&[]);
             return Ok((log, File::create("/dev/null").doing("cannot open /dev/null")?.into()));
         };
@@ -53,7 +56,7 @@ impl AppLog {
         self.has_ended.notify_all();
     }
 
-    /// The last words of an app that has ended.
+    /// Returns the end of the output of an app that has ended.
     pub fn end(&self) -> String {
         let mut end = self.end.lock();
         self.has_ended.wait_while_for(&mut end, |end| end.is_none(), PATIENCE);

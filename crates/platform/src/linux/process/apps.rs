@@ -1,6 +1,7 @@
 //! Installed apps, from their freedesktop entries.
 
-use super::{expand, table};
+use super::spawn::expand;
+use super::table;
 use deskglove_model::protocol::system::{App, Apps, ListApps};
 use deskglove_model::{Error, Result};
 use freedesktop_desktop_entry::DesktopEntry;
@@ -9,10 +10,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 const MAX_ENTRIES: usize = 10_000;
-/// Their processes say nothing of which app runs.
+/// These programs run other apps, so their processes do not tell which app runs.
 const INTERPRETERS: [&str; 9] = ["sh", "bash", "dash", "env", "python", "python3", "perl", "java", "flatpak"];
 
-/// With their names in every language, and a warning for each entry that cannot be read.
+/// Lists the installed apps with their names in every language, and a warning for each entry that cannot be read.
 pub fn installed_apps() -> (Vec<DesktopEntry>, Vec<String>) {
     let variable =
         |name: &str, default: &str| std::env::var(name).ok().filter(|set| !set.is_empty()).unwrap_or(default.into());
@@ -62,7 +63,7 @@ fn mentions(app: &DesktopEntry, query: &str) -> bool {
     texts.chain([app.id()]).any(|text| text.to_lowercase().contains(query))
 }
 
-/// `de_AT.UTF-8` stands for `de_AT`, then `de`.
+/// Lists the languages to try, in order. For example, `de_AT.UTF-8` stands for `de_AT`, then `de`.
 fn languages(wanted: Option<&str>) -> Vec<String> {
     let own = || {
         ["LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"]

@@ -6,6 +6,7 @@ use deskglove_model::{Code, Error, Result, text};
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::Duration;
+use tracing::warn;
 
 const SUDO_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -19,7 +20,7 @@ pub fn sudo() -> Command {
     sudo
 }
 
-/// Runs a short command as root. The error is what went wrong.
+/// Runs a short command as root. The error is a text that says what went wrong.
 pub fn run(words: &[String]) -> Result<(), String> {
     let mut child = sudo()
         .args(words)
@@ -36,12 +37,13 @@ pub fn run(words: &[String]) -> Result<(), String> {
         }
         std::thread::sleep(Duration::from_millis(5));
     }
+    warn!(pid = child.id(), "sudo did not end in time, and is killed");
     let _ = child.kill();
     std::thread::spawn(move || child.wait());
     Err("sudo does not answer".into())
 }
 
-/// Tried beforehand, so that sudo's refusal cannot pass for the command's own failure.
+/// Tries sudo before the real command, so that its refusal cannot pass for the command's own failure.
 pub fn check_possible() -> Result<()> {
     run(&["env".into(), "true".into()]).map_err(|cause| {
         Error::new(Code::Unsupported, format!("admin needs sudo without a password, so nothing ran ({cause})")).next(

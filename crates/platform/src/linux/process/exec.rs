@@ -1,6 +1,7 @@
 //! Runs a shell command, and hands on its output as it comes.
 
-use super::table::Family;
+use super::table::ProcessTree;
+use super::{elevation, spawn};
 use crate::{Budget, OutputSink, RunningCommand};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
@@ -11,17 +12,18 @@ use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
+use tracing::debug;
 
 /// How long output is still read after the shell has ended, when a background child keeps the pipe open.
 const LINGER: Duration = Duration::from_millis(100);
 
 pub struct Running {
     child: Child,
-    family: Family,
+    tree: ProcessTree,
     pipes: [Option<File>; 2],
 }
 
-/// The variable to set so that the command speaks UTF-8. A service or an ssh session often has no locale at all.
+/// Names the variable to set so that the command speaks UTF-8. A service or an ssh session often has no locale at all.
 fn locale_variable(command: &Command) -> Option<&'static str> {
     const BY_PRECEDENCE: [&str; 3] = ["LC_ALL", "LC_CTYPE", "LANG"];
     if command.encoding.is_some() || BY_PRECEDENCE.iter().any(|name| command.surroundings.env.contains_key(*name)) {
@@ -44,14 +46,15 @@ pub fn start(command: &Command) -> Result<Running> {
             return Err(Error::new(Code::Unsupported, "cmd exists only on Windows").next(Advice::UseSh));
         }
     };
-    let mark = Family::new_mark();
-    let mut process = super::command(shell, &command.surroundings, &mark)?;
+    let mark = ProcessTree::new_mark();
+    let mut process = spawn::prepare(shell, &command.surroundings, &mark)?;
     process.envs(locale_variable(command).map(|name| (name, "C.UTF-8")));
     process.args(flags).arg(&command.line).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = process.spawn().doing(format_args!("cannot start {shell}"))?;
+    debug!(shell, pid = child.id(), "started a command");
     let pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)];
-    let family = Family { leader: child.id(), mark, elevated: super::elevation::is_needed(&command.surroundings) };
-    Ok(Running { child, family, pipes: pipes.map(|pipe| pipe.map(File::from)) })
+    let tree = ProcessTree { leader: child.id(), mark, elevated: elevation::is_needed(&command.surroundings) };
+    Ok(Running { child, tree, pipes: pipes.map(|pipe| pipe.map(File::from)) })
 }
 
 impl RunningCommand for Running {
@@ -61,14 +64,15 @@ impl RunningCommand for Running {
 
     fn finish(mut self: Box<Self>, sink: OutputSink, budget: &Budget) -> Result<Option<i32>> {
         let exit_code = self.collect(sink, budget);
-        let Self { mut child, family, pipes } = *self;
+        let Self { mut child, tree, pipes } = *self;
         if !matches!(exit_code, Ok(Some(_))) {
-            family.end();
-            // Not awaited here: a process that gained privileges may not be ours to kill.
+            debug!(pid = tree.leader, "ending a command that was cancelled or ran out of time");
+            tree.end();
+            // The child is awaited on another thread, since a process that gained privileges may not be ours to kill.
             std::thread::spawn(move || child.wait());
         }
         for mut pipe in pipes.into_iter().flatten() {
-            // A closed pipe would kill a background child at its next write.
+            // The pipe is drained and not closed, since a closed pipe would kill a background child at its next write.
             std::thread::spawn(move || std::io::copy(&mut pipe, &mut std::io::sink()));
         }
         exit_code
@@ -83,7 +87,7 @@ impl Running {
             budget.check()?;
             if ended.is_none() {
                 let status = self.child.try_wait().doing("cannot wait for the command")?;
-                ended = status.map(|status| (super::exit_code(status), Instant::now()));
+                ended = status.map(|status| (spawn::exit_code(status), Instant::now()));
             }
             let mut polled: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
             match ended {
@@ -102,7 +106,8 @@ impl Running {
                     _ => *pipe = None,
                 }
             }
-            // Only after a read, so that a pause of this thread loses none of the shell's last output.
+            // The time is checked only after a read, so that a pause of this thread loses none of the shell's last
+            // output.
             if let Some((code, _)) = ended.filter(|(_, at)| at.elapsed() > LINGER) {
                 return Ok(Some(code));
             }

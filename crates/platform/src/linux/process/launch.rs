@@ -2,56 +2,57 @@
 
 use super::app_log::AppLog;
 use super::apps::{app_command, find_app, installed_apps};
-use super::expand;
-use super::table::Family;
+use super::spawn::{self, expand};
+use super::table::ProcessTree;
 use crate::{LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
 use deskglove_model::{Advice, Error, Result, text};
 use freedesktop_desktop_entry::DesktopEntry;
 use std::ffi::OsString;
-
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use tracing::debug;
 
 pub struct Launched {
-    family: Family,
+    tree: ProcessTree,
     exit_code: Arc<OnceLock<i32>>,
     log: Arc<AppLog>,
 }
 
 pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Result<Launched> {
     let (program, args) = resolve(path, args, surroundings)?;
-    let mark = Family::new_mark();
-    let mut command = super::command(&program, surroundings, &mark)?;
+    let mark = ProcessTree::new_mark();
+    let mut command = spawn::prepare(&program, surroundings, &mark)?;
     let (log, output) = AppLog::start()?;
     command.args(args).stdout(output.try_clone().doing("cannot share the app's log")?).stderr(output);
     let mut child = command.spawn().doing(format_args!("cannot start {program:?}"))?;
+    debug!(pid = child.id(), "launched an app");
     let launched =
-        Launched { family: Family { leader: child.id(), mark, elevated: false }, exit_code: Arc::default(), log };
+        Launched { tree: ProcessTree { leader: child.id(), mark, elevated: false }, exit_code: Arc::default(), log };
     let exit_code = launched.exit_code.clone();
-    std::thread::spawn(move || exit_code.set(child.wait().map_or(-1, super::exit_code)));
+    std::thread::spawn(move || exit_code.set(child.wait().map_or(-1, spawn::exit_code)));
     Ok(launched)
 }
 
 impl Started for Launched {
     fn pid(&self) -> u32 {
-        self.family.leader
+        self.tree.leader
     }
 
     fn is_ancestor_of(&self, pid: u32) -> bool {
-        self.family.includes(pid)
+        self.tree.includes(pid)
     }
 
     fn state(&self) -> LaunchState {
-        let Some(&exit_code) = self.exit_code.get().filter(|_| self.family.members().is_empty()) else {
+        let Some(&exit_code) = self.exit_code.get().filter(|_| self.tree.members().is_empty()) else {
             return LaunchState::Running;
         };
         LaunchState::Ended { exit_code, output: self.log.end() }
     }
 }
 
-/// The program to run, and its arguments.
+/// Works out the program to run, and its arguments.
 fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(PathBuf, Vec<OsString>)> {
     let cwd = surroundings.cwd.as_deref().map_or_else(|| std::env::current_dir().unwrap_or_default(), expand);
     let search_path = surroundings.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));

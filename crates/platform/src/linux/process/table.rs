@@ -7,8 +7,10 @@ use rustix::process::{Pid, Signal, kill_process};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use tracing::warn;
 
-/// Set for everything that a launch or command starts. Unlike parenthood, it survives a daemon's double fork.
+/// This variable is set for everything that a launch or command starts. Unlike the link to a parent, it survives a
+/// daemon's double fork.
 pub const MARK_VARIABLE: &str = "DESKGLOVE_ORIGIN";
 const SESSION_VARIABLES: [&str; 8] = [
     "DISPLAY",
@@ -22,7 +24,7 @@ const SESSION_VARIABLES: [&str; 8] = [
 ];
 const MAX_COMMAND_CHARS: usize = 300;
 const MAX_ANCESTORS: usize = 64;
-/// Each round ends what was forked during the one before.
+/// Killing takes several rounds, since each must end what was forked during the one before.
 const KILL_ROUNDS: usize = 20;
 const FREEZE_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(20);
 
@@ -46,18 +48,19 @@ pub(super) fn state_of(pid: u32) -> Option<char> {
     stat_of(pid).map(|stat| stat.state)
 }
 
-/// Stopped by a signal. A debugger's stops are not counted, since tracing makes short ones all the time.
+/// Tells whether a signal has stopped the process. A debugger's stops are not counted, since tracing makes short ones
+/// all the time.
 pub fn is_stopped(pid: u32) -> bool {
     state_of(pid) == Some('T')
 }
 
-/// Whether this process was started so, as by `nohup`.
+/// Tells whether this process was started with SIGHUP ignored, as by `nohup`.
 pub fn ignores_hang_up() -> bool {
     let status = Process::myself().and_then(|own| own.status());
     status.is_ok_and(|status| status.sigign & 1 << (Signal::HUP.as_raw() - 1) != 0)
 }
 
-/// The kernel keeps 15 bytes of a name. The command line has the rest.
+/// The kernel keeps only 15 bytes of a name, so a longer one is completed from the command line.
 fn full_name(stat: &Stat) -> String {
     let from_command_line = || {
         let words = Process::new(stat.pid).ok()?.cmdline().ok()?;
@@ -75,7 +78,7 @@ pub(super) fn named(name: &str) -> Vec<u32> {
     living().filter(|stat| full_name(stat).eq_ignore_ascii_case(name)).map(|stat| stat.pid as u32).collect()
 }
 
-/// Each process's program file, where we may see it.
+/// Lists each process's program file, where this user may see it.
 pub(super) fn programs() -> Vec<(u32, PathBuf)> {
     all_processes()
         .into_iter()
@@ -101,14 +104,14 @@ pub(super) fn list() -> Vec<system::Process> {
     living().map(describe).collect()
 }
 
-/// The variables that lead to each display which this user's programs are on.
+/// Finds each display that this user's programs are on, with the environment variables that lead to it.
 pub fn graphical_sessions() -> BTreeMap<OsString, Vec<(&'static str, OsString)>> {
     let user = rustix::process::geteuid().as_raw();
     let network = |pid: &str| std::fs::read_link(format!("/proc/{pid}/ns/net")).ok();
     let mut sessions = BTreeMap::<OsString, Vec<_>>::new();
     for process in all_processes().into_iter().flatten().flatten().filter(|process| process.uid().ok() == Some(user)) {
         let environment = process.environ().unwrap_or_default();
-        // One in a sandbox, or forwarded from another machine, is not the user's screen.
+        // A display in a sandbox, or one forwarded from another machine, is not the user's screen.
         let x11 = environment.get(OsStr::new("DISPLAY")).filter(|name| name.as_encoded_bytes().starts_with(b":"));
         let display = x11.or(environment.get(OsStr::new("WAYLAND_DISPLAY")).filter(|name| !name.is_empty()));
         let Some(display) = display.filter(|_| network(&process.pid.to_string()) == network("self")) else { continue };
@@ -121,7 +124,8 @@ pub fn graphical_sessions() -> BTreeMap<OsString, Vec<(&'static str, OsString)>>
             *known = found;
         }
     }
-    // Some programs of a Wayland session know its X11 display, and some do not.
+    // Some programs of a Wayland session know its X11 display and some do not, so one session may be listed twice. The
+    // entry with the X11 display is kept.
     for (display, variables) in sessions.clone() {
         for (_, compositor) in variables.iter().filter(|(name, value)| *name == "WAYLAND_DISPLAY" && *value != display)
         {
@@ -155,7 +159,8 @@ pub fn end_descendants() {
 pub struct Frozen(Vec<Pid>);
 
 impl Frozen {
-    /// All below this process, but for the `spared` generations nearest to it. `None` if one does not stop.
+    /// Stops all descendants of this process, but for the `spared` generations nearest to it. Returns `None` if one
+    /// does not stop in time.
     pub fn descendants(spared: usize) -> Option<Self> {
         let (own, mut frozen, patience) =
             (std::process::id() as i32, Self(Vec::new()), crate::Budget::new(FREEZE_TIMEOUT));
@@ -177,11 +182,13 @@ impl Frozen {
             }
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
+        warn!(stopped = frozen.0.len(), "a process did not stop in time");
         None
     }
 }
 
-/// A parent that waits in `vfork` for its stopped child cannot stop, and does nothing either.
+/// Tells whether any thread of a process may still run. A parent that waits in `vfork` for its stopped child does not
+/// count: it cannot stop, but does nothing either.
 fn is_moving(pid: i32) -> bool {
     let is_in_vfork = |tid| {
         std::fs::read_to_string(format!("/proc/{pid}/task/{tid}/wchan"))
@@ -201,14 +208,14 @@ impl Drop for Frozen {
 
 /// A process that we started, and everything that came of it.
 #[derive(Clone)]
-pub(super) struct Family {
+pub(super) struct ProcessTree {
     pub leader: u32,
     pub mark: String,
-    /// It runs as root, and we do not.
+    /// The tree runs as root while this process does not, so ending it takes sudo.
     pub elevated: bool,
 }
 
-impl Family {
+impl ProcessTree {
     pub fn new_mark() -> String {
         format!("{:016x}", fastrand::u64(..))
     }
@@ -233,7 +240,9 @@ impl Family {
             for pids in std::iter::repeat_with(|| self.members()).take(KILL_ROUNDS).take_while(|pids| !pids.is_empty())
             {
                 let kill = ["sh", "-c", "kill -KILL \"$@\"", "sh"].map(String::from).into_iter();
-                let _ = super::elevation::run(&kill.chain(pids.iter().map(u32::to_string)).collect::<Vec<_>>());
+                if super::elevation::run(&kill.chain(pids.iter().map(u32::to_string)).collect::<Vec<_>>()).is_err() {
+                    warn!(?pids, "sudo could not kill all of these processes");
+                }
             }
         }
         end_all(|| self.members());

@@ -14,6 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
+use tracing::warn;
 use wayland_client::backend::WaylandError;
 use wayland_client::protocol::wl_callback::WlCallback;
 use wayland_client::protocol::wl_keyboard::{self, WlKeyboard};
@@ -28,7 +29,7 @@ pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Heard {
-    /// Each one's interface and version, by its number.
+    /// Each global's interface and version, by its number.
     globals: BTreeMap<u32, (String, u32)>,
     outputs: BTreeMap<u32, Output>,
     output_manager: Option<ZxdgOutputManagerV1>,
@@ -55,7 +56,7 @@ impl Listener {
 }
 
 pub struct Compositor {
-    /// Its program's name.
+    /// The name of the compositor's program.
     pub name: String,
     pub listener: Listener,
     pub queue: QueueHandle<Listener>,
@@ -92,9 +93,10 @@ impl Compositor {
         let compositor = Arc::new(Self { name, listener: listener.clone(), queue, connection, registry });
         std::thread::spawn(move || {
             while events.blocking_dispatch(&mut listener).is_ok() {}
+            warn!("the connection to the compositor has ended");
             on_lost();
         });
-        // The globals, then what they say of themselves, then the seat's keyboard.
+        // Three round trips bring the globals, then what they say of themselves, and then the seat's keyboard.
         (0..3).try_for_each(|_| compositor.sync()).map(|()| compositor)
     }
 
@@ -102,7 +104,7 @@ impl Compositor {
         self.listener.heard.lock().globals.values().any(|(offered, _)| offered == interface)
     }
 
-    /// At its own version, or at `most`.
+    /// Binds a global at the version that is offered, or at `most` if that is lower.
     pub fn bind<I: Proxy + 'static>(&self, most: u32) -> Option<I>
     where
         Listener: Dispatch<I, ()>,

@@ -1,4 +1,4 @@
-//! Between the compositor's units and screen pixels.
+//! Converts between the compositor's units and screen pixels.
 //!
 //! Screen pixels are those of the densest monitor, counted from the top left corner of all of them. So a rectangle
 //! keeps its shape across monitors, and the image of a coarser one is enlarged.
@@ -10,9 +10,9 @@ use wayland_client::protocol::wl_output::WlOutput;
 pub struct Output {
     pub proxy: WlOutput,
     pub logical: Rect,
-    /// In its own pixels, before it is turned.
+    /// The monitor's size in its own pixels, before it is turned.
     pub mode: (i32, i32),
-    /// Quarter turns in the two low bits, and a flip in the third.
+    /// The two low bits count quarter turns, and the third stands for a flip.
     pub turn: u32,
 }
 
@@ -29,7 +29,7 @@ impl Output {
 
 pub struct Layout {
     pub outputs: Vec<Output>,
-    /// Around all outputs.
+    /// The rectangle around all outputs, in the compositor's units.
     pub logical: Rect,
     pub scale: f64,
 }

@@ -3,7 +3,7 @@
 use deskglove_model::image::Bitmap;
 use deskglove_model::{Error, Rect, Result};
 
-/// Each has four bytes a pixel, and is named by the order in which its colours lie in memory.
+/// Each format has four bytes a pixel, and is named by the order in which its colours lie in memory.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Format {
     Bgr,
@@ -28,7 +28,7 @@ impl Format {
 pub struct Shape {
     pub width: usize,
     pub height: usize,
-    /// In bytes.
+    /// The length of a row in bytes.
     pub stride: usize,
     pub format: Format,
 }
@@ -36,13 +36,13 @@ pub struct Shape {
 pub struct Frame<'a> {
     pub bytes: &'a [u8],
     pub shape: Shape,
-    /// As `wl_output.transform`: what was done to the upright image.
+    /// What was done to the upright image, coded as `wl_output.transform`.
     pub turn: u32,
     pub bottom_row_first: bool,
 }
 
 impl Frame<'_> {
-    /// The pixel at a fraction of the upright image's width and height.
+    /// Reads the pixel at a fraction of the upright image's width and height.
     fn pixel(&self, x: f64, y: f64) -> Option<[u8; 4]> {
         let x = if self.turn & 4 != 0 { 1.0 - x } else { x };
         let (x, y) = match self.turn & 3 {
@@ -58,7 +58,7 @@ impl Frame<'_> {
     }
 }
 
-/// What no monitor shows stays black.
+/// A screenshot that is being put together. What no monitor shows stays black.
 pub struct Canvas {
     area: Rect,
     bytes: Vec<u8>,
@@ -105,7 +105,7 @@ impl Canvas {
 mod tests {
     use super::*;
 
-    /// The first byte of each pixel, of a frame whose two rows are 1 2 3 and 4 5 6.
+    /// Paints a frame whose two rows are 1 2 3 and 4 5 6, and returns the first byte of each pixel.
     fn painted(area: Rect, place: Rect, turn: u32, bottom_row_first: bool) -> Vec<u8> {
         let bytes: Vec<u8> = [1, 2, 3, 99, 4, 5, 6, 99].into_iter().flat_map(|value| [value; 4]).collect();
         let (mut canvas, shape) = (Canvas::new(area), Shape { width: 3, height: 2, stride: 16, format: Format::Bgr });

@@ -19,7 +19,7 @@ pub struct Toplevel {
     pub app_id: String,
     pub parent: Option<Proxy>,
     states: Vec<u32>,
-    /// Whether all of the above has been told.
+    /// This is set once the compositor has sent all of the other fields.
     pub is_described: bool,
 }
 
@@ -41,7 +41,7 @@ impl Toplevel {
     }
 }
 
-/// Oldest first.
+/// The oldest toplevel comes first.
 pub type Toplevels = Vec<Toplevel>;
 
 impl Dispatch<Manager, ()> for Listener {

@@ -1,4 +1,4 @@
-//! Where one window was drawn.
+//! Tracks which parts of one window are redrawn, through the DAMAGE extension.
 
 use super::window_list::xid_of;
 use super::{Display, Xid};
@@ -17,7 +17,7 @@ pub struct Drawing {
 }
 
 impl Drawing {
-    /// `None` where the server does not report drawing.
+    /// Returns `None` if the server does not report drawing.
     pub fn follow(display: &Arc<Display>, window: &Window) -> Option<Self> {
         let (connection, window) = (&display.connection, xid_of(window.handle));
         display.damage?;
@@ -28,7 +28,7 @@ impl Drawing {
         connection.damage_create(damage, window, ReportLevel::NON_EMPTY).ok()?.check().ok().map(|()| drawing)
     }
 
-    /// Since the last time, in screen pixels.
+    /// Returns the parts that were drawn since the last call, in screen pixels.
     pub fn take(&self) -> Option<Vec<Rect>> {
         let Display { connection, root, .. } = &*self.display;
         let moved = connection.damage_subtract(self.damage, x11rb::NONE, self.region).ok()?;

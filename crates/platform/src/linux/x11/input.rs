@@ -14,7 +14,7 @@ use x11rb::protocol::xtest::ConnectionExt as _;
 pub struct X11Input(pub Arc<Display>);
 
 impl Display {
-    /// Queues one event. A round trip after it makes sure that it was delivered.
+    /// Queues one event. Only a round trip after it shows that it was delivered.
     pub(super) fn fake(&self, event: u8, detail: u8, at: Point) -> Result<()> {
         self.connection
             .xtest_fake_input(event, detail, x11rb::CURRENT_TIME, self.root, at.x as i16, at.y as i16, 0)
@@ -33,13 +33,15 @@ impl X11Input {
         self.0.input_focus().map(drop)
     }
 
-    /// XTEST buttons pass through the pointer mapping, which a left-handed user has swapped.
+    /// Finds the physical button to send, since XTEST's buttons pass through the pointer mapping, which a left-handed
+    /// user has swapped.
     fn physical(&self, logical: u8) -> Result<u8> {
         let mapping = self.0.connection.get_pointer_mapping().x11()?.reply().x11()?.map;
         Ok(mapping.iter().position(|mapped| *mapped == logical).map_or(logical, |position| position as u8 + 1))
     }
 
-    /// A window manager holds each press back to look at it, and loses a second one that comes meanwhile.
+    /// Sends a button and waits for the window manager, which holds each press back to look at it, and loses a second
+    /// one that comes meanwhile.
     fn send_button(&self, logical: u8, down: bool) -> Result<()> {
         let event = if down { xproto::BUTTON_PRESS_EVENT } else { xproto::BUTTON_RELEASE_EVENT };
         self.0.fake(event, self.physical(logical)?, Point::default())?;
@@ -75,7 +77,7 @@ impl Input for X11Input {
     }
 
     fn double_click_time(&self) -> Duration {
-        // X has no setting for it. GTK and Qt default to 400 ms, Chromium to 500.
+        // X has no setting for this time. GTK and Qt default to 400 ms, and Chromium to 500.
         Duration::from_millis(500)
     }
 }

@@ -10,6 +10,7 @@ use crate::{Budget, FocusToken, Keyboard, Response};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Error, Point, Result};
 use std::time::Duration;
+use tracing::debug;
 use x11rb::connection::Connection;
 use x11rb::protocol::xkb::{ConnectionExt as _, GetStateReply};
 use x11rb::protocol::xproto::{
@@ -27,7 +28,7 @@ pub struct X11Keyboard<'a> {
     display: &'a Display,
     keymap: Keymap,
     state: GetStateReply,
-    /// Whether Caps Lock was on, and must come back on.
+    /// This is set while Caps Lock is switched off for typing, and must come back on.
     suspended_caps_lock: bool,
     borrowed: Vec<(u32, Keycode)>,
     held: Vec<Keycode>,
@@ -96,8 +97,9 @@ impl<'a> X11Keyboard<'a> {
                 missing.push(keysym);
             }
         }
+        debug!(spare = self.keymap.spare.len(), "putting symbols that the layout lacks on spare keys");
         self.wait_until_borrowed_keys_are_read();
-        // Noted on the root window, so that the next agent can undo it if this one is killed.
+        // The borrowed keys are noted on the root window, so that the next agent can return them if this one is killed.
         let (display, note) = (self.display, self.display.atoms._DESKGLOVE_BORROWED_KEYS);
         let used = self.keymap.spare.iter().rev().take(missing.len());
         let keycodes: Vec<u32> = used.clone().skip(self.borrowed.len()).map(|keycode| u32::from(*keycode)).collect();
@@ -107,7 +109,7 @@ impl<'a> X11Keyboard<'a> {
             .x11()?;
         let mut borrowed: Vec<_> = missing.into_iter().zip(used.copied()).collect();
         for (keysym, keycode) in &borrowed {
-            // On both levels, or X would treat a letter as a case pair and type the lower one.
+            // The symbol goes on both levels, or X would treat a letter as a case pair and type the lower one.
             display.connection.change_keyboard_mapping(1, *keycode, 2, &[*keysym, *keysym]).x11()?;
         }
         borrowed.extend(self.borrowed.iter().skip(borrowed.len()));
@@ -119,9 +121,9 @@ impl<'a> X11Keyboard<'a> {
         Ok(())
     }
 
-    /// Whether the app with the keyboard can be asked at all.
+    /// Waits for the app with the keyboard, and returns whether it can be pinged at all.
     fn ping_focus(&self) -> bool {
-        // Not the call's budget: this must also run after a cancellation.
+        // The call's budget is not used, since this must also run after a cancellation.
         let budget = Budget::new(CATCH_UP_TIMEOUT);
         let focus = self.display.input_focus().map(|focus| self.display.ancestry(focus)).unwrap_or_default();
         focus.into_iter().any(|xid| self.display.ping(xid, &budget).is_ok_and(|answer| answer != Response::Unknown))
@@ -129,6 +131,7 @@ impl<'a> X11Keyboard<'a> {
 
     fn wait_until_borrowed_keys_are_read(&self) {
         if !self.borrowed.is_empty() && !self.ping_focus() {
+            debug!("the focused app answers no pings, so it gets a fixed time to read the borrowed keys");
             std::thread::sleep(BLIND_CATCH_UP);
         }
     }
@@ -172,7 +175,7 @@ impl Keyboard for X11Keyboard<'_> {
         keycodes.extend(for_level.into_iter().chain([stroke.keycode]));
         self.suspend_caps_lock(chord.key != Key::CapsLock)?;
 
-        // With the server held, no other client can move the focus between the look and the key.
+        // While the server is grabbed, no other client can move the focus between the check and the key.
         let connection = &self.display.connection;
         connection.grab_server().x11()?;
         let sent = self.display.focus_token().and_then(|focus| {
@@ -200,7 +203,7 @@ impl Keyboard for X11Keyboard<'_> {
 
 impl Drop for X11Keyboard<'_> {
     fn drop(&mut self) {
-        // It fails only when the display is gone, and then there is nothing to restore.
+        // This fails only when the display is gone, and then there is nothing to restore.
         let _ = self.restore();
     }
 }

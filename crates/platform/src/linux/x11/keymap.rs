@@ -25,7 +25,7 @@ pub struct Keymap {
     pub spare: Vec<Keycode>,
 }
 
-/// The key's type and symbols in layout `group`.
+/// Returns the key's type and symbols in layout `group`.
 fn in_group(key: &KeySymMap, group: u8) -> Option<(u8, &[u32])> {
     let group = usize::from(group.checked_rem(key.group_info & 0xf)?);
     Some((*key.kt_index.get(group)?, key.syms.chunks(usize::from(key.width.max(1))).nth(group)?))
@@ -73,7 +73,7 @@ impl Keymap {
         let shift = holding_key(key::Shift_L).filter(|(bits, _)| *bits == u16::from(ModMask::SHIFT));
         let holding_keys: Vec<_> = shift.into_iter().chain(holding_key(key::ISO_Level3_Shift)).collect();
 
-        // Fewest modifiers first, so the plainest way to type a symbol wins.
+        // The masks with the fewest modifiers come first, so that the plainest way to type a symbol wins.
         let mut masks = vec![0];
         for (bits, _) in &holding_keys {
             masks.extend(masks.clone().into_iter().map(|mask| mask | bits));

@@ -9,22 +9,24 @@ use deskglove_model::image::Bitmap;
 use deskglove_model::{Code, Error, Rect, Result};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use tracing::{debug, warn};
 use x11rb::protocol::randr::ConnectionExt as _;
 use x11rb::protocol::shm::ConnectionExt as _;
 use x11rb::protocol::xproto::{ConnectionExt as _, ImageFormat};
 
-/// Each is attached at its first use.
+/// Each segment is attached at its first use.
 #[derive(Default)]
 struct Segments {
-    /// A bitmap keeps its pixels here. Copying them to fresh memory would take longer than the capture.
+    /// A bitmap may keep its pixels in this segment, since copying them to fresh memory would take longer than the
+    /// capture.
     lendable: Option<Arc<Segment>>,
-    /// For captures meanwhile, which are copied out.
+    /// This segment serves while the other is lent, and its pixels are copied out.
     spare: Option<Arc<Segment>>,
 }
 
 pub struct X11Screen {
     display: Arc<Display>,
-    /// `None` where the server shares no memory.
+    /// This is `None` if the server shares no memory.
     shared: Mutex<Option<Segments>>,
 }
 
@@ -37,12 +39,17 @@ impl Display {
 
 impl X11Screen {
     pub fn new(display: Arc<Display>) -> Self {
-        // A descriptor cannot cross TCP, and trying would break the connection.
+        // Memory is shared only with a local server: a descriptor cannot cross TCP, and trying would break the
+        // connection.
         let is_local = std::env::var("DISPLAY").is_ok_and(|name| name.starts_with(':') || name.starts_with("unix:"));
+        match is_local {
+            true => debug!("capturing through shared memory, since the X server is local"),
+            false => debug!("capturing through the connection, since the X server is remote"),
+        }
         Self { display, shared: Mutex::new(is_local.then(Segments::default)) }
     }
 
-    /// One of at least `size` bytes that no bitmap uses, and whether a bitmap may keep it.
+    /// Returns a segment of at least `size` bytes that no bitmap uses, and whether a bitmap may keep it.
     fn free_segment(&self, Segments { lendable, spare }: &mut Segments, size: usize) -> Option<(Arc<Segment>, bool)> {
         let may_lend = !lendable.as_mut().is_some_and(Segment::is_lent);
         let slot = if may_lend { lendable } else { spare };
@@ -51,14 +58,16 @@ impl X11Screen {
         Some((slot.insert(segment).clone(), may_lend))
     }
 
-    /// The depth and pixels of `area`.
+    /// Reads the colour depth and the pixels of `area`.
     fn read(&self, area: Rect) -> Result<(u8, Bytes)> {
         let (connection, root) = (&self.display.connection, self.display.root);
         let (x, y, width, height) = (area.left as i16, area.top as i16, area.width() as u16, area.height() as u16);
         let size = area.area() as usize * 4;
         let mut shared = self.shared.lock();
         let Some((segment, may_lend)) = shared.as_mut().and_then(|segments| self.free_segment(segments, size)) else {
-            *shared = None;
+            if shared.take().is_some() {
+                warn!("the X server shares no memory, so captures go through the connection from now on");
+            }
             let image =
                 connection.get_image(ImageFormat::Z_PIXMAP, root, x, y, width, height, !0).x11()?.reply().x11()?;
             return Ok((image.depth, image.data.into()));

@@ -17,7 +17,7 @@ pub struct Segment {
     display: Arc<Display>,
 }
 
-/// The mapping ends before the segment is free again.
+/// The fields drop in this order, so the mapping ends before the segment is free again.
 struct Loan {
     pixels: Mmap,
     _segment: Arc<Segment>,
@@ -44,7 +44,8 @@ impl Segment {
         Arc::get_mut(self).is_none()
     }
 
-    /// Its first bytes, without a copy. Nothing may be captured into it while it [is lent](Self::is_lent).
+    /// Returns the segment's first bytes without a copy. Nothing may be captured into it while it [is
+    /// lent](Self::is_lent).
     pub fn lend(self: &Arc<Self>, length: usize) -> io::Result<Bytes> {
         // SAFETY: the file is sealed against shrinking, and the server writes to it only when it is asked to.
         let pixels = unsafe { MmapOptions::new().len(length.min(self.size)).populate().map(&self.memory) }?;

@@ -53,7 +53,7 @@ impl Display {
         Ok(WindowList::new(windows.collect()).disabling_blocked())
     }
 
-    /// Menus and tooltips, bottom first. Without a window manager, every visible window.
+    /// Lists menus and tooltips, bottom first. Without a window manager, it lists every visible window.
     fn unmanaged_windows(&self) -> Result<Vec<Xid>> {
         let has_manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
         let children = self.connection.query_tree(self.root).x11()?.reply().x11()?.children;
@@ -138,7 +138,7 @@ impl Display {
 
     pub(super) fn handle_of(&self, xid: Xid, fence: Option<u32>) -> Option<Handle> {
         let fence = fence.or_else(|| {
-            // Appending and reading the first value makes two agents that race agree.
+            // Each agent appends its value and then reads the first one, so two agents that race agree.
             let (name, ours) = (self.atoms._DESKGLOVE_FENCE, fastrand::u32(1..FENCE_LIMIT));
             self.connection.change_property32(PropMode::APPEND, xid, name, AtomEnum::CARDINAL, &[ours]).ok()?;
             self.property(xid, name).ok()?.word()

@@ -42,7 +42,8 @@ impl X11Windows {
         self.display.tell_window_manager(xid_of(window.handle), atoms._NET_WM_STATE, data)
     }
 
-    /// The caller speaks of the visible rectangle. X speaks of the surface, which has shadows and no frame.
+    /// Moves or resizes a window. The caller means the visible rectangle, while X means the surface, which includes
+    /// shadows but no frame.
     fn place(&self, window: &Window, wanted: [Option<i32>; 4]) -> Result<()> {
         let (display, xid, rect) = (&self.display, xid_of(window.handle), window.rect);
         let size = display.connection.get_geometry(xid).x11()?.reply().x11()?;
@@ -57,7 +58,7 @@ impl X11Windows {
         display.tell_window_manager(xid, display.atoms._NET_MOVERESIZE_WINDOW, data)
     }
 
-    /// `None` where the server has no virtual terminal of this machine.
+    /// Tells whether another virtual terminal has the screen. Returns `None` if the server has none on this machine.
     fn is_switched_away(&self) -> Option<bool> {
         let Display { connection, root, atoms, .. } = &*self.display;
         std::env::var("DISPLAY").ok().filter(|display| display.starts_with(':'))?;
@@ -72,7 +73,8 @@ impl X11Windows {
         Some(own != 0 && active.trim() != format!("tty{own}"))
     }
 
-    /// Simple lockers tell no one. They cover the screen with an unmanaged window and take all input.
+    /// Detects a simple screen locker, which announces nothing. It covers the screen with an unmanaged window and takes
+    /// all input.
     fn covered_by_locker(&self) -> Result<bool> {
         let screen = self.display.bounds()?;
         let Some(top) = self.display.describe(self.display.top_level_at(screen.center())?)? else { return Ok(false) };
@@ -107,7 +109,7 @@ impl Windows for X11Windows {
     }
 
     fn is_managed(&self) -> bool {
-        // Announced before it listens, so an answer is awaited too.
+        // A window manager announces itself before it listens, so an answer from it is awaited too.
         let budget = Budget::new(MANAGER_START_TIMEOUT);
         self.manager_name().is_some() && self.display.sync_window_manager(&budget).is_ok_and(|answered| answered)
     }
@@ -126,7 +128,8 @@ impl Windows for X11Windows {
         if window.pid.is_some_and(process::is_stopped) {
             return Ok(Response::Frozen);
         }
-        // The manager may hold a click before it passes it on, and it maps the windows that the app opens.
+        // The window manager is awaited before and after the ping: it may hold a click before it passes it on, and it
+        // maps the windows that the app opens.
         self.display.sync_window_manager(budget)?;
         let response = self.display.ping(xid_of(window.handle), budget)?;
         self.display.sync_window_manager(budget)?;
@@ -167,7 +170,7 @@ impl Windows for X11Windows {
     }
 
     fn menu_holds_input(&self) -> Result<bool> {
-        // X has no query for grabs; one shows only by making another fail.
+        // X has no query for grabs, so this tries a grab of its own, which fails if another is active.
         let (connection, mode) = (&self.display.connection, GrabMode::ASYNC);
         let grab =
             connection.grab_pointer(true, self.display.root, EventMask::NO_EVENT, mode, mode, NONE, NONE, CURRENT_TIME);

@@ -1,4 +1,4 @@
-//! What a launched app prints. It is a file and not a pipe, so that the app survives the agent.
+//! What a launched app prints. It goes to a file and not to a pipe, so that the app survives the agent.
 
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
@@ -14,7 +14,8 @@ pub struct AppLog(Arc<File>);
 
 impl AppLog {
     pub fn new() -> Result<Self> {
-        // Appending would take away the right to shorten the file, and all writers share one position anyway.
+        // The file is not opened for appending, which would take away the right to shorten it. All writers share one
+        // position anyway.
         Ok(Self(Arc::new(tempfile::tempfile().doing("cannot create the app's log")?)))
     }
 
@@ -32,7 +33,7 @@ impl AppLog {
         }
     }
 
-    /// The last words of an app that has ended.
+    /// Returns the end of the output of an app that has ended.
     pub fn end(&self) -> String {
         let mut bytes = Vec::new();
         let start = self.file().seek(SeekFrom::Start(self.length().saturating_sub(REPORTED_BYTES)));

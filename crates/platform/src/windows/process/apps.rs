@@ -18,16 +18,16 @@ const MAX_ENTRIES: usize = 10_000;
 const MAX_FOLDER_DEPTH: usize = 8;
 const MAX_FIELD_UNITS: usize = 8192;
 const APP_PATHS: &str = r"Software\Microsoft\Windows\CurrentVersion\App Paths";
-/// Their processes say nothing of which app runs.
+/// These programs run other apps, so their processes do not tell which app runs.
 const HOSTS: [&str; 9] = ["cmd", "control", "explorer", "javaw", "mmc", "powershell", "pythonw", "rundll32", "wscript"];
 
-pub enum Way {
+pub enum Target {
     Program {
         path: PathBuf,
         arguments: String,
         folder: Option<PathBuf>,
     },
-    /// By its id.
+    /// A packaged app, which is started by its id.
     Packaged,
     /// A shortcut that only the shell can follow.
     Shell,
@@ -35,11 +35,11 @@ pub enum Way {
 
 pub struct Entry {
     pub id: String,
-    /// In the desktop's language.
+    /// The name as the desktop shows it, in its own language.
     pub name: String,
     description: Option<String>,
     pub launch_path: String,
-    pub way: Way,
+    pub target: Target,
 }
 
 fn stem_of(path: &Path) -> String {
@@ -58,11 +58,11 @@ fn shown_name(path: &Path) -> Option<String> {
             SHGFI_DISPLAYNAME,
         )
     };
-    // Copied, since the structure is packed on x86.
+    // The field is copied, since the structure is packed on x86.
     Some(text_of(&{ info.szDisplayName }).trim_end_matches(".lnk").to_owned()).filter(|name| !name.is_empty())
 }
 
-/// Through IShellLinkW, since the scripting object loses what the system's code page lacks.
+/// Reads a shortcut through IShellLinkW, since the scripting object loses characters that the system's code page lacks.
 pub fn shortcut(file: &Path) -> OsResult<Entry> {
     let _com = Apartment::for_the_shell();
     let field = |read: &dyn Fn(&mut [u16]) -> OsResult<()>| {
@@ -73,7 +73,7 @@ pub fn shortcut(file: &Path) -> OsResult<Entry> {
     let [target, arguments, folder, description] = unsafe {
         let link: IShellLinkW = CoCreateInstance(&ShellLink, None, CLSCTX_INPROC_SERVER)?;
         link.cast::<IPersistFile>()?.Load(&HSTRING::from(file), STGM_READ)?;
-        // An installer's shortcut names its icon as its target.
+        // A shortcut from Windows Installer names its icon as its target, so that target is ignored.
         let flags = link.cast::<IShellLinkDataList>().and_then(|data| data.GetFlags()).unwrap_or(0);
         [
             field(&|units| link.GetPath(units, std::ptr::null_mut(), 0))
@@ -87,10 +87,10 @@ pub fn shortcut(file: &Path) -> OsResult<Entry> {
     Ok(Entry {
         id: stem_of(file),
         name: shown_name(file).unwrap_or_else(|| stem_of(file)),
-        // The rest point into a program's resources.
+        // A description that starts with @ is only a reference into a program's resources.
         description: description.filter(|text| !text.starts_with('@')),
         launch_path: file.to_string_lossy().into(),
-        way: target.map_or(Way::Shell, |target| Way::Program { path: expand(&target), arguments, folder }),
+        target: target.map_or(Target::Shell, |target| Target::Program { path: expand(&target), arguments, folder }),
     })
 }
 
@@ -135,10 +135,10 @@ impl Catalogue {
                 let [Some(item)] = next else { break };
                 let [id, name] = [SIGDN_PARENTRELATIVEPARSING, SIGDN_NORMALDISPLAY]
                     .map(|form| item.GetDisplayName(form).map(|name| take_com_text(name)).unwrap_or_default());
-                // The others are the shortcuts again.
+                // Only the id of a packaged app has a "!". The folder's other items repeat the shortcuts.
                 if id.contains('!') {
                     let launch_path = format!(r"shell:AppsFolder\{id}");
-                    self.entries.push(Entry { id, name, description: None, launch_path, way: Way::Packaged });
+                    self.entries.push(Entry { id, name, description: None, launch_path, target: Target::Packaged });
                 }
             }
         }
@@ -152,15 +152,15 @@ impl Catalogue {
             let path = expand(target.trim().trim_matches('"'));
             if path.is_file() {
                 let (name, launch_path) = (stem_of(id.as_ref()), path.to_string_lossy().into());
-                let way = Way::Program { path, arguments: String::new(), folder: None };
-                self.entries.push(Entry { id, name, description: None, launch_path, way });
+                let target = Target::Program { path, arguments: String::new(), folder: None };
+                self.entries.push(Entry { id, name, description: None, launch_path, target });
             }
         }
         Ok(())
     }
 }
 
-/// With a warning for each source that cannot be read.
+/// Lists the installed apps, and a warning for each source that cannot be read.
 pub fn installed() -> (Vec<Entry>, Vec<String>) {
     let (_com, mut catalogue) = (Apartment::for_the_shell(), Catalogue::default());
     let sources = [
@@ -180,14 +180,14 @@ pub fn installed() -> (Vec<Entry>, Vec<String>) {
     (entries, warnings)
 }
 
-/// By id, by shown name, or by the name of its file, which stays English on a translated desktop.
+/// Finds an app by its id, by its shown name, or by the name of its file, which stays English on a translated desktop.
 pub fn position(entries: &[Entry], wanted: &str) -> Option<usize> {
     let wanted = wanted.to_lowercase();
     let by = |text: fn(&Entry) -> &str| entries.iter().position(|entry| text(entry).to_lowercase() == wanted);
     by(|entry| &entry.id).or(by(|entry| &entry.name)).or(by(|entry| entry.id.rsplit('\\').next().unwrap_or_default()))
 }
 
-/// The same for a path's short and long forms.
+/// Spells a path so that its short and long forms compare equal.
 fn comparable(path: &Path) -> String {
     let mut units = vec![0; MAX_FIELD_UNITS];
     // SAFETY: the buffer's length is passed with it.
@@ -200,7 +200,7 @@ fn comparable(path: &Path) -> String {
 
 pub fn list(request: &ListApps) -> Apps {
     let (entries, warnings) = installed();
-    let has_packaged = entries.iter().any(|entry| matches!(entry.way, Way::Packaged));
+    let has_packaged = entries.iter().any(|entry| matches!(entry.target, Target::Packaged));
     let mut running = Vec::new();
     for (pid, process) in process_table::running().filter_map(|entry| Some((entry.pid, Process::open(entry.pid).ok()?)))
     {
@@ -208,16 +208,16 @@ pub fn list(request: &ListApps) -> Apps {
         running.extend(names.into_iter().flatten().map(|name| (pid, name)));
     }
     let describe = |entry: Entry| {
-        let (command, runs_as) = match &entry.way {
-            Way::Program { path, arguments, .. } => {
+        let (command, runs_as) = match &entry.target {
+            Target::Program { path, arguments, .. } => {
                 let is_host = !arguments.is_empty() && HOSTS.contains(&stem_of(path).to_lowercase().as_str());
                 (
                     [vec![path.to_string_lossy().into()], words_of(arguments)].concat(),
                     (!is_host).then(|| comparable(path)),
                 )
             }
-            Way::Packaged => (Vec::new(), Some(entry.id.clone())),
-            Way::Shell => (Vec::new(), None),
+            Target::Packaged => (Vec::new(), Some(entry.id.clone())),
+            Target::Shell => (Vec::new(), None),
         };
         let pids = running.iter().filter(|(_, name)| Some(name) == runs_as.as_ref()).map(|(pid, _)| *pid).collect();
         let Entry { id, name, description, launch_path, .. } = entry;

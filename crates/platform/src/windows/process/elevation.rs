@@ -2,7 +2,8 @@
 //! The helper learns its work only through a pipe, so a prompt that is answered too late runs nothing.
 
 use super::launch::Launched;
-use super::{exec, launch as plain, working_folder};
+use super::lookup::working_folder;
+use super::{exec, launch as plain};
 use crate::{Budget, OutputSink, RunningCommand, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::Command;
@@ -20,6 +21,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::os::windows::fs::OpenOptionsExt;
 use std::time::Duration;
+use tracing::{debug, warn};
 use windows::Win32::Foundation::ERROR_CANCELLED;
 use windows::Win32::Storage::FileSystem::{FILE_FLAG_FIRST_PIPE_INSTANCE, PIPE_ACCESS_DUPLEX, SECURITY_IDENTIFICATION};
 use windows::Win32::System::Pipes::*;
@@ -69,7 +71,7 @@ impl Pipe {
         Ok(count)
     }
 
-    /// `None` if the budget ended first. It polls, since a waiting read would hold up this handle's other uses.
+    /// Returns `None` if the budget ends first. This polls, since a waiting read would hold up the handle's other uses.
     fn receive<T: DeserializeOwned>(&self, budget: &Budget) -> Result<Option<T>> {
         while self.waiting_bytes()? == 0 {
             if budget.expired() {
@@ -96,7 +98,7 @@ pub fn is_needed(surroundings: &Surroundings) -> bool {
     surroundings.admin && !is_elevated()
 }
 
-/// Waits for as long as the prompt shows.
+/// Starts the elevated helper, and waits for as long as Windows shows its prompt.
 fn ask_windows(key: u64) -> OsResult<Option<Process>> {
     let arguments = format!("{HELPER_COMMAND} {} {key}", std::process::id());
     shell_execute(Some("runas"), std::env::current_exe()?.as_os_str(), &arguments, &system_folder(), SW_HIDE)
@@ -123,6 +125,7 @@ impl Helper {
             (!handle.is_invalid()).then(|| Pipe(own(handle).into())).ok_or_else(last_error)
         };
         let pipe = pipe.or_fail("cannot make a pipe for the elevated helper")?;
+        debug!("asking Windows for an elevated helper");
         let process = match bounded::within(consent, move || elevate(key))? {
             Some(Ok(process)) => process.ok_or_else(|| Error::failed("Windows started no elevated helper"))?,
             Some(Err(error)) if error.code() == ERROR_CANCELLED.to_hresult() => {
@@ -144,6 +147,7 @@ impl Helper {
         if !has_connected() {
             return Err(Error::failed("the elevated helper did not connect, so nothing ran"));
         }
+        debug!(pid = process.pid(), "the elevated helper has connected");
         let unknown = |error: Error| error.or_dispatched(Dispatched::Unknown);
         pipe.send(work).map_err(unknown)?;
         match pipe.receive::<Result<Report>>(&patience).map_err(unknown)?.transpose()? {
@@ -172,15 +176,17 @@ impl RunningCommand for Helper {
 
     fn finish(self: Box<Self>, sink: OutputSink, budget: &Budget) -> Result<Option<i32>> {
         let exit_code = self.relay(sink, budget);
-        // Only the helper may kill what it started, and it does when the pipe closes.
+        // Only the helper has the right to kill what it started, and it does so when the pipe closes.
         let Self { pipe, process, .. } = *self;
         drop(pipe);
-        process.exit_code(HELPER_EXIT_TIMEOUT);
+        if process.exit_code(HELPER_EXIT_TIMEOUT).is_none() {
+            warn!(pid = process.pid(), "the elevated helper did not end in time");
+        }
         exit_code
     }
 }
 
-/// The helper starts elsewhere, and perhaps as another user.
+/// Makes the working folder absolute, since the helper starts in another folder, and perhaps as another user.
 fn made_absolute(surroundings: &Surroundings) -> Result<Surroundings> {
     Ok(Surroundings { cwd: Some(working_folder(surroundings)?.to_string_lossy().into()), ..surroundings.clone() })
 }
@@ -192,7 +198,7 @@ pub fn start(command: &Command, consent: &Budget) -> Result<Helper> {
 }
 
 pub fn launch(path: &str, args: &[String], surroundings: &Surroundings, consent: &Budget) -> Result<Launched> {
-    // A mistake in the path is not worth a prompt.
+    // The path is checked first, so that the user is not prompted for a launch that must fail.
     plain::check(path, surroundings)?;
     let work = Work::Launch { path: path.into(), args: args.into(), surroundings: made_absolute(surroundings)? };
     // The helper keeps the process's id from being reused until the pipe closes.

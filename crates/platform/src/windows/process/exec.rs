@@ -1,9 +1,9 @@
 //! Runs a shell command in a job object, and hands on its output as it comes.
 
 use super::job::Job;
+use super::lookup::{folder_for_cmd, working_folder};
 use super::shell::{self, Invocation};
 use super::spawn::Spawn;
-use super::{folder_for_cmd, working_folder};
 use crate::{Budget, OutputSink, RunningCommand};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
@@ -14,6 +14,7 @@ use std::io::{PipeReader, Read};
 use std::os::windows::io::AsHandle;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
+use tracing::debug;
 use windows::Win32::System::Threading::CREATE_NO_WINDOW;
 
 /// How long output is still read after the shell has ended, when a background child keeps the pipe open.
@@ -27,7 +28,8 @@ pub struct Running {
     invocation: Invocation,
 }
 
-/// Reads on when no one listens any more, since a closed pipe would make a background child's writes fail.
+/// Forwards a stream's output. It reads on when no one listens any more, since a closed pipe would make a background
+/// child's writes fail.
 fn forward(stream: usize, mut pipe: PipeReader, output: SyncSender<(usize, Vec<u8>)>) {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut buffer) {
@@ -59,6 +61,7 @@ pub fn start(command: &Command) -> Result<Running> {
         flags: CREATE_NO_WINDOW,
     };
     let process = spawn.in_job(&job).or_fail(format_args!("cannot start {:?}", invocation.program))?;
+    debug!(shell = ?command.shell, pid = process.pid(), "started a command");
     let (sender, output) = sync_channel(QUEUED_CHUNKS);
     for (stream, pipe) in [out, error].into_iter().enumerate() {
         let sender = sender.clone();
@@ -94,6 +97,7 @@ impl RunningCommand for Running {
     fn finish(self: Box<Self>, sink: OutputSink, budget: &Budget) -> Result<Option<i32>> {
         let exit_code = self.collect(&mut *sink, budget);
         if !matches!(exit_code, Ok(Some(_))) {
+            debug!(pid = self.process.pid(), "ending a command that was cancelled or ran out of time");
             self.job.end();
         }
         self.output.try_iter().take(QUEUED_CHUNKS + 2).for_each(|(stream, bytes)| sink(stream, &bytes));

@@ -5,25 +5,26 @@ use deskglove_windows_base::os::{OsResult, own, raw, size};
 use deskglove_windows_base::process::{KILLED_EXIT_CODE, Process};
 use std::os::windows::io::OwnedHandle;
 use std::time::Duration;
+use tracing::warn;
 use windows::Win32::System::JobObjects::*;
 use windows::core::BOOL;
 
 const END_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Dropping it leaves its processes running.
+/// Dropping a job leaves its processes running.
 pub struct Job {
     handle: OwnedHandle,
     pub is_closed: bool,
 }
 
 impl Job {
-    /// No process can leave it.
+    /// Makes a job that no process can leave.
     pub fn closed() -> OsResult<Self> {
         // SAFETY: a handle that was just made has no other owner.
         unsafe { CreateJobObjectW(None, None).map(|handle| Self { handle: own(handle), is_closed: true }) }
     }
 
-    /// A process that asks to can leave it, as updaters and browsers do.
+    /// Makes a job that a process can leave if it asks to, as updaters and browsers do.
     pub fn open_ended() -> OsResult<Self> {
         let (job, mut limits) = (Self::closed()?, JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default());
         limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_BREAKAWAY_OK;
@@ -41,7 +42,7 @@ impl Job {
     }
 
     pub fn add(&self, process: &Process) -> OsResult<()> {
-        // SAFETY: takes only handles.
+        // SAFETY: the call takes only handles.
         unsafe { AssignProcessToJobObject(raw(&self.handle), process.raw()) }
     }
 
@@ -67,13 +68,16 @@ impl Job {
         counts.ActiveProcesses == 0
     }
 
-    /// Kills its processes, and waits for them to go.
+    /// Kills the job's processes, and waits for them to go.
     pub fn end(&self) {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let _ = unsafe { TerminateJobObject(raw(&self.handle), KILLED_EXIT_CODE) };
         let patience = Budget::new(END_TIMEOUT);
         while !self.is_empty() && !patience.expired() {
             std::thread::sleep(Duration::from_millis(2));
+        }
+        if !self.is_empty() {
+            warn!("the processes of a job did not end in time");
         }
     }
 }

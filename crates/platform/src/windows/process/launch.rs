@@ -1,10 +1,10 @@
 //! Starts a program, an installed or packaged app, a document or a URI.
 
 use super::app_log::AppLog;
-use super::apps::{self, Entry, Way};
+use super::apps::{self, Entry, Target};
 use super::job::Job;
+use super::lookup::{find_program, folder_for_cmd, working_folder};
 use super::spawn::{Spawn, quoted};
-use super::{find_program, folder_for_cmd, working_folder};
 use crate::{Budget, LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
@@ -20,6 +20,7 @@ use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::Foundation::ERROR_ELEVATION_REQUIRED;
 use windows::Win32::System::Com::{CLSCTX_LOCAL_SERVER, CoCreateInstance};
 use windows::Win32::System::Threading::{CREATE_NEW_CONSOLE, CREATE_NEW_PROCESS_GROUP};
@@ -33,16 +34,16 @@ const APPS_FOLDER: &str = r"shell:appsfolder\";
 
 pub struct Launched {
     pid: u32,
-    /// `None` where the shell handed the work to a program that already ran.
+    /// This is `None` where the shell handed the work to a program that already ran.
     process: Option<Process>,
     job: Option<Arc<Job>>,
     log: Option<AppLog>,
-    /// Explorer ends with 1 when it has handed its work over.
+    /// Explorer exits with 1 when it has handed its work over, which is no failure.
     is_explorer: bool,
 }
 
 impl Launched {
-    /// One that another process started for us.
+    /// Describes an app that another process started for us.
     pub fn elsewhere(pid: u32, process: Option<Process>) -> Self {
         Self { pid, process, job: None, log: None, is_explorer: false }
     }
@@ -96,9 +97,11 @@ fn is_program(path: &Path) -> bool {
 
 impl From<Entry> for Subject {
     fn from(entry: Entry) -> Self {
-        match entry.way {
-            Way::Packaged => Self::Packaged(entry.id),
-            Way::Program { path, arguments, folder } if is_program(&path) => Self::Program { path, arguments, folder },
+        match entry.target {
+            Target::Packaged => Self::Packaged(entry.id),
+            Target::Program { path, arguments, folder } if is_program(&path) => {
+                Self::Program { path, arguments, folder }
+            }
             _ => Self::Other(entry.launch_path.into()),
         }
     }
@@ -153,7 +156,7 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
     if !surroundings.env.is_empty() && !matches!(subject, Subject::Program { .. }) {
         return Err(Error::invalid("env", "reaches only a program, not a packaged app, a document or a URI"));
     }
-    // SAFETY: takes only a number.
+    // SAFETY: the call takes only a number.
     let _ = unsafe { AllowSetForegroundWindow(ASFW_ANY) };
     let started = match subject {
         Subject::Program { path, arguments, folder } => {
@@ -172,6 +175,7 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
         })?,
         Subject::Other(file) => bounded::within(&Budget::new(SHELL_TIMEOUT), move || {
             let process = shell_execute(None, &file, &given, &own_folder, SW_SHOWNORMAL)?;
+            debug!(pid = process.as_ref().map(Process::pid), "the shell has opened a document or URI");
             Ok(Launched::elsewhere(process.as_ref().map_or(0, Process::pid), process))
         })?,
     };
@@ -182,7 +186,8 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
     started.ok_or_else(silent)?.or_fail(format_args!("cannot open {}", text::quoted(path)))
 }
 
-/// cmd parses a batch file's arguments again, and has no way to quote these characters.
+/// Makes the line that has cmd run a batch file. cmd parses the arguments again and cannot quote some characters, so
+/// those are refused.
 fn batch_line(file: &Path, arguments: &str, args: &[String]) -> Result<String> {
     if args.iter().any(|arg| arg.contains(['"', '%', '\n', '\r'])) {
         return Err(Error::invalid("args", "for a batch file cannot hold a quote, a percent sign or a line end"));
@@ -194,12 +199,12 @@ fn batch_line(file: &Path, arguments: &str, args: &[String]) -> Result<String> {
 fn is_console_program(path: &Path) -> bool {
     // SAFETY: this question needs no buffer.
     let kind = unsafe { SHGetFileInfoW(&HSTRING::from(path), Default::default(), None, 0, SHGFI_EXETYPE) };
-    // The upper half is the Windows version that a windowed program needs.
+    // The upper half holds the Windows version that a windowed program needs, and is 0 for a console program.
     kind != 0 && kind >> 16 == 0
 }
 
 fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &Surroundings) -> Result<Launched> {
-    // A console program's output belongs in its window.
+    // A console program gets no log, since its output belongs in its window.
     let log = (!is_console_program(program)).then(AppLog::new).transpose()?;
     let (nothing, job) =
         (std::fs::File::open("NUL").doing("cannot open NUL")?, Job::open_ended().or_fail("cannot make a job object")?);
@@ -213,6 +218,7 @@ fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &
             }
             other => other,
         })?;
+    debug!(pid = process.pid(), has_console = log.is_none(), "launched a program");
     let job = Arc::new(job);
     if let Some((log, job)) = log.clone().zip(Some(job.clone())) {
         std::thread::spawn(move || {
@@ -230,7 +236,9 @@ fn activate(manager: &IApplicationActivationManager, id: &str, arguments: &str) 
     let before: Vec<_> = process_table::running().map(|entry| entry.pid).collect();
     // SAFETY: both strings outlive the call.
     let pid = unsafe { manager.ActivateApplication(&HSTRING::from(id), &HSTRING::from(arguments), AO_NOERRORUI) }?;
-    // An app that already ran shows a window that is not new, as after a launcher that handed over.
+    debug!(pid, "activated a packaged app");
+    // A process that already ran is not kept. Its window is not new, so it is treated like that of a launcher that has
+    // handed its work over.
     Ok(Launched::elsewhere(pid, Process::open(pid).ok().filter(|_| !before.contains(&pid))))
 }
 

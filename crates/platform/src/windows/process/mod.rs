@@ -6,6 +6,7 @@ mod elevation;
 mod exec;
 mod job;
 mod launch;
+mod lookup;
 mod shell;
 mod spawn;
 
@@ -22,11 +23,11 @@ use deskglove_windows_base::os::OsContext;
 pub use deskglove_windows_base::own_process::*;
 pub(super) use deskglove_windows_base::process::Process;
 use deskglove_windows_base::{process_table, version};
-use std::path::{Component, Path, PathBuf, Prefix};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use windows::Win32::UI::WindowsAndMessaging::WM_CLOSE;
 
-/// An app that does not look for messages within this time is at work.
+/// An app that does not look for messages within this time counts as busy.
 const BUSY_AFTER: Duration = Duration::from_millis(15);
 
 pub struct WindowsProcesses;
@@ -79,7 +80,7 @@ impl Processes for WindowsProcesses {
         if force {
             return Process::terminate(pid).or_fail(format_args!("cannot end process {pid}"));
         }
-        // To the taskbar, this message means "shut down".
+        // The shell's windows are left out, since the taskbar takes WM_CLOSE to mean "shut down".
         let windows: Vec<_> = main_windows_of(pid).filter(|window| !window.is_shell()).collect();
         if windows.is_empty() {
             return Err(Error::new(
@@ -115,48 +116,5 @@ impl Processes for WindowsProcesses {
 
     fn registry(&self, request: &Registry) -> Result<Listing> {
         super::registry::serve(request)
-    }
-}
-
-fn working_folder(surroundings: &Surroundings) -> Result<PathBuf> {
-    let folder = expand(surroundings.cwd.as_deref().unwrap_or("."));
-    let absolute = std::path::absolute(&folder).ok().filter(|folder| folder.is_dir());
-    absolute.ok_or_else(|| Error::invalid("cwd", format_args!("{folder:?} is not a folder on that desktop")))
-}
-
-/// cmd cannot start in a network folder, where WSL puts an agent, and would go on in the Windows folder.
-fn folder_for_cmd(folder: PathBuf, surroundings: &Surroundings) -> Result<PathBuf> {
-    let is_remote = matches!(
-        folder.components().next(),
-        Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..) | Prefix::VerbatimUNC(..))
-    );
-    match (is_remote, &surroundings.cwd) {
-        (false, _) => Ok(folder),
-        (true, None) => Ok(expand("~")),
-        (true, Some(_)) => {
-            Err(Error::invalid("cwd", format_args!("{folder:?} is a network folder, where cmd cannot start"))
-                .next("repeat the call with a cwd on a drive, or use PowerShell"))
-        }
-    }
-}
-
-/// Looks in the caller's PATH, if one was given.
-fn find_program(name: &Path, surroundings: &Surroundings, folder: &Path) -> Option<PathBuf> {
-    let given =
-        surroundings.env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH")).map(|(_, path)| path.into());
-    which::which_in(name, given.or_else(|| std::env::var_os("PATH")), folder).ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cmd_never_starts_in_a_network_folder() {
-        let remote = r"\\wsl.localhost\Debian\home";
-        let named = Surroundings { cwd: Some(remote.into()), ..Surroundings::default() };
-        assert_eq!(folder_for_cmd(remote.into(), &named).unwrap_err().code, Code::InvalidArgument);
-        assert_eq!(folder_for_cmd(remote.into(), &Surroundings::default()).ok(), std::env::home_dir());
-        assert_eq!(folder_for_cmd(r"C:\work".into(), &named).ok(), Some(r"C:\work".into()));
     }
 }

@@ -1,6 +1,6 @@
 //! How a command reaches each shell unchanged, and how that shell is told to write UTF-8.
 
-use super::find_program;
+use super::lookup::find_program;
 use super::spawn::quoted;
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command::{Command, Shell};
@@ -11,9 +11,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
-/// Holds the command, or the path of the file that does.
+/// This environment variable holds the command, or the path of the file that does.
 pub const VARIABLE: &str = "DESKGLOVE_COMMAND";
-/// cmd's own limit is 8,191, for the whole line that it runs.
+/// This stays below cmd's own limit of 8,191, which is for the whole line that it runs.
 const MAX_CMD_UNITS: usize = 8000;
 
 /// The script is read as text, so no execution policy applies. Deleting its file shows that it was reached.
@@ -23,7 +23,7 @@ const POWERSHELL_START: &str = "$ProgressPreference = 'SilentlyContinue'; \
     try { $deskglove = [IO.File]::ReadAllText($env:DESKGLOVE_COMMAND); [IO.File]::Delete($env:DESKGLOVE_COMMAND) } \
     catch { Write-Error $_; exit 0 }; $env:DESKGLOVE_COMMAND = $null; \
     . ([ScriptBlock]::Create($deskglove))";
-/// PowerShell itself would turn the exit code of a last program into 1.
+/// This passes on the exit code of the script's last program, which PowerShell itself would turn into 1.
 const POWERSHELL_END: &str = "\n\nif (-not $?) { if ($LASTEXITCODE) { exit $LASTEXITCODE } else { exit 1 } }\n";
 
 pub struct Invocation {
@@ -31,7 +31,7 @@ pub struct Invocation {
     pub arguments: String,
     /// The value of `VARIABLE`.
     pub value: Option<String>,
-    /// Deleted when this is dropped.
+    /// The script's file is deleted when this value is dropped.
     pub script: Option<TempPath>,
     /// Whether the shell deletes the script once it has read it.
     pub takes_script: bool,
@@ -58,15 +58,15 @@ fn powershell(command: &Command, folder: &Path) -> Result<Invocation> {
     })
 }
 
-/// cmd keeps the code page that it started with, so one sets it and starts another. The first expands the variable
-/// only after it has parsed its own line, and so takes nothing in the command for an operator.
+/// cmd keeps the code page that it started with, so a first cmd sets UTF-8 and starts a second. The first expands the
+/// variable only after it has parsed its own line, and so takes nothing in the command for an operator.
 fn cmd(command: &Command) -> Result<Invocation> {
     let (line, folder) = (with_unix_line_ends(command.line.trim()), system_folder());
     if line.lines().any(|line| line.encode_utf16().count() > MAX_CMD_UNITS) {
         return Err(Error::new(Code::LimitExceeded, format!("cmd takes at most {MAX_CMD_UNITS} characters a line"))
             .next(Advice::UsePowerShell));
     }
-    // On a command line, all but the first would be dropped.
+    // Several lines need a script, since cmd would drop all but the first from a command line.
     let script = line
         .contains('\n')
         .then(|| script(".cmd", &format!("@echo off\n{line}\n").replace('\n', "\r\n")))

@@ -8,11 +8,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{BorrowedHandle, OwnedHandle};
 use std::path::Path;
+use tracing::{debug, warn};
 use windows::Win32::Foundation::{DUPLICATE_SAME_ACCESS, DuplicateHandle, ERROR_ACCESS_DENIED, HANDLE};
 use windows::Win32::System::Threading::*;
 use windows::core::{HSTRING, PWSTR};
 
-/// One argument, as the C runtime and `CommandLineToArgvW` read it back.
+/// Quotes one argument so that the C runtime and `CommandLineToArgvW` read it back unchanged.
 pub fn quoted(argument: &str) -> String {
     if !argument.is_empty() && !argument.contains([' ', '\t', '\n', '"']) {
         return argument.into();
@@ -26,7 +27,7 @@ pub fn quoted(argument: &str) -> String {
     quoted + "\""
 }
 
-/// This process's variables and `added`, sorted without regard to case as Windows wants them.
+/// Joins this process's variables and `added`, sorted without regard to case as Windows wants them.
 fn environment_block(added: &BTreeMap<String, String>) -> Vec<u16> {
     let added = added.iter().map(|(name, value)| (name.into(), value.into()));
     let by_name: BTreeMap<_, (OsString, OsString)> =
@@ -93,28 +94,35 @@ impl Drop for HandleList<'_> {
 
 pub struct Spawn<'a> {
     pub program: &'a Path,
-    /// Already quoted.
+    /// The arguments must be quoted already.
     pub arguments: &'a str,
     pub folder: &'a Path,
     pub env: &'a BTreeMap<String, String>,
-    /// Input, output and error. `None` leaves them to its own console.
+    /// Standard input, output and error. With `None`, the child uses its own console.
     pub streams: Option<[BorrowedHandle<'a>; 3]>,
     pub flags: PROCESS_CREATION_FLAGS,
 }
 
 impl Spawn<'_> {
-    /// Windows may refuse to nest jobs. Only a process that may leave its job anyway runs then.
+    /// Starts the process in `job`. If Windows refuses to nest jobs, the process runs only if it would be free to leave
+    /// that job anyway.
     pub fn in_job(&self, job: &Job) -> OsResult<Process> {
         // MCP clients keep their servers in a job that ends with them, and an app should outlive that where it may.
         let (process, thread) = match self.suspended(CREATE_BREAKAWAY_FROM_JOB) {
-            Err(error) if error.code() == ERROR_ACCESS_DENIED.to_hresult() => self.suspended(PROCESS_CREATION_FLAGS(0)),
+            Err(error) if error.code() == ERROR_ACCESS_DENIED.to_hresult() => {
+                debug!("this process's job lets no child leave, so the child stays in it");
+                self.suspended(PROCESS_CREATION_FLAGS(0))
+            }
             created => created,
         }?;
-        // SAFETY: these take only handles.
+        // SAFETY: the calls take only handles.
         unsafe {
-            if let (Err(error), true) = (job.add(&process), job.is_closed) {
-                let _ = TerminateProcess(process.raw(), 1);
-                return Err(error);
+            if let Err(error) = job.add(&process) {
+                if job.is_closed {
+                    let _ = TerminateProcess(process.raw(), 1);
+                    return Err(error);
+                }
+                warn!(%error, pid = process.pid(), "the process runs outside its job");
             }
             ResumeThread(raw(&thread));
         }
@@ -156,7 +164,7 @@ impl Spawn<'_> {
     }
 }
 
-/// The arguments in a line that holds no program name.
+/// Splits a command line that holds no program name into its arguments.
 pub fn words_of(line: &str) -> Vec<String> {
     use windows::Win32::Foundation::{HLOCAL, LocalFree};
     let mut count = 0;

@@ -8,6 +8,7 @@ use deskglove_windows_base::os::milliseconds;
 use std::cell::OnceCell;
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::warn;
 use windows::Win32::Foundation::HWND;
 use windows::Win32::UI::Accessibility::{HWINEVENTHOOK, SetWinEventHook};
 use windows::Win32::UI::WindowsAndMessaging::*;
@@ -38,7 +39,7 @@ unsafe extern "system" fn on_event(
     });
 }
 
-/// For the rest of this process's life.
+/// Listens on a thread of its own for the rest of this process's life.
 pub fn listen(station: Arc<Station>) -> Result<()> {
     let run = move || {
         STATION.with(|own| _ = own.set(station));
@@ -46,7 +47,10 @@ pub fn listen(station: Arc<Station>) -> Result<()> {
             [(EVENT_SYSTEM_FOREGROUND, EVENT_SYSTEM_DESKTOPSWITCH), (EVENT_OBJECT_CREATE, EVENT_OBJECT_UNCLOAKED)]
         {
             // SAFETY: out of context, `on_event` runs only on this thread, while it reads messages.
-            unsafe { SetWinEventHook(first, last, None, Some(on_event), 0, 0, WINEVENT_OUTOFCONTEXT) };
+            let hook = unsafe { SetWinEventHook(first, last, None, Some(on_event), 0, 0, WINEVENT_OUTOFCONTEXT) };
+            if hook.is_invalid() {
+                warn!(first, last, "cannot hook these window events, so waits must poll for them");
+            }
         }
         loop {
             pump_messages_for(Duration::from_secs(3600));

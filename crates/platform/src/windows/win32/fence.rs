@@ -10,12 +10,13 @@ use windows::Win32::Foundation::HANDLE;
 use windows::Win32::UI::WindowsAndMessaging::{GetPropW, SetPropW};
 use windows::core::{PCWSTR, w};
 
-/// A property ends with its window, and is the same for every agent.
+/// The mark is kept in a window property, which ends with its window and is the same for every agent.
 const LIFETIME_PROPERTY: PCWSTR = w!("deskglove.lifetime");
 const MARK_BITS: u32 = 53 - u32::BITS;
 const MAX_REMEMBERED: usize = 10_000;
 
-/// The lifetimes of windows that take no property, as those of a higher integrity level.
+/// Makes and resolves handles. It remembers the marks of windows that accept no property, such as those of a higher
+/// integrity level.
 #[derive(Default)]
 pub struct Fences(Mutex<HashMap<Hwnd, u32>>);
 
@@ -32,7 +33,7 @@ impl Fences {
             return known;
         }
         let new = fastrand::u32(1..1 << 31);
-        // SAFETY: as above.
+        // SAFETY: the name is a constant, and the value is never used as a pointer.
         if unsafe { SetPropW(window.raw(), LIFETIME_PROPERTY, Some(HANDLE(new as usize as _))) }.is_ok() {
             // Another agent may have set it at the same moment.
             return property();
@@ -55,7 +56,7 @@ impl Fences {
         self.handle_in(window, Process::open(window.pid()).map_or(0, |process| process.born()))
     }
 
-    /// The window that `handle` was given to, if it still lives.
+    /// Finds the window that `handle` was given to, if it still lives.
     pub fn window(&self, handle: Handle) -> Option<Hwnd> {
         Some(Hwnd(handle as u32)).filter(|window| window.thread() != 0 && self.handle(*window) == handle)
     }

@@ -41,7 +41,7 @@ impl Hwnd {
         HWND(self.0 as i32 as isize as _)
     }
 
-    /// Topmost first.
+    /// Lists all top-level windows, topmost first.
     pub fn top_levels() -> Vec<Self> {
         unsafe extern "system" fn add(window: HWND, list: LPARAM) -> BOOL {
             // SAFETY: `top_levels` passes its vector, and does not touch it during the call.
@@ -56,24 +56,24 @@ impl Hwnd {
     }
 
     pub fn foreground() -> Option<Self> {
-        // SAFETY: takes no arguments.
+        // SAFETY: the call takes no arguments.
         Self::of(unsafe { GetForegroundWindow() })
     }
 
     pub fn desktop() -> Option<Self> {
-        // SAFETY: takes no arguments.
+        // SAFETY: the call takes no arguments.
         Self::of(unsafe { GetDesktopWindow() })
     }
 
-    /// The top-level window that a click at `point` would reach.
+    /// Finds the top-level window that a click at `point` would reach.
     pub fn top_level_at(point: Point) -> Option<Self> {
-        // SAFETY: takes only numbers.
+        // SAFETY: the call takes only numbers.
         let hit = Self::of(unsafe { WindowFromPoint(POINT { x: point.x, y: point.y }) });
         hit.filter(|_| hit != Self::desktop()).map(Self::root)
     }
 
     fn related(self, relation: GET_WINDOW_CMD) -> Option<Self> {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         unsafe { GetWindow(self.raw(), relation) }.ok().and_then(Self::of)
     }
 
@@ -81,24 +81,24 @@ impl Hwnd {
         self.related(GW_OWNER)
     }
 
-    /// The sibling before it in tab order.
+    /// Returns the sibling before this window in tab order.
     pub fn previous(self) -> Option<Self> {
         self.related(GW_HWNDPREV)
     }
 
-    /// In tab order.
+    /// Lists the window's children in tab order.
     pub fn children(self) -> Vec<Self> {
         std::iter::successors(self.related(GW_CHILD), |child| child.related(GW_HWNDNEXT)).take(MAX_WINDOWS).collect()
     }
 
-    /// `None` for a top-level window.
+    /// Returns `None` for a top-level window.
     pub fn parent(self) -> Option<Self> {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let parent = Self::of(unsafe { GetAncestor(self.raw(), GA_PARENT) });
         parent.filter(|_| parent != Self::desktop())
     }
 
-    /// Itself, then its parents.
+    /// Yields this window, and then each of its ancestors.
     pub fn lineage(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |window| window.parent()).take(MAX_NESTING)
     }
@@ -107,7 +107,7 @@ impl Hwnd {
         self.lineage().last().unwrap_or(self)
     }
 
-    /// The innermost child at a screen point. Group boxes let it through.
+    /// Finds the innermost child at a screen point. A group box does not hide the controls that it surrounds.
     pub fn descendant_at(self, point: Point) -> Self {
         let inner = |window: &Self| {
             let mut local = POINT { x: point.x, y: point.y };
@@ -122,7 +122,7 @@ impl Hwnd {
         std::iter::successors(Some(self), inner).take(MAX_NESTING).last().unwrap_or(self)
     }
 
-    /// Both are 0 for a window that is gone.
+    /// Returns the ids of the window's thread and process. Both are 0 for a window that is gone.
     pub fn thread_and_process(self) -> (u32, u32) {
         let mut pid = 0;
         // SAFETY: `pid` outlives the call.
@@ -139,7 +139,7 @@ impl Hwnd {
 
     pub fn thread_state(self) -> GUITHREADINFO {
         let mut state = GUITHREADINFO { cbSize: size::<GUITHREADINFO>(), ..Default::default() };
-        // Thread 0 would stand for the foreground's.
+        // A window that is gone has thread 0, which Windows would take to mean the foreground's thread.
         if let thread @ 1.. = self.thread() {
             // SAFETY: `state` states its own size.
             let _ = unsafe { GetGUIThreadInfo(thread, &mut state) };
@@ -147,7 +147,7 @@ impl Hwnd {
         state
     }
 
-    /// The window of its thread that has the keyboard.
+    /// Returns the window that has the keyboard among those of this window's thread.
     pub fn focus(self) -> Option<Self> {
         Self::of(self.thread_state().hwndFocus)
     }
@@ -159,7 +159,7 @@ impl Hwnd {
         text_of(&units)
     }
 
-    /// The system class that its own is built on, if any.
+    /// Returns the system class that the window's own class is built on, if any.
     pub fn base_class(self) -> String {
         let mut units = [0; 257];
         // SAFETY: the buffer's length is passed with it.
@@ -167,7 +167,7 @@ impl Hwnd {
         text_of(&units)
     }
 
-    /// Read from the system, so that a hung app cannot hold it up.
+    /// Reads the title from the system and not from the app, so that a hung app cannot hold the call up.
     pub fn title(self) -> String {
         let mut units = [0; MAX_TITLE_UNITS];
         // SAFETY: the buffer's length is passed with it.
@@ -176,7 +176,7 @@ impl Hwnd {
     }
 
     fn long(self, index: WINDOW_LONG_PTR_INDEX) -> i32 {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         unsafe { GetWindowLongW(self.raw(), index) }
     }
 
@@ -188,7 +188,7 @@ impl Hwnd {
         self.long(GWL_EXSTYLE) as u32
     }
 
-    /// The number by which its dialog knows it.
+    /// Returns the number by which the window's dialog knows it.
     pub fn control_id(self) -> i32 {
         self.long(GWL_ID)
     }
@@ -210,17 +210,18 @@ impl Hwnd {
         self.is(IsIconic)
     }
 
-    /// It has read no message for five seconds.
+    /// A window counts as hung when its thread has read no message for five seconds.
     pub fn is_hung(self) -> bool {
         self.is(IsHungAppWindow)
     }
 
     pub fn has_menu_bar(self) -> bool {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         self.parent().is_none() && !unsafe { GetMenu(self.raw()) }.is_invalid()
     }
 
-    /// Visible by its style but not drawn: on another virtual desktop, or a suspended packaged app.
+    /// A cloaked window is visible by its style but is not drawn: it is on another virtual desktop, or its packaged app
+    /// is suspended.
     pub fn is_cloaked(self) -> bool {
         let mut cloaked = 0u32;
         // SAFETY: the attribute is a DWORD, and its size is passed.
@@ -229,7 +230,7 @@ impl Hwnd {
         read.is_ok() && cloaked != 0
     }
 
-    /// With any invisible sizing border.
+    /// This rectangle includes any invisible sizing border.
     pub fn rect(self) -> Rect {
         let mut rect = RECT::default();
         // SAFETY: `rect` outlives the call.
@@ -237,7 +238,7 @@ impl Hwnd {
         rect_of(rect)
     }
 
-    /// What is drawn of a top-level window.
+    /// Returns the part of a top-level window that is drawn.
     pub fn frame(self) -> Rect {
         let (mut rect, attribute) = (RECT::default(), DWMWA_EXTENDED_FRAME_BOUNDS);
         // SAFETY: the attribute is a RECT, and its size is passed.
@@ -267,7 +268,7 @@ impl Hwnd {
         self.map_to_screen(rect_of(rect))
     }
 
-    /// By how much Windows enlarges a window that does not know of its monitor's density.
+    /// Returns the factor by which Windows enlarges a window that does not know of its monitor's density.
     fn stretch(self) -> f64 {
         let (mut monitor_dpi, mut vertical) = (0, 0);
         // SAFETY: the results outlive the calls, and the rest are handles.
@@ -283,7 +284,7 @@ impl Hwnd {
         if own_dpi == 0 || monitor_dpi == 0 { 1.0 } else { f64::from(monitor_dpi) / f64::from(own_dpi) }
     }
 
-    /// Takes a rectangle as the window's own messages give it.
+    /// Converts a rectangle from the form in which the window's own messages give it.
     pub fn to_screen(self, rect: Rect) -> Rect {
         let stretch = self.stretch();
         let [left, top, right, bottom] =
@@ -291,7 +292,7 @@ impl Hwnd {
         self.map_to_screen(Rect { left, top, right, bottom })
     }
 
-    /// From 0 to 100, if it has such a scroll bar and that can move.
+    /// Returns a position from 0 to 100, if the window has such a scroll bar and it can move.
     pub fn scroll_percent(self, bar: SCROLLBAR_CONSTANTS) -> Option<f64> {
         let style = if bar == SB_VERT { WS_VSCROLL } else { WS_HSCROLL };
         let mut info = SCROLLINFO { cbSize: size::<SCROLLINFO>(), fMask: SIF_ALL, ..Default::default() };
@@ -326,7 +327,7 @@ impl Hwnd {
         }
     }
 
-    /// Returns once its thread next looks for a message.
+    /// Returns once the window's thread next looks for a message.
     pub fn ping(self, timeout: Duration) -> Result<(), Unanswered> {
         // SAFETY: WM_NULL has no parameters.
         unsafe { self.send(WM_NULL, 0, 0, timeout) }.map(drop)
@@ -337,15 +338,15 @@ impl Hwnd {
         unsafe { PostMessageW(Some(self.raw()), message, WPARAM(w), LPARAM(l)) }
     }
 
-    /// Waits for the app, with no limit.
+    /// This waits for the app, with no time limit.
     pub fn enable(self, is_enabled: bool) {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let _ = unsafe { EnableWindow(self.raw(), is_enabled) };
     }
 
-    /// Does not wait for the app.
+    /// This does not wait for the app.
     pub fn show(self, command: SHOW_WINDOW_CMD) {
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         let _ = unsafe { ShowWindowAsync(self.raw(), command) };
     }
 }

@@ -9,6 +9,7 @@ use deskglove_windows_base::os::{failure, last_error};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::Foundation::POINT;
 use windows::Win32::UI::Input::KeyboardAndMouse::*;
 use windows::Win32::UI::WindowsAndMessaging::{
@@ -26,7 +27,7 @@ pub struct Win32Input {
     aimed_at: Mutex<Option<Point>>,
 }
 
-/// Nothing else comes between the events of one call.
+/// Sends events. Windows lets no other input come between the events of one call.
 pub(super) fn send(events: &[INPUT]) -> Result<()> {
     // SAFETY: the number of events and the size of one are passed with them.
     match unsafe { SendInput(events, size_of::<INPUT>() as i32) } as usize {
@@ -50,7 +51,7 @@ fn normalized(point: Point, screen: Rect) -> (i32, i32) {
     (along(point.x, screen.left, screen.width()), along(point.y, screen.top, screen.height()))
 }
 
-/// One event, so that what `also` names happens at that very point.
+/// Makes a single event for the move and for what `also` names, so that this happens at that very point.
 fn move_to(point: Point, also: MOUSE_EVENT_FLAGS) -> INPUT {
     let (x, y) = normalized(point, screen::bounds());
     mouse(MOUSEEVENTF_MOVE | MOUSEEVENTF_ABSOLUTE | MOUSEEVENTF_VIRTUALDESK | also, x, y, 0)
@@ -80,10 +81,11 @@ impl Input for Win32Input {
         *self.aimed_at.lock() = Some(to);
         // An earlier move that was still on its way can put the pointer back for a moment.
         for attempt in 0..PLACING_TRIES {
-            // Across monitors of different density, a move alone can land aside. Placing alone is no input.
-            // Only if needed, since Wine then reads the modifiers from X anew, and forgets those that are held.
+            // Across monitors of different density, a move event alone can miss the point, so the pointer is placed
+            // first. Placing does not count as input, so the event is still needed. The pointer is placed only if it is
+            // elsewhere, since Wine then reads the modifiers from X anew and forgets those that are held.
             if pointer() != to {
-                // SAFETY: takes only numbers.
+                // SAFETY: the call takes only numbers.
                 let _ = unsafe { SetCursorPos(to.x, to.y) };
             }
             self.send(&[move_to(to, Default::default())])?;
@@ -91,7 +93,8 @@ impl Input for Win32Input {
             if Rect::around(to, 1).contains(pointer()) {
                 return Ok(());
             }
-            // Wine's echo undoes the first try, and has been awaited, so the second need not wait.
+            debug!(attempt, "the pointer did not arrive");
+            // Wine's echo undoes the first try. That echo has been awaited already, so the second try needs no pause.
             if attempt > 0 {
                 std::thread::sleep(PLACING_PAUSE);
             }
@@ -105,20 +108,20 @@ impl Input for Win32Input {
 
     fn set_button(&self, button: Button, down: bool) -> Result<()> {
         // SendInput names the physical buttons, and a caller means the main one by "left".
-        // SAFETY: takes only a constant.
+        // SAFETY: the call takes only a constant.
         let swapped = unsafe { GetSystemMetrics(SM_SWAPBUTTON) } != 0;
         let (press, release) = match (button, swapped) {
             (Button::Left, false) | (Button::Right, true) => (MOUSEEVENTF_LEFTDOWN, MOUSEEVENTF_LEFTUP),
             (Button::Right, false) | (Button::Left, true) => (MOUSEEVENTF_RIGHTDOWN, MOUSEEVENTF_RIGHTUP),
             (Button::Middle, _) => (MOUSEEVENTF_MIDDLEDOWN, MOUSEEVENTF_MIDDLEUP),
         };
-        // A person may have nudged the mouse since it was aimed.
+        // The press names the point again, since a person may have nudged the mouse after it was aimed.
         let (aimed_at, change) = (*self.aimed_at.lock(), if down { press } else { release });
         self.send(&[aimed_at.map_or(mouse(change, 0, 0, 0), |point| move_to(point, change))])
     }
 
     fn turn_wheel(&self, x: i32, y: i32) -> Result<()> {
-        // Away from the user is positive, and scrolls up.
+        // For Windows, a turn away from the user is positive, and scrolls up.
         let turns = [(MOUSEEVENTF_HWHEEL, x.signum()), (MOUSEEVENTF_WHEEL, -y.signum())];
         let turns = turns.into_iter().filter(|turn| turn.1 != 0);
         self.send(&turns.map(|(wheel, sign)| mouse(wheel, 0, 0, sign * WHEEL_DELTA as i32)).collect::<Vec<_>>())
@@ -129,7 +132,7 @@ impl Input for Win32Input {
     }
 
     fn double_click_time(&self) -> Duration {
-        // SAFETY: takes no arguments.
+        // SAFETY: the call takes no arguments.
         Duration::from_millis(unsafe { GetDoubleClickTime() }.into())
     }
 }

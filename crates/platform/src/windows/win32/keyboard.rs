@@ -6,6 +6,7 @@ use crate::{Budget, FocusToken, KeyUse, Keyboard};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Dispatched, Error, Result};
 use std::time::Duration;
+use tracing::warn;
 use windows::Win32::UI::Input::KeyboardAndMouse::*;
 
 /// An app's queue is finite, so unchecked keys pause this often to let it read them.
@@ -17,7 +18,7 @@ const MODIFIER_KEYS: [VIRTUAL_KEY; 8] =
 #[derive(Clone, Copy, PartialEq)]
 struct Stroke {
     code: VIRTUAL_KEY,
-    /// Tells the arrow block from the keypad, and right from left.
+    /// This flag tells the arrow block from the keypad, and a right modifier from a left one.
     extended: bool,
 }
 
@@ -38,9 +39,9 @@ fn modifier_stroke(modifier: Modifier) -> Stroke {
     }
 }
 
-/// The key that gives `character` in `layout`, and the modifiers that it needs.
+/// Finds the key that gives `character` in `layout`, and the modifiers that it needs.
 fn character_stroke(character: char, layout: HKL) -> Option<(Stroke, Vec<Modifier>)> {
-    // SAFETY: takes only a number and a handle.
+    // SAFETY: the call takes only a number and a handle.
     let found = u16::try_from(character).ok().map(|unit| unsafe { VkKeyScanExW(unit, layout) }.to_le_bytes());
     match found {
         Some([code, held @ 0..8]) if code != 0xff => {
@@ -101,7 +102,7 @@ fn event(code: VIRTUAL_KEY, scan: u16, mut flags: KEYBD_EVENT_FLAGS, down: bool)
     INPUT { r#type: INPUT_KEYBOARD, Anonymous: INPUT_0 { ki } }
 }
 
-/// Both halves of a surrogate pair go in one call.
+/// Makes the events for a whole character, so that both halves of a surrogate pair are sent in one call.
 fn unicode_events(character: char) -> Vec<INPUT> {
     let events = |unit: &u16| [true, false].map(|down| event(VIRTUAL_KEY(0), *unit, KEYEVENTF_UNICODE, down));
     character.encode_utf16(&mut [0; 2]).iter().flat_map(events).collect()
@@ -124,9 +125,9 @@ pub struct Win32Keyboard<'a> {
 impl<'a> Win32Keyboard<'a> {
     /// Lifts any modifier that is down, since it would turn text into shortcuts.
     pub fn new(station: &'a Station, key_use: KeyUse) -> Result<Self> {
-        // SAFETY: these take only numbers.
+        // SAFETY: the calls take only numbers.
         let layout = unsafe { GetKeyboardLayout(Hwnd::foreground().map_or(0, Hwnd::thread)) };
-        // SAFETY: as above.
+        // SAFETY: the call takes only a number.
         let held = MODIFIER_KEYS.into_iter().filter(|code| unsafe { GetAsyncKeyState(code.0.into()) } < 0);
         let down =
             held.map(|code| Stroke { code, extended: [VK_RCONTROL, VK_RMENU, VK_LWIN, VK_RWIN].contains(&code) });
@@ -134,9 +135,9 @@ impl<'a> Win32Keyboard<'a> {
         keyboard.release().map(|()| keyboard)
     }
 
-    /// Browsers and games read the scan code too.
+    /// The event carries the scan code too, since browsers and games read it.
     fn key_event(&self, stroke: Stroke, down: bool) -> INPUT {
-        // SAFETY: takes only numbers and a handle.
+        // SAFETY: the call takes only numbers and a handle.
         let scan = unsafe { MapVirtualKeyExW(stroke.code.0.into(), MAPVK_VK_TO_VSC, Some(self.layout)) };
         event(
             stroke.code,
@@ -167,7 +168,7 @@ impl<'a> Win32Keyboard<'a> {
         }
         let presses = strokes.iter().map(|stroke| self.key_event(*stroke, true));
         let releases = strokes.iter().rev().map(|stroke| self.key_event(*stroke, false));
-        // If only a part was taken, these may be down.
+        // If Windows took only some of the events, these keys may still be down, and must be released later.
         self.send(&presses.chain(releases).collect::<Vec<_>>()).inspect_err(|_| self.down.extend(strokes))
     }
 }
@@ -202,6 +203,8 @@ impl Keyboard for Win32Keyboard<'_> {
 
 impl Drop for Win32Keyboard<'_> {
     fn drop(&mut self) {
-        let _ = self.release();
+        if let Err(error) = self.release() {
+            warn!(os_code = error.details.os_code, "cannot release the keys that are down");
+        }
     }
 }

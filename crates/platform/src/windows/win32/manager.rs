@@ -1,6 +1,6 @@
 //! Hit tests, window management, and waiting for an app to handle its input.
 
-use super::window_list::Survey;
+use super::window_list::Snapshot;
 use super::{Hwnd, Station, Unanswered, activation, session};
 use crate::{Budget, FocusToken, Response, Windows};
 use deskglove_model::health::Check;
@@ -16,7 +16,7 @@ use windows::Win32::Foundation::RECT;
 use windows::Win32::Graphics::Gdi::{GetUpdateRect, RDW_INVALIDATE, RDW_NOCHILDREN, RedrawWindow};
 use windows::Win32::UI::WindowsAndMessaging::*;
 
-/// A window that animates may never be seen with nothing left to paint.
+/// The wait for painting is bounded, since a window that animates may never be seen with nothing left to paint.
 const MAX_PAINT_ROUNDS: usize = 60;
 const ROUNDS_PER_PING: usize = 10;
 const PAINT_PAUSE: Duration = Duration::from_millis(1);
@@ -30,7 +30,7 @@ pub struct Win32Windows {
 /// Returns once the thread of `window` has handled its queued input. A ping alone does not show that, since sent
 /// messages overtake input. Painting comes after it, so one pixel is marked for painting, and that is awaited.
 pub(super) fn drain_input(window: Hwnd, budget: &Budget) -> Result<(), Unanswered> {
-    // A parent's pixels may all lie under its children.
+    // The focused child is painted if there is one, since a parent's pixels may all lie under its children.
     let painted = window.focus().filter(|focus| focus.is_visible()).unwrap_or(window);
     let pixel = RECT { left: 0, top: 0, right: 1, bottom: 1 };
     // SAFETY: `pixel` outlives the call, which only marks it and does not wait for the app.
@@ -40,13 +40,13 @@ pub(super) fn drain_input(window: Hwnd, budget: &Budget) -> Result<(), Unanswere
         if round % ROUNDS_PER_PING == 0 {
             window.ping(budget.remaining())?;
         }
-        // SAFETY: takes only a handle.
+        // SAFETY: the call takes only a handle.
         if !unsafe { GetUpdateRect(painted.raw(), None, false) }.as_bool() || budget.remaining() < 10 * PAINT_PAUSE {
             break;
         }
         if round > 0 { std::thread::sleep(PAINT_PAUSE) } else { std::thread::yield_now() }
     }
-    // A handler may paint before it ends.
+    // A handler may paint before it ends, so one more ping waits for that end.
     window.ping(budget.remaining())
 }
 
@@ -60,7 +60,8 @@ pub(super) fn focus_token() -> FocusToken {
     )
 }
 
-/// The caller speaks of what is drawn. Windows counts an invisible border too.
+/// Moves or resizes a window. The caller means the rectangle that is drawn, while Windows counts an invisible border
+/// too.
 fn place(window: Hwnd, wanted: [Option<i32>; 4]) -> Result<()> {
     let [outer, drawn] = [window.rect(), window.frame()].map(|rect| [rect.left, rect.top, rect.width(), rect.height()]);
     let [x, y, width, height] =
@@ -69,7 +70,7 @@ fn place(window: Hwnd, wanted: [Option<i32>; 4]) -> Result<()> {
     if wanted[2].or(wanted[3]).is_none() {
         flags |= SWP_NOSIZE;
     }
-    // SAFETY: takes only a handle and numbers.
+    // SAFETY: the call takes only a handle and numbers.
     unsafe { SetWindowPos(window.raw(), None, x, y, width, height, flags) }.or_fail("cannot place the window")
 }
 
@@ -77,7 +78,7 @@ impl Win32Windows {
     fn responding(&self, window: &Window) -> Result<Hwnd> {
         let hwnd = self.station.fences.window(window.handle).ok_or_else(|| no_window(WindowRef::Handle(window.handle)));
         match hwnd.map_err(|error| error.or_dispatched(Dispatched::No))? {
-            // Its own thread does all of this, and would do it whenever it woke.
+            // A window's own thread arranges it, so a hung one would act on the request at some later time.
             hwnd if hwnd.is_hung() => {
                 Err(Error::new(Code::TargetNotResponding, format!("{} is not responding", window.describe()))
                     .with_handle(window.handle)
@@ -91,11 +92,11 @@ impl Win32Windows {
 
 impl Windows for Win32Windows {
     fn list(&self) -> Result<WindowList> {
-        Ok(Survey::new(&self.station.fences).list())
+        Ok(Snapshot::new(&self.station.fences).list())
     }
 
     fn at(&self, point: Point) -> Result<Option<Window>> {
-        Ok(Hwnd::top_level_at(point).map(|window| Survey::new(&self.station.fences).window(window)))
+        Ok(Hwnd::top_level_at(point).map(|window| Snapshot::new(&self.station.fences).window(window)))
     }
 
     fn is_managed(&self) -> bool {
@@ -145,13 +146,12 @@ impl Windows for Win32Windows {
     }
 
     fn force_foreground(&self, window: &Window) -> Result<()> {
-        activation::insist(self.responding(window)?, self.focus_by_accessibility)
-            .inspect(|()| self.station.note_input())
+        activation::force(self.responding(window)?, self.focus_by_accessibility).inspect(|()| self.station.note_input())
     }
 
     fn menu_holds_input(&self) -> Result<bool> {
         let state = Hwnd::foreground().map(Hwnd::thread_state).unwrap_or_default();
-        // Other popups take the mouse, and close at the first click elsewhere.
+        // A popup that is no real menu captures the mouse instead, and closes at the first click elsewhere.
         Ok(state.flags.contains(GUI_INMENUMODE) || !state.hwndCapture.is_invalid())
     }
 

@@ -8,6 +8,7 @@ use deskglove_windows_base::bounded;
 use deskglove_windows_base::os::{OsContext, OsResult, last_error, rect_of, size};
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::debug;
 use windows::Win32::Foundation::{LPARAM, RECT};
 use windows::Win32::Graphics::Gdi::*;
 use windows::Win32::Storage::Xps::{PRINT_WINDOW_FLAGS, PrintWindow};
@@ -22,13 +23,13 @@ const WINDOW_CAPTURE_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Win32Screen(pub Arc<Station>);
 
 pub(super) fn bounds() -> Rect {
-    // SAFETY: takes only a constant.
+    // SAFETY: the call takes only a constant.
     let [x, y, width, height] = [SM_XVIRTUALSCREEN, SM_YVIRTUALSCREEN, SM_CXVIRTUALSCREEN, SM_CYVIRTUALSCREEN]
         .map(|metric| unsafe { GetSystemMetrics(metric) });
     Rect::at(x, y, width, height)
 }
 
-/// The pixels of `area`, as `draw` puts them on a surface whose origin is that of `area`.
+/// Returns the pixels that `draw` puts on a new surface of the size of `area`.
 fn drawn(area: Rect, draw: impl FnOnce(HDC) -> OsResult<()>) -> OsResult<Vec<u8>> {
     let header = BITMAPINFOHEADER {
         biSize: size::<BITMAPINFOHEADER>(),
@@ -53,7 +54,7 @@ fn drawn(area: Rect, draw: impl FnOnce(HDC) -> OsResult<()>) -> OsResult<Vec<u8>
     }
 }
 
-/// `None` where the window cannot draw itself, and leaves the image black.
+/// Has a window draw itself. Returns `None` if it cannot, and leaves the image black.
 fn printed(window: Hwnd, area: Rect) -> Option<Bitmap> {
     let whole = window.rect();
     let (x, y) = (area.left.checked_sub(whole.left)?, area.top.checked_sub(whole.top)?);
@@ -62,7 +63,7 @@ fn printed(window: Hwnd, area: Rect) -> Option<Bitmap> {
         let done = unsafe { PrintWindow(window.raw(), surface, PRINT_WINDOW_FLAGS(PW_RENDERFULLCONTENT)) };
         done.ok()
     };
-    // It may reach a little beyond the screen, but no further.
+    // A window may reach a little beyond the screen, but a far larger one is refused to bound the memory.
     let bytes = drawn(
         whole.intersect(&area).filter(|part| *part == area && whole.area() <= 4 * bounds().area()).map(|_| whole)?,
         print,
@@ -111,7 +112,13 @@ impl Screen for Win32Screen {
 
     fn capture_window(&self, window: &Window, area: Rect) -> Option<Bitmap> {
         let window = self.0.fences.window(window.handle).filter(|window| !window.is_hung())?;
-        bounded::within(&Budget::new(WINDOW_CAPTURE_TIMEOUT), move || printed(window, area)).ok()??
+        let outcome = bounded::within(&Budget::new(WINDOW_CAPTURE_TIMEOUT), move || printed(window, area)).ok()?;
+        match outcome {
+            None => debug!(window = window.0, "the window did not draw itself in time"),
+            Some(None) => debug!(window = window.0, "the window cannot draw itself"),
+            Some(Some(_)) => {}
+        }
+        outcome?
     }
 
     fn activity_mark(&self) -> u64 {

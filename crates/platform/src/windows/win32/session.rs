@@ -10,7 +10,7 @@ use windows::Win32::System::Threading::GetCurrentThreadId;
 use windows::Win32::UI::WindowsAndMessaging::WSF_VISIBLE;
 use windows::core::PWSTR;
 
-/// Services and ssh logins get a window station that no one sees.
+/// Tells whether this process's windows can be seen. Services and ssh logins get a window station that no one sees.
 pub fn is_interactive() -> bool {
     let mut flags = USEROBJECTFLAGS::default();
     // SAFETY: the size of `flags` is passed with it, and the station's handle needs no closing.
@@ -31,7 +31,7 @@ fn name_of(desktop: HDESK) -> Option<String> {
     Some(text_of(&units).to_lowercase())
 }
 
-/// The secure desktop cannot even be opened.
+/// Tells whether this thread's desktop receives the input. The secure desktop cannot even be opened.
 fn has_the_input() -> bool {
     // SAFETY: the input desktop is closed once, after its last use. The thread's own needs no closing.
     unsafe {
@@ -42,7 +42,7 @@ fn has_the_input() -> bool {
     }
 }
 
-/// A session that no one is connected to has no screen either.
+/// A session that no one is connected to counts as locked, since it has no screen either.
 fn is_locked() -> bool {
     let (mut buffer, mut bytes) = (PWSTR::null(), 0);
     // SAFETY: the buffer is read only if it has the size and level of the structure, and is freed once.
@@ -70,7 +70,7 @@ pub fn state() -> Session {
     Session { locked, secure_desktop: !locked && !has_the_input(), switched_away: false, remote: is_remote() }
 }
 
-/// Names the cause where a locked session or an elevation prompt is why `error` came.
+/// Replaces `error` with a clearer one if a locked session or an elevation prompt has caused it.
 pub fn explain(error: deskglove_model::Error) -> deskglove_model::Error {
     let session = state();
     if session.obstacle().is_none() {

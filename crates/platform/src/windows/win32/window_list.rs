@@ -11,15 +11,15 @@ use windows::Win32::UI::WindowsAndMessaging::*;
 const DIALOG_CLASS: &str = "#32770";
 const MENU_CLASS: &str = "#32768";
 const DESKTOP_CLASS: &str = "#32769";
-/// Stands in for a hung window, and belongs to the system.
+/// The system shows a window of this class in place of one that hangs.
 const GHOST_CLASS: &str = "Ghost";
-/// The frame that the system draws around a UWP app, and the app's own window in it.
+/// The classes of the frame that the system draws around a UWP app, and of the app's own window in it.
 const FRAME_CLASSES: (&str, &str) = ("ApplicationFrameWindow", "Windows.UI.Core.CoreWindow");
 const SHELL_CLASSES: [&str; 4] = ["Shell_TrayWnd", "Shell_SecondaryTrayWnd", "Progman", "WorkerW"];
 const MAX_HIDDEN_OWNERS: usize = 8;
 
 impl Hwnd {
-    /// The taskbar or the desktop's background.
+    /// Tells whether this is the taskbar or the desktop's background.
     pub fn is_shell(self) -> bool {
         SHELL_CLASSES.contains(&self.class().as_str())
     }
@@ -27,7 +27,7 @@ impl Hwnd {
 
 /// What decides a window's kind.
 #[derive(Clone, Copy, Default)]
-struct Traits<'a> {
+struct Attributes<'a> {
     class: &'a str,
     style: u32,
     extended_style: u32,
@@ -40,7 +40,7 @@ struct Owner {
     enabled: bool,
 }
 
-fn kind_of(Traits { class, style, extended_style, owner }: Traits) -> WindowKind {
+fn kind_of(Attributes { class, style, extended_style, owner }: Attributes) -> WindowKind {
     let has = |flags: WINDOW_EX_STYLE| extended_style & flags.0 == flags.0;
     let has_frame = style & WS_CAPTION.0 == WS_CAPTION.0 || style & (WS_THICKFRAME | WS_SYSMENU).0 != 0;
     let is_bare = style & WS_POPUP.0 != 0 && !has_frame;
@@ -49,9 +49,10 @@ fn kind_of(Traits { class, style, extended_style, owner }: Traits) -> WindowKind
         ("tooltips_class32" | "SysShadow", _) => WindowKind::Tooltip,
         (DIALOG_CLASS, _) => WindowKind::Dialog,
         _ if SHELL_CLASSES.contains(&class) => WindowKind::Shell,
-        // Clicks go through it, and it never has the keyboard.
+        // Clicks go through such a window, and it never has the keyboard.
         _ if is_bare && has(WS_EX_LAYERED | WS_EX_TRANSPARENT) => WindowKind::Tooltip,
-        // A menu, or a popup that takes the keyboard only to pass keys on. One that disables its owner is a dialog.
+        // This is a menu, or a popup that takes the keyboard only to pass keys on. One that disables its owner is a
+        // dialog.
         (_, Some(Owner { on_same_thread: true, enabled: true })) if is_bare => WindowKind::Popup,
         (_, Some(_)) => WindowKind::Dialog,
         (_, None) if is_bare && has(WS_EX_TOOLWINDOW) => WindowKind::Splash,
@@ -66,36 +67,38 @@ struct Program {
     integrity: Integrity,
 }
 
-/// One look at the desktop.
-pub struct Survey<'a> {
+/// A snapshot of the desktop's top-level windows.
+pub struct Snapshot<'a> {
     fences: &'a Fences,
     all: Vec<Hwnd>,
-    /// Topmost first, with each hung window in the place of its ghost.
+    /// The visible windows, topmost first, with each hung window in the place of its ghost.
     shown: Vec<Hwnd>,
     foreground: Option<Hwnd>,
     programs: HashMap<u32, Program>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> Snapshot<'a> {
     pub fn new(fences: &'a Fences) -> Self {
         let (mut all, foreground) = (Hwnd::top_levels(), Hwnd::foreground().map(Hwnd::root));
-        // Start, Search and full-screen packaged apps are in no enumeration.
+        // Windows enumerates neither Start, nor Search, nor full-screen packaged apps, so the foreground window is
+        // added.
         if let Some(unlisted) = foreground.filter(|window| !all.contains(window) && window.class() != DESKTOP_CLASS) {
             all.insert(0, unlisted);
         }
-        let mut survey = Self { fences, all, shown: Vec::new(), foreground: None, programs: HashMap::new() };
-        survey.foreground = foreground.map(|window| survey.behind_ghost(window));
+        let mut snapshot = Self { fences, all, shown: Vec::new(), foreground: None, programs: HashMap::new() };
+        snapshot.foreground = foreground.map(|window| snapshot.behind_ghost(window));
         let is_shown = |window: &&Hwnd| window.is_visible() && !window.rect().is_empty() && !window.is_cloaked();
-        for window in survey.all.iter().filter(is_shown) {
-            let window = survey.behind_ghost(*window);
-            if !survey.shown.contains(&window) {
-                survey.shown.push(window);
+        for window in snapshot.all.iter().filter(is_shown) {
+            let window = snapshot.behind_ghost(*window);
+            if !snapshot.shown.contains(&window) {
+                snapshot.shown.push(window);
             }
         }
-        survey
+        snapshot
     }
 
-    /// No documented call tells whose ghost a window is. It starts in the same place, and adds to the same title.
+    /// Finds the hung window that a ghost stands for. No documented call tells, but a ghost starts in the same place,
+    /// and its title starts with the same words.
     fn behind_ghost(&self, window: Hwnd) -> Hwnd {
         if window.class() != GHOST_CLASS {
             return window;
@@ -129,7 +132,8 @@ impl<'a> Survey<'a> {
         self.fences.handle_in(window, born)
     }
 
-    /// The nearest owner that shows. Menus and drop-down lists name none, and hang from their thread's active window.
+    /// Finds the nearest owner that is visible. Menus and drop-down lists name no owner, so they get their thread's
+    /// active window.
     fn owner(&self, window: Hwnd, class: &str) -> Option<Hwnd> {
         let mut owners = std::iter::successors(window.owner(), |owner| owner.owner()).take(MAX_HIDDEN_OWNERS);
         let floats = (WS_EX_NOACTIVATE | WS_EX_TOOLWINDOW).0;
@@ -145,7 +149,7 @@ impl<'a> Survey<'a> {
         owners.find(|owner| self.shown.contains(owner)).or_else(host)
     }
 
-    /// Windows keeps no mark of a modal dialog but the windows that it has disabled.
+    /// Windows does not mark a dialog as modal. Only the windows that it has disabled show that.
     fn is_modal(&self, window: Hwnd, kind: WindowKind, owner: Option<Hwnd>) -> bool {
         let is_blocked_sibling = |other: &Hwnd| other.thread() == window.thread() && !other.is_enabled();
         match owner {
@@ -158,7 +162,7 @@ impl<'a> Survey<'a> {
     fn describe(&mut self, window: Hwnd) -> Window {
         let class = window.class();
         let owner = self.owner(window, &class);
-        let kind = kind_of(Traits {
+        let kind = kind_of(Attributes {
             class: &class,
             style: window.style(),
             extended_style: window.extended_style(),
@@ -197,11 +201,11 @@ impl<'a> Survey<'a> {
 
     pub fn list(&mut self) -> WindowList {
         let described = self.shown.clone().into_iter().map(|window| (window, self.describe(window)));
-        // One that closed meanwhile was described in part.
+        // A window that closed meanwhile was described only in part, so it is left out.
         WindowList::new(described.filter(|(window, _)| window.thread() != 0).map(|(_, window)| window).collect())
     }
 
-    /// Also for a window that is in no list, as the shell's overlays.
+    /// Describes one window, even one that is in no list, such as an overlay of the shell.
     pub fn window(&mut self, window: Hwnd) -> Window {
         let described = self.describe(self.behind_ghost(window));
         self.list().get(described.handle).cloned().unwrap_or(Window { group_root: described.handle, ..described })
@@ -215,18 +219,19 @@ mod tests {
     #[test]
     fn only_a_bare_popup_on_its_owners_thread_passes_keys_on() {
         let owner = Owner { on_same_thread: true, enabled: true };
-        let popup = Traits { class: "Hint", style: (WS_POPUP | WS_BORDER).0, owner: Some(owner), ..Traits::default() };
+        let popup =
+            Attributes { class: "Hint", style: (WS_POPUP | WS_BORDER).0, owner: Some(owner), ..Attributes::default() };
         assert_eq!(kind_of(popup), WindowKind::Popup);
         for other in [
-            Traits { style: (WS_POPUP | WS_CAPTION).0, ..popup },
-            Traits { style: (WS_POPUP | WS_THICKFRAME).0, ..popup },
-            Traits { style: (WS_POPUP | WS_SYSMENU).0, ..popup },
-            Traits { class: DIALOG_CLASS, ..popup },
-            Traits { owner: Some(Owner { on_same_thread: false, ..owner }), ..popup },
-            Traits { owner: Some(Owner { enabled: false, ..owner }), ..popup },
+            Attributes { style: (WS_POPUP | WS_CAPTION).0, ..popup },
+            Attributes { style: (WS_POPUP | WS_THICKFRAME).0, ..popup },
+            Attributes { style: (WS_POPUP | WS_SYSMENU).0, ..popup },
+            Attributes { class: DIALOG_CLASS, ..popup },
+            Attributes { owner: Some(Owner { on_same_thread: false, ..owner }), ..popup },
+            Attributes { owner: Some(Owner { enabled: false, ..owner }), ..popup },
         ] {
             assert_eq!(kind_of(other), WindowKind::Dialog);
         }
-        assert_eq!(kind_of(Traits { owner: None, ..popup }), WindowKind::Normal);
+        assert_eq!(kind_of(Attributes { owner: None, ..popup }), WindowKind::Normal);
     }
 }

@@ -1,4 +1,4 @@
-//! What only Wine needs.
+//! Workarounds that are needed only under Wine.
 
 use super::Hwnd;
 use std::sync::LazyLock;
@@ -17,7 +17,7 @@ static IS_WINE: LazyLock<bool> = LazyLock::new(|| unsafe {
 /// Between a press and its release, this echo would make a drag of a click.
 pub fn await_pointer_echo() {
     if *IS_WINE && let Some(desktop) = Hwnd::desktop() {
-        // The first may be answered before the thread looks at X again.
+        // There are two pings, since the first may be answered before the thread looks at X again.
         let _ = desktop.ping(ECHO_TIMEOUT).and_then(|()| desktop.ping(ECHO_TIMEOUT));
     }
 }

@@ -1,7 +1,8 @@
 //! Input through a remote-desktop session. The compositor finds each symbol's key in the user's layout.
 
+use super::Remote;
 use super::layout_symbols::LayoutSymbols;
-use super::{Event, Remote};
+use super::session::Event;
 use crate::linux::keysyms::keysym_of;
 use crate::linux::wayland::windows::WaylandWindows;
 use crate::linux::wayland::{DOUBLE_CLICK_TIME, button_code};
@@ -11,6 +12,7 @@ use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Advice, Code, Dispatched, Error, Point, Result};
 use std::time::Duration;
+use tracing::warn;
 
 pub struct RemoteInput {
     pub remote: Remote,
@@ -34,6 +36,9 @@ impl Input for RemoteInput {
     fn keyboard(&self, _: KeyUse, _: &Budget) -> Result<Box<dyn Keyboard + '_>> {
         self.remote.session()?;
         let symbols = LayoutSymbols::of(&self.remote.compositor);
+        if symbols.is_none() {
+            warn!("the keyboard layout cannot be read, so a symbol that it lacks will be lost without an error");
+        }
         Ok(Box::new(RemoteKeyboard { input: self, symbols, is_checked: false, down: Vec::new() }))
     }
 
@@ -48,14 +53,14 @@ impl Input for RemoteInput {
 
 struct RemoteKeyboard<'a> {
     input: &'a RemoteInput,
-    /// `None` where the layout cannot be read.
+    /// This is `None` if the layout cannot be read.
     symbols: Option<LayoutSymbols>,
     is_checked: bool,
     down: Vec<u32>,
 }
 
 impl RemoteKeyboard<'_> {
-    /// The compositor drops a symbol that the layout lacks, and says nothing.
+    /// Refuses a symbol that the layout lacks, since the compositor would drop it and say nothing.
     fn keysym(&self, key: Key) -> Result<u32> {
         let found = self.symbols.as_ref().map_or(Some(keysym_of(key)), |symbols| symbols.find(key));
         found.ok_or_else(|| {
@@ -104,7 +109,7 @@ impl Keyboard for RemoteKeyboard<'_> {
 
 impl Drop for RemoteKeyboard<'_> {
     fn drop(&mut self) {
-        // It fails only when the session has ended, which releases every key.
+        // This fails only when the session has ended, which releases every key.
         let _ = self.release_all_but(0);
     }
 }

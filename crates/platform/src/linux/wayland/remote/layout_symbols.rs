@@ -11,10 +11,10 @@ use xkbcommon_dl::{xkb_context_flags, xkb_keymap_compile_flags, xkb_keymap_forma
 
 const MAX_KEYMAP_BYTES: u32 = 4 << 20;
 const MAX_KEYCODE: u32 = 1024;
-/// Mutter reaches the first three: plain, with Shift, and with AltGr.
+/// Mutter reaches a key's first three levels: plain, with Shift, and with AltGr.
 const MAX_LEVELS: u32 = 3;
 
-/// Each as the layout names it, by the name that `keysym_of` gives it.
+/// Maps the symbol that `keysym_of` gives to the one that the layout has for the same character.
 pub struct LayoutSymbols(HashMap<u32, u32>);
 
 impl LayoutSymbols {

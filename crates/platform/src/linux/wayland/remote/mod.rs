@@ -1,6 +1,7 @@
 //! Pixels and input through a remote-desktop session: Mutter's own on GNOME, and the portals' elsewhere.
 //!
-//! A session starts at first need. It ends after a while without use if the next can start with no question.
+//! A session starts when it is first needed. It ends after a while without use, but only if the next one can start
+//! without asking the user.
 
 mod input;
 #[allow(unsafe_code, reason = "libxkbcommon is loaded when it is needed")]
@@ -10,6 +11,7 @@ mod mutter;
 mod pipewire;
 mod pod;
 mod portal;
+mod session;
 
 pub use input::RemoteInput;
 
@@ -20,65 +22,25 @@ use super::screen::Camera;
 use deskglove_model::health::Check;
 use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result};
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use pipewire::Video;
-use std::os::fd::OwnedFd;
+use session::{CALL_TIMEOUT, Event, Session, failed};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use tracing::debug;
 
-const CALL_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long one call waits for the user's answer, and how long the question stays.
 const CONSENT_PATIENCE: Duration = Duration::from_secs(15);
 const CONSENT_TIMEOUT: Duration = Duration::from_secs(600);
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 
-#[derive(Debug, Clone, Copy)]
-enum Event {
-    /// To a point of the stream at this position, as a fraction of its width and height.
-    Move {
-        stream: usize,
-        x: f64,
-        y: f64,
-    },
-    Button {
-        code: i32,
-        down: bool,
-    },
-    Wheel {
-        is_horizontal: bool,
-        steps: i32,
-    },
-    Key {
-        keysym: u32,
-        down: bool,
-    },
-}
-
-struct Stream {
-    node: u32,
-    /// In the compositor's units.
-    logical: Rect,
-}
-
-trait Session: Send + Sync {
-    fn streams(&self) -> &[Stream];
-    /// The way to PipeWire, where it is not the user's own socket.
-    fn open_pipewire(&self) -> BoxFuture<'_, Result<Option<OwnedFd>>>;
-    fn send(&self, event: Event) -> BoxFuture<'_, Result<()>>;
-    fn starts_again_unasked(&self) -> bool;
-    /// Resolves when the compositor or the user ends it.
-    fn ended(&self) -> BoxFuture<'_, ()>;
-    fn close(&self) -> BoxFuture<'_, ()>;
-}
-
 struct Running {
     session: Box<dyn Session>,
-    /// What it was started for. Other monitors need another session.
+    /// The monitors that the session was started for. If they change, another session is needed.
     outputs: Vec<(Rect, (i32, i32))>,
     videos: Mutex<Vec<Video>>,
     used_at: Mutex<Instant>,
@@ -106,10 +68,6 @@ fn outputs_of(layout: &Layout) -> Vec<(Rect, (i32, i32))> {
     layout.outputs.iter().map(|output| (output.logical, output.mode)).collect()
 }
 
-fn failed(error: impl std::fmt::Display) -> Error {
-    Error::new(Code::SessionUnusable, format!("the remote-desktop session failed: {error}")).next(Advice::Diagnose)
-}
-
 impl Remote {
     pub fn new(compositor: Arc<Compositor>, runtime: Arc<Runtime>, state_folder: Option<PathBuf>) -> Self {
         Self {
@@ -125,9 +83,11 @@ impl Remote {
     }
 
     async fn start(layout: Layout, token_file: Option<PathBuf>) -> Result<Running> {
-        // A connection of its own, so that the session ends with it whatever goes wrong.
+        // The session gets a connection of its own, so that it ends with that connection whatever goes wrong.
         let bus = zbus::Connection::session().await.map_err(failed)?;
-        let session: Box<dyn Session> = match mutter::is_offered(&bus).await {
+        let is_mutter = mutter::is_offered(&bus).await;
+        debug!(is_mutter, "starting a remote-desktop session: Mutter's own if it is on the bus, else a portal's");
+        let session: Box<dyn Session> = match is_mutter {
             true => Box::new(mutter::Mutter::start(bus, &layout).await?),
             false => Box::new(portal::Portal::start(bus, &layout, token_file.as_deref()).await?),
         };
@@ -140,7 +100,10 @@ impl Remote {
                 tokio::time::sleep(IDLE_LIMIT / 10).await;
             }
         };
-        tokio::select! { () = idle => {}, () = running.session.ended() => {} }
+        tokio::select! {
+            () = idle => debug!("closing the remote-desktop session, which is idle"),
+            () = running.session.ended() => debug!("the remote-desktop session has ended"),
+        }
         let mut state = state.lock().await;
         if matches!(&*state, State::Running(current) if Arc::ptr_eq(current, &running)) {
             *state = State::Stopped;
@@ -153,6 +116,7 @@ impl Remote {
         if let State::Running(running) = &*state
             && running.outputs != outputs_of(&layout)
         {
+            debug!("closing the remote-desktop session, since the monitors have changed");
             let _ = timeout(CALL_TIMEOUT, running.session.close()).await;
             *state = State::Stopped;
         }
@@ -167,6 +131,7 @@ impl Remote {
                     *state = State::Running(running);
                 }
                 Err(error) => {
+                    debug!(code = ?error.code, "the remote-desktop session did not start");
                     *state =
                         if error.code == Code::NotAllowed { State::Refused(error.clone()) } else { State::Stopped };
                     return Err(error);
@@ -206,7 +171,7 @@ impl Remote {
             )
             .or_dispatched(Dispatched::No)
         })?;
-        // A quarter into the pixel, so that rounding either way stays in it.
+        // The pointer aims a quarter into the pixel, so that rounding either way stays in it.
         let fraction = |at: i32, length: i32| (f64::from(at) + 0.25) / f64::from(length);
         self.send(Event::Move {
             stream,
@@ -215,7 +180,7 @@ impl Remote {
         })
     }
 
-    /// Starts no session, and so asks no one.
+    /// Reports how a session would start. It starts none, and so asks the user nothing.
     fn diagnose_session(&self, name: &str) -> Check {
         if let Ok(State::Refused(error)) = self.state.try_lock().as_deref() {
             return Check::from_error(name, error.clone());
@@ -243,7 +208,7 @@ impl Camera for Remote {
             .iter()
             .zip(&*videos)
             .try_for_each(|(stream, video)| video.paint(canvas, layout.to_screen(stream.logical)));
-        // The next look starts afresh, in case PipeWire was restarted.
+        // After a failure the session is closed, so that the next capture starts afresh in case PipeWire was restarted.
         painted.inspect_err(|_| drop(self.call(running.session.close().map(Ok))))
     }
 

@@ -1,6 +1,6 @@
 //! Mutter's own remote-desktop and screen-cast interfaces. The portal is built on them, and they ask no question.
 
-use super::{CALL_TIMEOUT, Event, Session, Stream, failed};
+use super::session::{CALL_TIMEOUT, Event, Session, Stream, failed};
 use crate::linux::wayland::layout::Layout;
 use deskglove_model::Result;
 use futures_util::future::BoxFuture;
@@ -22,10 +22,10 @@ pub async fn is_offered(bus: &Connection) -> bool {
 
 pub struct Mutter {
     session: Proxy<'static>,
-    /// One for all monitors together.
+    /// One stream shows all monitors together.
     stream: [Stream; 1],
     stream_path: OwnedObjectPath,
-    /// Of the stream, in its pixels.
+    /// The stream's size, in its own pixels.
     size: (f64, f64),
 }
 

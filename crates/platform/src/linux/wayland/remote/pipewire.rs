@@ -16,7 +16,7 @@ use std::time::Duration;
 const FIRST_FRAME_TIMEOUT: Duration = Duration::from_secs(5);
 const INPUT: c_int = 0;
 const STATE_UNCONNECTED: c_int = 0;
-/// Connect at once, map the buffers, and take no other node if this one goes.
+/// These flags mean: connect at once, map the buffers, and take no other node if this one goes.
 const STREAM_FLAGS: c_int = 1 | 1 << 2 | 1 << 7;
 const CORRUPTED: i32 = 1;
 
@@ -129,7 +129,7 @@ pub fn check_running() -> Result<()> {
     Video::open(None).map(drop)
 }
 
-/// Touched only with the loop locked, as it is in each callback.
+/// The state that the callbacks share. It is touched only while the loop is locked, as it is in each callback.
 struct Shared {
     library: &'static Library,
     stream: Cell<Object>,
@@ -178,7 +178,7 @@ unsafe extern "C" fn process(Shared { library, stream, newest, .. }: &Shared) {
     }
 }
 
-/// Its bytes and stride. One that tells only of the pointer has none.
+/// Returns the bytes and stride of a buffer's image. A buffer that only reports the pointer has none.
 ///
 /// # Safety
 /// The buffer must have been taken from a stream, and not given back.
@@ -208,7 +208,7 @@ pub struct Video {
 unsafe impl Send for Video {}
 
 impl Video {
-    /// Its loop does not run yet.
+    /// Connects to PipeWire, without starting the loop.
     fn open(socket: Option<OwnedFd>) -> Result<Self> {
         let library = library()?;
         let shared = Shared {
@@ -255,7 +255,7 @@ impl Video {
         if is_started { Ok(video) } else { Err(unavailable("it refused the stream")) }
     }
 
-    /// `None` while no frame has come.
+    /// Returns `None` while no frame has come.
     fn paint_newest(&self, canvas: &mut Canvas, place: Rect) -> Option<Result<()>> {
         let Shared { library, stream, format, newest, .. } = &*self.shared;
         // SAFETY: while the loop is locked no callback runs, so the newest buffer stays ours.

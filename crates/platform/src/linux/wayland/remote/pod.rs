@@ -23,9 +23,9 @@ const VIDEO_SIZE: u32 = 0x20003;
 const DATA_TYPE: u32 = 6;
 const VIDEO: u32 = 2;
 const RAW: u32 = 1;
-/// BGRx, BGRA, RGBx and RGBA.
+/// PipeWire's ids for BGRx, BGRA, RGBx and RGBA.
 const FORMATS: [(u32, Format); 4] = [(8, Format::Bgr), (12, Format::Bgr), (7, Format::Rgb), (11, Format::Rgb)];
-/// A pointer or a file, and not the memory of a graphics card.
+/// These flags ask for a pointer or a file, and not for the memory of a graphics card.
 const PLAIN_MEMORY: u32 = 1 << 1 | 1 << 2;
 
 fn value(kind: u32, body: &[u32]) -> Vec<u32> {
@@ -37,7 +37,7 @@ fn choice(way: u32, kind: u32, values: &[u32]) -> Vec<u32> {
     value(CHOICE, &[&[way, 0, 4, kind], values].concat())
 }
 
-/// As 64-bit words, for their alignment.
+/// Builds an object. It is made of 64-bit words, so that it is aligned as PipeWire needs.
 fn object(kind: u32, purpose: u32, properties: &[(u32, Vec<u32>)]) -> Vec<u64> {
     let properties = properties.iter().flat_map(|(key, value)| [*key, 0].into_iter().chain(value.iter().copied()));
     let words = value(OBJECT, &[kind, purpose].into_iter().chain(properties).collect::<Vec<_>>());
@@ -58,7 +58,7 @@ pub fn wanted_buffers() -> Vec<u64> {
     object(BUFFERS_OBJECT, BUFFERS, &[(DATA_TYPE, choice(ANY_FLAG_OF, INT, &[PLAIN_MEMORY]))])
 }
 
-/// The format, width and height in the body of a format object.
+/// Reads the format, width and height from the body of a format object.
 pub fn chosen_format(body: &[u32]) -> Option<(Format, usize, usize)> {
     let property = |wanted: u32| {
         let mut rest = body.get(2..)?;

@@ -1,6 +1,6 @@
 //! The RemoteDesktop and ScreenCast portals. The user is asked once, and the token that stands for the answer is kept.
 
-use super::{Event, Session, Stream, failed};
+use super::session::{Event, Session, Stream, failed};
 use crate::linux::wayland::layout::Layout;
 use ashpd::desktop::remote_desktop::{Axis, DeviceType, KeyState, RemoteDesktop, SelectDevicesOptions};
 use ashpd::desktop::screencast::{Screencast, SelectSourcesOptions, SourceType};
@@ -13,9 +13,10 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
+use tracing::{debug, warn};
 use zbus::Connection;
 
-/// The first with restore tokens.
+/// The first version of the portal that has restore tokens.
 const REMEMBERING_VERSION: u32 = 2;
 const MAX_TOKEN_BYTES: u64 = 1024;
 
@@ -34,7 +35,7 @@ fn read_token(file: Option<&Path>) -> Option<String> {
         .filter(|token| !token.is_empty())
 }
 
-/// Only this user can read it.
+/// Stores the token in a file that only this user can read.
 fn write_token(file: &Path, token: &str) -> std::io::Result<()> {
     let folder = file.parent().unwrap_or(file);
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
@@ -97,12 +98,12 @@ impl Portal {
         })?;
         // A token is good for one start, and each start gives the next.
         let is_remembered =
-            token_file.zip(granted.restore_token()).is_some_and(|(file, token)| write_token(file, token).is_ok());
+            token_file.zip(granted.restore_token()).is_some_and(|(file, token)| write_token(file, token).inspect_err(|error| warn!(kind = ?error.kind(), "cannot store the portal's token, so the user will be asked again")).is_ok());
         let mut streams = Vec::new();
         for stream in granted.streams() {
             let logical = match (stream.position(), stream.size(), granted.streams().len()) {
                 (Some((x, y)), Some((width, height)), _) => Rect::at(x, y, width, height),
-                // All monitors in one stream, or the only one.
+                // A single stream without a position shows all monitors together, or the only one.
                 (None, size, 1)
                     if layout.outputs.len() == 1 || size == Some((layout.logical.width(), layout.logical.height())) =>
                 {
@@ -116,6 +117,7 @@ impl Portal {
             return Err(not_shared("a monitor"));
         }
         let has_input = granted.devices().contains(DeviceType::Keyboard | DeviceType::Pointer);
+        debug!(streams = streams.len(), has_input, is_remembered, "the portal has granted a session");
         Ok(Self { desktop, cast, session, streams, has_input, is_remembered })
     }
 }

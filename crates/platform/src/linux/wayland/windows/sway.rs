@@ -10,6 +10,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use tracing::warn;
 
 const MAGIC: &[u8; 6] = b"i3-ipc";
 const RUN_COMMAND: u32 = 0;
@@ -37,10 +38,10 @@ pub struct Container {
     pub name: Option<String>,
     pub app_id: Option<String>,
     pub pid: Option<u32>,
-    /// Its id in X11.
+    /// The window's id in X11, if it is one of Xwayland's.
     pub window: Option<u32>,
     pub focused: bool,
-    /// Only windows have it.
+    /// Only a container that is a window has this field.
     pub visible: Option<bool>,
     pub marks: Vec<String>,
     pub fullscreen_mode: u8,
@@ -59,7 +60,7 @@ pub struct Shown<'a> {
     pub frame: Rect,
     pub content: Rect,
     pub is_floating: bool,
-    /// Its workspace, which leaves out the bars.
+    /// The window's workspace, which leaves out the bars.
     pub room: Rect,
 }
 
@@ -83,7 +84,7 @@ impl Container {
         self.nodes.iter().for_each(|child| child.collect(self, room, is_floating, found));
     }
 
-    /// Topmost first.
+    /// Lists the windows, topmost first.
     pub fn windows(&self) -> Vec<Shown<'_>> {
         let mut found = Vec::new();
         self.collect(self, Rect::default(), false, &mut found);
@@ -94,7 +95,8 @@ impl Container {
         found
     }
 
-    /// Whether `point` lies on a monitor, but outside the room that it has for windows. Gaps look the same.
+    /// Tells whether `point` lies on a monitor, but outside the room that it has for windows. A gap between windows and
+    /// the edge cannot be told from a bar.
     pub fn has_bar_at(&self, point: Point) -> bool {
         let holds = |container: &Container| Rect::from(container.rect).contains(point);
         self.nodes
@@ -105,7 +107,7 @@ impl Container {
 
 pub struct Sway {
     socket: PathBuf,
-    /// Differs for each start of sway, which numbers its containers anew.
+    /// This value differs for each start of sway, which numbers its containers anew.
     pub instance: u64,
 }
 
@@ -119,7 +121,9 @@ impl Sway {
         let socket = PathBuf::from(std::env::var_os("SWAYSOCK")?);
         let made = socket.metadata().ok()?;
         let sway = Self { instance: hash_of((made.ino(), made.mtime(), made.mtime_nsec())), socket };
-        sway.tree().is_ok().then_some(sway)
+        let answer =
+            sway.tree().inspect_err(|error| warn!(cause = ?error.cause, "SWAYSOCK is set, but sway does not answer"));
+        answer.is_ok().then_some(sway)
     }
 
     fn ask<T: DeserializeOwned>(&self, kind: u32, payload: &str) -> Result<T> {
@@ -134,7 +138,7 @@ impl Sway {
             let length = u32::from_ne_bytes([header[6], header[7], header[8], header[9]]);
             let mut reply = Vec::new();
             stream.take(length.min(MAX_REPLY_BYTES).into()).read_to_end(&mut reply)?;
-            // It passes on a title that is no UTF-8.
+            // The reply is decoded leniently, since sway passes on a title that is not UTF-8.
             Ok(serde_json::from_str(&String::from_utf8_lossy(&reply))?)
         };
         exchange().doing("cannot ask sway")
@@ -144,7 +148,7 @@ impl Sway {
         self.ask(GET_TREE, "")
     }
 
-    /// `commands` hold no text of an app or a caller.
+    /// Runs commands on a container. They must hold no text of an app or a caller, since nothing is quoted.
     pub fn run(&self, container: u64, commands: &[String]) -> Result<()> {
         let outcomes: Vec<Outcome> = self.ask(RUN_COMMAND, &format!("[con_id={container}] {}", commands.join(", ")))?;
         outcomes

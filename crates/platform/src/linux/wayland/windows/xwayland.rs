@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
+use tracing::debug;
 
 /// Connecting may start the server. If that takes longer, its windows join a later list.
 const CONNECT_PATIENCE: Duration = Duration::from_millis(500);
@@ -25,7 +26,7 @@ enum Link {
 pub struct Xwayland(Mutex<Link>);
 
 impl Xwayland {
-    /// Connects if need be.
+    /// Returns the connection to Xwayland, and opens it if need be.
     pub fn connect(&self) -> Option<Arc<X11Windows>> {
         let (mut link, mut patience) = (self.0.lock(), Duration::ZERO);
         if matches!(*link, Link::Untried) || matches!(*link, Link::Failed(at) if at.elapsed() > RETRY_PAUSE) {
@@ -35,8 +36,14 @@ impl Xwayland {
         }
         if let Link::Opening(opening) = &*link {
             match opening.recv_timeout(patience) {
-                Ok(display) => *link = Link::Open(Arc::new(X11Windows { display, screen_lock: None })),
-                Err(RecvTimeoutError::Disconnected) => *link = Link::Failed(Instant::now()),
+                Ok(display) => {
+                    debug!("connected to Xwayland");
+                    *link = Link::Open(Arc::new(X11Windows { display, screen_lock: None }));
+                }
+                Err(RecvTimeoutError::Disconnected) => {
+                    debug!("Xwayland cannot be reached, so no X11 windows are listed");
+                    *link = Link::Failed(Instant::now());
+                }
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
@@ -47,10 +54,14 @@ impl Xwayland {
         matches!(*self.0.lock(), Link::Open(_))
     }
 
-    /// In the compositor's units.
+    /// Lists Xwayland's windows, in the compositor's units.
     pub fn list(&self) -> WindowList {
         let listed = self.connect().map(|x11| x11.list()).transpose();
-        listed.inspect_err(|_| *self.0.lock() = Link::Untried).ok().flatten().unwrap_or_default()
+        if listed.is_err() {
+            debug!("Xwayland has gone, and will be connected anew");
+            *self.0.lock() = Link::Untried;
+        }
+        listed.ok().flatten().unwrap_or_default()
     }
 
     pub fn catch_up(&self, window: &Window, budget: &Budget) -> Result<Response> {

@@ -19,7 +19,7 @@ use wayland_protocols_misc::zwp_virtual_keyboard_v1::client::zwp_virtual_keyboar
 use wayland_protocols_wlr::virtual_pointer::v1::client::zwlr_virtual_pointer_manager_v1::ZwlrVirtualPointerManagerV1;
 use wayland_protocols_wlr::virtual_pointer::v1::client::zwlr_virtual_pointer_v1::ZwlrVirtualPointerV1;
 
-/// What libinput reports for one notch.
+/// The angle that libinput reports for one notch of a wheel.
 const NOTCH_DEGREES: f64 = 15.0;
 /// The pointer goes a quarter of a pixel into its pixel, so that rounding either way keeps it there.
 const PARTS_OF_A_PIXEL: u32 = 4;
@@ -32,7 +32,7 @@ pub struct VirtualInput {
 }
 
 impl VirtualInput {
-    /// `None` where the compositor lacks either.
+    /// Returns `None` if the compositor lacks virtual pointers or virtual keyboards.
     pub fn new(compositor: &Arc<Compositor>, windows: &WaylandWindows) -> Result<Option<Self>> {
         let seat = compositor.listener.heard.lock().seat.clone();
         let managers =
@@ -55,7 +55,8 @@ impl Input for VirtualInput {
         let screen = self.compositor.layout()?.bounds();
         let [x, y, width, height] =
             [to.x, to.y, screen.width(), screen.height()].map(|at| (at.max(0) as u32).saturating_mul(PARTS_OF_A_PIXEL));
-        // Xwayland counts a move twice if it enters a window, until the next move within that window.
+        // The pointer is moved twice: Xwayland counts a move double if it enters a window, until the next move within
+        // that window.
         for part in [2, 1] {
             self.pointer.motion_absolute(timestamp(), x.saturating_add(part), y.saturating_add(part), width, height);
             self.pointer.frame();

@@ -11,6 +11,7 @@ use deskglove_model::{Code, Error, Result};
 use parking_lot::Mutex;
 use std::io::Write;
 use std::os::fd::AsFd;
+use tracing::debug;
 use wayland_client::protocol::wl_keyboard::KeymapFormat;
 use wayland_protocols_misc::zwp_virtual_keyboard_v1::client::zwp_virtual_keyboard_v1::ZwpVirtualKeyboardV1;
 
@@ -37,7 +38,7 @@ impl Device {
         Ok(())
     }
 
-    /// The compositor does not derive them from the keys.
+    /// Sends the state of the modifiers, which the compositor does not derive from the keys.
     fn tell_modifiers(&self, more: u32) {
         let bits = self.held.iter().fold(more, |bits, held| bits | modifier_key(*held).1);
         self.proxy.modifiers(bits & !NUM_LOCK, 0, bits & NUM_LOCK, 0);
@@ -82,7 +83,7 @@ impl<'a> VirtualKeyboard<'a> {
         Self { compositor, windows, device, held_before: device.lock().held.len() }
     }
 
-    /// Ctrl+Shift+U starts a character's number, and a space ends it.
+    /// Types a character by its code point: Ctrl+Shift+U starts the number, and a space ends it.
     fn press_by_number(&mut self, character: char, expected: Option<FocusToken>) -> Result<bool> {
         let start = Chord { modifiers: vec![Modifier::Ctrl, Modifier::Shift], key: Key::Char('u') };
         if !self.press(&start, &[], expected)? {
@@ -102,6 +103,7 @@ impl Keyboard for VirtualKeyboard<'_> {
         }
         let mut device = self.device.lock();
         if device.keymap.stroke(chord.key).is_none() {
+            debug!("loading a layout with symbols that the virtual keyboard lacks");
             self.windows.let_x11_catch_up();
             device.load(Keymap::for_keys(
                 std::iter::once(chord).chain(upcoming).take(LOOKAHEAD).map(|chord| chord.key),
@@ -134,7 +136,7 @@ impl Keyboard for VirtualKeyboard<'_> {
 impl Drop for VirtualKeyboard<'_> {
     fn drop(&mut self) {
         self.device.lock().release_all_but(self.held_before);
-        // It fails only when the compositor is gone, and then no key is down.
+        // This fails only when the compositor is gone, and then no key is down.
         let _ = self.compositor.sync();
     }
 }

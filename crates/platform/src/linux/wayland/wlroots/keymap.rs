@@ -15,7 +15,7 @@ const ROWS: [(u32, &str, &str); 4] = [
     (30, "asdfghjkl;'`", "ASDFGHJKL:\"~"),
     (43, "\\zxcvbnm,./", "|ZXCVBNM<>?"),
 ];
-/// In the order of their codes, from 71 on.
+/// The keypad's keys in the order of their codes, from 71 on.
 const KEYPAD: &str = "789-456+1230.";
 
 /// A key's code, and the modifier bits that select the symbol on it.
@@ -28,7 +28,7 @@ fn printing_keys() -> impl Iterator<Item = (u32, char, char)> {
     ROWS.into_iter().flat_map(keys).map(|(code, (plain, shifted))| (code, plain, shifted))
 }
 
-/// With the bit that it sets.
+/// Returns a modifier's key, with the bit that it sets.
 pub fn modifier_key(modifier: Modifier) -> Stroke {
     match modifier {
         Modifier::Shift => Stroke(42, SHIFT),
@@ -80,12 +80,12 @@ fn us_stroke(key: Key) -> Option<Stroke> {
 
 #[derive(Default)]
 pub struct Keymap {
-    /// Two for each printing key.
+    /// The symbols that the US layout lacks. Each printing key carries two of them.
     extras: Vec<Key>,
 }
 
 impl Keymap {
-    /// With as many of `keys` as fit, since every change makes all apps load the layout again.
+    /// Makes a layout with as many of `keys` as fit, since every change makes all apps load the layout again.
     pub fn for_keys(keys: impl Iterator<Item = Key>) -> Self {
         let (mut extras, room) = (Vec::new(), 2 * printing_keys().count());
         for key in keys.filter(|key| us_stroke(*key).is_none()) {
@@ -103,7 +103,7 @@ impl Keymap {
         })
     }
 
-    /// In XKB's language.
+    /// Writes the layout in XKB's language.
     pub fn text(&self) -> String {
         use crate::linux::keysyms::keysym_of;
         let (mut names, mut symbols) = (String::new(), String::new());

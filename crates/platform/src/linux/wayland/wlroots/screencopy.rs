@@ -48,7 +48,7 @@ fn refused() -> Error {
 
 impl Screencopy {
     pub fn new(compositor: &Arc<Compositor>) -> Option<Self> {
-        // Version 1 offers shared memory alone.
+        // Version 1 is bound, since it offers only shared memory, and no buffers on a graphics card.
         Some(Self { manager: compositor.bind(1)?, shm: compositor.bind(1)?, compositor: compositor.clone() })
     }
 
