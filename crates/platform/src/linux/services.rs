@@ -16,7 +16,7 @@ const NOTIFICATIONS: Option<&str> = Some("org.freedesktop.Notifications");
 const NOTIFICATIONS_PATH: &str = "/org/freedesktop/Notifications";
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(10);
 
-#[derive(PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Clipboard {
     /// X11's clipboard. Under Xwayland, the compositor shares it with its Wayland apps.
     X11,

@@ -3,7 +3,6 @@
 pub mod browser_socket;
 mod controls;
 pub mod guest;
-#[allow(unused_imports)]
 mod native;
 mod place;
 pub mod process;

@@ -9,12 +9,12 @@ pub const MAX_NAME_CHARS: usize = 1000;
 #[derive(Debug, Clone, Copy)]
 pub struct Place {
     pub depth: u32,
-    /// What its controls are seen through.
+    /// The area through which the controls at this place are seen.
     pub viewport: Rect,
     pub hidden: bool,
     pub in_popup: bool,
     pub in_page: bool,
-    /// Its children show in a popup, or not at all.
+    /// The parent is a control whose children show in a popup, or not at all.
     pub opens_popup: bool,
 }
 
@@ -57,7 +57,8 @@ impl Place {
     }
 }
 
-/// What its role and state allow, with what its reader has already found. Real input does what the toolkit cannot.
+/// Lists the actions that a control's role and state allow, and those that its reader has already found. Real input
+/// does what the toolkit cannot.
 fn actions(control: &Control) -> Vec<ControlAction> {
     use {ControlAction::*, ControlType as Type};
     let (state, kind) = (&control.state, control.control_type);

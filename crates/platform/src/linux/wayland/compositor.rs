@@ -27,8 +27,9 @@ use wayland_protocols::xdg::xdg_output::zv1::client::zxdg_output_v1::{self, Zxdg
 
 pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// All that the compositor has announced so far.
 #[derive(Default)]
-pub struct Heard {
+pub struct Announced {
     /// Each global's interface and version, by its number.
     globals: BTreeMap<u32, (String, u32)>,
     outputs: BTreeMap<u32, Output>,
@@ -43,7 +44,7 @@ pub struct Heard {
 /// What the listening thread shares with the rest.
 #[derive(Clone, Default)]
 pub struct Listener {
-    pub heard: Arc<Mutex<Heard>>,
+    pub announced: Arc<Mutex<Announced>>,
     pub activity: Arc<Activity>,
     pub watchers: Arc<Watchers>,
 }
@@ -101,7 +102,7 @@ impl Compositor {
     }
 
     pub fn offers(&self, interface: &str) -> bool {
-        self.listener.heard.lock().globals.values().any(|(offered, _)| offered == interface)
+        self.listener.announced.lock().globals.values().any(|(offered, _)| offered == interface)
     }
 
     /// Binds a global at the version that is offered, or at `most` if that is lower.
@@ -109,8 +110,8 @@ impl Compositor {
     where
         Listener: Dispatch<I, ()>,
     {
-        let heard = self.listener.heard.lock();
-        let (number, (_, version)) = heard.globals.iter().find(|(_, (name, _))| name == I::interface().name)?;
+        let announced = self.listener.announced.lock();
+        let (number, (_, version)) = announced.globals.iter().find(|(_, (name, _))| name == I::interface().name)?;
         Some(self.registry.bind(*number, most.min(*version), &self.queue, ()))
     }
 
@@ -130,7 +131,7 @@ impl Compositor {
     }
 
     pub fn layout(&self) -> Result<Layout> {
-        let outputs = self.listener.heard.lock().outputs.values().cloned().collect();
+        let outputs = self.listener.announced.lock().outputs.values().cloned().collect();
         Layout::new(outputs).ok_or_else(|| Error::new(Code::SessionUnusable, "the compositor has no screen"))
     }
 }
@@ -144,7 +145,7 @@ impl Dispatch<WlRegistry, ()> for Listener {
         _: &Connection,
         queue: &QueueHandle<Self>,
     ) {
-        let Heard { globals, outputs, output_manager, seat, .. } = &mut *own.heard.lock();
+        let Announced { globals, outputs, output_manager, seat, .. } = &mut *own.announced.lock();
         match event {
             wl_registry::Event::Global { name: number, interface, version } => {
                 if interface == WlOutput::interface().name {
@@ -179,8 +180,8 @@ impl Dispatch<WlOutput, u32> for Listener {
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
-        let mut heard = own.heard.lock();
-        let Some(output) = heard.outputs.get_mut(number) else { return };
+        let mut announced = own.announced.lock();
+        let Some(output) = announced.outputs.get_mut(number) else { return };
         match event {
             wl_output::Event::Geometry { transform: WEnum::Value(transform), .. } => output.turn = transform.into(),
             wl_output::Event::Mode { flags: WEnum::Value(flags), width, height, .. }
@@ -202,8 +203,8 @@ impl Dispatch<ZxdgOutputV1, u32> for Listener {
         _: &Connection,
         _: &QueueHandle<Self>,
     ) {
-        let mut heard = own.heard.lock();
-        let Some(Output { logical, .. }) = heard.outputs.get_mut(number) else { return };
+        let mut announced = own.announced.lock();
+        let Some(Output { logical, .. }) = announced.outputs.get_mut(number) else { return };
         match event {
             zxdg_output_v1::Event::LogicalPosition { x, y } => {
                 *logical = Rect::at(x, y, logical.width(), logical.height())
@@ -219,7 +220,7 @@ impl Dispatch<ZxdgOutputV1, u32> for Listener {
 impl Dispatch<WlSeat, ()> for Listener {
     fn event(own: &mut Self, seat: &WlSeat, event: wl_seat::Event, _: &(), _: &Connection, queue: &QueueHandle<Self>) {
         if let wl_seat::Event::Capabilities { capabilities: WEnum::Value(has) } = event {
-            let keyboard = &mut own.heard.lock().keyboard;
+            let keyboard = &mut own.announced.lock().keyboard;
             if has.contains(Capability::Keyboard) {
                 keyboard.get_or_insert_with(|| seat.get_keyboard(queue, ()));
             } else {
@@ -235,7 +236,7 @@ impl Dispatch<WlSeat, ()> for Listener {
 impl Dispatch<WlKeyboard, ()> for Listener {
     fn event(own: &mut Self, _: &WlKeyboard, event: wl_keyboard::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
         if let wl_keyboard::Event::Keymap { fd, size, .. } = event {
-            own.heard.lock().keymap = Some((fd, size));
+            own.announced.lock().keymap = Some((fd, size));
         }
     }
 }

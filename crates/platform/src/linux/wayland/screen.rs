@@ -9,14 +9,14 @@ use deskglove_model::image::Bitmap;
 use deskglove_model::{Rect, Result};
 use std::sync::Arc;
 
-pub trait Camera: Send + Sync {
+pub trait Capture: Send + Sync {
     fn paint(&self, layout: &Layout, canvas: &mut Canvas) -> Result<()>;
     fn diagnose(&self) -> Check;
 }
 
 pub struct WaylandScreen {
     pub compositor: Arc<Compositor>,
-    pub camera: Box<dyn Camera>,
+    pub capture: Box<dyn Capture>,
 }
 
 impl Screen for WaylandScreen {
@@ -31,7 +31,7 @@ impl Screen for WaylandScreen {
 
     fn capture(&self, area: Rect) -> Result<Bitmap> {
         let mut canvas = Canvas::new(area);
-        self.camera.paint(&self.compositor.layout()?, &mut canvas)?;
+        self.capture.paint(&self.compositor.layout()?, &mut canvas)?;
         canvas.finish()
     }
 
@@ -44,6 +44,6 @@ impl Screen for WaylandScreen {
     }
 
     fn diagnose(&self) -> Vec<Check> {
-        vec![self.camera.diagnose(), super::clipboard::diagnose(&self.compositor)]
+        vec![self.capture.diagnose(), super::clipboard::diagnose(&self.compositor)]
     }
 }

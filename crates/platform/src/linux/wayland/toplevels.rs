@@ -46,7 +46,7 @@ pub type Toplevels = Vec<Toplevel>;
 
 impl Dispatch<Manager, ()> for Listener {
     fn event(own: &mut Self, _: &Manager, event: manager::Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
-        let toplevels = &mut own.heard.lock().toplevels;
+        let toplevels = &mut own.announced.lock().toplevels;
         if let manager::Event::Toplevel { toplevel: proxy } = event
             && toplevels.len() < MAX_TOPLEVELS
         {
@@ -68,7 +68,7 @@ impl Dispatch<Manager, ()> for Listener {
 
 impl Dispatch<Proxy, ()> for Listener {
     fn event(own: &mut Self, proxy: &Proxy, event: Event, _: &(), _: &Connection, _: &QueueHandle<Self>) {
-        let toplevels = &mut own.heard.lock().toplevels;
+        let toplevels = &mut own.announced.lock().toplevels;
         match (event, toplevels.iter_mut().find(|known| known.proxy == *proxy)) {
             (Event::Title { title }, Some(toplevel)) => toplevel.title = title,
             (Event::AppId { app_id }, Some(toplevel)) => toplevel.app_id = app_id,

@@ -1,13 +1,13 @@
 //! Sends allowed messages to one control, each with a time limit.
 
 use super::messages::{self, Copied, Plain, Remote};
-use super::remote::{Buffer, Structure};
 use crate::Budget;
 use crate::windows::controls::stale;
 use crate::windows::os::{OsContext, rect_of, text_of};
 use crate::windows::place::MAX_NAME_CHARS;
 use crate::windows::win32::{Hwnd, Unanswered};
 use deskglove_model::{Code, Dispatched, Error, Rect, Result, text};
+use deskglove_windows_base::remote_memory::{Buffer, Structure};
 use std::time::Duration;
 use windows::Win32::Foundation::RECT;
 

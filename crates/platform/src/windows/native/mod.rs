@@ -11,7 +11,6 @@ mod lists;
 mod messages;
 mod properties;
 mod reader;
-mod remote;
 mod setter;
 mod tree_view;
 
@@ -26,7 +25,6 @@ use deskglove_model::control::{Tree, descendants};
 use deskglove_model::{Code, Control, ControlType, Dispatched, Handle, Point, Result, text};
 use item::{Items, Which};
 use reader::Reader;
-pub use remote::Buffer;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;

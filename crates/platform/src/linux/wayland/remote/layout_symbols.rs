@@ -21,7 +21,7 @@ impl LayoutSymbols {
     pub fn of(compositor: &Compositor) -> Option<Self> {
         compositor.sync().ok()?;
         let (file, size) =
-            compositor.listener.heard.lock().keymap.as_ref().map(|(file, size)| (file.try_clone(), *size))?;
+            compositor.listener.announced.lock().keymap.as_ref().map(|(file, size)| (file.try_clone(), *size))?;
         let mut text = vec![0; size.min(MAX_KEYMAP_BYTES) as usize];
         File::from(file.ok()?).read_exact_at(&mut text, 0).ok()?;
         text.retain(|byte| *byte != 0);

@@ -18,9 +18,9 @@ pub use input::RemoteInput;
 use super::compositor::Compositor;
 use super::layout::Layout;
 use super::pixels::Canvas;
-use super::screen::Camera;
+use super::screen::Capture;
 use deskglove_model::health::Check;
-use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result};
+use deskglove_model::{Code, Dispatched, Error, Point, Rect, Result};
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use pipewire::Video;
@@ -196,7 +196,7 @@ impl Remote {
     }
 }
 
-impl Camera for Remote {
+impl Capture for Remote {
     fn paint(&self, layout: &Layout, canvas: &mut Canvas) -> Result<()> {
         pipewire::check_installed()?;
         let running = self.session()?;

@@ -1,6 +1,6 @@
 //! Joins a compositor's windows with what their apps say: which are modal, and which menus are open.
 
-use super::Listing;
+use super::source::Listing;
 use crate::linux::atspi::{AppWindows, TopLevel};
 use crate::linux::process;
 use deskglove_model::{Handle, Window, WindowKind, text};
@@ -16,7 +16,7 @@ pub fn hash_of(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// For what is never the same for two windows.
+/// Makes a handle from a value that is never the same for two windows.
 pub fn handle_for(identity: impl Hash) -> Handle {
     (hash_of(identity) >> 11).max(1)
 }
@@ -34,7 +34,8 @@ pub fn window(handle: Handle, title: &str, class: &str, pid: Option<u32>) -> Win
     }
 }
 
-/// For each of `windows`, the app's own account of it. `size_of` is in the app's units. Twins get none.
+/// Pairs each of `windows` with the app's own account of it. `size_of` is in the app's units. Windows that cannot be
+/// told apart get none.
 pub fn pair<'a>(
     windows: &[Window],
     apps_windows: &'a [AppWindows],
@@ -79,7 +80,8 @@ pub fn adopt(window: &mut Window, own: &TopLevel) {
 }
 
 impl Listing {
-    /// No one tells a Wayland dialog's owner. It is taken to be its app's topmost window that is older.
+    /// Guesses the owner of each dialog, since neither apps nor the compositor tell it. The guess is the topmost window
+    /// of the same app that is older.
     pub fn imply_owners(&mut self, age_of: impl Fn(usize) -> u64) {
         for position in 0..self.windows.len() {
             let dialog = &self.windows[position];
@@ -95,7 +97,7 @@ impl Listing {
         }
     }
 
-    /// Each hangs from its app's window with the keyboard, or else its topmost.
+    /// Adds the apps' open menus. Each is owned by its app's window with the keyboard, or else by its topmost one.
     pub fn add_popups(&mut self, apps_windows: &[AppWindows]) {
         let mut popups = Vec::new();
         for app_windows in apps_windows {

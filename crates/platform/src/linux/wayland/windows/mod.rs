@@ -2,6 +2,7 @@
 
 mod apps;
 mod placed;
+mod source;
 mod sway;
 mod unplaced;
 mod xwayland;
@@ -18,9 +19,11 @@ use deskglove_model::protocol::system::Session;
 use deskglove_model::window::Integrity;
 use deskglove_model::{Point, Result, Window, WindowList};
 use parking_lot::Mutex;
+use source::{Connections, Source};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
+use tracing::debug;
 use xwayland::Xwayland;
 
 /// How long an app may compute before it is asked whether it has caught up.
@@ -29,40 +32,12 @@ const BUSY_PATIENCE: Duration = Duration::from_millis(100);
 const OPENING_TIMEOUT: Duration = Duration::from_secs(1);
 const SHORTEST_LOOK: Duration = Duration::from_micros(200);
 const MAX_AWAITED: usize = 256;
-/// These tell the login manager nothing, and run only while the screen is locked.
+/// These screen lockers tell the login manager nothing, but run only while the screen is locked.
 const LOCKERS: [&str; 4] = ["swaylock", "hyprlock", "gtklock", "waylock"];
-
-/// The windows at one moment, and what a `WindowList` has no room for.
-#[derive(Default)]
-struct Listing {
-    /// Topmost first.
-    windows: Vec<Window>,
-    menu_holds_input: bool,
-}
-
-/// One way of learning about windows.
-trait Source: Send + Sync {
-    fn listing(&self) -> Result<Listing>;
-    fn at(&self, point: Point) -> Result<Option<Window>>;
-    fn arrange(&self, window: &Window, arrangement: Arrangement) -> Result<()>;
-    fn focus_token(&self) -> Result<FocusToken>;
-    /// How many windows of this process the compositor shows, where it tells.
-    fn count_of(&self, pid: u32) -> Result<Option<usize>>;
-    /// The same window as X11 knows it, if it is one of Xwayland's.
-    fn in_x11(&self, window: &Window) -> Option<Window>;
-    fn diagnose(&self) -> Check;
-}
-
-/// What every source draws on.
-struct Informants {
-    compositor: Arc<Compositor>,
-    window_lister: WindowLister,
-    xwayland: Xwayland,
-}
 
 #[derive(Clone)]
 pub struct WaylandWindows {
-    informants: Arc<Informants>,
+    connections: Arc<Connections>,
     source: Arc<dyn Source>,
     screen_lock: Option<Arc<ScreenLock>>,
     /// The ids of the windows that `await_new_windows` has dealt with.
@@ -71,24 +46,29 @@ pub struct WaylandWindows {
 
 impl WaylandWindows {
     pub fn new(compositor: Arc<Compositor>, window_lister: WindowLister, screen_lock: Option<ScreenLock>) -> Self {
-        // Its events also prompt each new look where sway's IPC gives the list.
+        // The toplevel list is bound even if sway's IPC gives the windows, since its events wake the waits.
         let has_toplevels = compositor.bind::<Manager>(3).is_some() && compositor.sync().is_ok();
-        let informants = Arc::new(Informants { compositor, window_lister, xwayland: Xwayland::default() });
-        let source: Arc<dyn Source> = match sway::Sway::find() {
-            Some(sway) => Arc::new(placed::Placed::new(informants.clone(), sway)),
+        let connections = Arc::new(Connections { compositor, window_lister, xwayland: Xwayland::default() });
+        let sway = sway::Sway::find();
+        debug!(
+            has_sway_ipc = sway.is_some(),
+            has_toplevels, "listing windows through sway's IPC, else the toplevel list, else the apps and Xwayland"
+        );
+        let source: Arc<dyn Source> = match sway {
+            Some(sway) => Arc::new(placed::Placed::new(connections.clone(), sway)),
             None => Arc::new(unplaced::Unplaced {
-                informants: informants.clone(),
+                connections: connections.clone(),
                 has_toplevels,
                 last_foreground: Mutex::default(),
             }),
         };
-        Self { informants, source, screen_lock: screen_lock.map(Arc::new), awaited: Arc::default() }
+        Self { connections, source, screen_lock: screen_lock.map(Arc::new), awaited: Arc::default() }
     }
 
     /// An X11 app looks a key up when it handles it, so the layout may change only once it has.
     pub fn let_x11_catch_up(&self) {
         if let Some(window) = self.list().ok().and_then(|list| self.source.in_x11(list.foreground()?)) {
-            let _ = self.informants.xwayland.catch_up(&window, &Budget::new(OPENING_TIMEOUT));
+            let _ = self.connections.xwayland.catch_up(&window, &Budget::new(OPENING_TIMEOUT));
         }
     }
 
@@ -96,11 +76,12 @@ impl WaylandWindows {
     pub fn foreground_cuts_characters(&self) -> Result<bool> {
         let list = self.list()?;
         let native = list.foreground().filter(|window| self.source.in_x11(window).is_none());
-        let cuts = |pid| self.informants.window_lister.has_quirk(pid, |quirks| quirks.cuts_characters_on_wayland);
+        let cuts = |pid| self.connections.window_lister.has_quirk(pid, |quirks| quirks.cuts_characters_on_wayland);
         Ok(native.and_then(|window| window.pid).is_some_and(cuts))
     }
 
-    /// An app takes input for a dialog at once, but the compositor learns of it only when it is drawn.
+    /// Waits until the compositor shows an app's new windows. An app takes input for a dialog at once, but the
+    /// compositor learns of it only when it is drawn.
     fn await_new_windows(&self, pid: u32, own: Vec<TopLevel>, budget: &Budget) -> Result<()> {
         if own.iter().all(|window| self.awaited.lock().contains(&window.id)) {
             return Ok(());
@@ -123,13 +104,13 @@ impl Windows for WaylandWindows {
 
     fn at(&self, point: Point) -> Result<Option<Window>> {
         let hit = self.source.at(point)?;
-        // Only a whole list knows groups and blockers.
+        // The hit is looked up in the whole list, since only that knows a window's group and what blocks it.
         let list = hit.as_ref().map(|_| self.list()).transpose()?.unwrap_or_default();
         Ok(hit.map(|hit| list.get(hit.handle).cloned().unwrap_or(hit)))
     }
 
     fn is_managed(&self) -> bool {
-        self.informants.compositor.layout().is_ok()
+        self.connections.compositor.layout().is_ok()
     }
 
     fn session(&self) -> Result<Session> {
@@ -146,7 +127,7 @@ impl Windows for WaylandWindows {
 
     /// Only the compositor may ping a Wayland app. So this waits until the app sleeps, and then asks it through AT-SPI.
     fn catch_up(&self, window: &Window, budget: &Budget) -> Result<Response> {
-        let Informants { compositor, window_lister, xwayland } = &*self.informants;
+        let Connections { compositor, window_lister, xwayland } = &*self.connections;
         let Some(pid) = window.pid else { return compositor.sync().map(|()| Response::Unknown) };
         if process::is_stopped(pid) {
             return Ok(Response::Frozen);
@@ -183,7 +164,7 @@ impl Windows for WaylandWindows {
     }
 
     fn diagnose(&self) -> Vec<Check> {
-        let compositor = &self.informants.compositor;
+        let compositor = &self.connections.compositor;
         let named = match compositor.layout() {
             Ok(layout) => {
                 Check::ok("compositor", format!("{} (Wayland), at scale {:.2}", compositor.name, layout.scale))

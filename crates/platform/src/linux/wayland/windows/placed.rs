@@ -1,8 +1,8 @@
 //! Windows on sway, which tells where each is and in what order they lie.
 
 use super::apps::{self, handle_for, hash_of};
+use super::source::{Connections, Listing, Source};
 use super::sway::{Shown, Sway};
-use super::{Informants, Listing, Source};
 use crate::linux::atspi::TopLevel;
 use crate::linux::wayland::layout::Layout;
 use crate::linux::x11::xid_of;
@@ -15,17 +15,19 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Sway has no maximizing, so a window is sized to its workspace. A hidden mark with this start holds where it was.
+/// Sway cannot maximize, so a window is sized to its workspace. A hidden mark with this prefix holds where it was
+/// before.
 const RESTORE_MARK: &str = "_deskglove_";
 
-/// Where an app's window starts, apart from its shadow, for as long as both sizes stay.
+/// Where an app's window starts inside its shadow. It holds for as long as the app's extents and the compositor's size
+/// stay the same.
 struct Corner {
     holds_for: (Rect, (i32, i32)),
     at: Point,
 }
 
 pub struct Placed {
-    informants: Arc<Informants>,
+    connections: Arc<Connections>,
     sway: Sway,
     corners: Mutex<HashMap<Handle, Corner>>,
 }
@@ -47,24 +49,24 @@ fn restore_mark<'a>(shown: &Shown<'a>) -> Option<&'a String> {
 }
 
 impl Placed {
-    pub fn new(informants: Arc<Informants>, sway: Sway) -> Self {
-        Self { informants, sway, corners: Mutex::default() }
+    pub fn new(connections: Arc<Connections>, sway: Sway) -> Self {
+        Self { connections, sway, corners: Mutex::default() }
     }
 
     fn handle_of(&self, shown: &Shown) -> Handle {
         handle_for((self.sway.instance, shown.container.id))
     }
 
-    /// `None` while the app and the compositor disagree on the window's size.
+    /// Returns `None` while the app and the compositor disagree on the window's size.
     fn corner_of(&self, handle: Handle, own: &TopLevel, size: (i32, i32)) -> Option<Point> {
         let holds_for = (own.extents, size);
         let known = self.corners.lock().get(&handle).map(|corner| (corner.holds_for, corner.at));
         if let Some((_, at)) = known.filter(|(held_for, _)| *held_for == holds_for) {
             return Some(at);
         }
-        let found = self.informants.window_lister.visible_corner(own, size);
+        let found = self.connections.window_lister.visible_corner(own, size);
         self.corners.lock().extend(found.map(|at| (handle, Corner { holds_for, at })));
-        // In the middle of a resize the shadow is still the same.
+        // In the middle of a resize the last corner still serves, since the shadow stays the same.
         found.or(known.map(|(_, at)| at))
     }
 
@@ -118,7 +120,7 @@ impl Placed {
         }
         if popups.iter().any(|popup| popup.kind == WindowKind::Popup) {
             listing.menu_holds_input |=
-                self.informants.xwayland.connect().is_some_and(|x11| x11.menu_holds_input().unwrap_or(true));
+                self.connections.xwayland.connect().is_some_and(|x11| x11.menu_holds_input().unwrap_or(true));
         }
         listing.windows.splice(0..0, popups);
     }
@@ -156,7 +158,7 @@ impl Placed {
                     width.unwrap_or(now.width()),
                     height.unwrap_or(now.height()),
                 );
-                commands.extend(placing(self.informants.compositor.layout()?.to_logical(wanted)));
+                commands.extend(placing(self.connections.compositor.layout()?.to_logical(wanted)));
             }
         }
         Ok(commands)
@@ -165,7 +167,7 @@ impl Placed {
 
 impl Source for Placed {
     fn listing(&self) -> Result<Listing> {
-        let Informants { compositor, window_lister, xwayland } = &*self.informants;
+        let Connections { compositor, window_lister, xwayland } = &*self.connections;
         let (tree, layout) = (self.sway.tree()?, compositor.layout()?);
         let shown = tree.windows();
         let mut listing = Listing {
@@ -202,7 +204,7 @@ impl Source for Placed {
     fn at(&self, point: Point) -> Result<Option<Window>> {
         let is_hit = |window: &Window| !window.minimized && !window.position_unknown && window.rect.contains(point);
         let hit = self.listing()?.windows.into_iter().find(is_hit);
-        let logical = self.informants.compositor.layout()?.to_logical(Rect::at(point.x, point.y, 0, 0));
+        let logical = self.connections.compositor.layout()?.to_logical(Rect::at(point.x, point.y, 0, 0));
         if hit.as_ref().is_some_and(|hit| hit.is_transient() || hit.maximized)
             || !self.sway.tree()?.has_bar_at(Point { x: logical.left, y: logical.top })
         {
@@ -214,7 +216,7 @@ impl Source for Placed {
 
     fn arrange(&self, window: &Window, arrangement: Arrangement) -> Result<()> {
         if window.minimized && arrangement == Arrangement::Maximize {
-            // It has a workspace only once it shows.
+            // A minimized window is shown first, since it has no workspace to fill until then.
             self.arrange(window, Arrangement::Activate)?;
         }
         let tree = self.sway.tree()?;

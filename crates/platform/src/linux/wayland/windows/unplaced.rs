@@ -1,7 +1,7 @@
 //! Windows on a compositor that tells no position: its toplevel list, or else what the apps and Xwayland say.
 
 use super::apps::{self, handle_for, hash_of};
-use super::{Informants, Listing, Source};
+use super::source::{Connections, Listing, Source};
 use crate::linux::atspi::{AppWindows, TopLevel};
 use crate::linux::wayland::toplevels::Toplevel;
 use crate::{FocusToken, Windows};
@@ -12,11 +12,11 @@ use deskglove_model::{Advice, Code, Dispatched, Error, Point, Rect, Result, Wind
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-/// Their frames span the screen, and are no windows.
+/// These programs are desktop shells, whose frames span the screen and are no windows.
 const SHELLS: [&str; 4] = ["gnome-shell", "mutter-x11-frames", "plasmashell", "kwin_wayland"];
 
 pub struct Unplaced {
-    pub informants: Arc<Informants>,
+    pub connections: Arc<Connections>,
     pub has_toplevels: bool,
     pub last_foreground: Mutex<Option<u64>>,
 }
@@ -33,11 +33,11 @@ fn handle_of(own: &TopLevel) -> u64 {
 
 impl Unplaced {
     fn toplevels(&self) -> Result<Vec<Toplevel>> {
-        let compositor = &self.informants.compositor;
+        let compositor = &self.connections.compositor;
         compositor.sync()?;
         Ok(compositor
             .listener
-            .heard
+            .announced
             .lock()
             .toplevels
             .iter()
@@ -46,10 +46,10 @@ impl Unplaced {
             .collect())
     }
 
-    /// With a toplevel list, oldest first.
+    /// Lists the compositor's toplevels, oldest first. If it has no such list, Xwayland's windows serve.
     fn told_by_compositor(&self) -> Result<Vec<Window>> {
         if !self.has_toplevels {
-            let x11 = self.informants.xwayland.list();
+            let x11 = self.connections.xwayland.list();
             return Ok(x11
                 .iter()
                 .filter(|window| !window.is_transient() && window.kind != WindowKind::Shell)
@@ -72,7 +72,7 @@ impl Unplaced {
 
     fn apps_windows(&self) -> Vec<AppWindows> {
         let is_shell = |pid| crate::linux::process::name_of(pid).is_some_and(|name| SHELLS.contains(&&*name));
-        self.informants.window_lister.list(|pid| !is_shell(pid))
+        self.connections.window_lister.list(|pid| !is_shell(pid))
     }
 
     /// Mutter hands the keyboard to an open menu, and GTK then calls none of its windows active.
@@ -91,7 +91,7 @@ impl Unplaced {
     fn arrange_toplevel(&self, window: &Window, arrangement: Arrangement) -> Result<()> {
         let found = self.toplevels()?.into_iter().find(|toplevel| toplevel.handle == window.handle);
         let proxy = found.ok_or_else(|| no_window(WindowRef::Handle(window.handle)))?.proxy;
-        let seat = self.informants.compositor.listener.heard.lock().seat.clone();
+        let seat = self.connections.compositor.listener.announced.lock().seat.clone();
         match arrangement {
             Arrangement::Minimize => proxy.set_minimized(),
             Arrangement::Close => proxy.close(),
@@ -102,7 +102,7 @@ impl Unplaced {
                 seat.inspect(|seat| proxy.activate(seat));
             }
         }
-        self.informants.compositor.sync()
+        self.connections.compositor.sync()
     }
 }
 
@@ -127,13 +127,13 @@ impl Source for Unplaced {
                 pairs.push(Some((app_windows.pid, own)));
             }
         }
-        let scale = self.informants.compositor.layout()?.scale;
+        let scale = self.connections.compositor.layout()?.scale;
         for (window, own) in windows.iter_mut().zip(pairs) {
             let mut space = AppSpace { scale, origin: Point::default(), is_x11: false };
             window.rect = Rect::at(0, 0, window.rect.width(), window.rect.height());
             if let Some((pid, own)) = own {
                 apps::adopt(window, own);
-                self.informants.window_lister.bind(window.handle, own);
+                self.connections.window_lister.bind(window.handle, own);
                 space = space.at_origin(own.extents);
                 (window.pid, window.rect) = (Some(pid), space.to_screen(own.extents));
                 window.process = crate::linux::process::name_of(pid).unwrap_or_default();
@@ -143,7 +143,7 @@ impl Source for Unplaced {
         windows.reverse();
         let mut listing = Listing { windows, ..Listing::default() };
         listing.imply_owners(|position| position as u64);
-        // An app that has frozen still claims the keyboard, and then no one's claim counts.
+        // An app that has frozen still claims the keyboard. So if several windows claim it, none is believed.
         if listing.windows.iter().filter(|window| window.foreground).count() > 1 {
             listing.windows.iter_mut().for_each(|window| window.foreground = false);
         }
@@ -165,7 +165,7 @@ impl Source for Unplaced {
             return self.arrange_toplevel(window, arrangement);
         }
         if let Some((x11, window)) =
-            self.in_x11(window).and_then(|window| Some((self.informants.xwayland.connect()?, window)))
+            self.in_x11(window).and_then(|window| Some((self.connections.xwayland.connect()?, window)))
         {
             return x11.arrange(&window, arrangement);
         }
@@ -177,7 +177,7 @@ impl Source for Unplaced {
             .iter()
             .flat_map(|app_windows| &app_windows.windows)
             .find(|own| handle_of(own) == window.handle);
-        own.map(|own| self.informants.window_lister.ask_for_focus(own))
+        own.map(|own| self.connections.window_lister.ask_for_focus(own))
             .ok_or_else(|| no_window(WindowRef::Handle(window.handle)))
     }
 
@@ -199,12 +199,12 @@ impl Source for Unplaced {
     }
 
     fn in_x11(&self, window: &Window) -> Option<Window> {
-        let xwayland = &self.informants.xwayland;
+        let xwayland = &self.connections.xwayland;
         xwayland.is_connected().then(|| xwayland.list().get(window.handle).cloned())?
     }
 
     fn diagnose(&self) -> Check {
-        let (listed, advice) = match (self.has_toplevels, self.informants.compositor.name == "sway") {
+        let (listed, advice) = match (self.has_toplevels, self.connections.compositor.name == "sway") {
             (true, true) => ("all are listed", "set SWAYSOCK for the server".into()),
             (true, false) => ("all are listed", Advice::AvoidClicksByName),
             (false, _) => (

@@ -3,8 +3,8 @@
 use super::keyboard::{Device, VirtualKeyboard};
 use super::timestamp;
 use crate::linux::wayland::compositor::{Compositor, Listener};
+use crate::linux::wayland::pointer::{DOUBLE_CLICK_TIME, button_code};
 use crate::linux::wayland::windows::WaylandWindows;
-use crate::linux::wayland::{DOUBLE_CLICK_TIME, button_code};
 use crate::{Budget, Input, KeyUse, Keyboard};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::act::Button;
@@ -34,7 +34,7 @@ pub struct VirtualInput {
 impl VirtualInput {
     /// Returns `None` if the compositor lacks virtual pointers or virtual keyboards.
     pub fn new(compositor: &Arc<Compositor>, windows: &WaylandWindows) -> Result<Option<Self>> {
-        let seat = compositor.listener.heard.lock().seat.clone();
+        let seat = compositor.listener.announced.lock().seat.clone();
         let managers =
             (compositor.bind::<ZwlrVirtualPointerManagerV1>(1), compositor.bind::<ZwpVirtualKeyboardManagerV1>(1));
         let (Some(seat), (Some(pointers), Some(keyboards))) = (seat, managers) else { return Ok(None) };

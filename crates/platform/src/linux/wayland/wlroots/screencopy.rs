@@ -4,7 +4,7 @@ use super::shared_memory;
 use crate::linux::wayland::compositor::{ANSWER_TIMEOUT, Compositor, Listener};
 use crate::linux::wayland::layout::{Layout, Output};
 use crate::linux::wayland::pixels::{Canvas, Format, Frame, Shape};
-use crate::linux::wayland::screen::Camera;
+use crate::linux::wayland::screen::Capture;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
 use deskglove_model::{Code, Error, Rect, Result};
@@ -91,7 +91,7 @@ impl Screencopy {
     }
 }
 
-impl Camera for Screencopy {
+impl Capture for Screencopy {
     fn paint(&self, layout: &Layout, canvas: &mut Canvas) -> Result<()> {
         for output in &layout.outputs {
             let place = layout.to_screen(output.logical);
