@@ -16,7 +16,7 @@ use cli::{Cli, Command};
 use deskglove_agent::bridge;
 use deskglove_client::inspect;
 #[cfg(target_os = "linux")]
-use deskglove_machines::{
+use deskglove_machines::kinds::{
     kubernetes,
     sandbox::keeper::{self, Lifetime},
 };
@@ -68,7 +68,7 @@ fn run(command: Command) -> Result<u8> {
         #[cfg(windows)]
         Command::Tray => deskglove_install::host::tray_icon::run(),
         #[cfg(windows)]
-        Command::Service => Ok(deskglove_machines::vm::hyperv::service::run()?),
+        Command::Service => Ok(deskglove_machines::kinds::hyperv::service::run()?),
         #[cfg(windows)]
         Command::MachinePart(part) => part.run(),
         Command::Agent(args) => agent::run(args),
@@ -76,7 +76,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Image(command) => image::run(command),
         Command::Password(command) => password::run(command),
         #[cfg(target_os = "linux")]
-        Command::VmKeeper { folder } => Ok(deskglove_machines::vm::keeper::run(&folder)?),
+        Command::VmKeeper { folder } => Ok(deskglove_machines::kinds::run_vm_keeper(&folder)?),
         #[cfg(target_os = "linux")]
         Command::Sweeper { folder } => {
             deskglove_machines::transient::run_sweeper(&folder);
@@ -95,7 +95,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Pod { job } => Ok(kubernetes::inside::run(&job)?),
         #[cfg(target_os = "linux")]
         Command::Session { width, height, wayland_scale, as_nobody } => {
-            Ok(deskglove_machines::sandbox::session::run((width, height), wayland_scale, as_nobody)?)
+            Ok(deskglove_machines::kinds::sandbox::session::run((width, height), wayland_scale, as_nobody)?)
         }
         #[cfg(windows)]
         Command::Elevated { agent, key } => Ok(windows::process::serve_as_elevated_helper(agent, key)?),

@@ -46,7 +46,7 @@ fn print(heading: &str, checks: &[Check]) -> Result<usize> {
 /// Most Windows users have no use for Hyper-V, so its absence is no failure.
 #[cfg(windows)]
 fn print_host() -> Result<usize> {
-    let checks = deskglove_machines::vm::hyperv::host_checks().unwrap_or_else(|error| {
+    let checks = deskglove_machines::kinds::hyperv::host_checks().unwrap_or_else(|error| {
         let status = if error.code == deskglove_model::Code::Unsupported { Status::Warn } else { Status::Fail };
         vec![Check { status, ..Check::from_error("VMs", error) }]
     });

@@ -4,7 +4,7 @@ use crate::Secrets;
 use crate::console::Shots;
 use crate::ownership::{Ownership, Registry};
 use deskglove_machines::link::{Link, Progress};
-use deskglove_machines::{Identity, Machine, Power, State, VirtualMachine};
+use deskglove_machines::{AgentSource, Identity, Machine, Power, State, VirtualMachine};
 use deskglove_model::error::Cause;
 use deskglove_model::protocol::system::{DesktopStatus, Status};
 use deskglove_model::protocol::{AgentInfo, AgentRequest};
@@ -110,7 +110,10 @@ impl Desktop {
             Err(error) => Err(error),
         };
         match outcome {
-            Err(error) if error.code == Code::AgentOutdated && self.identity().kind == "command" => {
+            Err(error)
+                if error.code == Code::AgentOutdated
+                    && self.identity().capabilities.agent == AgentSource::UserCommand =>
+            {
                 Err(error.next("ask the user to install this version of deskglove on that machine"))
             }
             Err(error) if error.code == Code::AgentRequired && error.next != Some(Advice::UseConsoleOrInstallAgent) => {

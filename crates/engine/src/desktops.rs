@@ -2,7 +2,7 @@
 
 use crate::Desktop;
 use crate::ownership::Registry;
-use deskglove_machines::catalog::Catalog;
+use deskglove_machines::catalog::{Catalog, RemoteList};
 use deskglove_machines::{Identity, Machine};
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Error, Result};
@@ -68,7 +68,7 @@ impl Desktops {
 
     /// Asks the config's clusters for their desktops, or for the one named `only`. While a cluster does not answer, the pods that it listed before stay.
     pub async fn find_pods(&self, only: Option<&str>) -> Option<Error> {
-        let (machines, trouble) = self.catalog.pods(only).await;
+        let RemoteList { machines, trouble } = self.catalog.list_remote(only).await;
         let mut pods = self.pods.lock();
         let mut now: Vec<_> = machines.into_iter().map(|machine| self.recognise(&pods, machine)).collect();
         let was_asked = |pod: &Desktop| {
@@ -85,7 +85,7 @@ impl Desktops {
     pub async fn look_up(&self, name: &str) {
         let name = name.trim();
         let is_known = || named(&self.fixed, name).is_some() || named(&self.all(), name).is_some();
-        if self.catalog.has_clusters() && !name.is_empty() && !is_known() {
+        if self.catalog.has_remotes() && !name.is_empty() && !is_known() {
             self.find_pods(Some(name)).await;
         }
     }

@@ -5,6 +5,7 @@ use crate::checkpoints::ledger;
 use crate::stored::UPGRADE_ADVICE;
 use deskglove_model::error::IoContext;
 use deskglove_model::health::Check;
+use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Error, Result};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
@@ -12,19 +13,18 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use tracing::warn;
 
 pub const KEEPER_SOCKET: &str = "keeper.sock";
 pub const AGENT_SOCKET: &str = "agent.sock";
 pub const LOG: &str = "desktop.log";
-/// The fact that gives a created desktop's own name, where the config has taken that.
-pub const CREATED_AS: &str = "created_as";
 const FORMAT_FILE: &str = "format";
 const FORMAT_VERSION: &str = "1";
 const MAX_FORMAT_BYTES: usize = 64;
 
-/// The folder that holds every desktop's.
-pub fn state_folder(sandbox: &Path) -> &Path {
-    sandbox.ancestors().nth(2).unwrap_or(sandbox)
+/// The state folder, which lies two levels above each desktop's folder.
+pub fn state_folder(desktop: &Path) -> &Path {
+    desktop.ancestors().nth(2).unwrap_or(desktop)
 }
 
 /// Refuses a folder that this program could misread. One that does not state its format yet passes.
@@ -44,12 +44,13 @@ pub fn check_format(folder: &Path) -> Result<()> {
     }
 }
 
-/// For [`crate::Machine::faults`].
+/// Checks the desktop's stored files and its name, for [`crate::Machine::faults`].
 pub fn faults(folder: &Path, identity: &Identity) -> Vec<Check> {
     let found = [("folder", check_format(folder)), ("checkpoints", ledger::check(folder))];
     let failed = found.into_iter().filter_map(|(name, outcome)| Some(Check::from_error(name, outcome.err()?)));
-    let renamed = identity.facts.get(CREATED_AS).map(|own| {
-        let detail = format!("the config also names a desktop {own}, so this one is listed under another name");
+    let renamed = identity.created_as.as_ref().map(|own| {
+        let detail =
+            format!("the config also names a desktop {}, so this one is listed under another name", quoted(own));
         Check::warn("name", detail, "rename the one in the config")
     });
     renamed.into_iter().chain(failed).collect()
@@ -61,7 +62,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Closed to other users, which is what protects the sockets.
+    /// Creates the folder closed to other users, which is all that protects the sockets in it.
     pub fn create(path: &Path) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)?;
         if path.join(FORMAT_FILE).symlink_metadata().is_ok() {
@@ -72,9 +73,9 @@ impl Folder {
         file.persist(path.join(FORMAT_FILE)).map(drop).map_err(|error| error.error)
     }
 
-    /// The folder of a created desktop is never made again, since that would block its name.
+    /// Creates the desktop's folder if it is missing. That of a deleted desktop is not made again, since it would block the name.
     pub fn provide(path: &Path, identity: &Identity) -> Result<()> {
-        if identity.facts.contains_key("created") && !path.exists() {
+        if identity.is_created && !path.exists() {
             return Err(Error::invalid("vm", "has been deleted").next(Advice::ListDesktops));
         }
         check_format(path)?;
@@ -85,12 +86,12 @@ impl Folder {
         Ok(Self { path: path.to_owned(), handle: File::open(path)? })
     }
 
-    /// Whether this process is now the folder's only keeper.
+    /// Takes the lock that only one keeper can have, and returns whether this process got it.
     pub fn claim(&self) -> bool {
         self.handle.try_lock().is_ok()
     }
 
-    /// Whether its path leads elsewhere now.
+    /// Whether the folder has been moved or removed since it was opened.
     pub fn is_gone(&self) -> bool {
         let inode = |facts: io::Result<fs::Metadata>| facts.map(|facts| facts.ino()).ok();
         inode(self.handle.metadata()) != inode(self.path.metadata())
@@ -119,7 +120,9 @@ impl Folder {
 pub fn remove_tree(path: &Path) {
     if fs::remove_dir_all(path).is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
         open_up(path);
-        let _ = fs::remove_dir_all(path);
+        if let Err(error) = fs::remove_dir_all(path) {
+            warn!(%error, "cannot remove a desktop's folder");
+        }
     }
 }
 
@@ -142,7 +145,7 @@ pub fn check_room(folder: &Path, needed_mib: u64) -> Result<()> {
     }
 }
 
-/// Says so if a program failed for lack of room.
+/// Rewords the failure of a program that ran out of disk space, and leaves any other error as it is.
 pub fn blame_a_full_disk(folder: &Path, error: Error) -> Error {
     let is_full = ["No space left", "quota exceeded"].iter().any(|sign| error.reason.contains(sign));
     if is_full { disk_full(folder, error.reason) } else { error }

@@ -1,14 +1,17 @@
-//! What each hypervisor offers. The rules above it are written once, for all of them.
+//! What each hypervisor offers. The rules that use it are in `vm/controller.rs`, and hold for all hypervisors.
 
-pub use crate::wire::Wire;
+pub use crate::duplex::Duplex;
 
-use crate::State;
 use crate::checkpoints::Checkpoints;
+use crate::state::State;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+
+/// The reason in [`State::no_agent`] when the VM has the agent's port, and no program in the guest has opened it.
+pub const PORT_IS_CLOSED: &str = "no agent runs in the guest";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stop {
@@ -27,7 +30,7 @@ pub enum GuestSystem {
 }
 
 impl GuestSystem {
-    /// The one that this program runs on.
+    /// The system that this program runs on.
     pub const OWN: Self = if cfg!(windows) { Self::Windows } else { Self::Linux };
 }
 
@@ -35,13 +38,13 @@ impl GuestSystem {
 #[derive(Clone, Copy, PartialEq)]
 pub enum LiveDisks {
     Never,
-    /// Once that has flushed it.
+    /// It can once the agent has flushed the disk.
     WithTheAgent,
-    /// It knows the checkpoint type, and decides.
+    /// The hypervisor knows the checkpoint type, and decides by itself.
     ByItself,
 }
 
-/// On the VM's own keyboard, which has the US layout, and its tablet.
+/// Input for the VM's own tablet and keyboard. The keyboard has the US layout.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Input {
     Press(Chord),
@@ -57,7 +60,7 @@ pub enum Input {
         button: Button,
         down: bool,
     },
-    /// One notch.
+    /// Turns the wheel by one notch.
     Wheel {
         x: i32,
         y: i32,
@@ -70,27 +73,27 @@ pub enum Input {
 /// Every method blocks for a bounded time.
 pub trait Hypervisor: Checkpoints + Send {
     fn state(&mut self) -> Result<State>;
-    /// From any state but running.
+    /// Starts or resumes a VM that is not running.
     fn start(&mut self) -> Result<()>;
-    /// Only from a state that allows it.
+    /// The caller has checked that the VM's state allows this way of stopping.
     fn stop(&mut self, how: Stop) -> Result<()>;
-    /// A PNG or PPM.
+    /// Captures the console as a PNG or PPM file.
     fn screenshot(&mut self) -> Result<Vec<u8>>;
     fn send_input(&mut self, inputs: &[Input]) -> Result<()>;
-    fn open_port(&mut self) -> Result<Wire>;
+    fn open_port(&mut self) -> Result<Duplex>;
     fn live_disks(&self) -> LiveDisks;
 
-    /// A socket, unlike a device, may be dead with no sign of it once the guest's memory was replaced.
+    /// Whether the agent's port is a socket. A socket, unlike a device, may die silently when the guest's memory is replaced.
     fn port_is_a_socket(&self) -> bool {
         false
     }
 
-    /// Returns its path in the guest, or `None` if this hypervisor copies no files.
+    /// Copies a file into the guest and returns its path there, or `None` if this hypervisor cannot copy files.
     fn copy_to_guest(&mut self, _system: GuestSystem, _name: &str, _content: &[u8]) -> Result<Option<String>> {
         Ok(None)
     }
 
-    /// Gives the VM the agent's port, unless it has it.
+    /// Adds the agent's port to the VM, unless the VM already has one.
     fn add_port(&mut self) -> Result<()> {
         Ok(())
     }

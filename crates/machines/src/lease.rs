@@ -9,24 +9,25 @@ pub const DURATION: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Reading {
-    /// Empty if no one has written any.
+    /// What the holder wrote. It is empty if no one has written anything.
     pub terms: String,
-    /// Since the last write.
+    /// The time since the last write.
     pub age: Duration,
-    /// Changes with each write.
+    /// The version changes with each write.
     pub version: Option<String>,
 }
 
 #[async_trait]
 pub trait Lease: Send + Sync {
     async fn read(&self) -> Result<Reading>;
-    /// Returns `false`, and writes nothing, if another has written since `seen`.
+    /// Returns `false`, and writes nothing, if another server has written since `seen` was read.
     async fn write(&self, seen: &Reading, holder: Option<&str>, terms: &str) -> Result<bool>;
-    /// Completes "ask the user", for a lease whose terms are damaged.
+    /// How to remove a lease whose terms are damaged. The text completes the sentence "ask the user".
     fn how_to_remove(&self) -> String;
 }
 
-/// The same for two processes only if they see one folder through one kernel, and so see each other's file locks.
+/// An id that two processes share only if they see the same folder through the same kernel. Only then do they see each
+/// other's file locks.
 pub fn place_of(_folder: &std::path::Path) -> Option<String> {
     #[cfg(target_os = "linux")]
     {

@@ -11,10 +11,10 @@ use windows_native_keyring_store::Store;
 use zbus_secret_service_keyring_store::Store;
 
 const SERVICE: &str = "deskglove";
-/// A locked keyring asks its user first.
+/// The wait is long because a locked keyring first asks its user for a password.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// `None` if the keyring has no password for that VM.
+/// Runs `work` on the VM's entry in the keyring. Returns `None` if the keyring has no password for that VM.
 fn with_entry<T: Send + 'static>(
     vm: &str,
     work: impl FnOnce(Entry) -> keyring_core::Result<T> + Send + 'static,
@@ -48,7 +48,7 @@ pub fn set(vm: &str, password: String) -> Result<()> {
         .ok_or_else(|| Error::failed("the keyring did not keep it"))
 }
 
-/// Returns whether there was one.
+/// Removes the password, and returns whether there was one.
 pub fn clear(vm: &str) -> Result<bool> {
     Ok(with_entry(vm, |entry| entry.delete_credential())?.is_some())
 }

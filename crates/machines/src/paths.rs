@@ -7,7 +7,7 @@ use std::path::PathBuf;
 #[derive(Debug, Clone)]
 pub struct Paths {
     pub config_file: PathBuf,
-    /// What other servers read, even where this one was told another file.
+    /// The config that other servers read, even if this server was told to read another file.
     pub usual_config_file: PathBuf,
     pub state: PathBuf,
 }

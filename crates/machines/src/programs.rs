@@ -1,19 +1,20 @@
 //! The host's programs: running them for a bounded time, and saying how to get them.
 
-use deskglove_model::error::IoContext;
+use deskglove_model::error::{Cause, IoContext};
 use deskglove_model::health::{Check, Status};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
 use std::io::Read;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use tracing::{debug, warn};
 
 const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const QUOTED_CHARS: usize = 1000;
 const INSTALLERS: [(&str, &str); 3] =
     [("apt-get", "sudo apt-get install"), ("dnf", "sudo dnf install"), ("pacman", "sudo pacman -S")];
 
-/// Whether something is there, and its package in Debian, Fedora and Arch.
+/// Whether something that is needed is installed, and the name of its package in Debian, Fedora and Arch.
 pub type Need = (bool, [&'static str; 3]);
 
 pub fn is_installed(program: &str) -> bool {
@@ -31,7 +32,7 @@ pub fn check_packages(needs: &[Need], of: &str) -> Check {
     Check::fail("packages", format!("these packages are missing: {}", missing.join(", ")), command)
 }
 
-/// The first failed check, as the reason why `what`.
+/// Turns the first failed check into an error. Its reason starts with `what`, such as "the VM cannot start".
 pub fn require(checks: impl IntoIterator<Item = Check>, what: &str) -> Result<()> {
     let Some(unmet) = checks.into_iter().find(|check| check.status == Status::Fail) else { return Ok(()) };
     Err(Error::new(Code::Unsupported, format!("{what}: {}", unmet.detail)).next(match unmet.suggestion {
@@ -40,7 +41,7 @@ pub fn require(checks: impl IntoIterator<Item = Check>, what: &str) -> Result<()
     }))
 }
 
-fn read_aside(source: Option<impl Read + Send + 'static>) -> Receiver<String> {
+fn read_in_background(source: Option<impl Read + Send + 'static>) -> Receiver<String> {
     let (sender, receiver) = sync_channel(1);
     std::thread::spawn(move || {
         let bytes = source.and_then(|source| deskglove_files::read_up_to(source, MAX_OUTPUT_BYTES).ok());
@@ -49,19 +50,22 @@ fn read_aside(source: Option<impl Read + Send + 'static>) -> Receiver<String> {
     receiver
 }
 
-/// What it prints, if it succeeds. It is killed when the time is up.
+/// Runs a program, and returns what it prints if it succeeds. The program is killed when the time is up.
 pub fn output_of(command: &mut Command, timeout: Duration) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
     let streams = command.env("LC_ALL", "C.UTF-8").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = streams.spawn().doing(format_args!("cannot start {name}"))?;
-    let (printed, complained) = (read_aside(child.stdout.take()), read_aside(child.stderr.take()));
+    let (began, mut child) = (Instant::now(), streams.spawn().doing(format_args!("cannot start {name}"))?);
+    let (printed, complained) = (read_in_background(child.stdout.take()), read_in_background(child.stderr.take()));
     let Ok(printed) = printed.recv_timeout(timeout) else {
+        warn!("{name} did not finish within {timeout:?}, so it is killed");
         let _ = child.kill().and_then(|()| child.wait());
-        return Err(
-            Error::failed(format!("{name} did not finish within {timeout:?}")).or_dispatched(Dispatched::Unknown)
-        );
+        return Err(Error::failed(format!("{name} did not finish within {timeout:?}"))
+            .because(Cause::Timeout)
+            .or_dispatched(Dispatched::Unknown));
     };
-    if child.wait().doing(format_args!("cannot wait for {name}"))?.success() {
+    let status = child.wait().doing(format_args!("cannot wait for {name}"))?;
+    debug!(%status, ms = began.elapsed().as_millis(), "ran {name}");
+    if status.success() {
         return Ok(printed);
     }
     let complaint = complained.recv_timeout(Duration::from_secs(1)).unwrap_or_default();

@@ -2,8 +2,8 @@
 
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::io::{self, Write};
 use std::path::Path;
@@ -12,7 +12,12 @@ const FORMAT_VERSION: u64 = 1;
 pub(crate) const UPGRADE_ADVICE: &str = "ask the user to upgrade deskglove";
 const MAX_BYTES: usize = 16 << 20;
 
-/// `None` if there is no such file.
+#[derive(Deserialize)]
+struct Versioned {
+    format_version: u64,
+}
+
+/// Returns `None` if there is no such file.
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     if !path.try_exists().doing(format_args!("cannot read {path:?}"))? {
         return Ok(None);
@@ -20,7 +25,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let damaged = |error: serde_json::Error| Error::failed(format!("{path:?} is damaged: {error}"));
     let bytes = deskglove_files::read_up_to(deskglove_files::open_regular(path)?, MAX_BYTES);
     let json: Value = serde_json::from_slice(&bytes.doing(format_args!("cannot read {path:?}"))?).map_err(damaged)?;
-    match json["format_version"].as_u64() {
+    match Versioned::deserialize(&json).ok().map(|stated| stated.format_version) {
         Some(FORMAT_VERSION) => {}
         Some(newer) if newer > FORMAT_VERSION => {
             let reason = format!("{path:?} has format version {newer}, and this deskglove reads {FORMAT_VERSION}");
@@ -31,7 +36,7 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     serde_json::from_value(json).map(Some).map_err(damaged)
 }
 
-/// `content` must be a structure.
+/// `content` must be a structure, since the format version is added to it as a field.
 pub fn write(path: &Path, content: &impl Serialize) -> Result<()> {
     let replace = || -> io::Result<()> {
         let (mut json, folder) = (serde_json::to_value(content)?, path.parent().unwrap_or(path));

@@ -27,7 +27,7 @@ pub fn line_of(text: &str, span: &Range<usize>) -> usize {
     1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count()
 }
 
-/// First, since a newer format may have keys that this one would call misspelt.
+/// The version is checked first, since a newer format may have keys that this version would call misspelt.
 fn check_version(text: &str, known: u32) -> Result<(), Problem> {
     #[derive(Deserialize)]
     struct Versioned {

@@ -1,6 +1,7 @@
-//! Folders that go once no process uses them, however those end: a copy on its way in or out, or a temporary sandbox.
+//! A transient folder is removed once no process uses it, however those processes end. It holds a temporary sandbox, or a
+//! copy that is being made or deleted.
 //!
-//! Each user holds a shared lock on a file in the folder, which the kernel releases even after SIGKILL.
+//! Each process that uses the folder has a shared lock on a file in it, which the kernel releases even after SIGKILL.
 
 use crate::folder::{Folder, KEEPER_SOCKET, remove_tree};
 use crate::own_program;
@@ -13,12 +14,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
+use tracing::{debug, warn};
 
 const LOCK_FILE: &str = "in-use.lock";
 /// A younger folder without a lock file may be about to get one.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
-/// Keeps the folder for as long as the result is open. `None` for a folder that is not transient.
+/// Keeps the folder for as long as the result is open. Returns `None` for a folder that is not transient.
 pub fn join(folder: &Path) -> io::Result<Option<File>> {
     let file = match File::open(folder.join(LOCK_FILE)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -29,12 +31,12 @@ pub fn join(folder: &Path) -> io::Result<Option<File>> {
     Ok(Some(file))
 }
 
-/// As [`join`], and makes the folder transient if it is not yet.
-pub fn hold(folder: &Path) -> io::Result<File> {
+/// Makes the folder transient if it is not yet, and then does what [`join`] does.
+pub fn make_and_join(folder: &Path) -> io::Result<File> {
     if let Some(file) = join(folder)? {
         return Ok(file);
     }
-    // It is locked before it has its name, so that the folder never looks abandoned.
+    // The file is locked before it gets its name, so that the folder never looks abandoned.
     let file = tempfile::NamedTempFile::new_in(folder)?;
     file.as_file().lock_shared()?;
     match file.persist_noclobber(folder.join(LOCK_FILE)) {
@@ -43,12 +45,13 @@ pub fn hold(folder: &Path) -> io::Result<File> {
     }
 }
 
-/// For a folder that has been moved to where it stays.
+/// Ends the transience of a folder that has been moved to where it stays.
 pub fn make_lasting(folder: &Path) {
     let _ = fs::remove_file(folder.join(LOCK_FILE));
 }
 
-/// Returns once the last user has gone, with a lock that keeps new ones out. `None` if there is no such folder by then.
+/// Waits until no process uses the folder, and returns a lock that keeps new ones out. Returns `None` if the folder has
+/// gone by then.
 pub fn await_disuse(folder: &Path) -> Option<File> {
     let path = folder.join(LOCK_FILE);
     let file = File::open(&path).ok()?;
@@ -56,7 +59,7 @@ pub fn await_disuse(folder: &Path) -> Option<File> {
     (file.metadata().ok()?.ino() == path.metadata().ok()?.ino()).then_some(file)
 }
 
-/// The folder, claimed, if neither a user nor a keeper is left.
+/// Claims and returns the folder, if no process uses it and it has no keeper.
 pub fn abandoned(path: &Path) -> Option<Folder> {
     let is_old = || Some(path.metadata().ok()?.modified().ok()?.elapsed().ok()? > ABANDONED_AFTER);
     let is_unused = match File::open(path.join(LOCK_FILE)) {
@@ -86,8 +89,8 @@ pub fn take_back(path: &Path) -> bool {
     !is_in_use
 }
 
-/// Removes an abandoned folder without holding up the caller.
-pub fn remove_aside(folder: Folder) {
+pub fn remove_in_background(folder: Folder) {
+    debug!("removing an abandoned folder");
     let _ = std::thread::Builder::new().spawn(move || {
         remove(&folder.path);
         drop(folder);
@@ -96,13 +99,13 @@ pub fn remove_aside(folder: Folder) {
 
 fn start_sweeper(folder: &Path) -> Result<Child> {
     let mut command = Command::new(own_program()?);
-    // In a group of its own, it outlives a signal that is meant for the group of this process.
+    // In a process group of its own, the sweeper outlives a signal that is meant for the group of this process.
     command.arg("sweeper").arg(folder).current_dir("/").env_remove("DESKGLOVE_TOKEN").process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.spawn().doing("cannot start the sweeper process")
 }
 
-/// The work of the process that each [`Staging`] starts.
+/// Runs the sweeper process that each [`Staging`] starts. It removes the folder once no process uses it.
 pub fn run_sweeper(folder: &Path) {
     if let Some(_alone) = await_disuse(folder) {
         remove(folder);
@@ -120,7 +123,7 @@ pub struct Staging {
 impl Staging {
     pub fn new(path: PathBuf) -> Result<Self> {
         let prepare = || {
-            let in_use = Folder::create(&path).and_then(|()| hold(&path));
+            let in_use = Folder::create(&path).and_then(|()| make_and_join(&path));
             Ok((in_use.doing(format_args!("cannot create {}", path.display()))?, start_sweeper(&path)?))
         };
         let (in_use, sweeper) = prepare().inspect_err(|_| remove(&path))?;
@@ -129,15 +132,16 @@ impl Staging {
 
     /// Moves a folder that is to be removed to `path`. Only the move must work, so that a full disk can be cleared.
     pub fn adopt(folder: &Path, path: PathBuf) -> io::Result<Self> {
-        let in_use = hold(folder).ok();
+        let in_use = make_and_join(folder).ok();
         fs::rename(folder, &path)?;
-        Ok(Self { sweeper: start_sweeper(&path).ok(), path, _in_use: in_use })
+        let sweeper = start_sweeper(&path).inspect_err(|error| warn!(cause = ?error.cause, "cannot start a sweeper"));
+        Ok(Self { sweeper: sweeper.ok(), path, _in_use: in_use })
     }
 
     /// Removes the folder before it returns.
     pub fn discard(mut self) {
         remove(&self.path);
-        // A process that still writes there may have kept it from going.
+        // The sweeper stays if the folder is still there, as it may be while another process writes to it.
         if let Some(mut sweeper) = self.sweeper.take_if(|_| !self.path.exists()) {
             let _ = sweeper.kill().and_then(|()| sweeper.wait());
         }

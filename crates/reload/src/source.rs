@@ -11,7 +11,8 @@ const MARKER: &str = "crates/deskglove/Cargo.toml";
 pub const WHOLE: &[&str] = &["Cargo.toml", "Cargo.lock", "crates", "viewer"];
 /// The code that a reload does not replace: the shell, its connection to the client, and the keeper of a running sandbox.
 pub const SHELL: &[&str] = &[
-    "crates/machines/src/sandbox",
+    "crates/machines/src/keeper",
+    "crates/machines/src/kinds/sandbox",
     "crates/reload/src/protocol.rs",
     "crates/reload/src/shell",
     "crates/reload/src/source.rs",

@@ -25,7 +25,7 @@ struct Worker {
 /// Returns `None` for a desktop that is off, or whose kind starts a new agent for each worker anyway.
 async fn renew_agent(desktop: &Desktop, spare_vms: bool, progress: &Progress) -> Result<Option<AgentStatus>> {
     let is_vm = desktop.machine.as_vm().is_some();
-    let outlasts_workers = desktop.machine.keeps_its_agent() || desktop.identity().kind == "sandbox";
+    let outlasts_workers = desktop.identity().capabilities.agent.outlasts_server();
     if !outlasts_workers || desktop.machine.state().await?.power != Power::Running {
         return Ok(None);
     }

@@ -3,9 +3,9 @@
 use crate::file::Scenario;
 use anyhow::{Result, bail};
 use deskglove_engine::Desktop;
-use deskglove_machines::Power;
 use deskglove_machines::catalog::Catalog;
 use deskglove_machines::link::Progress;
+use deskglove_machines::{Duplication, Power};
 use deskglove_server::Server;
 use deskglove_tools::Caller;
 use serde_json::{Value, json};
@@ -78,10 +78,10 @@ impl DesktopPool {
     }
 
     pub fn reset_for(&self, scenario: &Scenario) -> Reset {
-        match self.desktop.identity().kind {
+        match self.desktop.identity().capabilities.duplication {
             _ if scenario.checkpoint.is_some() => Reset::Restore,
-            "sandbox" | "kubernetes" => Reset::StandIn,
-            "qemu" if self.in_parallel => Reset::Copy,
+            Duplication::StandIn => Reset::StandIn,
+            Duplication::FullCopy if self.in_parallel => Reset::Copy,
             _ if self.desktop.machine.as_vm().is_some() => Reset::Restore,
             _ => Reset::AsItIs,
         }
@@ -115,7 +115,7 @@ impl DesktopPool {
         match reset {
             Reset::StandIn => {
                 let minutes = scenario.timeout.as_secs().div_ceil(60) as u32;
-                server = own(self.catalog.stand_in(&*self.desktop.machine, screen, minutes).await?)?;
+                server = own(self.desktop.machine.stand_in(screen, minutes).await?)?;
             }
             Reset::AsItIs => server = own(self.desktop.machine.clone())?,
             Reset::Copy => {

@@ -15,8 +15,9 @@ pub async fn idle(server: &Server) {
     loop {
         tokio::time::sleep(IDLE_POLL).await;
         let desktops = server.engine.desktops.all();
-        let holds_a_sandbox =
-            desktops.iter().any(|desktop| desktop.is_connected() && desktop.identity().kind == "sandbox");
+        let holds_a_sandbox = desktops
+            .iter()
+            .any(|desktop| desktop.is_connected() && desktop.identity().capabilities.keeps_server_running);
         let limit = if server.engine.tasks.hold_journals() { OPEN_TASK_IDLE_LIMIT } else { IDLE_LIMIT };
         let earlier = std::mem::replace(&mut mark, server.idle_mark());
         if mark.is_none() || mark != earlier || holds_a_sandbox {

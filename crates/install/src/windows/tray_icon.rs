@@ -1,9 +1,9 @@
 //! `deskglove tray`: an icon that keeps this user's `deskglove serve` running.
 
 use super::preferences::Preferences;
+use deskglove_machines::kinds::hyperv;
 use deskglove_machines::password;
 use deskglove_machines::paths::Paths;
-use deskglove_machines::vm::hyperv;
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
 use deskglove_platform::windows::host::user;
@@ -108,7 +108,7 @@ impl Controller for Tray {
     }
 
     fn vms(&self) -> Result<Vec<(String, String)>> {
-        let state = |vm: &hyperv::Listed| hyperv::power_of(vm).map_or("unknown".into(), |power| power.to_string());
+        let state = |vm: &hyperv::ListedVm| hyperv::power_of(vm).map_or("unknown".into(), |power| power.to_string());
         Ok(hyperv::list_vms()?.iter().map(|vm| (vm.name.clone(), state(vm))).collect())
     }
 

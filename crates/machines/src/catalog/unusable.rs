@@ -1,39 +1,32 @@
-//! A created desktop whose record cannot be used. Its settings are unknown, so it can only be listed and turned off.
+//! A created desktop whose definition cannot be used. Its settings are unknown, so it can only be listed and turned off.
 
 use crate::checkpoints::{Change, Tree};
-use crate::config::{Kind, QemuSettings, SandboxSettings};
 use crate::{Identity, Machine, Power, State, Stream};
 use async_trait::async_trait;
 use deskglove_model::health::Check;
 use deskglove_model::{Error, Result};
-use std::path::{Path, PathBuf};
+use serde::Serialize;
+use std::path::Path;
 use std::sync::Arc;
 
 pub struct Unusable {
     identity: Identity,
-    /// It has made-up settings, which serve only to reach what is running.
-    machine: Arc<dyn Machine>,
+    /// A machine with made-up settings, which serve only to reach what is running. A desktop that has never started
+    /// has none.
+    salvaged: Option<Arc<dyn Machine>>,
     cause: Error,
 }
 
-/// Only a VM's folder holds a disk.
-pub fn settings_to_reach(folder: &Path) -> Kind {
-    match crate::vm::has_disk(folder) {
-        true => Kind::Qemu(QemuSettings::new(PathBuf::new())),
-        false => Kind::Sandbox(SandboxSettings::default()),
-    }
+#[derive(Serialize)]
+struct Facts<'a> {
+    created: bool,
+    cause: &'a str,
 }
 
 impl Unusable {
-    pub fn new(machine: Arc<dyn Machine>, folder: &Path, cause: Error) -> Self {
-        let has_started = folder.join("home").exists() || crate::vm::has_disk(folder);
-        let kind = if has_started { machine.identity().kind } else { "unknown" };
-        let facts = [("created".into(), true.into()), ("cause".into(), cause.reason.as_str().into())];
-        Self {
-            identity: Identity { kind, facts: facts.into_iter().collect(), ..machine.identity().clone() },
-            machine,
-            cause,
-        }
+    pub fn new(mut identity: Identity, salvaged: Option<Arc<dyn Machine>>, cause: Error) -> Self {
+        identity.facts.clear();
+        Self { identity: identity.with_facts(Facts { created: true, cause: &cause.reason }), salvaged, cause }
     }
 }
 
@@ -44,7 +37,10 @@ impl Machine for Unusable {
     }
 
     async fn state(&self) -> Result<State> {
-        let power = self.machine.state().await?.power;
+        let power = match &self.salvaged {
+            Some(machine) => machine.state().await?.power,
+            None => Power::Off,
+        };
         Ok(State { cause: Some(self.cause.reason.clone()), next: self.cause.next.clone(), ..power.into() })
     }
 
@@ -65,10 +61,11 @@ impl Machine for Unusable {
     }
 
     async fn turn_off(&self) -> Result<()> {
-        match self.machine.state().await?.power {
-            // A VM's saved memory is data too, and nothing runs that would need stopping.
+        let Some(machine) = &self.salvaged else { return Ok(()) };
+        match machine.state().await?.power {
+            // Turning a saved VM off would discard its memory, and nothing runs that would need stopping.
             Power::Saved => Err(self.cause.clone()),
-            _ => self.machine.turn_off().await,
+            _ => machine.turn_off().await,
         }
     }
 

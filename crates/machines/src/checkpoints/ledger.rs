@@ -1,7 +1,7 @@
-//! The tree of snapshots that know no parents, kept in a file beside them.
+//! qcow2 snapshots and a sandbox's copies do not know their parents, so a file beside them, the ledger, keeps the tree.
 //!
-//! What is stored decides which checkpoints exist. A new one is entered before it is taken and a restore is noted
-//! before it begins, so after a crash at any point the next look finds a true tree.
+//! The snapshots that are really stored decide which checkpoints exist. A new checkpoint is entered in the ledger before
+//! it is taken, and a restore is noted before it begins. So after a crash at any point, the next read finds a true tree.
 
 use super::{Checkpoint, CheckpointType, Checkpoints, Tree};
 use crate::{Power, stored};
@@ -9,18 +9,19 @@ use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
+use tracing::{debug, warn};
 
 const FILE: &str = "checkpoints.json";
-/// What `FILE` becomes when a restore has ended. A rename works on a full disk too.
+/// The ledger as it will be after a restore. It is then renamed to `FILE`, which works on a full disk too.
 const RESTORING_FILE: &str = "restoring.json";
 
 pub trait Snapshots {
     const USUAL_TYPE: CheckpointType;
     fn folder(&self) -> &Path;
-    /// The whole ones, each with whether it holds memory.
+    /// The ids of the complete snapshots, each with whether it holds memory.
     fn stored(&mut self) -> Result<Vec<(String, bool)>>;
     fn take(&mut self, id: &str, with_memory: bool) -> Result<()>;
-    /// May be repeated.
+    /// Loading must be safe to repeat, since a restore that was interrupted is run again.
     fn load(&mut self, checkpoint: &Checkpoint) -> Result<()>;
     fn remove(&mut self, id: &str) -> Result<()>;
 }
@@ -28,7 +29,7 @@ pub trait Snapshots {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
     pub checkpoint_type: Option<CheckpointType>,
-    /// While a checkpoint is taken, this names it already.
+    /// While a checkpoint is being taken, this already names that checkpoint.
     current: Option<String>,
     checkpoints: Vec<Checkpoint>,
 }
@@ -53,7 +54,7 @@ impl Ledger {
             let links = self.checkpoints.iter_mut().map(|checkpoint| &mut checkpoint.parent).chain([&mut self.current]);
             links.filter(|link| link.as_ref() == Some(&gone.id)).for_each(|link| link.clone_from(&gone.parent));
         }
-        // Someone made these by other means.
+        // A snapshot that the ledger lacks was made by other means, such as qemu-img.
         for (id, holds_memory) in stored {
             if !self.checkpoints.iter().any(|checkpoint| checkpoint.id == *id) {
                 let state = if *holds_memory { Power::Running } else { Power::Off };
@@ -83,7 +84,7 @@ fn intended_restore(folder: &Path) -> Result<Ledger> {
     read(&folder.join(RESTORING_FILE), "a restore that was interrupted is then left as far as it got")
 }
 
-/// Whether the files of the ledger can be read.
+/// Checks that the files of the ledger can be read.
 pub fn check(folder: &Path) -> Result<()> {
     Ledger::read(folder).and_then(|_| intended_restore(folder)).map(drop)
 }
@@ -97,8 +98,11 @@ fn true_ledger(store: &mut impl Snapshots) -> Result<Ledger> {
     let mut ledger = written.clone();
     ledger.agree_with(&store.stored()?);
     if ledger != written {
-        // On a full disk, the next look comes to the same result.
-        let _ = ledger.write(store.folder());
+        debug!(checkpoints = ledger.checkpoints.len(), "corrected the ledger to match the stored snapshots");
+        // If the write fails, as on a full disk, the next read comes to the same result.
+        if let Err(error) = ledger.write(store.folder()) {
+            warn!(os_code = error.details.os_code, "cannot write the corrected ledger");
+        }
     }
     Ok(ledger)
 }
@@ -110,10 +114,11 @@ pub fn is_restoring(folder: &Path) -> bool {
 /// A desktop must not start or change until this has passed, or the restore would later undo that work.
 pub fn finish_interrupted_restore(store: &mut impl Snapshots) -> Result<()> {
     let Ledger { current, checkpoints, .. } = intended_restore(store.folder())?;
-    checkpoints
-        .iter()
-        .find(|checkpoint| Some(&checkpoint.id) == current.as_ref())
-        .map_or(Ok(()), |checkpoint| store.restore(checkpoint))
+    let Some(checkpoint) = checkpoints.iter().find(|own| Some(&own.id) == current.as_ref()) else { return Ok(()) };
+    debug!("finishing a restore that was interrupted");
+    store
+        .restore(checkpoint)
+        .inspect_err(|error| warn!(code = ?error.code, "an interrupted restore cannot be finished"))
 }
 
 impl<S: Snapshots> Checkpoints for S {
@@ -160,7 +165,7 @@ impl<S: Snapshots> Checkpoints for S {
 
     fn delete(&mut self, id: &str) -> Result<()> {
         self.remove(id)?;
-        // QEMU reports success whatever it did.
+        // QEMU reports success even when it has deleted nothing.
         if self.stored()?.iter().any(|(stored, _)| stored == id) {
             return Err(Error::failed("the checkpoint is still there after it was deleted"));
         }

@@ -4,20 +4,19 @@
 pub(crate) mod ledger;
 pub mod name;
 
-use crate::Power;
 use deskglove_model::text::quoted;
-use deskglove_model::{Advice, Code, Error, Result};
+use deskglove_model::{Advice, Code, Error, Power, Result};
 use serde::{Deserialize, Serialize};
 
-/// QEMU and libvirt both slow down with more.
+/// QEMU and libvirt both slow down with more checkpoints than this.
 const MAX_CHECKPOINTS: usize = 256;
 
 /// What a checkpoint of a running machine holds, by Hyper-V's names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum CheckpointType {
-    /// Disk and memory.
+    /// The checkpoint holds the disk and the memory.
     Standard,
-    /// The disk alone, flushed first; where that cannot be, as `Standard`.
+    /// The checkpoint holds only the disk, which is flushed first. Where that cannot be done, it is as `Standard`.
     Production,
     ProductionOnly,
     Disabled,
@@ -29,12 +28,12 @@ pub struct Checkpoint {
     pub name: String,
     pub parent: Option<String>,
     pub created_at_ms: i64,
-    /// `Off` unless it holds memory.
+    /// The state is `Off` unless the checkpoint holds memory.
     pub state: Power,
-    /// The hypervisor's class for it, unless that is the standard one.
+    /// The hypervisor's class for this checkpoint, unless that is the standard class.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
-    /// The id that was ordered, where the hypervisor gives its own.
+    /// The id that the caller asked for, where the hypervisor has given the checkpoint an id of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alias: Option<String>,
 }
@@ -48,16 +47,16 @@ impl Checkpoint {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Tree {
     pub checkpoint_type: CheckpointType,
-    /// The one that the machine's present state comes from.
+    /// The id of the checkpoint that the machine's present state comes from.
     pub current: Option<String>,
-    /// Oldest first.
+    /// The oldest checkpoint comes first.
     pub checkpoints: Vec<Checkpoint>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Change {
     None,
-    /// The caller picks the id, so that a repeated order makes no second checkpoint.
+    /// The caller picks the id, so that a repeated request makes no second checkpoint.
     Create {
         id: String,
         name: String,
@@ -79,11 +78,11 @@ pub enum Change {
 pub trait Checkpoints {
     fn tree(&mut self) -> Result<Tree>;
     fn set_type(&mut self, checkpoint_type: CheckpointType) -> Result<()>;
-    /// `state` is what the checkpoint will say.
+    /// The new checkpoint records `state`, which is `Off` if it is to hold no memory.
     fn create(&mut self, id: &str, name: &str, state: Power) -> Result<()>;
     fn restore(&mut self, checkpoint: &Checkpoint) -> Result<()>;
     fn rename(&mut self, id: &str, name: &str) -> Result<()>;
-    /// Its children move up to its parent.
+    /// The children of the deleted checkpoint move up to its parent.
     fn delete(&mut self, id: &str) -> Result<()>;
 }
 
@@ -97,7 +96,7 @@ impl Tree {
         self.checkpoints.iter().filter(move |checkpoint| checkpoint.parent.as_deref() == Some(id))
     }
 
-    /// Each comes before those below it.
+    /// The checkpoint and all its descendants. Each comes before its own children.
     pub fn subtree<'a>(&'a self, id: &str) -> Result<Vec<&'a Checkpoint>> {
         let (mut found, mut next) = (vec![self.get(id)?], 0);
         while let Some(parent) = found.get(next).copied().filter(|_| next < self.checkpoints.len()) {
@@ -134,7 +133,7 @@ impl Tree {
             Change::Restore { id } => store.restore(self.get(id)?),
             Change::Rename { id, name } => store.rename(id, name),
             Change::Delete { id, subtree: false } => store.delete(id),
-            // From the leaves up, so that an interruption moves nothing to another parent.
+            // The leaves go first, so that an interruption moves no checkpoint to another parent.
             Change::Delete { id, subtree: true } => {
                 self.subtree(id)?.iter().rev().try_for_each(|doomed| store.delete(&doomed.id))
             }

@@ -1,5 +1,5 @@
-//! How long a checkpoint lasts, which its name says: `<run_id>-temp-<label>` or `<run_id>-keep-<label>`. A person has made
-//! one with any other name.
+//! How long a checkpoint lasts, which its name says: `<run_id>-temp-<label>` or `<run_id>-keep-<label>`. A checkpoint
+//! with any other name was made by a person.
 
 use super::Checkpoint;
 use serde::Serialize;

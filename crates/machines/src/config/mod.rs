@@ -1,25 +1,29 @@
 //! `config.toml`: the desktops and plugins that the user has named.
 
-mod entry;
-mod kind;
+mod desktops;
 mod plugins;
 
-pub use kind::*;
+pub use crate::kinds::kubernetes::settings::parse_namespace;
+pub use crate::settings::{CPUS, Display, MEMORY_MB, check_name, parse_screen};
 pub use plugins::PluginSettings;
 
+use crate::driver::{Settings, Table};
 use crate::toml_file::{self, Problem};
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
 use serde::Deserialize;
+use serde::de::{IgnoredAny, IntoDeserializer};
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 use toml::Spanned;
+use toml::de::DeTable;
 
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default)]
 pub struct Config {
-    pub desktops: Vec<(String, Kind)>,
+    pub desktops: Vec<(String, Arc<dyn Settings>)>,
     pub plugins: Vec<PluginSettings>,
 }
 
@@ -28,8 +32,9 @@ pub struct Config {
 struct File {
     #[serde(rename = "version")]
     _version: Option<u32>,
+    /// The keys of these tables depend on their kinds, so each is read from the document afterwards.
     #[serde(default)]
-    vm: BTreeMap<Spanned<String>, entry::Entry>,
+    vm: BTreeMap<Spanned<String>, IgnoredAny>,
     #[serde(default)]
     plugin: BTreeMap<Spanned<String>, plugins::Entry>,
 }
@@ -45,9 +50,12 @@ impl Config {
     }
 
     fn parse(text: &str, folder: &Path) -> Result<Self, Problem> {
-        let (file, mut desktops) = (toml::from_str::<File>(text)?, Vec::<(String, Kind)>::new());
-        for (name, entry) in file.vm {
-            let (spanned, span, name) = (&name, name.span(), name.get_ref().clone());
+        let document = DeTable::parse(text)?;
+        let file = File::deserialize(document.clone().into_deserializer())?;
+        let content_of = |name: &str| document.get_ref().get("vm")?.get_ref().get(name);
+        let mut desktops = Vec::<(String, Arc<dyn Settings>)>::new();
+        for (spanned, content) in file.vm.keys().filter_map(|name| Some((name, content_of(name.get_ref())?))) {
+            let (span, name) = (spanned.span(), spanned.get_ref().clone());
             check_name(&name).map_err(|problem| Problem(span.clone(), format!("a name {problem}")))?;
             if let Some((twin, _)) = desktops.iter().find(|(other, _)| other.to_lowercase() == name.to_lowercase()) {
                 return Err(Problem(
@@ -55,7 +63,7 @@ impl Config {
                     format!("`{name}` and `{twin}` are the same name, since letter case is ignored"),
                 ));
             }
-            desktops.push((name, entry.into_kind(spanned, folder)?));
+            desktops.push((name, desktops::read(&Table { name: spanned, folder, content })?));
         }
         Ok(Self { desktops, plugins: plugins::settings(file.plugin)? })
     }
@@ -64,6 +72,8 @@ impl Config {
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
     use super::*;
+    use crate::kinds::sandbox::settings::SandboxSettings;
+    use std::any::Any;
 
     fn load(bytes: impl AsRef<[u8]>) -> Result<Config> {
         let file = tempfile::NamedTempFile::new().unwrap();
@@ -83,7 +93,8 @@ mod tests {
             isolate: true,
             tmp_mb: 256,
         };
-        assert_eq!(config.desktops, [("work".into(), Kind::Sandbox(settings))]);
+        let read = config.desktops.iter().map(|(name, own)| (name.as_str(), (&**own as &dyn Any).downcast_ref()));
+        assert_eq!(Vec::from_iter(read), [("work", Some(&settings))]);
     }
 
     #[test]
@@ -91,8 +102,8 @@ mod tests {
         let (plain, windows) = ("[vm.'é']\nkind = 'sandbox'\n", "\u{feff}[vm.'é']\r\nkind = 'sandbox'\r\n");
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(load(plain).unwrap().desktops.len(), 1);
-        assert_eq!(load(windows), load(plain));
-        assert_eq!(load(utf16), load(plain));
+        assert_eq!(format!("{:?}", load(windows)), format!("{:?}", load(plain)));
+        assert_eq!(format!("{:?}", load(utf16)), format!("{:?}", load(plain)));
     }
 
     #[test]
@@ -121,6 +132,10 @@ mod tests {
             ("[plugin.a]\ncommand = []", "line 1:", "needs a command"),
             ("[plugin.a]\ncommand = ['x']\nproceses = []", "line 3:", "did you mean `processes`?"),
             ("[plugin.dotnet]\ncommand = ['x']", "line 1:", "built in"),
+            ("[vm.a]\nknid = 'sandbox'", "line 2: unknown field `knid`", "did you mean `kind`?"),
+            ("\n[vm.a]\nnetwork = true", "line 2:", "missing field `kind`"),
+            ("[vm]\na = 1", "line 2:", "a table such as [vm.work]"),
+            ("[vm.a]\nkind = 'sandbox'\nmounts = [\n'a',\n1]", "line 5:", "invalid type"),
             ("version = 2\nnew_key = 1", "line 1:", "format version 1, not 2"),
         ];
         for (text, place, advice) in cases {

@@ -1,6 +1,7 @@
 //! The config's `[plugin.NAME]` tables.
 
-use super::{Problem, check_name};
+use crate::settings::check_name;
+use crate::toml_file::Problem;
 use deskglove_model::protocol::inspect::Plugin;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -12,7 +13,7 @@ const BUILT_IN: [&str; 5] = ["accessibility", "chromium", "dotnet", "winui3", "x
 #[derive(Debug, Clone, PartialEq)]
 pub struct PluginSettings {
     pub plugin: Plugin,
-    /// It runs only on these desktops, or on any if there are none.
+    /// The plugin runs only on these desktops. An empty list allows every desktop.
     pub vms: Vec<String>,
 }
 

@@ -25,13 +25,14 @@ pub enum Form {
     Container { name: String },
 }
 
-/// Runs mmdebstrap.
+/// A shell script that runs mmdebstrap.
 pub(super) struct Script<'a> {
     pub text: &'a str,
     pub packages: &'a str,
-    /// With all that they depend on. Each is fetched, unpacked and set up.
+    /// How many packages there are with all their dependencies. The progress is estimated from this, since each package
+    /// is fetched, unpacked and set up.
     pub package_count: usize,
-    /// One more variable.
+    /// The name and value of one more environment variable for the script.
     pub setting: (&'a str, &'a str),
 }
 

@@ -18,13 +18,14 @@ fn button(name: &str, down: bool) -> Vec<Value> {
     vec![json!({ "type": "btn", "data": { "down": down, "button": name } })]
 }
 
-/// Lists of events, each of which a guest sees as one report; and the pause after them.
+/// Turns one input into lists of events, and the pause that must follow them. The guest sees each list as one report.
 fn reports(input: &Input) -> Result<(Vec<Vec<Value>>, Duration)> {
     Ok(match input {
         Input::Press(chord) => (vec![scancodes::press(chord)?.into_iter().map(key).collect()], KEY_PAUSE),
-        Input::Hold { modifiers, down } => {
-            (scancodes::hold(modifiers, *down).into_iter().map(|stroke| vec![key(stroke)]).collect(), KEY_PAUSE)
-        }
+        Input::Hold { modifiers, down } => (
+            scancodes::set_modifiers(modifiers, *down).into_iter().map(|stroke| vec![key(stroke)]).collect(),
+            KEY_PAUSE,
+        ),
         Input::Move { to, screen } => {
             let axis = |name: &str, at: i32, length: i32| {
                 let value =
@@ -55,8 +56,8 @@ fn is_behind(replies: &str) -> bool {
         .is_some_and(|status| status != 0xff && status & 1 == 1)
 }
 
-/// Hands `send` commands that belong together, with their arguments, and takes the text of their replies.
-/// Nothing is sent unless all can be.
+/// Sends the inputs, or none of them if one cannot be expressed. `send` gets the commands that belong together with
+/// their arguments, and returns the text of their replies.
 pub fn play(inputs: &[Input], mut send: impl FnMut(Vec<(&str, Value)>) -> Result<String>) -> Result<()> {
     let (steps, mut together) = (inputs.iter().map(reports).collect::<Result<Vec<_>>>()?, Vec::new());
     let status = || ("human-monitor-command", json!({ "command-line": "i /b 0x64" }));
@@ -72,7 +73,7 @@ pub fn play(inputs: &[Input], mut send: impl FnMut(Vec<(&str, Value)>) -> Result
                 std::thread::sleep(KEY_PAUSE);
                 replies = send(vec![status()])?;
             }
-            // It does not read this keyboard at all.
+            // A guest that has not caught up by now does not read this keyboard at all, so it is not waited for again.
             patience = if is_behind(&replies) { Duration::ZERO } else { patience };
         }
         std::thread::sleep(*pause);

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 /// The keyboard holds 16 bytes, and drops what the guest does not read in time.
 pub const KEY_PAUSE: Duration = Duration::from_millis(35);
-/// In a code, it stands for the prefix E0.
+/// This bit of a code stands for the prefix byte E0.
 pub const EXTENDED: u8 = 0x80;
 pub const PAUSE_KEY: u8 = EXTENDED | 0x46;
-/// Runs of keys: the first one's code, their characters, and those with Shift.
+/// Each row has keys with consecutive codes: the first key's code, their characters, and their characters with Shift.
 const ROWS: [(u8, &str, &str); 5] = [
     (0x02, "1234567890-=", "!@#$%^&*()_+"),
     (0x10, "qwertyuiop[]", "QWERTYUIOP{}"),
@@ -33,7 +33,7 @@ fn modifier_code(modifier: &Modifier) -> u8 {
     }
 }
 
-/// The code, and whether it needs Shift.
+/// Returns the key's code, and whether the key needs Shift.
 fn key_code(key: Key) -> Option<(u8, bool)> {
     let code = match key {
         Key::Char(character) => {
@@ -82,6 +82,6 @@ pub fn press(chord: &Chord) -> Result<Vec<Stroke>> {
     Ok(codes.clone().map(stroke(true)).chain(codes.rev().map(stroke(false))).collect())
 }
 
-pub fn hold(modifiers: &[Modifier], down: bool) -> Vec<Stroke> {
+pub fn set_modifiers(modifiers: &[Modifier], down: bool) -> Vec<Stroke> {
     modifiers.iter().map(|modifier| Stroke { code: modifier_code(modifier), down }).collect()
 }

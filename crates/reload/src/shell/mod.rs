@@ -104,7 +104,7 @@ impl Shell {
             tool_changes: watch::Sender::new(()),
             source,
             built_from,
-            _sandbox: catalog.hold_built_in().await?,
+            _sandbox: catalog.retain_built_in().await?,
             current: watch::Sender::new(Generation::start(build, &catalog, None).await?),
             catalog,
             old: Mutex::default(),

@@ -1,0 +1,21 @@
+//! Whether a desktop runs, and why it does not.
+
+use deskglove_model::{Advice, Power};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct State {
+    pub power: Power,
+    /// Why the desktop does not run, if no one stopped it.
+    pub cause: Option<String>,
+    /// What the caller should do, where simply starting the desktop would not help.
+    pub next: Option<Advice>,
+    /// Why no agent will answer, where the host can tell that without asking the agent.
+    pub no_agent: Option<String>,
+}
+
+impl From<Power> for State {
+    fn from(power: Power) -> Self {
+        Self { power, cause: None, next: None, no_agent: None }
+    }
+}
