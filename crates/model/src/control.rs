@@ -58,7 +58,7 @@ pub enum ControlType {
     Window,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum ControlAction {
     Invoke,
     Toggle,

@@ -2,6 +2,7 @@
 
 use crate::text::quoted;
 use crate::{Advice, Code, Error, Point, Rect, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Below 2^53, and never valid for a later window.
@@ -9,7 +10,7 @@ pub type Handle = u64;
 
 const MAX_OWNER_LINKS: usize = 8;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WindowKind {
     #[default]
@@ -23,7 +24,7 @@ pub enum WindowKind {
     Shell,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Integrity {
     Low,
@@ -70,7 +71,7 @@ impl AppSpace {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     pub handle: Handle,
     pub title: String,
@@ -78,12 +79,12 @@ pub struct Window {
     pub pid: Option<u32>,
     pub process: String,
     pub kind: WindowKind,
-    /// With the frame, without shadows.
+    /// The window's place on the screen, with its frame and without shadows.
     pub rect: Rect,
     /// The part of `rect` that the app draws.
     #[serde(skip)]
     pub content: Rect,
-    /// The compositor tells neither where it is nor what covers it. `rect` then starts at (0, 0) and has only its size.
+    /// The compositor tells neither where the window is nor what covers it. `rect` then starts at (0, 0) and has only its size.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub position_unknown: bool,
     #[serde(skip)]

@@ -1,11 +1,12 @@
 //! The checks that an action goes through, as a refusal lists them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// One condition that must hold for an action to go on. An action makes only the checks that apply to it, roughly in
 /// this order. The names are deskglove's own words, so they can be logged and need no redaction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ActionCheck {
     /// No lock screen, elevation prompt or other virtual terminal has the screen.
@@ -54,7 +55,7 @@ impl fmt::Display for ActionCheck {
 }
 
 /// How far an action got.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Checks {
     /// The checks that the last attempt passed, in order and each once.
     pub passed: Vec<ActionCheck>,

@@ -5,13 +5,15 @@ use crate::protocol::act::{Effect, WindowName};
 use crate::protocol::system::Session;
 use crate::protocol::transfer::{Changes, Remark};
 use crate::protocol::wait::LastLook;
+use crate::text::OwnText;
 use crate::window::Integrity;
 use crate::{ControlAction, Handle, Power, Window};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 /// Whether an action reached the desktop. A caller sees it as true, false or null.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "Option<bool>", into = "Option<bool>")]
 pub enum Dispatched {
     Yes,
@@ -32,7 +34,7 @@ impl From<Dispatched> for Option<bool> {
 }
 
 /// What lies on top of an action's target.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Cover {
     Window(Window),
@@ -46,10 +48,11 @@ fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> R
 }
 
 /// Declares each detail once: its field, the method of `Error` that sets it, and its type.
+/// Secrets are taken out of every string in a detail, unless its schema is that of `OwnText`.
 macro_rules! details {
     ($($(#[$doc:meta])* $name:ident, $setter:ident: $type:ty;)*) => {
         /// A caller sees each detail that is set as a field of the error, under the same name.
-        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(default)]
         pub struct Details {
             $(
@@ -83,8 +86,10 @@ details! {
     /// The checks that a refused action passed, and the one that it failed.
     checks, with_checks: Checks;
     /// The argument that is wrong.
+    #[schemars(with = "Option<OwnText>")]
     argument, with_argument: String;
     /// The names of the arguments that would have been accepted.
+    #[schemars(with = "Option<Vec<OwnText>>")]
     accepted, with_accepted: Vec<String>;
     /// The operating system's own number for the failure.
     os_code, with_os_code: i64;
@@ -129,7 +134,9 @@ details! {
     output, with_output: String;
     /// The last lines that a process of ours printed.
     log, with_log: String;
+    #[schemars(with = "Option<OwnText>")]
     host_path, with_host_path: String;
+    #[schemars(with = "Option<Vec<OwnText>>")]
     host_dirs, with_host_dirs: Vec<String>;
     /// How many files were copied before the failure.
     copied, with_copied: usize;
@@ -141,6 +148,7 @@ details! {
     differing_count, with_differing_count: usize;
     /// The part of a mirror's plan that was carried out.
     done, with_done: Changes;
+    #[schemars(with = "Option<OwnText>")]
     vm, with_vm: String;
     vms, with_vms: Vec<String>;
     state, with_state: Power;
@@ -152,6 +160,7 @@ details! {
     ids, with_ids: Vec<String>;
     /// The checkpoint that was taken before a restore failed.
     saved_current, with_saved_current: Value;
+    #[schemars(with = "Option<OwnText>")]
     task_id, with_task_id: Option<String>;
     idle_tasks, with_idle_tasks: Vec<String>;
     owner_task_id, with_owner_task_id: String;

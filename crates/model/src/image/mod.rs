@@ -13,6 +13,7 @@ pub use tiles::{ScreenUpdate, Tiles};
 
 use crate::{Point, Rect};
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A change no larger than this is taken for a blinking caret.
@@ -72,7 +73,7 @@ impl Bitmap {
 }
 
 /// How an image lies on the screen.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Placement {
     pub width: u32,
     pub height: u32,

@@ -87,7 +87,7 @@ pub struct Act {
     pub tree: Option<TreeSpec>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     Accessibility,
@@ -95,7 +95,7 @@ pub enum Method {
     Keyboard,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct WindowName {
     pub handle: Handle,
     pub title: String,
@@ -108,7 +108,7 @@ impl From<&Window> for WindowName {
 }
 
 /// What was seen to happen.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     pub changed: bool,
     pub opened: Vec<WindowName>,

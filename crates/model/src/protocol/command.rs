@@ -2,6 +2,7 @@
 
 use super::system::Surroundings;
 use crate::encoding::Encoding;
+use crate::text::OwnText;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +53,7 @@ pub struct Executed {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StartJob(pub Command);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JobState {
     Running,
@@ -61,8 +62,9 @@ pub enum JobState {
     Cancelled,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Job {
+    #[schemars(with = "OwnText")]
     pub job_id: String,
     pub pid: u32,
     pub command: String,

@@ -2,24 +2,30 @@
 
 use super::transfer::{Kind, Remarks};
 use crate::encoding::Encoding;
+use crate::text::OwnText;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Describe(pub Vec<String>);
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct FileInfo {
     pub path: String,
     pub resolved: String,
-    /// `None` where that could not be learnt.
+    /// Null where that could not be learnt.
     pub exists: Option<bool>,
+    /// A path is a `link` only if the link is broken.
     #[serde(rename = "type")]
     pub kind: Option<Kind>,
     pub size: Option<u64>,
+    #[schemars(with = "Option<OwnText>")]
     pub sha256: Option<String>,
     /// A Windows program's product version.
     pub version: Option<String>,
+    #[schemars(with = "Option<OwnText>")]
     pub modified: Option<String>,
+    /// A file that is unreadable or over 1 GiB has an error and no hash.
     pub error: Option<String>,
 }
 
@@ -103,7 +109,7 @@ pub struct FindFiles {
     pub limit: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FoundFile {
     pub path: String,
     /// The name is not Unicode, so `path` does not lead to it.
@@ -112,15 +118,18 @@ pub struct FoundFile {
     #[serde(rename = "type")]
     pub kind: Kind,
     pub size: u64,
+    #[schemars(with = "Option<OwnText>")]
     pub modified: Option<String>,
     #[serde(flatten)]
     pub line: Option<FoundLine>,
 }
 
 /// The first line that holds the text, and its number.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FoundLine {
+    /// The number of the first line that holds the text of `contains`.
     pub line: usize,
+    /// That line.
     pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text_truncated: Option<bool>,

@@ -1,10 +1,11 @@
 //! Requests about the desktop as a whole, and its programs.
 
 use crate::{Handle, Rect, Window};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Session {
     pub locked: bool,
     /// An elevation prompt has the screen. Only Windows has one.
@@ -66,7 +67,7 @@ pub struct Launch {
     pub inspect: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FoundBy {
     /// The window's process descends from the launched one.
@@ -122,7 +123,7 @@ pub struct Apps {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListProcesses;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Process {
     pub pid: u32,
     pub parent_pid: u32,

@@ -2,6 +2,7 @@
 
 use crate::Error;
 use crate::text::prefix;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -14,7 +15,7 @@ pub const FIRST_LISTED: usize = 50;
 const MAX_REMARKS: usize = 10_000;
 const MAX_REMARK_CHARS: usize = 500;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
@@ -29,7 +30,7 @@ pub enum Kind {
 pub struct Mode(pub u32);
 
 /// A file that was not treated as the others, and why.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Remark {
     pub path: String,
     pub reason: String,
@@ -151,7 +152,7 @@ pub struct Version {
     pub modified_ns: u64,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Changes {
     pub directories: Vec<String>,
     pub copies: Vec<String>,

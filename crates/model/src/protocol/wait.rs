@@ -6,6 +6,7 @@ use crate::control::State;
 use crate::selector::Selector;
 use crate::window::WindowRef;
 use crate::{ControlType, Handle, Rect, Window};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -82,7 +83,7 @@ pub struct Wait {
     pub timeout_ms: u64,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Waited {
     pub satisfied: bool,
     pub elapsed_ms: u64,
@@ -90,7 +91,7 @@ pub struct Waited {
 }
 
 /// What a wait saw the last time that it looked. The JSON has no tag, so each variant is told by its fields.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum LastLook {
     Control(ControlLook),
@@ -135,7 +136,7 @@ impl LastLook {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum ControlLook {
     Unique(ControlSummary),
@@ -156,7 +157,7 @@ pub enum ControlLook {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ControlSummary {
     pub control_type: ControlType,
     pub name: String,

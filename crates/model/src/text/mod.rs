@@ -1,5 +1,9 @@
 //! Small text helpers. Lengths count characters, so a cut never splits one.
 
+mod own;
+
+pub use own::{MARKER_KEYWORD, OwnText};
+
 /// The first `limit` characters.
 pub fn prefix(text: &str, limit: usize) -> &str {
     text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
