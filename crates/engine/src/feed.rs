@@ -1,7 +1,7 @@
 //! The newest calls of all tasks, as they begin and end, for a person who watches.
 
 use crate::Secrets;
-use crate::journal::{Entry, Record};
+use crate::journal::{CallRecord, Entry};
 use crate::tasks::Task;
 use deskglove_model::{Point, Rect};
 use parking_lot::Mutex;
@@ -17,28 +17,28 @@ const MAX_CALLS: usize = 1000;
 #[derive(Clone, Copy, Serialize)]
 pub struct Mark {
     pub point: Option<Point>,
-    /// A drag's end.
+    /// Where a drag ended.
     pub to: Option<Point>,
-    /// Of its control, or else its window.
+    /// The rectangle of the action's control, or else of its window.
     pub rect: Option<Rect>,
 }
 
 #[derive(Clone)]
 pub enum Stage {
-    /// Its arguments are as they were given, secrets and all.
-    Running(Arc<Record>),
+    /// The record's arguments are still as they were given, secrets and all.
+    Running(Arc<CallRecord>),
     Ended(Entry),
 }
 
 #[derive(Clone)]
-pub struct Item {
-    /// Rises in the order in which calls started.
+pub struct FeedItem {
+    /// The ids rise in the order in which calls started.
     pub id: u64,
-    /// Its journal stays in reach after the task has ended, for as long as one of its calls is here.
+    /// This keeps the task's journal in reach after the task has ended, for as long as one of its calls is in the feed.
     pub task: Arc<Task>,
-    /// The serial and name of its desktop.
+    /// The serial and name of the call's desktop.
     pub desktop: Option<(usize, String)>,
-    /// Those of its desktop, which may be deleted before this call is forgotten.
+    /// The secrets of that desktop, which may be deleted before this call is forgotten.
     pub secrets: Arc<Secrets>,
     pub stage: Stage,
     pub mark: Option<Mark>,
@@ -47,8 +47,8 @@ pub struct Item {
 #[derive(Default)]
 pub struct Feed {
     last_id: AtomicU64,
-    /// Each with the revision that it brought, which rises.
-    items: Mutex<VecDeque<(u64, Item)>>,
+    /// Each item is kept with the revision at which it was posted, in rising order.
+    items: Mutex<VecDeque<(u64, FeedItem)>>,
     revision: watch::Sender<u64>,
 }
 
@@ -61,8 +61,8 @@ impl Feed {
         self.last_id.load(Ordering::Relaxed)
     }
 
-    /// Takes the place of the item with the same id.
-    pub fn post(&self, item: Item) {
+    /// Adds an item, which replaces an earlier one with the same id.
+    pub fn post(&self, item: FeedItem) {
         let mut items = self.items.lock();
         let earlier = items.iter().rposition(|(_, other)| other.id == item.id);
         earlier.or((items.len() >= MAX_CALLS).then_some(0)).map(|position| items.remove(position));
@@ -71,12 +71,12 @@ impl Feed {
         self.revision.send_replace(revision);
     }
 
-    pub fn get(&self, id: u64) -> Option<Item> {
+    pub fn get(&self, id: u64) -> Option<FeedItem> {
         self.items.lock().iter().rfind(|(_, item)| item.id == id).map(|(_, item)| item.clone())
     }
 
-    /// Waits for items newer than the revision `seen`, and moves that on. A slow reader misses the oldest.
-    pub async fn after(&self, seen: &mut u64, most: usize) -> Vec<Item> {
+    /// Waits for items newer than the revision `seen`, and moves `seen` on to the last one returned. A slow reader misses the oldest.
+    pub async fn after(&self, seen: &mut u64, most: usize) -> Vec<FeedItem> {
         let _ = self.revision.subscribe().wait_for(|revision| *revision > *seen).await;
         let items = self.items.lock();
         let newer = items.range(items.partition_point(|(revision, _)| *revision <= *seen)..).take(most);

@@ -2,6 +2,7 @@
 
 use crate::spool::{Span, Spool};
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::VecDeque;
@@ -14,37 +15,59 @@ const MAX_IMAGE_BYTES_OF_A_TASK: usize = 128 << 20;
 const MAX_TEXT_BYTES: u64 = 128 << 20;
 const MAX_IMAGE_BYTES: u64 = 512 << 20;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
-    /// Rises in the order in which a task's calls started.
+/// One call of a tool, as the journal keeps it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CallRecord {
+    /// The numbers rise in the order in which a task's calls started.
     pub number: u64,
-    /// The number of the batch that it is a step of.
+    /// The number of the batch that this call is a step of.
     pub batch: Option<u64>,
     pub tool: String,
     pub started_at: String,
     pub elapsed_ms: u64,
     pub arguments: Value,
-    /// What each index among the arguments stood for, by index.
+    /// For each index among the arguments, the description of the control that it stood for.
     pub indexes: Value,
+    /// Whether a call with these arguments changes the desktop.
+    pub changes: bool,
     pub is_error: bool,
-    /// Null for a call that was cancelled.
+    /// The output or the error. It is null for a call that was cancelled.
     pub result: Value,
     pub had_image: bool,
-    /// Whether it alone would make evidence worth keeping.
+    /// Whether this call alone would make evidence worth keeping.
     pub is_work: bool,
 }
 
+impl CallRecord {
+    /// Reads the arguments by their type. That fails once a text among them has been withheld.
+    pub fn arguments<T: DeserializeOwned>(&self) -> Option<T> {
+        T::deserialize(&self.arguments).ok()
+    }
+
+    /// Reads the output of a call that succeeded by its type.
+    pub fn output<T: DeserializeOwned>(&self) -> Option<T> {
+        (!self.is_error).then(|| T::deserialize(&self.result).ok()).flatten()
+    }
+
+    /// The parts that can hold text from a caller or a desktop.
+    pub fn parts_mut(&mut self) -> [&mut Value; 3] {
+        [&mut self.arguments, &mut self.indexes, &mut self.result]
+    }
+}
+
+/// The two files that hold the records and the screenshots of all tasks.
 #[derive(Clone)]
 pub struct Store {
     text: Arc<Spool>,
     images: Arc<Spool>,
 }
 
+/// Where a call lies in the store.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub number: u64,
     pub is_work: bool,
-    /// Its serial.
+    /// The serial of the call's desktop.
     desktop: Option<usize>,
     text: Option<Span>,
     image: Option<Span>,
@@ -68,13 +91,13 @@ impl Store {
         Self { text: Spool::new(folder, MAX_TEXT_BYTES).into(), images: Spool::new(folder, MAX_IMAGE_BYTES).into() }
     }
 
-    pub fn put(&self, desktop: Option<usize>, record: &Record, image: Option<&[u8]>) -> Entry {
+    pub fn put(&self, desktop: Option<usize>, record: &CallRecord, image: Option<&[u8]>) -> Entry {
         let text = serde_json::to_vec(record).ok().and_then(|text| self.text.put(&text));
         let image = image.and_then(|image| self.images.put(image));
         Entry { number: record.number, is_work: record.is_work, desktop, text, image }
     }
 
-    pub fn record(&self, entry: &Entry) -> Option<Record> {
+    pub fn record(&self, entry: &Entry) -> Option<CallRecord> {
         serde_json::from_slice(&self.text.get(entry.text?)?).ok()
     }
 

@@ -13,6 +13,7 @@ mod host_dirs;
 pub mod journal;
 mod mirror_plan;
 pub mod observations;
+mod outcome;
 pub mod ownership;
 mod power;
 pub mod replays;
@@ -27,20 +28,5 @@ pub use desktop::Desktop;
 pub use desktops::Desktops;
 pub use engine::{Ending, Engine};
 pub use host_dirs::HostDirs;
+pub use outcome::Outcome;
 pub use secrets::{Edges, Purpose, REDACTED, Secrets, quoted_spans};
-
-use serde_json::Value;
-
-/// What a call returns.
-pub struct Outcome {
-    pub json: Value,
-    /// PNGs.
-    pub images: Vec<Vec<u8>>,
-    pub is_error: bool,
-}
-
-impl From<Value> for Outcome {
-    fn from(json: Value) -> Self {
-        Self { json, images: Vec::new(), is_error: false }
-    }
-}

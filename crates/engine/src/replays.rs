@@ -1,6 +1,6 @@
 //! The results of calls that carried a `call_id`, so that a call which is sent again does nothing.
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 use crate::spool::{Span, Spool};
 use crate::tasks::Task;
 use deskglove_model::{Dispatched, Error, Result};
@@ -17,7 +17,7 @@ enum Slot {
     /// The sender is dropped when the call ends.
     Running(watch::Receiver<()>),
     Cancelled,
-    /// `None` if the disk did not take it.
+    /// Where the outcome lies, or `None` if the disk did not take it.
     Done(Option<Span>),
 }
 
@@ -38,11 +38,11 @@ pub enum Attempt<'a> {
     Repeat(Outcome),
 }
 
-/// Dropped unfinished, it marks the call as cancelled.
+/// The right to run the first call with an id. If it is dropped unfinished, the call counts as cancelled.
 pub struct Ticket<'a> {
     replays: &'a Replays,
     key: u64,
-    /// `None` frees the id.
+    /// What the slot becomes when the ticket is dropped. `None` frees the id.
     ending: Option<Slot>,
     _running: watch::Sender<()>,
 }
@@ -52,7 +52,7 @@ impl Replays {
         Self { hasher: RandomState::new(), slots: Mutex::default(), results: Spool::new(folder, MAX_RESULT_BYTES) }
     }
 
-    /// Waits for a first call that is still under way.
+    /// Says whether a call with this id has run before. If that call is still under way, this waits for its end.
     pub async fn attempt(&self, task: &Task, call_id: &str) -> Result<Attempt<'_>> {
         let key = self.hasher.hash_one((task.serial, call_id));
         let unknown = |fate: &str| {
@@ -96,10 +96,14 @@ impl Replays {
 }
 
 impl Ticket<'_> {
-    /// A refusal that invites a retry does not use the id up.
+    /// Keeps the outcome for any later call with the same id.
     pub fn finish(mut self, outcome: &Outcome) {
-        let invites_retry = outcome.is_error && outcome.json["retryable"] == true;
-        self.ending = (!invites_retry).then(|| Slot::Done(self.replays.results.put(&pack(outcome))));
+        self.ending = Some(Slot::Done(self.replays.results.put(&pack(outcome))));
+    }
+
+    /// Frees the id, so that the next call with it runs.
+    pub fn release(mut self) {
+        self.ending = None;
     }
 }
 
@@ -115,7 +119,7 @@ impl Drop for Ticket<'_> {
     }
 }
 
-/// A line of JSON, then the images.
+/// Writes an outcome as a line of JSON, followed by the images.
 fn pack(outcome: &Outcome) -> Vec<u8> {
     let lengths: Vec<_> = outcome.images.iter().map(Vec::len).collect();
     [

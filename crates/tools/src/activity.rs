@@ -1,10 +1,13 @@
 //! The calls of the feed as a person is shown them, with no more of a secret than evidence has.
 
-use crate::evidence::summary::{Verdict, gist, trouble};
-use crate::{Caller, Redactor, Tool, evidence, journal};
+use crate::definitions::table;
+use crate::evidence::{Export, Verdict, gist, trouble};
+use crate::journal;
+use crate::redaction::Redactor;
+use crate::tool::{Caller, Tool};
 use deskglove_engine::Engine;
-use deskglove_engine::feed::{Item, Stage};
-use deskglove_engine::journal::Record;
+use deskglove_engine::feed::{FeedItem, Stage};
+use deskglove_engine::journal::CallRecord;
 use deskglove_model::{Error, Result};
 use serde_json::{Value, json};
 use std::fs::File;
@@ -13,17 +16,17 @@ fn forgotten() -> Error {
     Error::failed("that call is no longer kept")
 }
 
-fn record(engine: &Engine, item: &Item) -> Option<Record> {
+fn record(engine: &Engine, item: &FeedItem) -> Option<CallRecord> {
     let mut record = match &item.stage {
-        Stage::Running(record) => journal::fit_to_keep(Record::clone(record), &item.secrets),
+        Stage::Running(record) => journal::fit_to_keep(table(), CallRecord::clone(record), &item.secrets),
         Stage::Ended(entry) => engine.journals.record(entry)?,
     };
-    // Again, for the secrets that came later.
-    Redactor::for_records(&item.secrets).record(&mut record);
+    // The record is redacted again, since more secrets may be known by now.
+    Redactor::for_records(&item.secrets).record(table(), &mut record);
     Some(record)
 }
 
-pub fn summary(engine: &Engine, item: &Item) -> Option<Value> {
+pub fn summary(engine: &Engine, item: &FeedItem) -> Option<Value> {
     let record = record(engine, item)?;
     Some(json!({
         "id": item.id,
@@ -31,7 +34,7 @@ pub fn summary(engine: &Engine, item: &Item) -> Option<Value> {
         "task_id": item.task.id,
         "tool": record.tool,
         "is_step": record.batch.is_some(),
-        "read_only": Tool::named(&record.tool).is_some_and(Tool::only_reads),
+        "read_only": table().named(&record.tool).is_some_and(Tool::only_reads),
         "started_at": record.started_at,
         "elapsed_ms": record.elapsed_ms,
         "verdict": if matches!(item.stage, Stage::Running(_)) { "running" } else { Verdict::of(&record).label() },
@@ -48,7 +51,7 @@ pub fn details(engine: &Engine, id: u64) -> Result<Value> {
 }
 
 pub fn screenshot(engine: &Engine, id: u64) -> Result<Vec<u8>> {
-    let Some(Item { stage: Stage::Ended(entry), .. }) = engine.feed.get(id) else { return Err(forgotten()) };
+    let Some(FeedItem { stage: Stage::Ended(entry), .. }) = engine.feed.get(id) else { return Err(forgotten()) };
     engine.journals.image(&entry).ok_or_else(forgotten)
 }
 
@@ -60,5 +63,5 @@ pub async fn evidence(caller: Caller<'_>, id: u64, zip: File) -> Result<()> {
     };
     let desktop = caller.engine.desktops.all().into_iter().find(|desktop| desktop.serial == serial);
     let desktop = desktop.ok_or_else(|| Error::failed("the desktop of that call was deleted"))?;
-    evidence::export(caller, &desktop, &item.task, zip, None, &[]).await
+    Export { caller, table: table(), desktop: &desktop, task: &item.task, redact: &[] }.into_file(zip, None).await
 }

@@ -1,12 +1,10 @@
 //! Sends a request to the agent, or to a VM's console where the agent cannot serve it.
 
-use crate::Context;
+use crate::prelude::*;
 use deskglove_engine::console::{Console, is_console_frame, needs_a_real_keyboard};
-use deskglove_model::Result;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
-use serde_json::Value;
 use std::sync::atomic::Ordering;
 
 const OBSERVED_THERE: &str = "the observation is one of the console";
@@ -14,15 +12,24 @@ const OBSERVED_THERE: &str = "the observation is one of the console";
 /// A reply, its PNG, and the console if that gave them.
 type Answer<'a, T> = (T, Vec<u8>, Option<Console<'a>>);
 
-pub fn mark(json: &mut Value, console: Option<&Console>) {
-    if let Some(console) = console {
-        json["console"] = console.because.as_str().into();
-        crate::present::put(json, "agent", console.agent_is_offline.then_some("offline"));
+/// How a call went through a VM's console.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ConsoleUse {
+    /// Present if a [VM's console](vms.md#the-console) was used, and says why.
+    pub console: String,
+    /// This is `offline` if the console was used because the agent does not answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<OwnText>,
+}
+
+impl ConsoleUse {
+    pub(crate) fn of(console: &Console) -> Self {
+        Self { console: console.because.clone(), agent: console.agent_is_offline.then(|| "offline".into()) }
     }
 }
 
 impl<'a> Context<'a> {
-    pub async fn observe(&self, request: Observe) -> Result<Answer<'a, Observed>> {
+    pub(crate) async fn observe(&self, request: Observe) -> Result<Answer<'a, Observed>> {
         match self.desktop.console_if_needed().await {
             Some(console) if request.scope.is_none() => {
                 let (observed, png) = console.observe(request.screenshot.as_ref(), request.tree.is_some()).await?;
@@ -39,7 +46,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub async fn act(&self, request: Act, waits_ms: u64) -> Result<Answer<'a, Acted>> {
+    pub(crate) async fn act(&self, request: Act, waits_ms: u64) -> Result<Answer<'a, Acted>> {
         let console = match (&request.target, &request.action) {
             (Target::Pixel { frame, .. }, _) if is_console_frame(*frame) => self.desktop.console(OBSERVED_THERE),
             (Target::Raw(_), Action::Keys(chords)) if chords.iter().any(needs_a_real_keyboard) => {
@@ -62,7 +69,7 @@ impl<'a> Context<'a> {
         Ok((acted, png, console))
     }
 
-    pub async fn wait(&self, request: Wait, waits_ms: u64) -> Result<Waited> {
+    pub(crate) async fn wait(&self, request: Wait, waits_ms: u64) -> Result<Waited> {
         let console = match request.condition {
             Condition::ScreenChanged { since: Some(frame), .. } => {
                 self.desktop.console(OBSERVED_THERE).filter(|_| is_console_frame(frame))

@@ -1,10 +1,14 @@
 //! The JSON form of an error.
 
+use crate::json::cut_strings;
 use deskglove_engine::Engine;
-use deskglove_model::error::Disposition;
-use deskglove_model::text::truncate;
+use deskglove_model::error::{Details, Disposition};
+use deskglove_model::text::{OwnText, truncate};
 use deskglove_model::{Code, Dispatched, Error};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::fmt;
 
 const MAX_TEXT_CHARS: usize = 4000;
 
@@ -64,34 +68,59 @@ pub fn next_for(error: &Error) -> String {
     }
 }
 
-pub fn describe(mut error: Error, run_id: &str, is_action: bool) -> Value {
-    if is_action {
-        // Whatever reached the desktop, or may have, has said so by now.
-        error = error.or_dispatched(Dispatched::No);
-    } else {
-        error.details.dispatched = None;
-    }
-    // A guest may have written them.
-    truncate(&mut error.reason, MAX_TEXT_CHARS);
-    let (mut next, mut details) = (next_for(&error), json!(error.details));
-    truncate(&mut next, MAX_TEXT_CHARS);
-    crate::journal::cut_strings(&mut details, MAX_TEXT_CHARS);
-    let disposition = error.disposition();
-    let mut described = json!({
-        "error": error.code,
-        "reason": error.reason,
-        "next": next,
-        "run_id": run_id,
-        "retryable": disposition == Disposition::Transient && !error.may_have_run(),
-        "disposition": disposition,
-    });
-    if let (Some(described), Value::Object(details)) = (described.as_object_mut(), details) {
-        described.extend(details);
-    }
-    described
+/// An error as a caller receives it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    #[serde(rename = "error")]
+    pub code: Code,
+    pub reason: String,
+    /// What the caller should do now.
+    pub next: OwnText,
+    pub run_id: OwnText,
+    /// The same call may work a moment later, and surely did nothing this time.
+    pub retryable: bool,
+    pub disposition: Disposition,
+    #[serde(flatten)]
+    pub details: Box<Details>,
 }
 
-/// An error from outside any tool, as a tool's would be.
+impl Failure {
+    /// Only the error of an action says whether it was `dispatched`.
+    pub(crate) fn new(mut error: Error, run_id: &str, is_action: bool) -> Self {
+        // Whatever reached the desktop, or may have, has said so by now.
+        error.details.dispatched = is_action.then(|| error.details.dispatched.unwrap_or(Dispatched::No));
+        let (mut next, disposition) = (next_for(&error), error.disposition());
+        // A guest may have written these texts, at any length.
+        truncate(&mut error.reason, MAX_TEXT_CHARS);
+        truncate(&mut next, MAX_TEXT_CHARS);
+        Self {
+            retryable: disposition == Disposition::Transient && !error.may_have_run(),
+            code: error.code,
+            reason: error.reason,
+            next: next.into(),
+            run_id: run_id.into(),
+            disposition,
+            details: error.details,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\nNext: {}", self.reason, self.next)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// The JSON of a `Failure`, in which the texts of the details are bounded too.
+pub fn describe(error: Error, run_id: &str, is_action: bool) -> Value {
+    let mut json = json!(Failure::new(error, run_id, is_action));
+    cut_strings(&mut json, MAX_TEXT_CHARS);
+    json
+}
+
+/// Describes an error from outside any tool, as a tool's would be.
 pub fn shown(engine: &Engine, error: Error) -> Value {
     describe(error, &engine.run_id, false)
 }
@@ -103,7 +132,7 @@ mod tests {
     #[test]
     fn an_action_is_retryable_only_if_it_surely_did_not_run() {
         let retryable = |dispatched| {
-            describe(Error::new(Code::AgentRequired, "").or_dispatched(dispatched), "", true)["retryable"].clone()
+            Failure::new(Error::new(Code::AgentRequired, "").or_dispatched(dispatched), "", true).retryable
         };
         assert_eq!([Dispatched::No, Dispatched::Yes, Dispatched::Unknown].map(retryable), [true, false, false]);
     }

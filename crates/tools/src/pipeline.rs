@@ -1,57 +1,66 @@
 //! The way of every call: its tool, task, arguments and access; then its `call_id`, ownership, and the journal.
 
-use crate::definitions::task::EndTurn;
-use crate::journal::Pending;
+use crate::failure;
+use crate::journal::PendingCall;
+use crate::json::peek;
 use crate::redaction::{Redactor, marker};
-use crate::table::Runner;
-use crate::{Caller, Context, Outcome, Tool, arguments, failure};
-use deskglove_engine::Secrets;
+use crate::schema::{Schema, normalise};
+use crate::tool::{Access, Caller, Context, Runner, ServerContext, Table, Tool, task_required};
 use deskglove_engine::replays::Attempt;
 use deskglove_engine::tasks::Task;
-use deskglove_model::{Code, Dispatched, Error, Result};
+use deskglove_engine::{Outcome, Secrets};
+use deskglove_model::{Dispatched, Error, Result};
 use futures_util::FutureExt;
-use serde_json::{Map, Value, json};
+use serde::Deserialize;
+use serde_json::{Map, Value};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-/// What a step takes from its batch.
+/// What a step takes from the batch that it is part of.
 #[derive(Clone, Copy)]
-pub(crate) struct Batch<'a> {
+pub struct EnclosingBatch<'a> {
     pub task: &'a Arc<Task>,
     pub number: u64,
 }
 
-/// Runs a tool. Dropping the future stops its work.
-pub async fn call(caller: Caller<'_>, name: &str, given: Map<String, Value>) -> Outcome {
-    call_within(caller, name, given, None).await
+/// The arguments that the table adds to a tool's own.
+#[derive(Default, Deserialize)]
+struct CommonArguments {
+    vm: Option<String>,
+    call_id: Option<String>,
 }
 
-pub(crate) fn task_required() -> Error {
-    Error::new(Code::TaskRequired, "this call holds state, and a connection without a session has no default task")
+/// A call whose arguments have been understood, and which the caller may make.
+struct AdmittedCall<'a> {
+    tool: &'a Tool,
+    arguments: Value,
+    common: CommonArguments,
+    changes: bool,
+}
+
+#[derive(Default, Deserialize)]
+struct RetryAdvice {
+    retryable: bool,
 }
 
 fn task_id(caller: Caller, given: &Map<String, Value>) -> Result<Option<String>> {
     let named = given.get("task_id").filter(|id| !id.is_null() && *id != "");
-    let schema = json!({ "type": "string", "maxLength": crate::schema::MAX_ID_CHARS });
-    let named = named.map(|id| arguments::normalise(id.clone(), &schema, "task_id")).transpose()?;
+    let named = named.map(|id| normalise(id.clone(), &Schema::of_id(), "task_id")).transpose()?;
     Ok(named.as_ref().and_then(Value::as_str).or(caller.default_task).map(str::to_owned))
 }
 
-pub(crate) async fn call_within(
+/// Runs a tool. Dropping the future stops its work.
+pub async fn call(
     caller: Caller<'_>,
+    table: Table,
     name: &str,
-    mut given: Map<String, Value>,
-    batch: Option<Batch<'_>>,
+    given: Map<String, Value>,
+    batch: Option<EnclosingBatch<'_>>,
 ) -> Outcome {
-    // A name such as 7 may come as a number, and its desktop's secrets are needed before the arguments are read.
-    if let Some(vm @ (Value::Number(_) | Value::Bool(_))) = given.get_mut("vm") {
-        *vm = vm.to_string().into();
-    }
-    let (tool, id) = (caller.offer.find(name), task_id(caller, &given));
-    let is_action = Tool::named(name).is_some_and(|tool| !tool.only_reads());
-    let task_id = id.clone().ok().flatten();
-    let mut finisher =
-        Finisher { caller, tool: name, is_action, task_id, secrets: Arc::default(), is_step: batch.is_some() };
+    let (tool, id) = (table.find(caller.offer, name), task_id(caller, &given));
+    let is_action = table.named(name).is_some_and(|tool| !tool.only_reads());
+    let (task_id, is_step) = (id.clone().ok().flatten(), batch.is_some());
+    let mut finisher = Finisher { caller, table, tool: name, is_action, task_id, secrets: Arc::default(), is_step };
     let (tool, id) = match tool.and_then(|tool| Ok((tool, id?))) {
         Ok(known) => known,
         Err(error) => return finisher.finish(Err(error)),
@@ -59,117 +68,132 @@ pub(crate) async fn call_within(
     let task = match (batch, &id) {
         (Some(batch), _) => Ok(batch.task.clone()),
         // Ending a task must not start it.
-        (None, Some(id)) if tool.name != EndTurn::NAME => caller.engine.tasks.open(id),
+        (None, Some(id)) if tool.access != Access::Ends => caller.engine.tasks.open(id),
         (None, id) => Ok(Arc::new(Task::passing(id.as_deref().unwrap_or_default()))),
     };
     let task = match task {
         Ok(task) => task,
         Err(error) => return finisher.finish(Err(error)),
     };
-    if let Some(vm) = given.get("vm").and_then(Value::as_str) {
-        caller.engine.desktops.look_up(vm).await;
-    }
-    let mut pending = Pending::new(caller, &task, tool, &given, batch.map(|batch| batch.number));
+    // The desktop's secrets are needed before the arguments are read. A name such as 7 may come as a number.
+    let vm = given.get("vm").filter(|vm| !vm.is_null());
+    let desktop = match vm {
+        Some(Value::String(name)) => caller.engine.find_desktop(name).await.ok(),
+        Some(name @ (Value::Number(_) | Value::Bool(_))) => caller.engine.find_desktop(&name.to_string()).await.ok(),
+        _ => None,
+    };
+    let lacks_vm = tool.works_on_a_desktop() && vm.is_none();
+    let mut pending = PendingCall::new(caller, table, tool, &task, desktop, &given, batch.map(|batch| batch.number));
     finisher.secrets = pending.secrets.clone();
-    let outcome = match admit(caller, tool, given, &task) {
-        Ok(arguments) => run_once(&finisher, tool, arguments, &task, &mut pending).await,
+    // The engine's refusal lists the desktops, which helps more than "vm is required".
+    let named = if lacks_vm { caller.engine.desktop(None).map(drop) } else { Ok(()) };
+    let outcome = match named.and_then(|()| admit(caller, tool, given, &task)) {
+        Ok(call) => run_once(&finisher, call, &task, &mut pending).await,
         Err(error) => finisher.finish(Err(error)),
     };
     pending.finish(&outcome);
     outcome
 }
 
-/// Checks all that needs no desktop, and returns the arguments as the schema describes them.
-fn admit(caller: Caller, tool: &Tool, given: Map<String, Value>, task: &Task) -> Result<Value> {
-    if matches!(tool.runner, Runner::OnDesktop(_)) && given.get("vm").is_none_or(Value::is_null) {
-        caller.engine.desktop(None)?;
+/// Makes all the checks that need no answer from a desktop.
+fn admit<'a>(caller: Caller, tool: &'a Tool, given: Map<String, Value>, task: &Task) -> Result<AdmittedCall<'a>> {
+    let arguments = normalise(given.into(), &tool.arguments, "")?;
+    let changes = (tool.changes)(&arguments);
+    if tool.works_on_a_desktop() {
+        check_access(caller, tool, &arguments, changes, task)?;
     }
-    let arguments = arguments::normalise(given.into(), &tool.schema, "")?;
-    if matches!(tool.runner, Runner::OnDesktop(_)) {
-        check_access(caller, tool, &arguments, task)?;
-    }
-    Ok(arguments)
+    Ok(AdmittedCall { tool, common: peek(&arguments), arguments, changes })
 }
 
-pub(crate) fn check_access(caller: Caller, tool: &Tool, arguments: &Value, task: &Task) -> Result<()> {
-    let desktop = caller.engine.desktop(arguments["vm"].as_str())?;
+pub fn check_access(caller: Caller, tool: &Tool, arguments: &Value, changes: bool, task: &Task) -> Result<()> {
+    let CommonArguments { vm, call_id } = peek(arguments);
+    let desktop = caller.engine.desktop(vm.as_deref())?;
     if tool.access.goes_beyond_looking() {
         caller.engine.check_may_operate(&desktop)?;
     }
-    if task.id.is_empty() && (tool.holds_state || (tool.changes)(arguments) || arguments["call_id"].is_string()) {
+    if task.id.is_empty() && (tool.holds_state || changes || call_id.is_some()) {
         return Err(task_required());
     }
-    marker::check(caller, tool, arguments)
+    marker::check(caller, tool, arguments, changes)
 }
 
+/// Runs the call, unless its `call_id` shows that it has run before.
 async fn run_once(
     finisher: &Finisher<'_>,
-    tool: &Tool,
-    arguments: Value,
+    call: AdmittedCall<'_>,
     task: &Arc<Task>,
-    pending: &mut Pending<'_>,
+    pending: &mut PendingCall<'_>,
 ) -> Outcome {
-    let caller = finisher.caller;
-    let attempt = match arguments["call_id"].as_str().filter(|id| !id.is_empty()) {
-        Some(id) => caller.engine.replays.attempt(task, id).await.map(Some),
+    let attempt = match call.common.call_id.as_deref().filter(|id| !id.is_empty()) {
+        Some(id) => finisher.caller.engine.replays.attempt(task, id).await.map(Some),
         None => Ok(None),
     };
     let ticket = match attempt {
         Ok(Some(Attempt::First(ticket))) => Some(ticket),
         Ok(None) => None,
         Ok(Some(Attempt::Repeat(first))) => {
+            tracing::debug!("the call repeats a call_id, and gets the first result");
             pending.discard();
             return finisher.finish(Ok(first));
         }
         Err(error) => return finisher.finish(Err(error)),
     };
-    pending.accept(&arguments);
-    let run = AssertUnwindSafe(run(caller, tool, arguments, task, pending, finisher.is_step)).catch_unwind();
-    let outcome = finisher.finish(
-        run.await.unwrap_or_else(|_| Err(Error::failed("the server hit a bug").or_dispatched(Dispatched::Unknown))),
-    );
-    ticket.into_iter().for_each(|ticket| ticket.finish(&outcome));
+    pending.accept(&call.arguments, call.changes);
+    let ran = AssertUnwindSafe(run(finisher, call, task, pending)).catch_unwind().await;
+    let bug = |_| Err(Error::failed("the server hit a bug").or_dispatched(Dispatched::Unknown));
+    let outcome = finisher.finish(ran.unwrap_or_else(bug));
+    match ticket {
+        // A refusal that invites a retry does not use the id up.
+        Some(ticket) if outcome.is_error && peek::<RetryAdvice>(&outcome.json).retryable => ticket.release(),
+        Some(ticket) => ticket.finish(&outcome),
+        None => {}
+    }
     outcome
 }
 
 async fn run(
-    caller: Caller<'_>,
-    tool: &Tool,
-    arguments: Value,
+    &Finisher { caller, table, is_step, .. }: &Finisher<'_>,
+    AdmittedCall { tool, arguments, common, changes }: AdmittedCall<'_>,
     task: &Arc<Task>,
-    &Pending { number, ref mark, .. }: &Pending<'_>,
-    is_step: bool,
+    &PendingCall { number, ref mark, .. }: &PendingCall<'_>,
 ) -> Result<Outcome> {
     let runner = match tool.runner {
-        Runner::OnServer(runner) => return runner(caller, task, arguments).await,
+        Runner::OnServer(runner) => return runner(&ServerContext { caller, table, task }, arguments).await,
         Runner::OnDesktop(runner) => runner,
     };
-    let desktop = &*caller.engine.desktop(arguments["vm"].as_str())?;
-    let changes = (tool.changes)(&arguments);
+    let desktop = &*caller.engine.desktop(common.vm.as_deref())?;
     // A batch holds the claim for its steps.
     let _claim = if changes && !is_step { Some(desktop.ownership.claim(caller.claimant(task)).await?) } else { None };
     let (turn, foreign_changes) = (task.turn(desktop), desktop.ownership.foreign_changes().into());
     turn.catch_up(desktop);
-    let context = Context { caller, desktop, task, turn, number, mark, foreign_changes, is_step };
-    let host_path = arguments["host_path"].as_str().and_then(|path| caller.host_dirs.resolve(path).ok());
+    let (images, has_redacted) = Default::default();
+    let context =
+        Context { caller, table, desktop, task, turn, number, mark, foreign_changes, is_step, images, has_redacted };
+    let host_path = tool.host_path_in(&arguments).and_then(|path| caller.host_dirs.resolve(path.as_str()?).ok());
     let running = runner(&context, arguments);
-    let outcome =
+    let ran =
         if changes && !caller.is_person { desktop.ownership.unless_taken_over(running).await } else { running.await };
-    outcome.map_err(|error| match host_path {
+    let mut outcome = ran.map_err(|error| match host_path {
         Some(path) => error.with_host_path(path.to_string_lossy()),
         None => error,
-    })
+    })?;
+    outcome.images = context.images.into_inner();
+    if context.has_redacted.into_inner() {
+        marker::flag(&mut outcome.json);
+    }
+    Ok(outcome)
 }
 
 /// Makes a result or an error fit to leave the server.
 struct Finisher<'a> {
     caller: Caller<'a>,
+    table: Table,
     tool: &'a str,
     is_action: bool,
     task_id: Option<String>,
-    /// Those of the call's desktop.
+    /// The secrets of the call's desktop.
     secrets: Arc<Secrets>,
-    /// A batch hands a step's real values on, and is redacted as a whole.
+    /// A step is not redacted here, since its batch hands its real values on and is then redacted as a whole.
     is_step: bool,
 }
 
@@ -181,14 +205,14 @@ impl Finisher<'_> {
             Outcome { is_error: true, ..json.into() }
         });
         if let Some(Value::String(advice)) = outcome.json.get_mut("next") {
-            offer.fit_advice(advice);
+            self.table.fit_advice(offer, advice);
         }
         let leaves = !self.is_step && !self.caller.sees_secrets;
-        if leaves && Redactor::for_results(&self.secrets).result(self.tool, &mut outcome.json) {
-            outcome.json["redacted"] = true.into();
+        if leaves && Redactor::for_results(&self.secrets).outcome(self.table, self.tool, &mut outcome.json) {
+            marker::flag(&mut outcome.json);
         }
-        // A tool that cuts a text has redacted it before.
-        if outcome.json["redacted"] == true {
+        // The flag may also come from the tool, which redacts a text before it cuts it.
+        if marker::is_flagged(&outcome.json) {
             marker::note_shown(engine);
         }
         outcome

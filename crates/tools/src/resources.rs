@@ -1,17 +1,19 @@
 //! A window's tree as a resource that can be read and followed. It belongs to no task, and is in no journal.
 
-use crate::definitions::inspect::{TreeChanges, describe_changes, subject};
+use crate::definitions::{TreeChanges, TreeChangesOutput, table};
+use crate::parts::inspect::subject;
 use crate::redaction::{Redactor, marker};
-use crate::table::Definition;
-use crate::{CALL_TIMEOUT, Caller, Offer};
+use crate::schema::Schema;
+use crate::tool::{CALL_TIMEOUT, Caller, Definition, Offer};
 use deskglove_engine::Desktop;
+use deskglove_model::error::Details;
 use deskglove_model::live::{Lens, TreeView};
 use deskglove_model::protocol::inspect;
 use deskglove_model::protocol::observe::ListWindows;
 use deskglove_model::{Error, Handle, Result};
 use futures_util::future::join_all;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::time::Duration;
 
 pub const TEMPLATE: &str = "deskglove://{vm}/{handle}/{view}{?cursor,fast,raw,offscreen}";
@@ -19,7 +21,7 @@ const SCHEME: &str = "deskglove://";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const MAX_URI_BYTES: usize = 1000;
 const MAX_CHARS: usize = 4_000_000;
-/// One wait of a subscription.
+/// A subscription waits this long for a change before it asks again.
 const WAIT: Duration = Duration::from_secs(60);
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -32,7 +34,7 @@ pub struct Resource {
 }
 
 pub fn are_offered(offer: &Offer) -> Result<()> {
-    offer.find(TreeChanges::NAME).map(drop)
+    table().find(offer, TreeChanges::NAME).map(drop)
 }
 
 /// Both views of each window on the desktops that this server is connected to, as a URI and a title.
@@ -57,12 +59,8 @@ pub async fn list(caller: Caller<'_>) -> Vec<(String, String)> {
 fn without_secrets(mut error: Error, desktop: &Desktop) -> Error {
     let redactor = Redactor::for_results(&desktop.secrets);
     redactor.text(&mut error.reason);
-    let mut details = serde_json::json!(error.details);
-    details
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|details| details.values_mut())
-        .for_each(|field| _ = redactor.everywhere(field));
+    let mut details = json!(error.details);
+    redactor.value(&mut details, &Schema::of_output::<Details>());
     error.details = serde_json::from_value(details).unwrap_or_default();
     error
 }
@@ -106,9 +104,9 @@ impl Resource {
         let request =
             inspect::TreeChanges { subject, lens, cursor, wait_ms: 0, max_chars: MAX_CHARS, after_notice: true };
         let read = desktop.call(request, &[], CALL_TIMEOUT, caller.progress).await;
-        let mut json = describe_changes(read.map_err(|error| without_secrets(error, &desktop))?.0);
+        let mut json = json!(TreeChangesOutput::from(read.map_err(|error| without_secrets(error, &desktop))?.0));
         if Redactor::for_results(&desktop.secrets).result(TreeChanges::NAME, &mut json) {
-            json["redacted"] = true.into();
+            marker::flag(&mut json);
             marker::note_shown(caller.engine);
         }
         Ok(json)

@@ -168,11 +168,6 @@ details! {
     owner_in_flight, with_owner_in_flight: u32;
     /// The step of a batch that was refused before any step ran.
     step, with_step: usize;
-    failed_step, with_failed_step: usize;
-    last_completed, with_last_completed: Option<usize>;
-    step_error, with_step_error: Value;
-    assertion, with_assertion: Value;
-    actual, with_actual: Value;
     /// The compiler's errors, when a reload fails to build.
     errors, with_errors: Vec<String>;
     /// The worker that goes on serving after a reload has failed.

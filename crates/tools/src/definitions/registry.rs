@@ -1,31 +1,24 @@
-//! The Windows registry.
-
-use super::default_of;
-use crate::present::{default_max_chars, fit, json_chars, put};
-use crate::table::{Access, Definition};
-use crate::{Context, Outcome, Set};
-use deskglove_model::protocol::registry::{self, BINARY, Data, Key, Listing, Location, Operation};
+use crate::json::cut_strings;
+use crate::parts::paging::{fit_page, go_on_at};
+use crate::prelude::*;
+use deskglove_model::protocol::registry::{self, BINARY, Data, Listing, Location, Operation};
 use deskglove_model::text::with_unix_line_ends;
-use deskglove_model::{Error, Result};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Larger whole numbers lose digits in JavaScript.
 const EXACT_NUMBERS: u64 = 1 << 53;
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Action {
-    #[default]
+pub enum RegistryAction {
     Get,
     Set,
     Delete,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Type {
+pub enum RegistryType {
     String,
     ExpandString,
     MultiString,
@@ -35,37 +28,86 @@ enum Type {
 }
 
 /// Read, set or delete a value or key in the registry of a Windows desktop. A change is read back.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Registry {
     /// Default: get.
-    action: Option<Action>,
+    pub action: Option<RegistryAction>,
     /// Such as HKCU\Software\Vendor.
     #[schemars(length(max = 8192))]
-    key: String,
+    pub key: String,
     /// A value of the key; "" is its default value. Without it, the key itself is listed, made or deleted.
     #[schemars(length(max = 16_383))]
-    name: Option<String>,
+    pub name: Option<String>,
     /// set: text, a number, a line for each entry of a multi_string, or hex digits for binary.
     #[schemars(length(max = 1_000_000))]
-    value: Option<String>,
+    pub value: Option<String>,
     /// set. Default: the type that the value has, or string.
     #[serde(rename = "type")]
-    kind: Option<Type>,
+    pub kind: Option<RegistryType>,
     /// delete: a key with all that it holds.
     #[serde(default)]
-    recursive: bool,
+    pub recursive: bool,
     /// See the registry as a 32-bit program does.
     #[serde(default)]
-    wow64: bool,
+    pub wow64: bool,
     /// The next_offset of the call before.
     #[serde(default)]
-    offset: usize,
+    pub offset: usize,
     #[serde(default = "default_of::<200>")]
     #[schemars(range(min = 1, max = 10_000))]
-    limit: u64,
+    pub limit: u64,
     #[serde(default = "default_max_chars")]
     #[schemars(range(min = 1, max = 4_000_000))]
-    max_chars: usize,
+    pub max_chars: usize,
+}
+
+/// The value or key as it is now.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RegistryOutput {
+    /// For a value. `type` and `value` are there if it exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub data: Option<RegistryData>,
+    #[serde(flatten)]
+    pub page: Option<RegistryPage>,
+    pub key: String,
+    pub exists: bool,
+    /// For a change, like `verified`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ok: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RegistryData {
+    #[serde(rename = "type")]
+    pub kind: RegistryType,
+    /// A text or a number. A qword from 2^53 on comes as text.
+    pub value: Value,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub value_truncated: bool,
+    /// Present for any other type, which shows as binary.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub type_code: Option<u32>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RegistryValue {
+    pub name: String,
+    #[serde(flatten)]
+    pub data: RegistryData,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RegistryPage {
+    /// For get on a key, like `keys` and `next_offset`.
+    pub values: Vec<RegistryValue>,
+    pub keys: Vec<String>,
+    pub next_offset: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<OwnText>,
 }
 
 /// A negative number stands for its two's complement.
@@ -78,75 +120,64 @@ fn number(text: &str, bits: u32) -> Result<u64> {
     Ok(number.rem_euclid(1 << bits) as u64)
 }
 
-fn parse(text: &str, kind: Type) -> Result<Data> {
+fn parse(text: &str, kind: RegistryType) -> Result<Data> {
     Ok(match kind {
-        Type::String => Data::String(text.into()),
-        Type::ExpandString => Data::ExpandString(text.into()),
-        Type::MultiString => match with_unix_line_ends(text).lines().map(String::from).collect::<Vec<_>>() {
+        RegistryType::String => Data::String(text.into()),
+        RegistryType::ExpandString => Data::ExpandString(text.into()),
+        RegistryType::MultiString => match with_unix_line_ends(text).lines().map(String::from).collect::<Vec<_>>() {
             lines if lines.contains(&String::new()) => {
                 return Err(Error::invalid("value", "has an empty line, which would end the list"));
             }
             lines => Data::MultiString(lines),
         },
-        Type::Dword => Data::Dword(number(text, 32)? as u32),
-        Type::Qword => Data::Qword(number(text, 64)?),
-        Type::Binary => {
+        RegistryType::Dword => Data::Dword(number(text, 32)? as u32),
+        RegistryType::Qword => Data::Qword(number(text, 64)?),
+        RegistryType::Binary => {
             let digits = text.replace(|c: char| c.is_whitespace() || c == ',', "");
             Data::Raw(BINARY, hex::decode(digits).map_err(|_| Error::invalid("value", "must be pairs of hex digits"))?)
         }
     })
 }
 
-fn shown(data: &Data) -> (Type, Value) {
-    match data {
-        Data::String(text) => (Type::String, json!(text)),
-        Data::ExpandString(text) => (Type::ExpandString, json!(text)),
-        Data::MultiString(lines) => (Type::MultiString, json!(lines.join("\n"))),
-        Data::Dword(number) => (Type::Dword, json!(number)),
-        Data::Qword(number @ ..EXACT_NUMBERS) => (Type::Qword, json!(number)),
-        Data::Qword(number) => (Type::Qword, json!(number.to_string())),
-        Data::Raw(_, bytes) => (Type::Binary, json!(hex::encode(bytes))),
+impl RegistryData {
+    fn new(data: &Data, max_chars: usize) -> Self {
+        let (kind, mut value) = match data {
+            Data::String(text) => (RegistryType::String, json!(text)),
+            Data::ExpandString(text) => (RegistryType::ExpandString, json!(text)),
+            Data::MultiString(lines) => (RegistryType::MultiString, json!(lines.join("\n"))),
+            Data::Dword(number) => (RegistryType::Dword, json!(number)),
+            Data::Qword(number @ ..EXACT_NUMBERS) => (RegistryType::Qword, json!(number)),
+            Data::Qword(number) => (RegistryType::Qword, json!(number.to_string())),
+            Data::Raw(_, bytes) => (RegistryType::Binary, json!(hex::encode(bytes))),
+        };
+        let type_code = if let Data::Raw(code, _) = *data { Some(code).filter(|code| *code != BINARY) } else { None };
+        Self { kind, value_truncated: cut_strings(&mut value, max_chars), value, type_code }
     }
-}
-
-fn describe(value: &registry::Value, max_chars: usize) -> Value {
-    let (kind, mut shown) = shown(&value.data);
-    let was_cut = crate::journal::cut_strings(&mut shown, max_chars);
-    let mut json = json!({ "name": value.name, "type": kind, "value": shown });
-    put(&mut json, "value_truncated", was_cut.then_some(true));
-    if let Data::Raw(code, _) = value.data
-        && code != BINARY
-    {
-        json["type_code"] = code.into();
-    }
-    json
 }
 
 impl Definition for Registry {
+    type Output = RegistryOutput;
     const NAME: &str = "vm_registry";
     const TITLE: &str = "Work with the registry";
     const ACCESS: Access = Access::Alters;
     const SET: Set = Set::System;
-    const RETURNS: &str = "`key`, `exists`; for a value, `name`, `type`, `value` (a qword from 2^53 on as text), `value_truncated`, and `type_code` \
-        for any other type, which shows as binary. For get on a key, `values`, `keys`, `next_offset`. For a change, `ok` and `verified` too";
 
-    fn changes(arguments: &Value) -> bool {
-        arguments.get("action").is_some_and(|action| action != "get")
+    fn changes(&self) -> bool {
+        self.action() != RegistryAction::Get
     }
 
     fn check(&self) -> Result<()> {
-        let (key, action) = (self.parsed_key()?, self.action.unwrap_or_default());
+        use RegistryAction::*;
+        let key = self.parsed_key()?;
         if self.name.iter().chain(&self.value).any(|text| text.contains('\0')) {
             return Err(Error::invalid("name", "or value holds a NUL character"));
         }
-        match (action, &self.name, &self.value) {
-            (Action::Get | Action::Delete, _, Some(_)) => Err(Error::invalid("value", "goes only with action \"set\"")),
-            (Action::Set, None, Some(_)) => {
-                Err(Error::invalid("name", "is required with value; \"\" names the default value"))
-            }
-            (Action::Set, Some(_), None) => Err(Error::invalid("value", "is required with name")),
-            (Action::Set, _, Some(text)) => self.kind.map_or(Ok(()), |kind| parse(text, kind).map(drop)),
-            (Action::Delete, None, _)
+        match (self.action(), &self.name, &self.value) {
+            (Get | Delete, _, Some(_)) => Err(Error::invalid("value", "goes only with action \"set\"")),
+            (Set, None, Some(_)) => Err(Error::invalid("name", "is required with value; \"\" names the default value")),
+            (Set, Some(_), None) => Err(Error::invalid("value", "is required with name")),
+            (Set, _, Some(text)) => self.kind.map_or(Ok(()), |kind| parse(text, kind).map(drop)),
+            (Delete, None, _)
                 if !key.path.contains('\\') && (key.path.is_empty() || key.hive != registry::Hive::ClassesRoot) =>
             {
                 Err(Error::invalid("key", "is a hive or lies directly under one, and is not deleted"))
@@ -154,48 +185,54 @@ impl Definition for Registry {
             _ => Ok(()),
         }
     }
+}
 
-    async fn run(self, context: &Context<'_>) -> Result<Outcome> {
+impl DesktopTool for Registry {
+    async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let get = Operation::Get { skip: self.offset, limit: self.limit as usize };
-        let (listing, verified) = match (self.action.unwrap_or_default(), &self.value) {
-            (Action::Get, _) => (self.ask(context, get).await?, None),
-            (Action::Set, None) => {
+        let (verified, listing) = match (self.action(), &self.value) {
+            (RegistryAction::Get, _) => (None, self.ask(context, get).await?),
+            (RegistryAction::Set, None) => {
                 let listing = self.ask(context, Operation::Set(None)).await?;
-                let exists = listing.exists;
-                (listing, Some(exists))
+                (Some(listing.exists), listing)
             }
-            (Action::Set, Some(text)) => {
+            (RegistryAction::Set, Some(text)) => {
                 let kind = match self.kind {
                     Some(kind) => kind,
-                    None => self.ask(context, get).await?.values.first().map_or(Type::String, |old| shown(&old.data).0),
+                    None => {
+                        let old = self.ask(context, get).await?.values;
+                        old.first().map_or(RegistryType::String, |old| RegistryData::new(&old.data, 0).kind)
+                    }
                 };
                 let data = parse(text, kind)?;
                 let listing = self.ask(context, Operation::Set(Some(data.clone()))).await?;
-                let is_equal = listing.values.first().is_some_and(|now| now.data == data);
-                (listing, Some(is_equal))
+                (Some(listing.values.first().is_some_and(|now| now.data == data)), listing)
             }
-            (Action::Delete, _) => {
+            (RegistryAction::Delete, _) => {
                 let listing = self.ask(context, Operation::Delete { recursive: self.recursive }).await?;
-                let is_gone = !listing.exists;
-                (listing, Some(is_gone))
+                (Some(!listing.exists), listing)
             }
         };
-        let mut json = match listing.values.first() {
-            Some(value) if self.name.is_some() => describe(value, self.max_chars),
-            _ if self.name.is_none() && verified.is_none() && listing.exists => self.page(&listing),
-            _ => json!({}),
-        };
-        (json["key"], json["exists"]) = (self.parsed_key()?.to_string().into(), listing.exists.into());
-        put(&mut json, "name", self.name.as_ref().filter(|_| !listing.exists));
-        put(&mut json, "ok", verified.map(|_| true));
-        put(&mut json, "verified", verified);
-        Ok(json.into())
+        let value = listing.values.first().filter(|_| self.name.is_some());
+        Ok(RegistryOutput {
+            name: self.name.clone().filter(|_| !listing.exists).or(value.map(|value| value.name.clone())),
+            data: value.map(|value| RegistryData::new(&value.data, self.max_chars)),
+            page: (self.name.is_none() && verified.is_none() && listing.exists).then(|| self.page(&listing)),
+            key: self.parsed_key()?.to_string(),
+            exists: listing.exists,
+            ok: verified.is_some(),
+            verified,
+        })
     }
 }
 
 impl Registry {
-    fn parsed_key(&self) -> Result<Key> {
-        Key::parse(&self.key)
+    fn action(&self) -> RegistryAction {
+        self.action.unwrap_or(RegistryAction::Get)
+    }
+
+    fn parsed_key(&self) -> Result<registry::Key> {
+        registry::Key::parse(&self.key)
             .ok_or_else(|| Error::invalid("key", "must start with HKCU\\, HKLM\\, HKCR\\, HKU\\ or HKCC\\"))
     }
 
@@ -204,15 +241,18 @@ impl Registry {
         Ok(context.ask(registry::Registry { at, operation }, 0).await?.0)
     }
 
-    fn page(&self, listing: &Listing) -> Value {
-        let values = listing.values.iter().map(|value| describe(value, self.max_chars / 2));
-        let mut entries: Vec<_> = values.chain(listing.keys.iter().map(|key| json!(key))).collect();
-        let mut room = self.max_chars.max(entries.first().map_or(0, json_chars) + 1);
-        let has_more = fit(&mut entries, &mut room, json_chars) || listing.has_more;
+    /// The values come first and then the subkeys, and one offset counts through both.
+    fn page(&self, listing: &Listing) -> RegistryPage {
+        let describe = |value: &registry::Value| RegistryValue {
+            name: value.name.clone(),
+            data: RegistryData::new(&value.data, self.max_chars / 2),
+        };
+        let (mut values, mut keys) = (listing.values.iter().map(describe).collect::<Vec<_>>(), listing.keys.clone());
+        let mut entries = values.iter().map(|value| json!(value)).chain(keys.iter().map(|key| json!(key))).collect();
+        let has_more = fit_page(&mut entries, self.max_chars) || listing.has_more;
+        values.truncate(entries.len());
+        keys.truncate(entries.len() - values.len());
         let next_offset = has_more.then_some(self.offset.saturating_add(entries.len()));
-        let (values, keys): (Vec<_>, Vec<_>) = entries.into_iter().partition(Value::is_object);
-        let mut json = json!({ "values": values, "keys": keys, "next_offset": next_offset });
-        put(&mut json, "next", next_offset.map(|offset| format!("call vm_registry with offset {offset} for the rest")));
-        json
+        RegistryPage { values, keys, next_offset, next: go_on_at::<Self>(next_offset) }
     }
 }

@@ -1,117 +1,117 @@
 //! Writes the zip. It appears whole or not at all.
 
-use super::summary::{self, Counts, Overview, Verdict};
+use super::overview::{Counts, FileRow, Head, Overview};
+use super::source::{ReportedCall, SCREENSHOTS, Source, Timeline, screenshot_name};
+use super::summary::{self, ReportedAssertion, Verdict};
 use super::{html, markdown};
-use crate::Redactor;
-use crate::definitions::files::Info;
-use crate::table::Definition;
-use deskglove_engine::Secrets;
-use deskglove_engine::journal::{Entry, Record, Store};
+use crate::json::peek;
+use crate::redaction::Redactor;
+use crate::schema::Schema;
+use crate::tool::Reading;
 use deskglove_files::{Folder, MayGoOn, Staged, hash_file, open_regular};
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
+use deskglove_model::protocol::files::FileInfo;
+use deskglove_model::text::OwnText;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
-use std::sync::Arc;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-type Writer = fn(&mut dyn Write, &Overview, &Calls) -> io::Result<()>;
+type Writer = fn(&mut dyn Write, &Overview, &Timeline) -> io::Result<()>;
 
 const REPORTS: [(&str, Writer); 3] =
     [("evidence.json", write_json), ("report.md", markdown::write), ("report.html", html::write)];
-const SCREENSHOTS: &str = "screenshots/";
 
-pub struct Source {
-    pub store: Store,
-    pub entries: Vec<Entry>,
-    /// Those of the desktop.
-    pub secrets: Arc<Secrets>,
-    /// What the caller has listed goes from our own ids, labels and host paths too.
-    pub listed: Secrets,
-    pub dropped_calls: u64,
-    pub skipped_secrets: usize,
+/// The zip that was written, and the counts of what it holds.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ZipFile {
+    pub host_path: OwnText,
+    pub bytes: u64,
+    pub sha256: OwnText,
+    #[serde(flatten)]
+    pub counts: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<OwnText>,
 }
 
-pub struct Call<'a> {
-    pub record: Record,
-    /// Its path in the zip.
-    pub screenshot: Option<String>,
-    pub entry: &'a Entry,
+/// evidence.json up to its calls, which are written one by one.
+#[derive(Serialize)]
+struct JsonHead<'a> {
+    #[serde(flatten)]
+    head: &'a Head,
+    summary: &'a Counts,
+    assertions: &'a [ReportedAssertion],
 }
 
-/// The calls in the order in which they are shown: each batch, then its steps.
-pub struct Calls<'a> {
-    pub source: &'a Source,
-    /// With whether its screenshot is in the zip.
-    order: Vec<(&'a Entry, bool)>,
+#[derive(Serialize)]
+struct JsonCall {
+    number: u64,
+    tool: String,
+    started_at: String,
+    elapsed_ms: u64,
+    verdict: Verdict,
+    arguments: Value,
+    screenshot: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<JsonCall>,
 }
 
-impl Source {
-    pub fn record(&self, entry: &Entry) -> Option<Record> {
-        let mut record = self.store.record(entry)?;
-        // Again, for the secrets that came later.
-        Redactor::for_records(&self.secrets).record(&mut record);
-        for part in [&mut record.arguments, &mut record.indexes, &mut record.result] {
-            Redactor::for_records(&self.listed).everywhere(part);
+impl From<ReportedCall<'_>> for JsonCall {
+    fn from(ReportedCall { record, screenshot, .. }: ReportedCall) -> Self {
+        let verdict = Verdict::of(&record);
+        let (error, result) = if record.is_error { (Some(record.result), None) } else { (None, Some(record.result)) };
+        Self {
+            number: record.number,
+            tool: record.tool,
+            started_at: record.started_at,
+            elapsed_ms: record.elapsed_ms,
+            verdict,
+            arguments: record.arguments,
+            screenshot,
+            error,
+            result,
+            steps: Vec::new(),
         }
-        Some(record)
     }
 }
 
-fn screenshot_name(record: &Record) -> String {
-    format!("{SCREENSHOTS}{:04}-{}.png", record.number, record.tool)
-}
-
-impl Calls<'_> {
-    pub fn iter(&self) -> impl Iterator<Item = Call<'_>> {
-        self.order.iter().filter_map(|&(entry, has_image)| {
-            let mut record = self.source.record(entry)?;
-            // Its batch may have been dropped, or be the one that asks for this evidence.
-            record
-                .batch
-                .take_if(|batch| self.source.entries.binary_search_by_key(batch, |entry| entry.number).is_err());
-            Some(Call { screenshot: has_image.then(|| screenshot_name(&record)), record, entry })
-        })
-    }
-}
-
-fn as_json(Call { record, screenshot, .. }: &Call) -> Value {
-    let mut call = json!({
-        "number": record.number,
-        "tool": record.tool,
-        "started_at": record.started_at,
-        "elapsed_ms": record.elapsed_ms,
-        "verdict": Verdict::of(record),
-        "arguments": record.arguments,
-        "screenshot": screenshot,
-    });
-    call[if record.is_error { "error" } else { "result" }] = record.result.clone();
-    call
-}
-
-fn write_json(out: &mut dyn Write, overview: &Overview, calls: &Calls) -> io::Result<()> {
-    let mut head = overview.head.clone();
-    (head["summary"], head["assertions"]) = (json!(overview.counts), json!(overview.assertions));
-    write!(out, "{},\n  \"calls\": [", format!("{head:#}").trim_end_matches('}').trim_end())?;
-    let (mut calls, mut separator) = (calls.iter().peekable(), "");
-    while let Some(call) = calls.next() {
-        let mut json = as_json(&call);
-        let steps: Vec<_> =
-            std::iter::from_fn(|| calls.next_if(|step| step.record.batch == Some(call.record.number))).collect();
-        crate::present::put(
-            &mut json,
-            "steps",
-            (!steps.is_empty()).then(|| steps.iter().map(as_json).collect::<Vec<_>>()),
-        );
-        write!(out, "{}\n{json:#}", std::mem::replace(&mut separator, ","))?;
+fn write_json(out: &mut dyn Write, overview: &Overview, timeline: &Timeline) -> io::Result<()> {
+    let head = JsonHead { head: &overview.head, summary: &overview.counts, assertions: &overview.assertions };
+    write!(out, "{},\n  \"calls\": [", serde_json::to_string_pretty(&head)?.trim_end_matches('}').trim_end())?;
+    let (mut calls, mut separator) = (timeline.iter().peekable(), "");
+    while let Some(mut call) = calls.next().map(JsonCall::from) {
+        let steps = std::iter::from_fn(|| calls.next_if(|step| step.record.batch == Some(call.number)));
+        call.steps = steps.map(JsonCall::from).collect();
+        write!(out, "{}\n{}", std::mem::replace(&mut separator, ","), serde_json::to_string_pretty(&call)?)?;
     }
     writeln!(out, "\n]}}")
 }
 
-pub fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on: MayGoOn) -> io::Result<Counts> {
+/// Takes the secrets out of the head, and lists each file once, beginning with those that the calls described.
+fn complete(mut head: Head, mut files: Vec<Value>, source: &Source) -> io::Result<Head> {
+    let file_schema = Schema::of_output::<FileInfo>();
+    head.files.iter_mut().for_each(|file| _ = Redactor::for_records(&source.secrets).value(file, &file_schema));
+    let mut json = json!(head);
+    Redactor::for_records(&source.listed).everywhere(&mut json);
+    let (mut head, mut seen) = (Head::deserialize(json)?, HashSet::new());
+    files.append(&mut head.files);
+    files.retain(|file| {
+        let FileRow { resolved, sha256, exists, .. } = peek(file);
+        seen.insert((resolved, sha256, exists))
+    });
+    Ok(Head { files, ..head })
+}
+
+pub fn fill(out: impl Write + Seek, head: Head, source: &Source, may_go_on: MayGoOn) -> io::Result<Counts> {
     let now = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now());
     let time = zip::DateTime::from_date_and_time(
         now.year() as u16,
@@ -143,29 +143,23 @@ pub fn fill(out: impl Write + Seek, mut head: Value, source: &Source, may_go_on:
         counts.unverified += usize::from(verdict == Verdict::Unverified);
         counts.screenshots += usize::from(image.is_some());
         counts.dropped_screenshots += usize::from(record.had_image && image.is_none());
-        assertions.extend(summary::assertions(&record));
-        files.extend(
-            record.result["files"].as_array().filter(|_| record.tool == Info::NAME).into_iter().flatten().cloned(),
-        );
+        assertions.extend(source.tool(&record).into_iter().flat_map(|tool| summary::assertions(tool, &record)));
+        if let Some(Reading::Files(described)) = source.reading(&record) {
+            files.extend(described);
+        }
         span = (span.0.min(start), span.1.max(start + record.elapsed_ms as i64));
         order.insert((record.batch.unwrap_or(record.number), record.number), (entry, image.is_some()));
     }
-    Redactor::for_records(&source.secrets).files(&mut head["files"]);
-    Redactor::for_records(&source.listed).everywhere(&mut head);
-    let mut seen = HashSet::new();
-    files.extend(head["files"].as_array().into_iter().flatten().cloned());
-    files.retain(|file| seen.insert(json!([file["resolved"], file["sha256"], file["exists"]]).to_string()));
-    head["files"] = files.into();
     (counts.assertions, counts.assertions_failed) =
         (assertions.len(), assertions.iter().filter(|check| !check.passed).count());
 
-    let (overview, calls) =
-        (Overview { head, counts, assertions, span }, Calls { source, order: order.into_values().collect() });
+    let overview = Overview { head: complete(head, files, source)?, counts, assertions, span };
+    let timeline = Timeline { source, order: order.into_values().collect() };
     for (name, write) in REPORTS {
         may_go_on().map_err(io::Error::other)?;
         zip.start_file(name, options.compression_level(Some(3)))?;
         let mut buffered = BufWriter::new(&mut zip);
-        write(&mut buffered, &overview, &calls).and_then(|()| buffered.flush())?;
+        write(&mut buffered, &overview, &timeline).and_then(|()| buffered.flush())?;
     }
     zip.finish()?;
     Ok(overview.counts)
@@ -179,15 +173,12 @@ pub fn is_evidence(path: &Path) -> bool {
         && zip.file_names().all(|name| name.is_ok_and(|name| is_ours(&name)))
 }
 
-/// Returns the tool's result.
-pub fn write(path: &Path, head: Value, source: &Source, may_go_on: MayGoOn) -> Result<Value> {
+pub fn write(path: &Path, head: Head, source: &Source, may_go_on: MayGoOn) -> Result<ZipFile> {
     Folder(path.parent().unwrap_or(path).into()).make_folder("")?;
     let mut staged = Staged::beside(path)?;
     let counts = fill(staged.file()?, head, source, may_go_on).doing(format_args!("cannot write {path:?}"))?;
     staged.put_in_place()?;
-    let size = path.metadata().doing(format_args!("cannot look at {path:?}"))?.len();
-    let mut result =
-        json!({ "host_path": path.to_string_lossy(), "bytes": size, "sha256": hash_file(path, may_go_on)? });
-    json!(counts).as_object().into_iter().flatten().for_each(|(name, count)| result[name] = count.clone());
-    Ok(result)
+    let bytes = path.metadata().doing(format_args!("cannot look at {path:?}"))?.len();
+    let (host_path, sha256) = (path.to_string_lossy().as_ref().into(), hash_file(path, may_go_on)?.into());
+    Ok(ZipFile { host_path, bytes, sha256, counts, next: None })
 }

@@ -1,7 +1,8 @@
 //! report.html: one file with its screenshots inside, and no script.
 
-use super::archive::{Call, Calls};
-use super::summary::{Overview, Verdict, gist, start_ms, trouble};
+use super::overview::Overview;
+use super::source::{ReportedCall, Timeline};
+use super::summary::{Verdict, gist, start_ms, trouble};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use deskglove_model::text::markup_escaped as escaped;
 use std::io::{self, Write};
@@ -28,7 +29,7 @@ fn table(out: &mut dyn Write, title: &str, columns: &[&str], rows: Vec<String>) 
     )
 }
 
-fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Calls, call: &Call) -> io::Result<()> {
+fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Timeline, call: &ReportedCall) -> io::Result<()> {
     let (record, (first, last)) = (&call.record, overview.span);
     let (offset_ms, label) = (start_ms(record) - first, Verdict::of(record).label());
     let percent = |ms: f64| 100.0 * ms / (last - first).max(1) as f64;
@@ -64,7 +65,7 @@ fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Calls, call: &Ca
     writeln!(out, "</li>")
 }
 
-pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Calls) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Timeline) -> io::Result<()> {
     let (title, counts) = (escaped(&overview.title()), &overview.counts);
     writeln!(
         out,

@@ -1,10 +1,11 @@
-//! report.md.
+//! Writes report.md.
 
-use super::archive::{Call, Calls};
-use super::summary::{Overview, Verdict, gist, trouble};
+use super::overview::Overview;
+use super::source::{ReportedCall, Timeline};
+use super::summary::{Verdict, gist, trouble};
 use std::io::{self, Write};
 
-/// Text from apps and users as a code span, in which nothing is markup or becomes a link.
+/// Writes text from apps and users as a code span, in which nothing is markup or becomes a link.
 fn code(text: &str) -> String {
     if text.trim().is_empty() {
         return String::new();
@@ -30,9 +31,9 @@ fn table(
     Ok(())
 }
 
-pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Calls) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Timeline) -> io::Result<()> {
     let head = &overview.head;
-    let [task, vm] = [&head["task_id"], &head["vm"]["name"]].map(|name| code(name.as_str().unwrap_or_default()));
+    let [task, vm] = [&head.task_id, &head.vm.name].map(|name| code(name));
     writeln!(out, "# Evidence: task {task} on {vm}\n\n{}\n\n{}\n", overview.headline(), overview.caveats().join(" "))?;
     for (name, fact) in overview.facts() {
         writeln!(out, "- {name}: {}", code(&fact))?;
@@ -48,7 +49,7 @@ pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Calls) -> io::Res
         &["Path", "Bytes", "SHA-256"],
         overview.files().iter().map(|row| row.iter().map(|cell| code(cell)).collect()),
     )?;
-    let rows = calls.iter().map(|Call { record, screenshot, .. }| {
+    let rows = calls.iter().map(|ReportedCall { record, screenshot, .. }| {
         vec![
             format!("{}{}", if record.batch.is_some() { "↳ " } else { "" }, record.number),
             record.started_at.clone(),

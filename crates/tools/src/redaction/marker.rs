@@ -1,18 +1,24 @@
 //! Keeps a redaction marker from being written in place of the text that it hides.
 
-use crate::definitions::files::decode_base64;
-use crate::{Caller, Tool};
+use crate::schema::Marker;
+use crate::tool::{Caller, Tool};
 use deskglove_engine::{Engine, REDACTED};
 use deskglove_model::{Error, Result};
 use serde_json::Value;
 use std::sync::atomic::Ordering;
 
-/// These only say what to look for, and so write nothing.
-const SOUGHT: [&str; 5] = ["control_name", "name_contains", "automation_id", "expect", "redact"];
-
-/// Call it for each text with a marker that leaves the server.
+/// Call this for each text with a marker that leaves the server.
 pub fn note_shown(engine: &Engine) {
     engine.has_redacted.store(true, Ordering::Relaxed);
+}
+
+/// Makes a result or an error say that a secret was taken out of it.
+pub fn flag(json: &mut Value) {
+    json["redacted"] = true.into();
+}
+
+pub fn is_flagged(json: &Value) -> bool {
+    json["redacted"] == true
 }
 
 fn holds_marker(value: &Value) -> bool {
@@ -24,22 +30,20 @@ fn holds_marker(value: &Value) -> bool {
     }
 }
 
-fn holds_encoded_marker(arguments: &Value) -> bool {
-    let is_encoded = arguments["encoding"].as_str().is_some_and(|name| name.eq_ignore_ascii_case("base64"));
-    let content = arguments["content"].as_str().filter(|_| is_encoded);
-    let bytes = content.and_then(|content| decode_base64(content).ok());
-    bytes.is_some_and(|bytes| bytes.windows(REDACTED.len()).any(|window| window == REDACTED.as_bytes()))
-}
-
-/// Until this server has shown a marker, the same characters are ordinary text.
-pub fn check(caller: Caller, tool: &Tool, arguments: &Value) -> Result<()> {
-    let writes = (tool.changes)(arguments) || tool.access.writes_the_host();
+/// Refuses a call that would write a marker. Until this server has shown one, the same characters are ordinary text.
+pub fn check(caller: Caller, tool: &Tool, arguments: &Value, changes: bool) -> Result<()> {
+    let writes = changes || tool.access.writes_the_host();
     if !writes || caller.sees_secrets || !caller.engine.has_redacted.load(Ordering::Relaxed) {
         return Ok(());
     }
-    let mut written = arguments.as_object().into_iter().flatten().filter(|(name, _)| !SOUGHT.contains(&name.as_str()));
-    let plain = written.find(|(_, value)| holds_marker(value)).map(|(name, _)| name.as_str());
-    let Some(argument) = plain.or(holds_encoded_marker(arguments).then_some("content")) else { return Ok(()) };
+    let is_written = |name: &str| tool.arguments.field(name).marker != Some(Marker::Sought);
+    let plain =
+        arguments.as_object().into_iter().flatten().find(|(name, value)| is_written(name) && holds_marker(value));
+    let encoded = || {
+        let (name, bytes) = (tool.decoded_argument)(arguments)?;
+        bytes.windows(REDACTED.len()).any(|window| window == REDACTED.as_bytes()).then_some(name)
+    };
+    let Some(argument) = plain.map(|(name, _)| name.as_str()).or_else(encoded) else { return Ok(()) };
     Err(Error::invalid(
         argument,
         format_args!("holds {REDACTED}, which this server has shown in place of a secret; writing it would destroy the real text"),

@@ -1,22 +1,52 @@
 //! The scenario as it grows, and its text.
 
-use crate::batch::references::escaped;
+use crate::journal::Withheld;
+use crate::json::peek;
+use crate::steps::references::escaped;
 use deskglove_engine::REDACTED;
-use deskglove_engine::journal::Record;
+use deskglove_engine::journal::CallRecord;
 use deskglove_model::protocol::Secret;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const MAX_VARIABLE_CHARS: usize = 40;
 
+/// A field that is null is not written.
+#[derive(Serialize)]
+pub struct DraftStep {
+    id: Option<String>,
+    tool: String,
+    args: Value,
+    pub assert: Value,
+}
+
 #[derive(Default)]
 pub struct Draft {
-    pub steps: Vec<Value>,
+    pub steps: Vec<DraftStep>,
     pub checks: Vec<Value>,
-    /// Each with what it stands for.
+    /// The name of each variable, and what it stands for.
     pub variables: Vec<(String, String)>,
     pub warnings: Vec<String>,
-    /// Text was left out that would not be recognised where an app repeats it.
+    /// Some step so far may have started a program.
+    pub starts_programs: bool,
+    /// A text was withheld that is no known secret, and so would not be recognised where an app repeats it.
     pub has_unknown_secrets: bool,
+}
+
+/// The control that an action went to, whose name makes a good name for a variable.
+#[derive(Default, Deserialize)]
+struct Receiver {
+    control: ControlName,
+}
+
+#[derive(Default, Deserialize)]
+struct ControlName {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+struct DeclaredSecret {
+    secret: bool,
 }
 
 fn as_toml(value: &Value) -> toml_edit::Value {
@@ -32,17 +62,16 @@ fn as_toml(value: &Value) -> toml_edit::Value {
 }
 
 impl Draft {
-    /// Returns its position.
-    pub fn add_step(&mut self, tool: &str, arguments: Value) -> usize {
-        self.steps.push(json!({ "id": null, "tool": tool, "args": arguments }));
+    /// Returns the position of the new step.
+    pub fn add_step(&mut self, tool: &str, args: Value) -> usize {
+        self.steps.push(DraftStep { id: None, tool: tool.into(), args, assert: Value::Null });
         self.steps.len() - 1
     }
 
     /// A step gets its id when it is first referred to.
     pub fn reference(&mut self, step: usize, path: &str) -> Value {
-        let kind = self.steps[step]["tool"].as_str().unwrap_or_default().trim_start_matches("vm_");
-        let id = format!("{kind}_{}", step + 1);
-        self.steps[step]["id"] = id.as_str().into();
+        let DraftStep { id, tool, .. } = &mut self.steps[step];
+        let id = id.insert(format!("{}_{}", tool.trim_start_matches("vm_"), step + 1));
         format!("${{{id}.{path}}}").into()
     }
 
@@ -65,28 +94,28 @@ impl Draft {
         format!("${{env.{name}}}")
     }
 
-    /// A recorded value, which then holds no reference by chance, with a variable for each text that was not kept.
-    pub fn literal(&mut self, value: &Value, record: &Record) -> Value {
-        self.literal_named(value, record.result["control"]["name"].as_str().unwrap_or_default(), record)
+    /// Escapes a recorded value, so that it holds no reference by chance. Each text that was not kept becomes a variable.
+    pub fn literal(&mut self, value: &Value, record: &CallRecord) -> Value {
+        self.literal_named(value, &peek::<Receiver>(&record.result).control.name, false, record)
     }
 
-    fn literal_named(&mut self, value: &Value, hint: &str, record: &Record) -> Value {
-        let Record { number, tool, .. } = record;
+    /// A variable is named after `hint`, or in an environment after the entry that it stands in.
+    fn literal_named(&mut self, value: &Value, hint: &str, is_environment: bool, record: &CallRecord) -> Value {
+        let CallRecord { number, tool, .. } = record;
+        if let Some(Withheld { chars }) = peek(value) {
+            let is_known = peek::<DeclaredSecret>(&record.arguments).secret && chars >= Secret::MIN_CHARS;
+            self.has_unknown_secrets |= !is_known;
+            return self.variable(hint, format!("the {chars} characters of call {number} ({tool})")).into();
+        }
         match value {
-            Value::Object(fields) if fields.len() == 1 && value["chars"].is_u64() => {
-                let is_known =
-                    record.arguments["secret"] == true && value["chars"].as_u64() >= Some(Secret::MIN_CHARS as u64);
-                self.has_unknown_secrets |= !is_known;
-                self.variable(hint, format!("the {} characters of call {number} ({tool})", value["chars"])).into()
-            }
             Value::Object(fields) => {
-                let is_environment = std::ptr::eq(value, &record.arguments["env"]);
                 let each = |(name, field): (&String, _)| {
-                    (name.clone(), self.literal_named(field, if is_environment { name } else { hint }, record))
+                    let hint = if is_environment { name } else { hint };
+                    (name.clone(), self.literal_named(field, hint, name == "env", record))
                 };
                 fields.iter().map(each).collect()
             }
-            Value::Array(items) => items.iter().map(|item| self.literal_named(item, hint, record)).collect(),
+            Value::Array(items) => items.iter().map(|item| self.literal_named(item, hint, false, record)).collect(),
             Value::String(text) => {
                 if text.ends_with(deskglove_model::text::CUT_MARK) {
                     self.warn(format!("a text of call {number} ({tool}) was too long to be kept whole"));
@@ -104,12 +133,11 @@ impl Draft {
         let variables = self.variables.iter().map(|(name, meaning)| format!("# Set {name} to {meaning}.\n"));
         let mut text: String = variables.chain(self.warnings.iter().map(|note| format!("# Note: {note}.\n"))).collect();
         text += "version = 1\n";
-        for (heading, tables) in [("step", &self.steps), ("check", &self.checks)] {
-            for table in tables {
-                text += &format!("\n[[{heading}]]\n");
-                let fields = table.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null());
-                text.extend(fields.map(|(name, field)| format!("{name} = {}\n", as_toml(field))));
-            }
+        let steps = self.steps.iter().map(|step| ("step", json!(step)));
+        for (heading, table) in steps.chain(self.checks.iter().map(|check| ("check", check.clone()))) {
+            text += &format!("\n[[{heading}]]\n");
+            let fields = table.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null());
+            text.extend(fields.map(|(name, field)| format!("{name} = {}\n", as_toml(field))));
         }
         text
     }

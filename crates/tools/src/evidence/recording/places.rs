@@ -1,72 +1,120 @@
-//! Handles, indexes and pixels hold for one run. This puts in their place what finds the same thing in any run.
+//! Handles, indexes and pixels hold for one run only. This replaces them by what finds the same thing in any run.
 
 use super::draft::Draft;
-use crate::batch::references::escaped;
-use deskglove_engine::journal::Record;
+use crate::json::peek;
+use crate::steps::references::escaped;
+use deskglove_engine::journal::CallRecord;
 use deskglove_engine::observations::Description;
 use deskglove_model::Handle;
+use deskglove_model::image::Placement;
+use deskglove_model::protocol::act::Effect;
 use deskglove_model::text::quoted;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
-/// Arguments whose value an earlier step's result gave, under the same name.
+/// An earlier step's result gave the value of these arguments, under the same name.
 const PASSED_ON: [&str; 5] = ["handle", "pid", "job_id", "plan_id", "id"];
+
+/// The arguments that say where a call, an end of its drag or its `expect` is aimed.
+#[derive(Default, Deserialize)]
+struct Aim {
+    handle: Option<Handle>,
+    pid: Option<u64>,
+    observation_id: Option<String>,
+    index: Option<u64>,
+    x: Option<f64>,
+    y: Option<f64>,
+    region: Option<IgnoredAny>,
+}
+
+/// Any object in a result that describes a window.
+#[derive(Default, Deserialize)]
+struct SeenWindow {
+    handle: Option<Handle>,
+    title: Option<String>,
+    pid: Option<u64>,
+}
+
+/// The fields of an observation, or of an action's output, that say what was seen and where.
+#[derive(Default, Deserialize)]
+struct Sight {
+    observation_id: Option<String>,
+    window: Option<SeenWindow>,
+    screenshot: Option<Placement>,
+    after: Option<Box<Sight>>,
+    effect: Option<Effect>,
+    /// Only an action has this field.
+    method: Option<IgnoredAny>,
+    unchecked: Option<IgnoredAny>,
+}
+
+impl Sight {
+    fn handle(&self) -> Option<Handle> {
+        self.window.as_ref()?.handle
+    }
+}
 
 struct Look {
     window: Option<Handle>,
-    /// Where its image lay on the screen, and at what scale.
-    image: Value,
+    /// Where the observation's image lay on the screen, and at what scale.
+    image: Option<Placement>,
 }
 
 #[derive(Default)]
 pub struct Places {
-    /// By an argument's name and value: the step and the path that give it.
+    /// For an argument's name and value, the step and the path in its result that give this value.
     origins: HashMap<(&'static str, String), (usize, String)>,
-    /// As last seen.
+    /// The title that each window was last seen with.
     titles: HashMap<Handle, String>,
     windows_of_processes: HashMap<u64, Handle>,
+    /// The observations by their ids.
     looks: HashMap<String, Look>,
     /// The placement of each window's last whole image.
-    whole_images: HashMap<Handle, Value>,
+    whole_images: HashMap<Handle, Placement>,
 }
 
 impl Places {
-    fn learn_windows(&mut self, value: &Value) {
-        if let (Some(handle), Some(title)) = (value["handle"].as_u64(), value["title"].as_str()) {
-            self.titles.insert(handle, title.into());
-            value["pid"].as_u64().map(|pid| self.windows_of_processes.entry(pid).or_insert(handle));
+    fn learn_window(&mut self, window: SeenWindow) {
+        if let SeenWindow { handle: Some(handle), title: Some(title), pid } = window {
+            self.titles.insert(handle, title);
+            pid.map(|pid| self.windows_of_processes.entry(pid).or_insert(handle));
         }
+    }
+
+    fn learn_windows(&mut self, value: &Value) {
+        self.learn_window(peek(value));
         let inner =
             value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|own| own.values()));
         inner.for_each(|inner| self.learn_windows(inner));
     }
 
-    /// From any call, also one that is not replayed.
-    pub fn learn(&mut self, Record { arguments, result, .. }: &Record) {
+    /// Learns the windows and observations of any call, also of one that is not replayed.
+    pub fn learn(&mut self, CallRecord { arguments, result, .. }: &CallRecord) {
         self.learn_windows(result);
-        for seen in [result, &result["after"]] {
-            let Some(id) = seen["observation_id"].as_str() else { continue };
-            let is_whole_screen =
-                arguments["handle"].is_null() && arguments["pid"].is_null() && result["method"].is_null();
-            let window = seen["window"]["handle"].as_u64().or(arguments["handle"].as_u64());
-            let is_whole_window = !is_whole_screen && arguments["region"].is_null() && seen["screenshot"].is_object();
-            if let Some(window) = window.filter(|_| is_whole_window) {
-                self.whole_images.insert(window, seen["screenshot"].clone());
-            }
-            self.looks.insert(id.into(), Look { window, image: seen["screenshot"].clone() });
+        let (aim, sight): (Aim, Sight) = (peek(arguments), peek(result));
+        let is_whole_screen = aim.handle.is_none() && aim.pid.is_none() && sight.method.is_none();
+        for seen in std::iter::once(&sight).chain(sight.after.as_deref()) {
+            let Some(id) = &seen.observation_id else { continue };
+            let window = seen.handle().or(aim.handle);
+            self.whole_images.extend(window.zip(seen.screenshot).filter(|_| !is_whole_screen && aim.region.is_none()));
+            self.looks.insert(id.clone(), Look { window, image: seen.screenshot });
         }
     }
 
-    pub fn learn_origins(&mut self, Record { result, .. }: &Record, step: usize) {
-        for name in PASSED_ON.into_iter().filter(|name| !result[name].is_null()) {
-            self.origins.entry((name, result[name].to_string())).or_insert((step, name.into()));
+    /// Learns which values later steps can take from the result of this one.
+    pub fn learn_origins(&mut self, CallRecord { result, .. }: &CallRecord, step: usize) {
+        for name in PASSED_ON {
+            if let Some(value) = result.get(name).filter(|value| !value.is_null()) {
+                self.origins.entry((name, value.to_string())).or_insert((step, name.into()));
+            }
         }
-        // One with a title is better awaited by that, since it may open late.
-        let opened = result["effect"]["opened"].as_array().into_iter().flatten().enumerate();
-        for (place, window) in opened.filter(|(_, window)| window["title"] == "") {
+        // A window that has a title is better awaited by that title, since it may open late.
+        let opened = peek::<Sight>(result).effect.into_iter().flat_map(|effect| effect.opened).enumerate();
+        for (place, window) in opened.filter(|(_, window)| window.title.is_empty()) {
             let path = format!("effect.opened.{place}.handle");
-            self.origins.entry(("handle", window["handle"].to_string())).or_insert((step, path));
+            self.origins.entry(("handle", window.handle.to_string())).or_insert((step, path));
         }
     }
 
@@ -78,7 +126,7 @@ impl Places {
         });
         let title = window.and_then(|window| self.titles.get(&window)).filter(|title| !title.is_empty());
         if let Some(title) = title.filter(|_| !self.origins.contains_key(&key)) {
-            if !draft.steps.iter().any(|step| step["tool"] == "vm_launch" || step["tool"] == "vm_exec") {
+            if !draft.starts_programs {
                 draft.warn(format!("no step starts the program of {}, so it needs a [[setup]]", quoted(title)));
             }
             let step = draft.add_step("vm_wait", json!({ "kind": "window_exists", "title_contains": escaped(title) }));
@@ -100,62 +148,62 @@ impl Places {
     fn by_selector(&mut self, Description { window, selector, among_twins }: Description, draft: &mut Draft) -> Value {
         let text = |text: Option<String>| text.as_deref().map(escaped);
         let named = json!({
-            "handle": self.handle(window, draft), "control_type": selector.control_type, "control_name": text(selector.name),
-            "name_contains": text(selector.name_contains), "automation_id": text(selector.automation_id),
+            "handle": self.handle(window, draft),
+            "control_type": selector.control_type,
+            "control_name": text(selector.name),
+            "name_contains": text(selector.name_contains),
+            "automation_id": text(selector.automation_id),
+            "max_matches": among_twins.map(|place| place + 1),
         });
         let Some(place) = among_twins else { return named };
-        draft.warn(format!(
-            "no selector tells one {} from its twins, so it is found by its place",
-            named["control_type"]
-        ));
-        let mut search = named;
-        search["max_matches"] = (place + 1).into();
-        let step = draft.add_step("vm_find_controls", search);
+        let control_type = json!(selector.control_type);
+        draft.warn(format!("no selector tells one {control_type} from its twins, so it is found by its place"));
+        let step = draft.add_step("vm_find_controls", named);
         let index = draft.reference(step, &format!("matches.{place}.index"));
         json!({ "observation_id": draft.reference(step, "observation_id"), "index": index })
     }
 
-    /// From the corner of the window that it hit, where that is known.
-    fn by_pixel(&mut self, part: &Value, id: &str, hit: Option<Handle>, draft: &mut Draft) -> Value {
-        let Some(Look { window, image }) = self.looks.get(id) else { return Value::Null };
-        let window = [hit, *window].into_iter().flatten().find(|window| self.whole_images.contains_key(window));
+    /// Counts the pixel from the corner of the window that it hit, where that corner is known.
+    fn by_pixel(&mut self, aim: &Aim, id: &str, hit: Option<Handle>, draft: &mut Draft) -> Value {
+        let Some(&Look { window, image }) = self.looks.get(id) else { return Value::Null };
+        let window = [hit, window].into_iter().flatten().find(|window| self.whole_images.contains_key(window));
         if window.is_none() {
             draft.warn("a pixel is counted from the screen's corner, since its window was not observed alone".into());
         }
-        let corner = window.map_or(&Value::Null, |window| &self.whole_images[&window]);
-        let [x, y] = [("x", "origin_x"), ("y", "origin_y")].map(|(axis, origin)| {
-            let number = |value: &Value| value.as_f64().unwrap_or_default();
-            let on_screen = number(&image[origin]) + number(&part[axis]) / image["scale"].as_f64().unwrap_or(1.0);
-            (on_screen - number(&corner[origin])).round() as i64
+        let origin =
+            |image: Option<Placement>| image.map_or([0, 0], |image| [image.origin_x, image.origin_y]).map(f64::from);
+        let (corner, scale) =
+            (origin(window.map(|window| self.whole_images[&window])), image.map_or(1.0, |image| image.scale));
+        let [x, y] = [(0, aim.x), (1, aim.y)].map(|(axis, pixel)| {
+            (origin(image)[axis] + pixel.unwrap_or_default() / scale - corner[axis]).round() as i64
         });
         let look = json!({ "handle": window.map(|window| self.handle(window, draft)), "max_size": 0 });
         let step = draft.add_step("vm_observe", look);
         json!({ "observation_id": draft.reference(step, "observation_id"), "x": x, "y": y })
     }
 
-    fn replace(&mut self, part: &mut Value, outer_id: Option<&str>, record: &Record, draft: &mut Draft) {
-        let id =
-            part["observation_id"].as_str().or(outer_id).filter(|_| part["handle"].is_null() || outer_id.is_none());
-        let lasting = match (id, part["index"].as_u64()) {
+    /// `outer_id` is the observation that a drag names for both its ends.
+    fn replace(&mut self, part: &mut Value, outer_id: Option<&str>, record: &CallRecord, draft: &mut Draft) {
+        let (aim, sight): (Aim, Sight) = (peek(part), peek(&record.result));
+        let id = aim.observation_id.as_deref().or(outer_id).filter(|_| aim.handle.is_none() || outer_id.is_none());
+        let lasting = match (id, aim.index) {
             (Some(_), Some(index)) => Description::deserialize(&record.indexes[index.to_string()])
                 .map_or(Value::Null, |control| self.by_selector(control, draft)),
-            (Some(id), None) if part["x"].is_number() => {
-                self.by_pixel(part, id, record.result["window"]["handle"].as_u64(), draft)
-            }
+            (Some(id), None) if aim.x.is_some() => self.by_pixel(&aim, id, sight.handle(), draft),
             (Some(id), None) => {
                 let window = self.looks.get(id).and_then(|look| look.window);
                 json!({ "handle": window.map(|window| self.handle(window, draft)) })
             }
             (None, _) => Value::Null,
         };
-        if id.is_none() && part["x"].is_number() && record.result.get("unchecked").is_some() {
+        if id.is_none() && aim.x.is_some() && sight.unchecked.is_some() {
             draft.warn(format!("call {} ({}) names a pixel of the screen", record.number, record.tool));
         }
         let Some(fields) = part.as_object_mut() else { return };
         if let Value::Object(mut lasting) = lasting {
-            fields.retain(|name, _| !["observation_id", "index", "handle", "pid"].contains(&name.as_str()));
-            fields.retain(|name, _| !lasting.contains_key(name) || lasting[name].is_null());
             lasting.retain(|_, value| !value.is_null());
+            fields.retain(|name, _| !["observation_id", "index", "handle", "pid"].contains(&name.as_str()));
+            fields.retain(|name, _| !lasting.contains_key(name));
             lasting.append(fields);
             *fields = lasting;
             return;
@@ -167,10 +215,8 @@ impl Places {
         }
     }
 
-    pub fn make_lasting(&mut self, arguments: &mut Value, record: &Record, draft: &mut Draft) {
-        if let Some(window) = Some(&record.result["window"]).filter(|window| window["handle"].is_u64()) {
-            self.learn_windows(window);
-        }
+    pub fn make_lasting(&mut self, arguments: &mut Value, record: &CallRecord, draft: &mut Draft) {
+        self.learn_window(peek::<Sight>(&record.result).window.unwrap_or_default());
         let is_drag = arguments["from"].is_object();
         let shared = arguments.as_object_mut().filter(|_| is_drag).and_then(|own| own.shift_remove("observation_id"));
         for name in ["from", "to", "expect"] {

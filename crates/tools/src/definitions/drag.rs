@@ -1,0 +1,57 @@
+use crate::parts::action::{ActionOptions, ActionOutput};
+use crate::parts::target::{Spot, control_required};
+use crate::prelude::*;
+use deskglove_model::keys::Modifier;
+use deskglove_model::protocol::act::{Action, Button};
+
+/// Press at from, move, and release at to. Each is a control or pixel, named as for vm_click: {control_name: "a.txt"} or {x, y}.
+/// handle and observation_id go for an end that has neither; a pixel without observation_id is unchecked.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Drag {
+    pub handle: Option<Handle>,
+    pub observation_id: Option<OwnText>,
+    pub from: Spot,
+    pub to: Spot,
+    #[serde(default)]
+    pub button: Button,
+    #[serde(default)]
+    #[schemars(length(max = 4))]
+    pub modifiers: Vec<Modifier>,
+    #[serde(default = "default_of::<200>")]
+    #[schemars(range(max = 30_000))]
+    pub duration_ms: u64,
+    #[serde(flatten)]
+    pub options: ActionOptions,
+}
+
+impl Drag {
+    fn ends(&self) -> [(&'static str, Spot); 2] {
+        let mut ends = [("from", self.from.clone()), ("to", self.to.clone())];
+        ends.iter_mut().for_each(|(_, end)| end.default_to(self.handle, self.observation_id.as_ref()));
+        ends
+    }
+}
+
+impl Definition for Drag {
+    type Output = ActionOutput;
+    const NAME: &str = "vm_drag";
+    const TITLE: &str = "Drag";
+    const ACCESS: Access = Access::Operates;
+
+    fn check(&self) -> Result<()> {
+        for (name, end) in self.ends() {
+            let within = |error: Error| Error { reason: format!("in {name}, {}", error.reason), ..error };
+            end.check_exact().map_err(|error| within(error).with_argument(name))?;
+        }
+        self.options.check()
+    }
+}
+
+impl DesktopTool for Drag {
+    async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let [from, to] = self.ends().map(|(name, end)| end.resolve_as(name, context)?.ok_or_else(control_required));
+        let (target, to) = (from?, to?);
+        let action = Action::Drag { to, button: self.button, modifiers: self.modifiers, duration_ms: self.duration_ms };
+        self.options.perform(context, target, action).await
+    }
+}

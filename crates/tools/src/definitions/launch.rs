@@ -1,0 +1,93 @@
+use crate::parts::command::Surroundings;
+use crate::prelude::*;
+use deskglove_model::protocol::system::{self, FoundBy};
+
+/// Start an app, detached, and wait for its window. No shell is involved. The window is found by process ancestry or
+/// by what is new, also when a launcher hands over to another process.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Launch {
+    /// A program, an installed app's name or id in any language, a document or a URI.
+    #[schemars(length(max = 8192))]
+    pub path: String,
+    #[serde(default)]
+    #[schemars(length(max = 1000))]
+    pub args: Vec<String>,
+    #[serde(flatten)]
+    pub surroundings: Surroundings,
+    /// 0 does not wait.
+    #[serde(default = "default_of::<60_000>")]
+    #[schemars(range(max = 600_000))]
+    pub wait_window_ms: u64,
+    /// For a Chromium browser or Electron app: serve its DOM to vm_read and the inspect tools.
+    #[serde(default)]
+    pub inspect: bool,
+}
+
+/// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, and the program
+/// keeps running.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LaunchOutput {
+    /// The window's process.
+    pub pid: u32,
+    #[serde(flatten)]
+    pub window: Option<LaunchedWindow>,
+    pub elapsed_ms: u64,
+    /// The process that was started, where it differs from `pid`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launcher_pid: Option<u32>,
+    /// Present where `inspect` had no effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<OwnText>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LaunchedWindow {
+    pub handle: Handle,
+    pub title: String,
+    pub class: String,
+    pub found_by: FoundBy,
+}
+
+impl Definition for Launch {
+    type Output = LaunchOutput;
+    const NAME: &str = "vm_launch";
+    const TITLE: &str = "Launch an app";
+    const ACCESS: Access = Access::Operates;
+    const STARTS_PROGRAMS: bool = true;
+
+    fn check(&self) -> Result<()> {
+        if self.path.trim().is_empty() {
+            return Err(Error::invalid("path", "is empty"));
+        }
+        self.surroundings.check()
+    }
+}
+
+impl DesktopTool for Launch {
+    async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let Self { path, args, surroundings, wait_window_ms, inspect } = self;
+        let request = system::Launch { path, args, surroundings: surroundings.for_agent(), wait_window_ms, inspect };
+        let (system::Launched { pid, window, elapsed_ms, not_inspectable }, _) =
+            context.ask(request, wait_window_ms).await?;
+        let Some((window, found_by)) = window else {
+            let next = format!("call vm_wait with kind \"window_exists\" and pid {pid}, or vm_windows");
+            if wait_window_ms == 0 {
+                let next = Some(next.into());
+                return Ok(LaunchOutput { pid, window: None, elapsed_ms, launcher_pid: None, warning: None, next });
+            }
+            let reason = format!("the program was started, but showed no window within {wait_window_ms} ms");
+            return Err(Error::new(Code::NoWindow, reason).with_pid(pid).or_dispatched(Dispatched::Yes).next(next));
+        };
+        let advice = "if this is a Chromium browser, launch it with a --user-data-dir of its own in args";
+        Ok(LaunchOutput {
+            pid: window.pid.unwrap_or(pid),
+            launcher_pid: window.pid.is_some_and(|own| own != pid).then_some(pid),
+            window: Some(LaunchedWindow { handle: window.handle, title: window.title, class: window.class, found_by }),
+            elapsed_ms,
+            next: not_inspectable.is_some().then(|| advice.into()),
+            warning: not_inspectable.map(|cause| format!("inspect had no effect: {cause}")),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+use crate::failure::next_for;
+use crate::parts::desktop::{Agent, Facts, Screens, Standing, joined_causes};
+use crate::prelude::*;
+use deskglove_model::Power;
+
+/// A desktop's power state, owner, agent, session and screen size.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Status {}
+
+/// The desktop as it is now.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StatusOutput {
+    pub vm: OwnText,
+    pub state: Power,
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// An agent that does not answer is `offline`.
+    pub agent: AgentState,
+    #[serde(flatten)]
+    pub screens: Option<Screens>,
+    #[serde(flatten)]
+    pub facts: Facts,
+    /// What is wrong with [something stored for it](desktops.md#damaged-state).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// Present if it has no display.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<OwnText>,
+    /// Why the agent does not answer, or cannot be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentState {
+    Offline,
+    #[serde(untagged)]
+    Known(Agent),
+}
+
+impl Definition for Status {
+    type Output = StatusOutput;
+    const NAME: &str = "vm_status";
+    const TITLE: &str = "Desktop status";
+    const ACCESS: Access = Access::Looks;
+    const RETURNS_DESKTOP_TEXT: bool = false;
+}
+
+impl DesktopTool for Status {
+    async fn run(self, &Context { caller, desktop, task, .. }: &Context<'_>) -> Result<Self::Output> {
+        let mut output = StatusOutput {
+            vm: desktop.name().into(),
+            state: desktop.machine.state().await?.power,
+            standing: Standing::of(desktop, task).await?,
+            agent: AgentState::Offline,
+            screens: None,
+            facts: Facts::of(caller.engine, desktop),
+            cause: joined_causes(None, desktop.machine.faults()),
+            warning: None,
+            next: None,
+            reason: None,
+        };
+        match desktop.status().await {
+            Ok(status) => {
+                output.agent = AgentState::Known(desktop.agent().await?.into());
+                (output.screens, output.warning) = Screens::of(status);
+            }
+            Err(error) => {
+                if let (Ok(agent), Code::AgentOutdated) = (desktop.agent().await, error.code) {
+                    output.agent = AgentState::Known(agent.into());
+                }
+                (output.next, output.reason) = (Some(next_for(&error).into()), Some(error.reason));
+            }
+        }
+        Ok(output)
+    }
+}

@@ -1,0 +1,70 @@
+//! Reads a task's calls back from the journal. They are read again for each file, so that they need not fit in memory.
+
+use crate::redaction::Redactor;
+use crate::tool::{Reading, Table, Tool};
+use deskglove_engine::Secrets;
+use deskglove_engine::journal::{CallRecord, Entry, Store};
+use std::sync::Arc;
+
+pub const SCREENSHOTS: &str = "screenshots/";
+
+pub struct Source {
+    pub table: Table,
+    pub store: Store,
+    pub entries: Vec<Entry>,
+    /// The secrets of the desktop.
+    pub secrets: Arc<Secrets>,
+    /// The texts that the caller has listed. Unlike secrets, they are taken out of our own ids, labels and paths too.
+    pub listed: Secrets,
+    pub dropped_calls: u64,
+    pub skipped_secrets: usize,
+}
+
+impl Source {
+    pub fn record(&self, entry: &Entry) -> Option<CallRecord> {
+        let mut record = self.store.record(entry)?;
+        // The record is redacted again, since more secrets may be known by now.
+        Redactor::for_records(&self.secrets).record(self.table, &mut record);
+        record.parts_mut().into_iter().for_each(|part| _ = Redactor::for_records(&self.listed).everywhere(part));
+        Some(record)
+    }
+
+    pub fn tool(&self, record: &CallRecord) -> Option<&'static Tool> {
+        self.table.named(&record.tool)
+    }
+
+    pub fn reading(&self, record: &CallRecord) -> Option<Reading> {
+        (self.tool(record)?.reading)(record)
+    }
+}
+
+pub fn screenshot_name(record: &CallRecord) -> String {
+    format!("{SCREENSHOTS}{:04}-{}.png", record.number, record.tool)
+}
+
+pub struct ReportedCall<'a> {
+    pub record: CallRecord,
+    /// The path of its screenshot in the zip.
+    pub screenshot: Option<String>,
+    pub entry: &'a Entry,
+}
+
+/// The calls in the order in which they are shown: each batch, then its steps.
+pub struct Timeline<'a> {
+    pub source: &'a Source,
+    /// Each entry, and whether its screenshot is in the zip.
+    pub order: Vec<(&'a Entry, bool)>,
+}
+
+impl Timeline<'_> {
+    pub fn iter(&self) -> impl Iterator<Item = ReportedCall<'_>> {
+        self.order.iter().filter_map(|&(entry, has_image)| {
+            let mut record = self.source.record(entry)?;
+            // A step stands alone if its batch was dropped, or is the one that asks for this evidence.
+            record
+                .batch
+                .take_if(|batch| self.source.entries.binary_search_by_key(batch, |entry| entry.number).is_err());
+            Some(ReportedCall { screenshot: has_image.then(|| screenshot_name(&record)), record, entry })
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Takes out of a record what must not be kept: arguments that may be secrets, known secrets, and overlong texts.
+
+use crate::json::cut_strings;
+use crate::redaction::Redactor;
+use crate::schema::{Marker, Schema};
+use crate::tool::{Exposure, Table};
+use deskglove_engine::Secrets;
+use deskglove_engine::journal::CallRecord;
+use deskglove_model::keys::Chord;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+const MAX_STRING_CHARS: usize = 30_000;
+
+/// What a record holds in place of a text that it does not keep.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Withheld {
+    pub chars: usize,
+}
+
+pub fn fit_to_keep(table: Table, mut record: CallRecord, secrets: &Secrets) -> CallRecord {
+    if let Some(tool) = table.named(&record.tool) {
+        let exposure = (tool.exposure)(&record);
+        withhold(&mut record.arguments, &tool.arguments, exposure, false);
+        if tool.runs_steps() {
+            // Each step that ran has a record of its own, in which its tool's rules were applied.
+            remove_from_each(record.arguments.get_mut("steps"), "args");
+            remove_from_each(record.result.get_mut("results"), "result");
+        }
+    }
+    if let Some(arguments) = record.arguments.as_object_mut() {
+        arguments.retain(|name, _| !["vm", "task_id"].contains(&name.as_str()));
+    }
+    Redactor::for_results(secrets).record(table, &mut record);
+    record.parts_mut().into_iter().for_each(|part| _ = cut_strings(part, MAX_STRING_CHARS));
+    record
+}
+
+fn remove_from_each(list: Option<&mut Value>, field: &str) {
+    let objects = list.and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut);
+    objects.for_each(|object| _ = object.shift_remove(field));
+}
+
+/// Replaces each `SecretText` and `Keystroke` by its length, unless it is known to have been shown.
+fn withhold(value: &mut Value, schema: &Schema, exposure: Exposure, is_in_a_list: bool) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| withhold(item, schema.item(), exposure, true)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| withhold(field, schema.field(name), exposure, false));
+        }
+        Value::String(text) => {
+            let is_withheld = match schema.marker {
+                Some(Marker::Secret) => exposure != Exposure::Shown,
+                // An earlier key of a list may have moved the focus to a control that does not show its text.
+                Some(Marker::Keystroke) => {
+                    (exposure != Exposure::Shown || is_in_a_list) && is_character(text, exposure)
+                }
+                _ => false,
+            };
+            if is_withheld {
+                *value = json!(Withheld { chars: text.chars().count() });
+            }
+        }
+        _ => {}
+    }
+}
+
+/// In a password, a key with a name of its own, such as "space", counts as a character too.
+fn is_character(key: &str, exposure: Exposure) -> bool {
+    let is_named_one =
+        exposure == Exposure::Password && Chord::parse(key).is_ok_and(|chord| chord.character().is_some());
+    is_named_one || key.to_lowercase().trim_start_matches("shift+").chars().count() == 1
+}

@@ -1,0 +1,267 @@
+//! What all actions share: their options and their output.
+
+use super::condition::Condition;
+use super::observation::{DEFAULT_MAX_NODES, DiffBase, Observation, Style};
+use crate::console::ConsoleUse;
+use crate::prelude::*;
+use crate::schema::Marker;
+use deskglove_engine::feed::Mark;
+use deskglove_model::control::State;
+use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
+use deskglove_model::protocol::observe::{ScreenshotSpec, TreeSpec};
+use deskglove_model::protocol::wait::Waited;
+use deskglove_model::{ControlAction, ControlType, Point};
+
+const SELECTOR_TIMEOUT_MS: u64 = 5000;
+/// Each key waits for the app, so the call is allowed this much longer for each.
+const MS_PER_KEY: u64 = 100;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ObserveAfter {
+    None,
+    Screenshot,
+    Controls,
+    Both,
+    Diff,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct ActionOptions {
+    /// A vm_wait condition that must hold afterwards; its window defaults to the target's.
+    #[schemars(extend("x-marker" = Marker::Sought))]
+    pub expect: Option<Condition>,
+    /// Default: screenshot; none for keys. diff: how the tree changed.
+    pub observe_after: Option<ObserveAfter>,
+    /// Wait exactly this long, not until idle.
+    #[schemars(range(max = 5000))]
+    pub settle_ms: Option<u64>,
+    /// Wait for a selector's match; default 5,000.
+    #[schemars(range(max = 600_000))]
+    pub timeout_ms: Option<u64>,
+    #[serde(default = "yes")]
+    pub activate: bool,
+    #[schemars(range(max = 16_384))]
+    pub max_size: Option<u32>,
+}
+
+impl Default for ActionOptions {
+    fn default() -> Self {
+        Self { expect: None, observe_after: None, settle_ms: None, timeout_ms: None, activate: yes(), max_size: None }
+    }
+}
+
+/// What every action returns. The screenshot of `after` comes as a PNG before these fields.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ActionOutput {
+    /// The action was sent. This alone says nothing of its result.
+    pub ok: bool,
+    /// True or false by read-back, or true because `expect` was met. It is null where nothing could tell.
+    pub verified: Option<bool>,
+    /// What was seen to happen.
+    pub effect: Effect,
+    pub method: Method,
+    /// The window that received the action.
+    pub window: Option<ActedWindow>,
+    /// From vm_type. A stop midway is the error `partial_input`, with the same two counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied_chars: Option<usize>,
+    /// From vm_type.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_chars: Option<usize>,
+    /// From vm_key: how many were pressed. A stop midway is the error `partial_input`, with `applied` and `total`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub combinations: Option<usize>,
+    /// From vm_invoke: the action that was performed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<Option<ControlAction>>,
+    /// The control as it was read back, like `value` and `state`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub control: Option<ActedControl>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub value_truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
+    /// Text or keys reached a password control, and so became a [secret](usage.md#secrets).
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub secret: bool,
+    /// The screen pixel that the pointer was aimed at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub point: Option<Point>,
+    /// The screen pixel at which a drag ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drop_point: Option<Point>,
+    /// The result of the `expect` condition, as from vm_wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Waited>,
+    /// Present for input without a target.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unchecked: Option<OwnText>,
+    /// What could not be learnt after the action ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    /// What to do now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<OwnText>,
+    #[serde(flatten)]
+    pub console: Option<ConsoleUse>,
+    /// An observation of a window that the action opened, or else of the one that received it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Observation>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ActedWindow {
+    pub handle: Handle,
+    pub title: String,
+    pub class: String,
+    pub pid: Option<u32>,
+    pub process: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ActedControl {
+    pub index: u64,
+    pub control_type: ControlType,
+    pub name: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub password: bool,
+}
+
+impl ActionOptions {
+    pub(crate) fn check(&self) -> Result<()> {
+        self.expect.as_ref().map_or(Ok(()), |condition| condition.check(true))
+    }
+
+    pub(crate) async fn perform(self, context: &Context<'_>, target: Target, action: Action) -> Result<ActionOutput> {
+        let keys = match &action {
+            Action::Type { text, secret, .. } | Action::SetValue { value: text, secret } => {
+                // The agent tells of every other secret, but this one may go through a console.
+                secret.then(|| context.desktop.secrets.add(text));
+                text.len()
+            }
+            Action::Keys(chords) => chords.len(),
+            _ => 0,
+        };
+        let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_));
+        let after =
+            self.observe_after.unwrap_or(if is_keyboard { ObserveAfter::None } else { ObserveAfter::Screenshot });
+        let screenshot = ScreenshotSpec { max_size: self.max_size, ..ScreenshotSpec::default() };
+        let tree = TreeSpec { offscreen: false, fresh: false, max_depth: None, max_nodes: DEFAULT_MAX_NODES };
+        let request = Act {
+            target,
+            action: action.clone(),
+            activate: self.activate,
+            timeout_ms: self.timeout_ms.unwrap_or(SELECTOR_TIMEOUT_MS),
+            settle_ms: self.settle_ms,
+            expect: self.expect.map(|condition| condition.resolve(context, true)).transpose()?,
+            screenshot: matches!(after, ObserveAfter::Screenshot | ObserveAfter::Both).then_some(screenshot),
+            tree: matches!(after, ObserveAfter::Controls | ObserveAfter::Both | ObserveAfter::Diff).then_some(tree),
+        };
+        let is_raw = matches!(request.target, Target::Raw(_));
+        let waits_ms = request.timeout_ms
+            + request.expect.as_ref().map_or(0, |expect| expect.timeout_ms)
+            + keys as u64 * MS_PER_KEY;
+        let reply = context.act(request, waits_ms).await;
+        let (mut acted, png, console) = reply.map_err(|error| with_counts(error, &action))?;
+        let _ = context.mark.set(landing(&acted));
+
+        let observed = acted.after.take();
+        let mut output = ActionOutput::new(acted, &action, is_raw || console.is_some(), context);
+        output.console = console.as_ref().map(ConsoleUse::of);
+        let diff = if after == ObserveAfter::Diff { DiffBase::Latest } else { DiffBase::None };
+        let style = Style { root: None, diff, marks: false, max_chars: DEFAULT_MAX_CHARS };
+        output.after = observed.map(|observed| Observation::present(context, observed, png, style)).transpose()?;
+        Ok(output)
+    }
+}
+
+fn landing(acted: &Acted) -> Mark {
+    let window = acted.window.as_ref().filter(|_| acted.point.is_none()).map(|window| window.rect);
+    let rect = acted.control.as_ref().and_then(|control| control.rect).or(window);
+    Mark { point: acted.point, to: acted.drop_point, rect }
+}
+
+fn key_count(text: &str) -> usize {
+    deskglove_model::text::with_unix_line_ends(text).chars().count()
+}
+
+/// Adds to an error how much was typed, unless the agent has done so.
+fn with_counts(error: Error, action: &Action) -> Error {
+    let Action::Type { text, .. } = action else { return error };
+    let applied = match error.details.dispatched {
+        _ if error.details.applied_chars.is_some() => return error,
+        _ if error.code == Code::AssertionFailed => Some(key_count(text)),
+        None | Some(Dispatched::No) => Some(0),
+        Some(_) => None,
+    };
+    error.with_applied_chars(applied).with_total_chars(key_count(text))
+}
+
+fn advice_after(acted: &Acted) -> Option<OwnText> {
+    let opened = acted.effect.foreground.as_ref().filter(|foreground| acted.effect.opened.contains(foreground));
+    match (acted.verified, opened) {
+        (Some(false), _) => {
+            Some("the control did not end up as asked; read value and state before trying anything else".into())
+        }
+        (_, Some(window)) => Some(format!("a window opened; act on it with handle {}", window.handle).into()),
+        (None, None) if !acted.effect.changed => {
+            Some("nothing was seen to change; call vm_wait or vm_observe before repeating it".into())
+        }
+        _ => None,
+    }
+}
+
+impl ActionOutput {
+    fn new(acted: Acted, action: &Action, is_unchecked: bool, context: &Context) -> Self {
+        let next = advice_after(&acted);
+        let typed_chars = if let Action::Type { text, .. } = action { Some(key_count(text)) } else { None };
+        let control = acted.control.as_ref().filter(|_| acted.window.is_some());
+        Self {
+            ok: true,
+            verified: acted.verified,
+            effect: acted.effect,
+            method: acted.method,
+            applied_chars: typed_chars,
+            total_chars: typed_chars,
+            combinations: if let Action::Keys(chords) = action { Some(chords.len()) } else { None },
+            action: matches!(action, Action::Invoke(_)).then_some(acted.performed),
+            control: control.zip(acted.window.as_ref()).map(|(control, window)| ActedControl {
+                index: context.seen(|seen| seen.index_of(window.handle, control)),
+                control_type: control.control_type,
+                name: control.name.clone(),
+                password: control.password,
+            }),
+            window: acted.window.map(|window| ActedWindow {
+                handle: window.handle,
+                title: window.title,
+                class: window.class,
+                pid: window.pid,
+                process: window.process,
+            }),
+            value: control.and_then(|control| control.value.clone()),
+            value_truncated: control.is_some_and(|control| control.value_truncated),
+            state: control.map(|control| control.state.clone()),
+            secret: acted.reached_a_password,
+            point: acted.point,
+            drop_point: acted.drop_point,
+            expect: acted.expect,
+            unchecked: is_unchecked.then(|| "this input had no target, so nothing checked where it went".into()),
+            warning: acted.warning,
+            next,
+            console: None,
+            after: None,
+        }
+    }
+
+    /// Text counts as shown only where it is known to have gone to a control that is no password control.
+    pub(crate) fn exposure(&self) -> Exposure {
+        match &self.control {
+            _ if self.secret => Exposure::Password,
+            Some(control) if !control.password => Exposure::Shown,
+            _ => Exposure::Unknown,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The arguments, outputs and logic that several tools share.
+
+pub mod action;
+pub mod checkpoint;
+pub mod command;
+pub mod condition;
+pub mod desktop;
+pub mod files;
+pub mod inspect;
+pub mod observation;
+pub mod paging;
+pub mod target;

@@ -1,0 +1,59 @@
+//! Schemas as MCP clients are sent them. Real clients accept no references, unions or type arrays.
+
+use super::{Kind, Schema};
+use serde_json::{Map, Value, json};
+
+impl Schema {
+    /// A model pays for the tool list in every conversation, so what many tools share is spelt out only once.
+    pub fn abridged(&self, keeps_control_types: bool) -> Self {
+        let open_object = |argument: &mut Self, properties: &[(&str, Kind)]| {
+            argument.properties =
+                properties.iter().map(|(name, kind)| ((*name).into(), Self::of_kind(*kind))).collect();
+            argument.map_values = Some(Box::default());
+        };
+        let mut schema = self.clone();
+        for (name, argument) in &mut schema.properties {
+            argument.min_items = None;
+            argument.minimum.take_if(|minimum| minimum.as_u64() == Some(0));
+            match name.as_str() {
+                "control_type" if !keeps_control_types => argument.choices.clear(),
+                "task_id" | "call_id" => argument.max_length = None,
+                "expect" => open_object(argument, &[("kind", Kind::String)]),
+                "from" | "to" if !argument.properties.is_empty() => open_object(
+                    argument,
+                    &[
+                        ("x", Kind::Integer),
+                        ("y", Kind::Integer),
+                        ("index", Kind::Integer),
+                        ("control_name", Kind::String),
+                    ],
+                ),
+                _ => {}
+            }
+        }
+        schema
+    }
+
+    /// An optional argument is simply one that is not required, so no trace of null is written.
+    pub fn to_json(&self) -> Map<String, Value> {
+        let inner = |schema: &Self| if schema == Self::any() { Value::Bool(true) } else { schema.to_json().into() };
+        let properties = self.properties.iter().map(|(name, property)| (name, inner(property)));
+        let keywords = [
+            ("type", json!(self.kind)),
+            ("description", json!(self.description)),
+            ("enum", self.words().collect()),
+            ("default", json!(self.default)),
+            ("minimum", json!(self.minimum)),
+            ("maximum", json!(self.maximum)),
+            ("maxLength", json!(self.max_length)),
+            ("minItems", json!(self.min_items)),
+            ("maxItems", json!(self.max_items)),
+            ("items", self.items.as_deref().map(inner).into()),
+            ("properties", properties.collect()),
+            ("required", json!(self.required)),
+            ("additionalProperties", self.map_values.as_deref().map(inner).into()),
+        ];
+        let given = keywords.into_iter().filter(|(_, value)| !super::is_nothing(value));
+        given.map(|(keyword, value)| (keyword.to_owned(), value)).collect()
+    }
+}
