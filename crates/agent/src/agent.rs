@@ -2,17 +2,20 @@
 
 use crate::frames::Frames;
 use crate::secrets::Concealed;
+use crate::sources::Sources;
 use deskglove_model::Point;
 use deskglove_model::protocol::act::Button;
 use deskglove_platform::Desktop;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::thread::ThreadId;
 use std::time::Instant;
 
 /// Serves the requests that need a display. It knows its desktop only through the platform's traits.
 pub struct Agent {
-    pub desktop: Desktop,
+    pub desktop: Arc<Desktop>,
+    pub sources: Sources,
     /// An action holds this lock from its checks to its read-back, so that no two actions interleave.
     pub input: Mutex<InputState>,
     /// The threads that wait for `input`, in the order in which they came.
@@ -34,7 +37,9 @@ pub struct InputState {
 
 impl Agent {
     pub fn new(desktop: Desktop) -> Self {
+        let desktop = Arc::new(desktop);
         Self {
+            sources: Sources::new(&desktop),
             desktop,
             input: Mutex::default(),
             input_queue: Mutex::default(),

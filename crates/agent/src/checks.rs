@@ -142,7 +142,7 @@ impl Agent {
         // A pixel names whatever is on top, but a control may lie under a dialog or menu of its own app.
         let is_right_layer = match reached.kind {
             WindowKind::Tooltip => true,
-            WindowKind::Popup => control.in_popup || reached.handle == view.window.handle,
+            WindowKind::Popup => control.internal.in_popup || reached.handle == view.window.handle,
             _ => reached.handle == view.window.handle,
         };
         if !is_right_layer {
@@ -152,7 +152,7 @@ impl Agent {
             return Err(menu_in_the_way(menu));
         }
         let works_with_menu_open =
-            control.in_popup || matches!(control.control_type, ControlType::MenuItem | ControlType::ComboBox);
+            control.internal.in_popup || matches!(control.control_type, ControlType::MenuItem | ControlType::ComboBox);
         match view.popups.first() {
             Some(menu) if !works_with_menu_open && self.desktop.windows.menu_holds_input()? => {
                 Err(menu_in_the_way(menu))

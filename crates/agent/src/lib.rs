@@ -25,6 +25,7 @@ mod read;
 mod search;
 mod secrets;
 mod server;
+mod sources;
 mod status;
 mod system;
 #[cfg(test)]

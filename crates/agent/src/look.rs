@@ -1,7 +1,7 @@
-//! The reads that everything else is built on.
+//! The reads of windows, controls and pixels that all requests are built on. Secrets are concealed here.
 
 use crate::Agent;
-use deskglove_model::control::Tree;
+use deskglove_model::control::{Address, Tree};
 use deskglove_model::image::Bitmap;
 use deskglove_model::protocol::observe::{KnownControl, Scope};
 use deskglove_model::selector::Selector;
@@ -27,14 +27,10 @@ pub fn tree_options(offscreen: bool) -> TreeOptions {
 impl Agent {
     pub(crate) fn view(&self, list: &WindowList, window: &Window) -> Result<View> {
         let window = list.host_of(window);
-        Ok(View {
-            window: window.clone(),
-            popups: list.popups_of(window).cloned().collect(),
-            screen: self.desktop.screen.bounds()?,
-        })
+        Ok(View::new(window.clone(), list.popups_of(window).cloned().collect(), self.desktop.screen.bounds()?))
     }
 
-    /// The view as it is now; `None` once the window has closed.
+    /// Returns the window's view as it is now, or `None` once the window has closed.
     pub(crate) fn current_view(&self, window: &Window) -> Result<Option<View>> {
         let list = self.desktop.windows.list()?;
         list.get(window.handle).map(|window| self.view(&list, window)).transpose()
@@ -52,11 +48,22 @@ impl Agent {
         list.get(known.window).ok_or_else(closed)
     }
 
-    pub(crate) fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
-        self.desktop.controls.tree(view, root, options, budget).map(|tree| self.without_secrets(tree))
+    /// Reads the listed controls of a window, or the control `root` of any source with what lies below it.
+    pub(crate) fn tree(
+        &self,
+        view: &View,
+        root: Option<Address>,
+        options: TreeOptions,
+        budget: &Budget,
+    ) -> Result<Tree> {
+        let tree = match root {
+            Some(root) => self.sources.subtree(view, root, options, budget)?,
+            None => self.sources.listed_tree(|source| source.tree(view, options, budget))?.tree,
+        };
+        Ok(self.without_secrets(tree))
     }
 
-    /// With how many controls it leaves out, none of which `selector` accepts.
+    /// Reads a tree for a search. It also returns how many controls were left out, none of which `selector` accepts.
     pub(crate) fn tree_for(
         &self,
         view: &View,
@@ -64,8 +71,13 @@ impl Agent {
         options: TreeOptions,
         budget: &Budget,
     ) -> Result<(Tree, usize)> {
-        let (tree, ruled_out) = self.desktop.controls.tree_for(view, selector, options, budget)?;
-        Ok((self.without_secrets(tree), ruled_out))
+        let mut ruled_out = 0;
+        let composed = self.sources.listed_tree(|source| {
+            let (tree, count) = source.tree_for(view, selector, options, budget)?;
+            ruled_out += count;
+            Ok(tree)
+        })?;
+        Ok((self.without_secrets(composed.tree), ruled_out))
     }
 
     fn without_secrets(&self, mut tree: Tree) -> Tree {
@@ -73,7 +85,8 @@ impl Agent {
         tree
     }
 
-    /// Only for observations. Actions and waits judge by what they read themselves.
+    /// Reads a tree that may reuse cached controls, with the age of the oldest. Only observations use it: actions and
+    /// waits judge by fresh reads.
     pub(crate) fn recent_tree(
         &self,
         list: &WindowList,
@@ -85,8 +98,13 @@ impl Agent {
         let above = list.iter().take_while(|other| other.handle != view.window.handle);
         let unseen = above.filter(|other| !other.minimized).map(|other| other.rect).collect();
         let recency = Recency { fresh: fresh || view.window.minimized, inputs: self.frames.revision(), unseen };
-        let (tree, age) = self.desktop.controls.recent_tree(view, options, recency, budget)?;
-        Ok((self.without_secrets(tree), age))
+        let mut oldest = None;
+        let composed = self.sources.listed_tree(|source| {
+            let (tree, age) = source.recent_tree(view, options, recency.clone(), budget)?;
+            oldest = oldest.max(age);
+            Ok(tree)
+        })?;
+        Ok((self.without_secrets(composed.tree), oldest))
     }
 
     /// Reads a known control afresh.
@@ -97,7 +115,7 @@ impl Agent {
         value_chars: usize,
         budget: &Budget,
     ) -> Result<Control> {
-        let mut control = self.desktop.controls.control(view, &known.id, value_chars, budget)?;
+        let mut control = self.sources.control(view, known.address(), value_chars, budget)?;
         if !known.is_still(&control) {
             let reason = format!(
                 "{:?} {} is gone, and its place is taken by {}",
@@ -112,27 +130,32 @@ impl Agent {
     }
 
     pub(crate) fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
-        let mut focused = self.desktop.controls.focused(view, value_chars, budget)?;
+        let mut focused = self.sources.focused(view, value_chars, budget)?;
         focused.iter_mut().for_each(|control| self.concealed.apply(control));
         Ok(focused)
     }
 
-    /// A word processor gives the focus to a paragraph of its document.
+    /// Whether keys go to `control`. A document counts if one of its parts has the focus, since a word processor
+    /// focuses a paragraph.
     pub(crate) fn has_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<bool> {
         if control.focused || control.control_type != ControlType::Document || !control.takes_text() {
             return Ok(control.focused);
         }
-        Ok(self.tree(view, Some(&control.id), tree_options(false), budget)?.controls.iter().any(|part| part.focused))
+        Ok(self
+            .tree(view, Some(control.address()), tree_options(false), budget)?
+            .controls
+            .iter()
+            .any(|part| part.focused))
     }
 
-    /// The part of `area` that is on the screen, if any is.
+    /// Captures the part of `area` that is on the screen, if any is.
     pub(crate) fn capture(&self, area: Rect) -> Result<Option<Bitmap>> {
         let screen = &self.desktop.screen;
         area.intersect(&screen.bounds()?).map(|area| screen.capture(area)).transpose()
     }
 
-    /// Looks until `done` accepts what was seen or `time` is up, and returns the last sight.
-    /// Drawing and window changes prompt each new look.
+    /// Calls `look` until `done` accepts its result or `time` is up, and returns the last result. Drawing and changes
+    /// of windows prompt each new look.
     pub(crate) fn poll<T>(
         &self,
         time: Duration,
@@ -153,7 +176,7 @@ impl Agent {
     }
 }
 
-/// A window with its open menus.
+/// Returns the area of a window together with its open menus.
 pub fn area_of(view: &View) -> Rect {
     if is_unplaced(view) {
         return view.screen;

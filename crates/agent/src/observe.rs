@@ -9,7 +9,7 @@ use deskglove_model::{Advice, Code, Error, Rect, Result, WindowList, outline};
 use deskglove_platform::{Budget, Response, TreeOptions, View};
 use std::time::Duration;
 
-/// The focused control is a courtesy, and not worth waiting long for.
+/// Naming the focused control is only a convenience, so it is not waited for longer than this.
 const FOCUS_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_SELECTED_CHARS: usize = 2000;
 /// Layout boxes and captions are visited too, though they are not shown.
@@ -51,7 +51,7 @@ impl Agent {
         let Some((bitmap, placement)) = shot.transpose()?.flatten() else {
             return self.add_controls(&mut observed, request, view, &list, budget).map(|()| (observed, Vec::new()));
         };
-        // Reading controls is mostly waiting for the app.
+        // Reading controls is mostly waiting for the app, so the image is encoded meanwhile.
         let png =
             scaled_png_during(&bitmap, &placement, || self.add_controls(&mut observed, request, view, &list, budget))?;
         let shown = pictured.filter(|view| !is_unplaced(view));
@@ -94,7 +94,7 @@ impl Agent {
         }
         if let Some(focused) = &observed.focused {
             observed.selected_text =
-                self.desktop.controls.selected_text(view, focused, MAX_SELECTED_CHARS, budget).unwrap_or_default();
+                self.sources.selected_text(view, focused, MAX_SELECTED_CHARS, budget).unwrap_or_default();
         }
         Ok(())
     }
@@ -151,7 +151,7 @@ impl Agent {
         displays.get(number).copied().ok_or_else(missing)
     }
 
-    /// With the age of what it reuses.
+    /// Reads the tree that an observation shows, with the age of the oldest control that it reuses.
     fn shown_tree(
         &self,
         list: &WindowList,
@@ -166,7 +166,7 @@ impl Agent {
         let options = TreeOptions { max_visited, ..tree_options(spec.offscreen) };
         let (Tree { controls, mut incomplete }, age) = match scope {
             Some(Scope::Subtree(known)) => {
-                (self.tree(view, Some(&self.relocate(view, known, 0, budget)?.id), options, budget)?, None)
+                (self.tree(view, Some(self.relocate(view, known, 0, budget)?.address()), options, budget)?, None)
             }
             _ => self.recent_tree(list, view, options, spec.fresh, budget)?,
         };

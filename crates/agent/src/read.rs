@@ -1,4 +1,4 @@
-//! Whole documents, pages and cell ranges.
+//! Reads whole documents, pages and cell ranges.
 
 use crate::Agent;
 use crate::look::{MAX_VISITED, WHOLE_VALUE_CHARS, tree_options};
@@ -9,7 +9,7 @@ use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, documen
 use deskglove_platform::{Budget, TreeOptions, View};
 
 fn is_table(control: &Control) -> bool {
-    control.grid || matches!(control.control_type, ControlType::Table | ControlType::DataGrid)
+    control.internal.grid || matches!(control.control_type, ControlType::Table | ControlType::DataGrid)
 }
 
 impl Agent {
@@ -35,7 +35,7 @@ impl Agent {
         let view = self.view(&list, window)?;
         match &request.range {
             Some(range) => self.read_cells(&view, known.as_ref(), range, budget),
-            None => match known.is_none().then(|| self.read_page(&view.window, budget)).flatten() {
+            None => match known.is_none().then(|| self.read_page(&view, budget)).flatten() {
                 Some(page) => Ok(page),
                 None => self.read_text(&view, known.as_ref(), budget),
             },
@@ -54,11 +54,11 @@ impl Agent {
                 self.relocate(view, known, 0, budget)?
             }
             _ => {
-                let tree = self.tree(view, known.map(|known| known.id.as_str()), tree_options(false), budget)?;
+                let tree = self.tree(view, known.map(KnownControl::address), tree_options(false), budget)?;
                 only_table(tree.controls)?
             }
         };
-        Ok(Content::Cells { range: range.clone(), rows: self.desktop.controls.cells(view, &table, range, budget)? })
+        Ok(Content::Cells { range: range.clone(), rows: self.sources.cells(view, &table, range, budget)? })
     }
 
     fn read_text(&self, view: &View, known: Option<&KnownControl>, budget: &Budget) -> Result<Content> {
@@ -73,7 +73,7 @@ impl Agent {
             markup: true,
             ..Default::default()
         };
-        let tree = self.tree(view, root.as_ref().map(|root| root.id.as_str()), options, budget)?;
+        let tree = self.tree(view, root.as_ref().map(Control::address), options, budget)?;
         let Some(top) = tree.controls.first() else {
             return Err(Error::new(Code::StaleElement, "the control vanished while it was read"));
         };
@@ -97,15 +97,16 @@ impl Agent {
     }
 }
 
-/// The page or editor that fills most of a window. A sheet is no such thing: it is read as far as it shows.
+/// Returns the page or editor that fills most of a window. A sheet does not count, since it is read only as far as it
+/// shows.
 fn main_document<'a>(view: &View, controls: &'a [Control]) -> Option<&'a Control> {
-    let area = |control: &Control| match control.unplaced && control.on_screen() {
-        true => control.viewport.area(),
+    let area = |control: &Control| match control.internal.unplaced && control.on_screen() {
+        true => control.internal.viewport.area(),
         false => control.visible_rect().map_or(0, |rect| rect.area()),
     };
     let is_document = |(position, control): &(usize, &Control)| {
-        control.markup == Some(Markup::Page)
-            || (control.multiline && !descendants(controls, *position).iter().any(is_table))
+        control.internal.markup == Some(Markup::Page)
+            || (control.internal.multiline && !descendants(controls, *position).iter().any(is_table))
     };
     let documents = controls.iter().enumerate().filter(is_document).map(|(_, control)| control);
     documents

@@ -13,15 +13,15 @@ const MAX_LISTED_MATCHES: usize = 10;
 
 #[derive(Default)]
 pub struct Search {
-    /// Each with the window that holds it.
+    /// The matching controls, each with the window that holds it.
     pub matches: Vec<(Window, Control)>,
     pub near_misses: Vec<String>,
     pub visited: usize,
     pub incomplete: Option<String>,
 }
 
-/// The windows to search, in rounds. A handle's dialogs come second, so that a button in one is
-/// never taken for its namesake in the window that was named.
+/// Returns the windows to search, in two rounds. A window's dialogs come second, so that a button in one is never taken
+/// for its namesake in the window that was named.
 fn rounds(list: &WindowList, wanted: WindowRef) -> Result<[Vec<&Window>; 2]> {
     let named: Vec<_> = list.matching(wanted).map(|window| list.host_of(window)).collect();
     let first = named.first().ok_or_else(|| no_window(wanted))?;
@@ -42,7 +42,7 @@ impl Agent {
         let list = self.desktop.windows.list()?;
         let (rounds, root) = match scope {
             Scope::Window(wanted) => (rounds(&list, *wanted)?, None),
-            Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.id.as_str())),
+            Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.address())),
         };
         let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::new(), None);
         for windows in rounds {
@@ -66,7 +66,7 @@ impl Agent {
                     Err(error) => return Err(error),
                 }
             }
-            if search.matches.iter().any(|(_, control)| !control.hidden) {
+            if search.matches.iter().any(|(_, control)| !control.internal.hidden) {
                 break;
             }
         }
@@ -75,7 +75,8 @@ impl Agent {
             Some(error) => search.incomplete = Some(error.reason),
             None => {}
         }
-        // Qt also lists a dialog's controls under its owner. Dialogs lie on top, so they came first.
+        // Some toolkits also list a dialog's controls under its owner. Dialogs lie on top and so were searched first,
+        // which makes the first match the right one.
         let mut ids = std::collections::HashSet::new();
         search.matches.retain(|(_, control)| ids.insert(control.id.clone()));
         if search.matches.is_empty() {
@@ -103,7 +104,8 @@ impl Agent {
         })
     }
 
-    /// The one control that `wanted` names. Among several, those that `suits` accepts win, then the enabled ones.
+    /// Finds the one control that `wanted` names. Among several, those that `suits` accepts win, and then the enabled
+    /// ones.
     pub(crate) fn identify(
         &self,
         wanted: &ControlRef,
@@ -119,13 +121,14 @@ impl Agent {
             search = self.search(&scope, selector, tree_options(true), budget)?;
         }
         let Search { mut matches, near_misses, incomplete, .. } = search;
-        prefer(&mut matches, |(_, control)| !control.hidden);
+        prefer(&mut matches, |(_, control)| !control.internal.hidden);
         prefer(&mut matches, |(_, control)| suits(control));
         prefer(&mut matches, |(window, _)| window.enabled);
         prefer(&mut matches, |(_, control)| control.enabled);
-        let unusable = |(window, control): &(Window, Control)| control.hidden || !control.enabled || !window.enabled;
+        let unusable =
+            |(window, control): &(Window, Control)| control.internal.hidden || !control.enabled || !window.enabled;
         match (&matches[..], incomplete) {
-            // With nothing usable, the first match lets the check chain name what is wrong.
+            // If no match is usable, the first one is returned, so that the checks can say what is wrong with it.
             ([first, rest @ ..], incomplete) if unusable(first) || (rest.is_empty() && incomplete.is_none()) => {
                 Ok(KnownControl::new(first.0.handle, &first.1))
             }

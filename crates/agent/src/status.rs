@@ -13,12 +13,12 @@ impl Agent {
     /// Waits for a new desktop's window manager and starts its accessibility bus, so that the first app finds both.
     pub(crate) fn warm_up(&self) -> Result<()> {
         let budget = Budget::new(WARM_UP_TIMEOUT);
-        self.desktop.controls.diagnose(&budget);
+        self.sources.diagnose(&budget);
         self.poll(WARM_UP_TIMEOUT, &budget, || self.desktop.windows.is_managed(), |managed| *managed).map(drop)
     }
 
     pub(crate) fn status(&self) -> Result<DesktopStatus> {
-        let Desktop { windows, screen, .. } = &self.desktop;
+        let Desktop { windows, screen, .. } = &*self.desktop;
         Ok(DesktopStatus::Ready {
             session: windows.session()?,
             screen: screen.bounds()?,
@@ -31,7 +31,7 @@ impl Agent {
         let session = self
             .check_session()
             .map_or_else(|error| Check::from_error("session", error), |()| Check::ok("session", "unlocked"));
-        let Desktop { windows, screen, input, controls, .. } = &self.desktop;
-        [vec![session], windows.diagnose(), input.diagnose(), screen.diagnose(), controls.diagnose(budget)].concat()
+        let Desktop { windows, screen, input, .. } = &*self.desktop;
+        [vec![session], windows.diagnose(), input.diagnose(), screen.diagnose(), self.sources.diagnose(budget)].concat()
     }
 }

@@ -186,7 +186,7 @@ impl Agent {
         let mut search = self.search(&scope, selector, tree_options(false), budget)?;
         if search.matches.is_empty() {
             search = self.search(&scope, selector, tree_options(true), budget)?;
-            search.matches.retain(|(_, control)| !control.hidden);
+            search.matches.retain(|(_, control)| !control.internal.hidden);
         }
         if let ControlTest::Matches { value: Some(_), .. } = test {
             // A field's label has the field's name, but no value.
@@ -204,8 +204,8 @@ impl Agent {
 
 fn passes(control: &Control, test: &ControlTest) -> bool {
     match test {
-        ControlTest::Exists => !control.hidden,
-        ControlTest::Gone => control.hidden,
+        ControlTest::Exists => !control.internal.hidden,
+        ControlTest::Gone => control.internal.hidden,
         ControlTest::Matches { enabled, value, state } => {
             enabled.is_none_or(|enabled| enabled == control.enabled)
                 && value.as_deref().is_none_or(|value| !control.value_truncated && control.shown_value() == Some(value))
@@ -222,5 +222,5 @@ fn evidence(control: &Control) -> ControlLook {
         value: control.shown_value().map(|value| text::prefix(value, SHOWN_VALUE_CHARS).into()),
         state: control.state.clone(),
     };
-    if control.hidden { ControlLook::Hidden(summary) } else { ControlLook::Unique(summary) }
+    if control.internal.hidden { ControlLook::Hidden(summary) } else { ControlLook::Unique(summary) }
 }

@@ -1,4 +1,4 @@
-//! Controls, in UI Automation's vocabulary on every platform.
+//! The one node of every tree, whatever its source. It uses UI Automation's vocabulary on every platform.
 
 pub mod toolkits;
 
@@ -6,8 +6,10 @@ use crate::Rect;
 use crate::text::{prefix, quoted};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
+use toolkits::Quirks;
 
 /// No control of an observed tree was read longer ago than this.
 pub const MAX_AGE: Duration = Duration::from_secs(2);
@@ -101,7 +103,7 @@ pub enum ExpandCollapse {
     Collapsed,
 }
 
-// What cannot be read is absent, never false.
+// A state that cannot be read is absent, and never false.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct State {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -148,11 +150,39 @@ pub enum Markup {
     Inline,
 }
 
+/// Names the source that gave a control. Whatever is asked about the control later goes to that source.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SourceId {
+    #[default]
+    Accessibility,
+    NativeWindows,
+    /// Any other source, such as a framework's own tree or a plugin.
+    Named(String),
+}
+
+impl SourceId {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Accessibility => "accessibility",
+            Self::NativeWindows => "native",
+            Self::Named(name) => name,
+        }
+    }
+}
+
+/// All that is needed to ask about a control again: its source, and its id there.
+#[derive(Debug, Clone, Copy)]
+pub struct Address<'a> {
+    pub source: &'a SourceId,
+    pub id: &'a str,
+}
+
 /// One node of a tree. Trees are flat lists in document order, nested by `depth`.
-/// The fields that are skipped serve the agent's checks and never leave it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Control {
-    /// Opaque, and stable for as long as the control lives.
+    /// The agent fills this in, so a source need not.
+    pub source: SourceId,
+    /// An opaque id that lasts as long as the control, and that no other control on the desktop has.
     pub id: String,
     pub depth: u32,
     pub control_type: ControlType,
@@ -162,7 +192,7 @@ pub struct Control {
     pub rect: Option<Rect>,
     pub enabled: bool,
     pub focused: bool,
-    /// Its text is never read out.
+    /// The control holds a password, whose text is never read out.
     pub password: bool,
     pub value: Option<String>,
     pub value_truncated: bool,
@@ -170,56 +200,65 @@ pub struct Control {
     pub range: Option<(f64, f64)>,
     pub actions: Vec<ControlAction>,
     pub state: State,
-    /// Which of its children were left out, if any.
+    /// A note on the children that were left out, if any were.
     pub omitted: Option<String>,
-    /// How many characters a password control holds, where its toolkit tells.
     #[serde(skip)]
-    pub password_chars: Option<usize>,
-    /// The actions that its toolkit performs well. The others need real input.
-    #[serde(skip)]
-    pub native_actions: Vec<ControlAction>,
-    /// The area through which it can be seen: its window, narrowed by whatever scrolls it.
-    #[serde(skip)]
+    pub internal: Internal,
+}
+
+/// The part of a control that only the agent needs, for its checks and for live trees. It is not sent to the host.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Internal {
+    // Where the control is.
+    /// The area through which the control can be seen: its window, narrowed by whatever scrolls it.
     pub viewport: Rect,
-    /// Not shown at all, as opposed to scrolled away.
-    #[serde(skip)]
+    /// The control is not shown at all, as opposed to being scrolled away.
     pub hidden: bool,
-    #[serde(skip)]
     pub in_popup: bool,
-    /// It lies in a window whose position is not known, and so has no `rect`.
-    #[serde(skip)]
-    pub unplaced: bool,
-    /// Part of a web page.
-    #[serde(skip)]
+    /// The control is part of a web page.
     pub in_page: bool,
-    /// It can be given the keyboard without a click.
-    #[serde(skip)]
+    /// The control lies in a window whose position is not known, and so has no `rect`.
+    pub unplaced: bool,
+
+    // How it can be operated.
+    /// The actions that its source performs well. The others need real input.
+    pub native_actions: Vec<ControlAction>,
+    /// The control can be given the keyboard without a click.
     pub focusable: bool,
-    /// Its app ignores a click that comes just after it appeared.
-    #[serde(skip)]
-    pub arms_late: bool,
-    #[serde(skip)]
+    /// Its app ignores a click that comes just after the control has appeared.
+    pub ignores_early_clicks: bool,
+    pub quirks: &'static Quirks,
+
+    // What it holds.
     pub multiline: bool,
     /// Its cells can be read by row and column, whatever its type.
-    #[serde(skip)]
     pub grid: bool,
-    #[serde(skip)]
     pub markup: Option<Markup>,
-    /// The toolkit, or else the interface that it was read through.
-    #[serde(skip)]
-    pub framework: &'static str,
-    /// What its toolkit says of it in its own words.
-    #[serde(skip)]
+    /// How many characters a password control holds, if its toolkit tells.
+    pub password_chars: Option<usize>,
+
+    // How live trees show it.
+    /// The name of its toolkit, or else of the interface that it was read through.
+    pub framework: Cow<'static, str>,
+    /// What a framework's own tree calls this kind of node, such as `div`. It is shown in place of `control_type`.
+    pub own_type: Option<String>,
+    /// What its toolkit says of the control in its own words.
     pub attributes: BTreeMap<String, String>,
+    /// The system's number for the native window that the control is, or that this root of a framework's tree lies in.
+    pub native_window: Option<u64>,
 }
 
 impl Control {
+    pub fn address(&self) -> Address<'_> {
+        Address { source: &self.source, id: &self.id }
+    }
+
     pub fn on_screen(&self) -> bool {
         self.state.offscreen != Some(true)
     }
 
     pub fn visible_rect(&self) -> Option<Rect> {
-        self.rect.filter(|_| self.on_screen())?.intersect(&self.viewport)
+        self.rect.filter(|_| self.on_screen())?.intersect(&self.internal.viewport)
     }
 
     pub fn can(&self, action: ControlAction) -> bool {
@@ -236,7 +275,7 @@ impl Control {
         }
     }
 
-    /// Its value, or for a label, its text.
+    /// Returns the control's value, or the text of a label.
     pub fn shown_value(&self) -> Option<&str> {
         self.value.as_deref().or((self.control_type == ControlType::Text).then_some(&self.name))
     }
@@ -245,21 +284,31 @@ impl Control {
         format!("{:?} {}", self.control_type, quoted(prefix(&self.name, 80)))
     }
 
+    /// Marks the control as a password's, and removes all that would give its text away.
     pub fn conceal(&mut self) {
         self.password = true;
         self.value = None;
         self.value_truncated = false;
+        self.internal.attributes.retain(|name, _| !holds_the_value(name));
     }
+}
+
+/// Whether an attribute or property of this name would give a password away.
+pub fn holds_the_value(name: &str) -> bool {
+    ["value", "text", "selectedtext", "password", "preedittext", "attribute.value"]
+        .iter()
+        .any(|known| name.eq_ignore_ascii_case(known))
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Tree {
     pub controls: Vec<Control>,
-    /// Why controls may be missing. Such a tree never proves that one is absent.
+    /// The reason why controls may be missing. An incomplete tree never proves that a control is absent.
     pub incomplete: Option<String>,
 }
 
-/// The control with the keyboard. Containers and current tabs may claim it too, so a text field or the last one wins.
+/// Returns the control that has the keyboard. Containers and current tabs may claim it too, so a text field wins, and
+/// otherwise the last claim.
 pub fn focused(controls: &[Control]) -> Option<&Control> {
     controls.iter().filter(|control| control.focused).max_by_key(|control| control.takes_text())
 }

@@ -27,7 +27,7 @@ fn render_all(controls: &[Control], nesting: u32, out: &mut String) {
         controls.iter().for_each(|control| out.push_str(own_text(control)));
         return;
     }
-    for (control, below) in siblings(controls).filter(|(control, _)| !control.hidden) {
+    for (control, below) in siblings(controls).filter(|(control, _)| !control.internal.hidden) {
         render_one(control, below, nesting + 1, out);
     }
 }
@@ -63,7 +63,7 @@ fn put(out: &mut String, text: &str, breaks: usize) {
 fn render_one(control: &Control, below: &[Control], nesting: u32, out: &mut String) {
     use ControlType::*;
     let inner = || content(control, below, nesting);
-    match (&control.markup, control.control_type) {
+    match (&control.internal.markup, control.control_type) {
         (Some(Markup::Heading(level)), _) => {
             put(out, &format!("{} {}", "#".repeat(usize::from(*level).clamp(1, 6)), one_line(&inner())), 2);
         }
@@ -74,7 +74,9 @@ fn render_one(control: &Control, below: &[Control], nesting: u32, out: &mut Stri
         (Some(Markup::Block), _) => put(out, &inner(), 2),
         (_, ListItem) => put(out, &list_item(&inner()), 1),
         (_, List) => put(out, &inner(), 2),
-        (_, Table) if below.iter().any(|row| row.markup == Some(Markup::Row)) => put(out, &table(below, nesting), 2),
+        (_, Table) if below.iter().any(|row| row.internal.markup == Some(Markup::Row)) => {
+            put(out, &table(below, nesting), 2)
+        }
         (_, Edit | ComboBox | Spinner | Slider | ProgressBar) => {
             let value = if control.password { "(hidden)" } else { control.value.as_deref().unwrap_or_default() };
             let labelled = !control.name.is_empty() && control.name != value;
@@ -106,7 +108,7 @@ fn list_item(text: &str) -> String {
 fn table(below: &[Control], nesting: u32) -> String {
     let mut lines = Vec::new();
     let mut position = 0;
-    while let Some(skipped) = below[position..].iter().position(|row| row.markup == Some(Markup::Row)) {
+    while let Some(skipped) = below[position..].iter().position(|row| row.internal.markup == Some(Markup::Row)) {
         let row = descendants(below, position + skipped);
         position += skipped + 1 + row.len();
         let cells: Vec<_> =
@@ -123,11 +125,14 @@ fn table(below: &[Control], nesting: u32) -> String {
 mod tests {
     use super::*;
     use crate::ControlType::*;
-    use crate::control::sample;
+    use crate::control::{Internal, sample};
 
     #[test]
     fn a_page_becomes_markdown() {
-        let marked = |depth, kind, name, markup| Control { markup: Some(markup), ..sample(depth, kind, name) };
+        let marked = |depth, kind, name, markup| Control {
+            internal: Internal { markup: Some(markup), ..Internal::default() },
+            ..sample(depth, kind, name)
+        };
         let page = [
             marked(0, Document, "Title", Markup::Page),
             marked(1, Text, "Fruit", Markup::Heading(2)),

@@ -11,6 +11,7 @@ mod heap;
 mod hyperv_port;
 #[cfg(target_os = "linux")]
 pub mod linux;
+mod source;
 mod traits;
 #[cfg(windows)]
 #[allow(unsafe_code, reason = "Win32 and COM have no safe interface")]
@@ -22,18 +23,20 @@ pub use heap::trim_heap_at_rest;
 pub use hyperv_port::HypervPort;
 #[cfg(target_os = "linux")]
 pub use linux::{browser_socket, guest};
+pub use source::*;
 pub use traits::*;
 #[cfg(windows)]
 pub use windows::{browser_socket, guest};
 
 use deskglove_model::Result;
+use std::sync::Arc;
 
 pub struct Desktop {
     pub windows: Box<dyn Windows>,
     pub screen: Box<dyn Screen>,
     pub input: Box<dyn Input>,
-    pub controls: Box<dyn Controls>,
-    pub inspection: Box<dyn Inspection>,
+    pub accessibility: Arc<dyn ControlSource>,
+    pub native_windows: Arc<dyn ControlSource>,
     pub services: Box<dyn Services>,
     pub processes: Box<dyn Processes>,
 }

@@ -1,8 +1,8 @@
 //! .NET's frameworks and XAML, each through a helper inside the app that speaks the plugin protocol.
 
-use crate::Provider;
 use crate::peer::{Holder, Peer};
 use crate::remote::Remote;
+use crate::{FindContext, Offer};
 use deskglove_injection::{Connection, clr, xaml};
 use deskglove_platform::Activity;
 use std::io::{self, Read, Write};
@@ -45,31 +45,44 @@ impl Holder for Pipe {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Helper {
+enum Helper {
     DotNet,
     Xaml(xaml::Runtime),
 }
 
 impl Helper {
     /// The one for a native window of this class, and the process that it is to be loaded into.
-    pub fn for_window(class: &str, native: u64) -> Option<(Self, u32)> {
+    fn for_window(class: &str, native: u64) -> Option<(Self, u32)> {
         let is_dotnet = DOTNET_CLASSES.iter().any(|start| class.starts_with(start));
         let runtime = xaml::RUNTIMES.into_iter().find(|own| own.classes.contains(&class));
         Some((runtime.map(Self::Xaml).or(is_dotnet.then_some(Self::DotNet))?, xaml::process_of(native)?))
     }
 
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         if let Self::Xaml(runtime) = self { runtime.name } else { "dotnet" }
     }
 
-    pub fn provider(self, pid: u32, hints: Arc<Activity>) -> Box<dyn Provider> {
-        Box::new(Remote::new(self.name(), move |budget| {
+    fn source(self, pid: u32, hints: Arc<Activity>) -> Remote {
+        Remote::new(self.name(), move |budget| {
             let connection = match self {
                 Self::DotNet => clr::attach(pid, HELPER, budget),
                 Self::Xaml(runtime) => xaml::attach(pid, runtime, budget),
             };
             let pipe = Pipe(connection?.into());
             Peer::new(pipe.clone(), pipe.clone(), pipe, hints.clone())
-        }))
+        })
     }
+}
+
+/// Offers each helper that one of the window's native windows calls for.
+pub fn find(FindContext { native, may_load_helper, hints, .. }: &FindContext) -> Vec<Offer> {
+    let needed = native.iter().filter_map(|own| Helper::for_window(&own.class_name, own.internal.native_window?));
+    let mut offers = Vec::<Offer>::new();
+    for (helper, pid) in needed {
+        if offers.iter().all(|offer| offer.name != helper.name()) {
+            let source = may_load_helper().map(|()| helper.source(pid, Arc::clone(hints)));
+            offers.push(Offer::new(helper.name(), pid, source));
+        }
+    }
+    offers
 }

@@ -1,5 +1,6 @@
 //! The plugin protocol: one line of JSON for each message, on a pair of streams. Nothing that comes in is trusted.
 
+use crate::receive::receive;
 use deskglove_model::Rect;
 use deskglove_model::error::Cause;
 use deskglove_model::error::IoContext;
@@ -144,7 +145,7 @@ impl Peer {
             .doing("cannot write a request")?;
         // If the other end has gone, waiting for the reply reports that.
         let _ = self.requests.try_send(format!("{request}\n"));
-        match crate::receive(&self.replies, "it", REPLY_TIMEOUT, budget)?.transpose()? {
+        match receive(&self.replies, "it", REPLY_TIMEOUT, budget)?.transpose()? {
             Some(reply) if reply.id == Some(self.last_id) => Ok(reply),
             Some(_) => Err(broken("a reply does not have its request's id")),
             None => Err(Error::new(Code::Failed, self.holder.why_it_ended()).because(Cause::EndOfStream)),

@@ -1,11 +1,11 @@
 //! Starts a plugin, and ends it.
 
-use crate::Provider;
 use crate::peer::{Holder, Peer};
 use crate::remote::Remote;
+use crate::{FindContext, Offer};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::inspect::Plugin;
-use deskglove_model::text::{quoted, suffix};
+use deskglove_model::text::{is_same_program, quoted, suffix};
 use deskglove_model::{Error, Result};
 use deskglove_platform::Activity;
 use parking_lot::Mutex;
@@ -70,7 +70,14 @@ fn start(words: &[String], hints: Arc<Activity>) -> Result<Peer> {
     Peer::new(stdout, stdin, running, hints)
 }
 
-pub fn provider(plugin: &Plugin, hints: Arc<Activity>) -> Box<dyn Provider> {
-    let words = plugin.command.clone();
-    Box::new(Remote::new(&plugin.name, move |_| start(&words, hints.clone())))
+/// Offers each plugin that is meant for the window's process.
+pub fn find(FindContext { window, plugins, hints, .. }: &FindContext) -> Vec<Offer> {
+    let is_meant = |plugin: &&Plugin| {
+        plugin.processes.is_empty() || plugin.processes.iter().any(|name| is_same_program(name, &window.process))
+    };
+    let offer = |Plugin { name, command, .. }: &Plugin| {
+        let (words, hints) = (command.clone(), Arc::clone(hints));
+        Offer::new(name, command, Ok(Remote::new(name, move |_| start(&words, hints.clone()))))
+    };
+    plugins.iter().filter(is_meant).map(offer).collect()
 }

@@ -1,12 +1,14 @@
-//! A provider in another process: a plugin, or a helper inside an app.
+//! A source of controls in another process: a plugin, or a helper inside an app.
 
 use crate::peer::{Failure, Message, Method, Peer, WindowInfo, broken};
-use crate::{Graft, Provider, Scene};
+use deskglove_model::Control;
 use deskglove_model::Window;
-use deskglove_model::live::{Edit, Entry, MAX_DEPTH, MAX_NODES, Node, Property, Replica};
+use deskglove_model::control::Tree;
+use deskglove_model::live::{Edit, Entry, MAX_DEPTH, MAX_NODES, NodeFields, Property, Replica, digest};
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Code, Dispatched, Error, Result};
-use deskglove_platform::Budget;
+use deskglove_platform::{Budget, ControlSource, EditOutcome, TreeOptions, View, control_is_gone};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::HashMap;
@@ -14,13 +16,13 @@ use std::collections::HashMap;
 const MAX_ID_BYTES: usize = 256;
 const MAX_PROPERTIES: usize = 2000;
 
-type Connect = Box<dyn Fn(&Budget) -> Result<Peer> + Send>;
+type Connect = Box<dyn Fn(&Budget) -> Result<Peer> + Send + Sync>;
 
 pub struct Remote {
     /// The framework of the nodes that name none themselves.
     framework: String,
     connect: Connect,
-    peer: Option<Peer>,
+    peer: Mutex<Option<Peer>>,
 }
 
 fn refusal(failure: Failure) -> Error {
@@ -44,7 +46,7 @@ struct SentNode {
     parent: Option<String>,
     host: Option<u64>,
     #[serde(flatten)]
-    node: Node,
+    node: NodeFields,
 }
 
 /// Reads one node of a reply. If it is malformed, the error names the field at fault.
@@ -60,7 +62,7 @@ fn sent_node(place: usize, mut fields: Map<String, Value>) -> Result<SentNode> {
     })
 }
 
-fn grafts(nodes: Vec<Map<String, Value>>, framework: &str) -> Result<Vec<Graft>> {
+fn controls(nodes: Vec<Map<String, Value>>, framework: &str) -> Result<Vec<Control>> {
     if nodes.len() > MAX_NODES {
         return Err(broken(format_args!("a tree has over {MAX_NODES} nodes")));
     }
@@ -80,35 +82,65 @@ fn grafts(nodes: Vec<Map<String, Value>>, framework: &str) -> Result<Vec<Graft>>
     if entries.iter().any(|entry| entry.depth > MAX_DEPTH) {
         return Err(broken(format_args!("a tree is over {MAX_DEPTH} levels deep")));
     }
-    let graft = |tree: &[Entry]| Graft { host: hosts.get(&tree[0].key).copied(), entries: tree.into() };
-    Ok(entries.chunk_by(|_, next| next.depth > 0).map(graft).collect())
+    let control = |entry: Entry| {
+        let host = hosts.get(&entry.key).copied().filter(|_| entry.depth == 0);
+        let mut control = Control::from(entry);
+        control.internal.native_window = host;
+        control
+    };
+    Ok(entries.into_iter().map(control).collect())
 }
 
 impl Remote {
-    pub fn new(framework: &str, connect: impl Fn(&Budget) -> Result<Peer> + Send + 'static) -> Self {
-        Self { framework: framework.into(), connect: Box::new(connect), peer: None }
+    pub fn new(framework: &str, connect: impl Fn(&Budget) -> Result<Peer> + Send + Sync + 'static) -> Self {
+        Self { framework: framework.into(), connect: Box::new(connect), peer: Mutex::default() }
     }
 
-    fn ask(&mut self, Scene { window, natives, .. }: &Scene, method: Method, budget: &Budget) -> Result<Message> {
-        let Window { pid, process, class, title, rect, content, .. } = window;
-        let window = WindowInfo { natives, pid: *pid, process, class, title, rect: *rect, content: *content };
-        tracing::debug!(is_connected = self.peer.is_some(), "asking a plugin or helper");
-        let connected = self.peer.take().map_or_else(|| (self.connect)(budget), Ok);
+    /// The other end's ids are unique only within one app, so each gets this prefix to be unique on the desktop.
+    fn id_prefix(&self, view: &View) -> String {
+        format!("{:x}/", digest((view.window.handle, &self.framework)))
+    }
+
+    /// Returns the id by which the other end knows a control.
+    fn sent_id<'a>(&self, view: &View, id: &'a str) -> Result<&'a str> {
+        id.strip_prefix(&self.id_prefix(view)).ok_or_else(control_is_gone)
+    }
+
+    fn ask(&self, view: &View, method: Method, budget: &Budget) -> Result<Message> {
+        let Window { pid, process, class, title, rect, content, .. } = &view.window;
+        let window = WindowInfo {
+            natives: &view.native_windows,
+            pid: *pid,
+            process,
+            class,
+            title,
+            rect: *rect,
+            content: *content,
+        };
+        let mut kept = self.peer.lock();
+        tracing::debug!(is_connected = kept.is_some(), "asking a plugin or helper");
+        let connected = kept.take().map_or_else(|| (self.connect)(budget), Ok);
         let mut peer = connected.map_err(|error| error.or_dispatched(Dispatched::No))?;
         let mut reply = peer.ask(method, window, budget).map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
-        self.peer = reply.persistent.then_some(peer);
+        *kept = reply.persistent.then_some(peer);
         reply.error.take().map_or(Ok(reply), |failure| Err(refusal(failure)))
     }
 }
 
-impl Provider for Remote {
-    fn tree(&mut self, scene: &Scene, fast: bool, budget: &Budget) -> Result<Vec<Graft>> {
-        let reply = self.ask(scene, Method::Tree { fast }, budget)?;
-        grafts(reply.nodes.ok_or_else(|| broken("the reply to tree has no nodes"))?, &self.framework)
+impl ControlSource for Remote {
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let reply = self.ask(view, Method::Tree { fast: !options.attributes }, budget)?;
+        let nodes = reply.nodes.ok_or_else(|| broken("the reply to tree has no nodes"))?;
+        let (mut controls, prefix) = (controls(nodes, &self.framework)?, self.id_prefix(view));
+        for control in &mut controls {
+            control.id.insert_str(0, &prefix);
+            view.place(control);
+        }
+        Ok(Tree { controls, incomplete: None })
     }
 
-    fn properties(&mut self, scene: &Scene, id: &str, _: Option<&str>, budget: &Budget) -> Result<Vec<Property>> {
-        let reply = match self.ask(scene, Method::Properties { node: id }, budget) {
+    fn properties(&self, view: &View, id: &str, _: Option<&str>, budget: &Budget) -> Result<Vec<Property>> {
+        let reply = match self.ask(view, Method::Properties { node: self.sent_id(view, id)? }, budget) {
             Err(error) if error.code == Code::Unsupported => return Ok(Vec::new()),
             reply => reply?,
         };
@@ -125,11 +157,12 @@ impl Provider for Remote {
         Ok(properties)
     }
 
-    fn edit(&mut self, scene: &Scene, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<Option<bool>> {
+    fn edit(&self, view: &View, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<EditOutcome> {
+        let node = self.sent_id(view, id)?;
         let request = match edit {
-            Edit::Set(value) => Method::Set { node: id, property, value },
-            Edit::Clear => Method::Clear { node: id, property },
+            Edit::Set(value) => Method::Set { node, property, value },
+            Edit::Clear => Method::Clear { node, property },
         };
-        Ok(self.ask(scene, request, budget)?.verified)
+        Ok(EditOutcome { new_id: None, verified: self.ask(view, request, budget)?.verified })
     }
 }

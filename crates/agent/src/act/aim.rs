@@ -192,7 +192,7 @@ impl Agent {
             plan = plan_for(&view, &control)?;
         }
         checks.record(ControlVisible, check_shown(&control))?;
-        if control.arms_late && !matches!(request.action, Action::Move) {
+        if control.internal.ignores_early_clicks && !matches!(request.action, Action::Move) {
             budget.sleep(self.desktop.input.double_click_time())?;
         }
         let mut point = None;
@@ -261,7 +261,7 @@ fn still_matching(request: &Act, control: Control) -> Result<Control> {
 }
 
 fn check_shown(control: &Control) -> Result<()> {
-    if !control.hidden {
+    if !control.internal.hidden {
         return Ok(());
     }
     let reason =

@@ -43,14 +43,14 @@ impl Agent {
         let view = self.view(&list, window)?;
         let control = self.relocate(&view, &known, SHOWN_VALUE_CHARS, budget)?;
         check_window_enabled(&list, window).and_then(|()| check_control_enabled(&control))?;
-        if control.unplaced {
+        if control.internal.unplaced {
             return Err(unplaced(control.describe()));
         }
         let out_of_view = || {
             Error::new(Code::Covered, format!("{} is out of view, so nothing can be dropped on it", control.describe()))
                 .next("scroll or move windows until both ends of the drag show")
         };
-        let point = control.visible_rect().filter(|_| !control.hidden).ok_or_else(out_of_view)?.center();
+        let point = control.visible_rect().filter(|_| !control.internal.hidden).ok_or_else(out_of_view)?.center();
         self.check_hit(&list, &view, Some(&control), point).and_then(|()| self.check_integrity(window))?;
         Ok(point)
     }

@@ -52,9 +52,10 @@ impl Agent {
         {
             // A web page may not have reported the new length yet. Its keys were watched anyway, so the length is not
             // needed.
-            let now = outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.in_page);
+            let now =
+                outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.internal.in_page);
             context.secrets.end_entry();
-            context.secrets.enter(&control.id, value, now.and_then(|now| now.password_chars));
+            context.secrets.enter(&control.id, value, now.and_then(|now| now.internal.password_chars));
             outcome.iter_mut().for_each(|(acted, _)| acted.reached_a_password = true);
         }
         outcome
@@ -99,7 +100,7 @@ impl Agent {
             // app has handled the input by now.
             let is_read_back =
                 aim.plan.goal.is_some() && request.screenshot.is_none() && response == Some(Response::Answered);
-            let control = aim.control.as_ref().filter(|control| is_read_back && !control.in_page);
+            let control = aim.control.as_ref().filter(|control| is_read_back && !control.internal.in_page);
             self.settle_around(control.and_then(Control::visible_rect), window, before, settling.remaining(), budget)?;
         }
         let verify::Verdict { verified, mut control, warning } = self.verify(aim, budget)?;

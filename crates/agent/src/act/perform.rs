@@ -77,9 +77,8 @@ impl Agent {
         let unaimed = || Error::failed("the action has no target");
         let point = || aim.point.ok_or_else(unaimed);
         let target = || aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed);
-        let natively = |operation| {
-            target().and_then(|(view, control)| self.desktop.controls.perform(view, control, operation, budget))
-        };
+        let natively =
+            |operation| target().and_then(|(view, control)| self.sources.perform(view, control, operation, budget));
         match step {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
@@ -109,9 +108,7 @@ impl Agent {
             }
             Step::Reveal => target().and_then(|(view, control)| self.reveal(view, control.clone(), budget).map(drop)),
             Step::Do(action) => natively(Operation::Do(*action)),
-            Step::SetText(field, text) => {
-                self.desktop.controls.perform(target()?.0, field, Operation::SetText(text), budget)
-            }
+            Step::SetText(field, text) => self.sources.perform(target()?.0, field, Operation::SetText(text), budget),
             Step::SetNumber(number) => natively(Operation::SetNumber(*number)),
             Step::Pick(item) => natively(Operation::Pick(item)),
         }
@@ -195,7 +192,7 @@ impl Agent {
 
     fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {
         let RequestContext { budget, checks, .. } = context;
-        let look = || self.has_keyboard(view, &self.desktop.controls.control(view, &control.id, 0, budget)?, budget);
+        let look = || self.has_keyboard(view, &self.sources.control(view, control.address(), 0, budget)?, budget);
         let has_it = self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?;
         let refusal = || {
             let reason = format!("{} did not take the keyboard, so no key was sent", control.describe());
@@ -210,7 +207,7 @@ impl Agent {
         let budget = &context.budget;
         for _ in 0..MAX_TAB_STOPS {
             self.check_responding(&view.window, budget)?;
-            let now = self.desktop.controls.control(view, &item.id, 0, budget)?;
+            let now = self.sources.control(view, item.address(), 0, budget)?;
             if now.focused || !now.on_screen() {
                 break;
             }
@@ -323,8 +320,8 @@ impl Agent {
         let look = || -> Result<_> {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "the window closed"))?;
-            let mut parts = self.tree(&view, Some(&combo.id), tree_options(true), budget)?.controls;
-            parts.retain(|part| part.in_popup);
+            let mut parts = self.tree(&view, Some(combo.address()), tree_options(true), budget)?.controls;
+            parts.retain(|part| part.internal.in_popup);
             Ok((view, parts))
         };
         let is_open =

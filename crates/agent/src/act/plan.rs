@@ -92,7 +92,7 @@ fn focusing(control: &Control) -> Result<Vec<Step>> {
         Control { focused: true, .. } => Vec::new(),
         _ if control.takes_text() => vec![click(), Step::AwaitFocus, Step::Keys(vec![Chord::ctrl(Key::End)])],
         _ if !acts_on_a_click => vec![click()],
-        Control { focusable: true, .. } => vec![Step::Focus, Step::AwaitFocus],
+        _ if control.internal.focusable => vec![Step::Focus, Step::AwaitFocus],
         _ => {
             let reason =
                 format!("{} can be given the keyboard only by a click, which would act on it", control.describe());
@@ -211,7 +211,7 @@ impl Plan {
 impl Agent {
     pub(super) fn plan(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
         let plan = self.usual_plan(action, view, control, budget)?;
-        if control.unplaced { plan.without_pointer(action, &view.window, control) } else { Ok(plan) }
+        if control.internal.unplaced { plan.without_pointer(action, &view.window, control) } else { Ok(plan) }
     }
 
     fn usual_plan(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
@@ -258,7 +258,7 @@ impl Agent {
     }
 
     fn plan_choice(&self, value: &str, view: &View, combo: &Control, budget: &Budget) -> Result<Plan> {
-        let parts = self.tree(view, Some(&combo.id), tree_options(true), budget)?;
+        let parts = self.tree(view, Some(combo.address()), tree_options(true), budget)?;
         let field = parts.controls.iter().find(|part| part.takes_text());
         let caveat = field.map(|_| "the box shows the value, but some apps take it only at Enter: check its effect");
         let opening =
@@ -266,7 +266,7 @@ impl Agent {
         let (steps, text) = match (find_item(&parts.controls, value), field) {
             (Some(item), _) => {
                 check_control_enabled(item)?;
-                let native = combo.native_actions.contains(&ControlAction::SetValue);
+                let native = combo.internal.native_actions.contains(&ControlAction::SetValue);
                 let steps = if native {
                     vec![Step::Pick(Box::new(item.clone()))]
                 } else {
@@ -317,15 +317,15 @@ fn replacing_text(field: &Control, text: &str) -> Result<Vec<Step>> {
     if text.contains('\0') {
         return Err(Error::invalid("value", "holds a NUL character"));
     }
-    if field.native_actions.contains(&ControlAction::SetValue) && field.control_type != ControlType::ComboBox {
+    if field.internal.native_actions.contains(&ControlAction::SetValue) && field.control_type != ControlType::ComboBox {
         return Ok(vec![Step::SetText(Box::new(field.clone()), text.into())]);
     }
     // Typed as keys, a tab would leave the field and a line end would send its form.
-    if text.contains('\t') || (!field.multiline && text.contains(['\n', '\r'])) {
+    if text.contains('\t') || (!field.internal.multiline && text.contains(['\n', '\r'])) {
         return Err(Error::invalid("value", "holds a tab or line end, which cannot be typed into this control"));
     }
     let mut keys = typed(text, "value")?;
-    if let (Step::Text(keys), true) = (&mut keys, field.in_page) {
+    if let (Step::Text(keys), true) = (&mut keys, field.internal.in_page) {
         // In a chat box, a plain Enter sends the message.
         keys.iter_mut().filter(|chord| chord.key == Key::Enter).for_each(|chord| chord.modifiers.push(Modifier::Shift));
     }
@@ -342,7 +342,7 @@ fn plan_number(value: &str, control: &Control) -> Result<Plan> {
             format_args!("must be from {least} to {greatest} for {}", control.describe()),
         ));
     }
-    let native = control.native_actions.contains(&ControlAction::SetValue);
+    let native = control.internal.native_actions.contains(&ControlAction::SetValue);
     Ok(Plan::of(
         if native { vec![Step::SetNumber(number)] } else { replacing_text(control, value.trim())? },
         Some(Goal::Number(number)),
@@ -381,7 +381,7 @@ fn plan_invoke(wanted: Option<ControlAction>, control: &Control) -> Result<Plan>
     let steps = match (action, action.scroll_step()) {
         _ if is_reached => Vec::new(),
         (ScrollIntoView, _) => vec![Step::Reveal],
-        _ if control.native_actions.contains(&action) => vec![Step::Do(action)],
+        _ if control.internal.native_actions.contains(&action) => vec![Step::Do(action)],
         (_, Some((x, y))) => vec![Step::Wheel { x, y }],
         (Expand, _) if is_row => vec![click(), Step::Keys(vec![Key::Right.into()])],
         (Collapse, _) if is_row => vec![click(), Step::Keys(vec![Key::Left.into()])],

@@ -7,18 +7,17 @@ use deskglove_model::keys::{Key, Modifier};
 use deskglove_model::protocol::act::{Action, Button};
 use deskglove_model::{Control, ControlAction, ControlType, Result, Window};
 
-/// Whether Space is a better way to press the control than its accessibility action. GTK 3 runs the handler inside the
-/// accessibility call, so a modal dialog that the handler opens blocks all further calls.
+/// Whether Space is a better way to press the control than its accessibility action. Unlike such an action, a key
+/// cannot block later calls by opening a modal dialog.
 fn is_better_pressed(window: &Window, control: &Control) -> bool {
     let takes_space = matches!(control.control_type, ControlType::Button | ControlType::CheckBox);
-    takes_space && control.framework == "gtk3" && control.focusable && window.foreground
+    takes_space && control.internal.quirks.actions_block_in_dialogs && control.internal.focusable && window.foreground
 }
 
 /// Whether the toolkit's own action for the control does what `action` means.
 fn has_own_way(control: &Control, action: ControlAction) -> bool {
     match control.control_type {
-        // GTK 4 gives its menu items no action.
-        ControlType::MenuItem => control.framework != "gtk4",
+        ControlType::MenuItem => !control.internal.quirks.menu_items_have_no_action,
         ControlType::DataItem | ControlType::ListItem | ControlType::TreeItem => action == ControlAction::Select,
         _ => true,
     }
@@ -27,7 +26,7 @@ fn has_own_way(control: &Control, action: ControlAction) -> bool {
 impl Plan {
     pub(super) fn without_pointer(mut self, action: &Action, window: &Window, control: &Control) -> Result<Self> {
         let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_) | Action::SetValue { .. });
-        let is_in_open_menu = control.in_popup && control.control_type == ControlType::MenuItem;
+        let is_in_open_menu = control.internal.in_popup && control.control_type == ControlType::MenuItem;
         let in_place_of_click = match (&self.steps[..], action, self.performed) {
             (
                 [Step::Click { button: Button::Left, count: 1, modifiers }],
@@ -35,7 +34,8 @@ impl Plan {
                 _,
             ) if is_in_open_menu && modifiers.is_empty() && window.foreground => {
                 // These toolkits do not let another program give a menu item the focus.
-                let focus = if matches!(control.framework, "gtk4" | "qt") { Step::TabToFocus } else { Step::Focus };
+                let focus =
+                    if control.internal.quirks.menu_items_refuse_focus { Step::TabToFocus } else { Step::Focus };
                 vec![focus, Step::Keys(vec![Key::Enter.into()])]
             }
             ([Step::Click { .. }], Action::Invoke(_), _) if is_better_pressed(window, control) => {
@@ -51,9 +51,11 @@ impl Plan {
             ([Step::Click { .. }], Action::Invoke(_), Some(performed)) if has_own_way(control, performed) => {
                 vec![Step::Do(performed)]
             }
-            ([Step::Click { .. }, Step::AwaitFocus, ..], ..) if is_keyboard && control.focusable => vec![Step::Focus],
+            ([Step::Click { .. }, Step::AwaitFocus, ..], ..) if is_keyboard && control.internal.focusable => {
+                vec![Step::Focus]
+            }
             ([Step::Click { .. }, Step::Keys(_) | Step::Combinations(_) | Step::Text(_), ..], ..)
-                if is_keyboard && control.focusable =>
+                if is_keyboard && control.internal.focusable =>
             {
                 vec![Step::Focus, Step::AwaitFocus]
             }

@@ -45,7 +45,7 @@ impl Agent {
         let mut point = find_point(&control)?;
         // The control may lie under a header or footer that stays in place, so scrolling once more may free it.
         if point.is_err()
-            && control.native_actions.contains(&ControlAction::ScrollIntoView)
+            && control.internal.native_actions.contains(&ControlAction::ScrollIntoView)
             && let Some(moved) = self.scroll_once(view, &control, budget).map_err(not_in_view)?
         {
             control = moved;
@@ -60,7 +60,7 @@ impl Agent {
     }
 
     pub(super) fn hit_inside(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
-        self.desktop.controls.hit_test(view, control, point, budget)
+        self.sources.hit_test(view, control, point, budget)
     }
 
     /// Returns a point at which the app agrees that the control is, or else a description of what covers it.
@@ -86,7 +86,7 @@ impl Agent {
     /// Scrolls until the control shows or it stops moving, and returns it as it is then.
     pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
         for _ in 0..MAX_SCROLL_ROUNDS {
-            if control.visible_rect().is_some() || (control.unplaced && control.on_screen()) {
+            if control.visible_rect().is_some() || (control.internal.unplaced && control.on_screen()) {
                 break;
             }
             let Some(moved) = self.scroll_once(view, &control, budget)? else { break };
@@ -98,11 +98,11 @@ impl Agent {
     /// Scrolls the control towards the middle of its viewport. Returns `None` if the control did not move.
     fn scroll_once(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Control>> {
         let (before, mut patience) = (self.scene(Some(&view.window))?, SETTLE_LIMIT);
-        if control.native_actions.contains(&ControlAction::ScrollIntoView) {
+        if control.internal.native_actions.contains(&ControlAction::ScrollIntoView) {
             let scroll = Operation::Do(ControlAction::ScrollIntoView);
-            self.frames.outdated_by(|| self.desktop.controls.perform(view, control, scroll, budget))?;
-        } else if let Some(rect) = control.rect.filter(|_| !control.viewport.is_empty()) {
-            let middle = control.viewport.center();
+            self.frames.outdated_by(|| self.sources.perform(view, control, scroll, budget))?;
+        } else if let Some(rect) = control.rect.filter(|_| !control.internal.viewport.is_empty()) {
+            let middle = control.internal.viewport.center();
             self.check_hit(&before.windows, view, Some(control), middle)?;
             let distance = rect.center().y.saturating_sub(middle.y);
             let notches = (distance.abs() / rect.height().max(1) / ROWS_PER_NOTCH).clamp(1, MAX_NOTCHES_PER_ROUND);

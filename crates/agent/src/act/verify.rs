@@ -47,13 +47,14 @@ impl Goal {
             Self::Typed { text, replaces } => {
                 let (value, text) = (value()?, with_unix_line_ends(text));
                 // In a one-line field, Enter and Tab are commands, so any text after them went to another control.
-                let expected = if now.multiline { &text } else { text.trim_end_matches(['\n', '\t']) };
+                let expected = if now.internal.multiline { &text } else { text.trim_end_matches(['\n', '\t']) };
                 let reached =
                     if *replaces { value == expected } else { now.value != before.value && value.contains(expected) };
                 // A read-only display, such as a calculator's, shows what the app made of the keys and not the keys
                 // themselves.
                 let is_a_display = now.state.read_only == Some(true) && now.value != before.value;
-                let had_commands = is_a_display || text.contains('\t') || (!now.multiline && text.contains('\n'));
+                let had_commands =
+                    is_a_display || text.contains('\t') || (!now.internal.multiline && text.contains('\n'));
                 // Without the earlier value, text that was already there would pass for the typed text.
                 let proves_nothing = !*replaces && (expected.is_empty() || before.value.is_none());
                 if reached { !proves_nothing } else { !had_commands }.then_some(reached)
@@ -88,7 +89,7 @@ impl Agent {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "its window has closed"))?;
             // This read avoids `relocate`, which would hide a secret before it could be compared.
-            self.desktop.controls.control(&view, &before.id, WHOLE_VALUE_CHARS, budget)
+            self.sources.control(&view, before.address(), WHOLE_VALUE_CHARS, budget)
         };
         let goal = aim.plan.goal.as_ref();
         // A field that draws its own mask reports the mask as its value, which says nothing about its text.
@@ -96,7 +97,7 @@ impl Agent {
             self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::password_watch::is_all_masks)
         };
         let judge = |now: &Control| goal.filter(|_| !is_masked(now))?.is_reached(before, now);
-        let timeout = match (before.in_page, aim.plan.uses_keyboard()) {
+        let timeout = match (before.internal.in_page, aim.plan.uses_keyboard()) {
             (true, _) => PAGE_READ_BACK_TIMEOUT,
             (false, true) => TYPING_READ_BACK_TIMEOUT,
             (false, false) => READ_BACK_TIMEOUT,

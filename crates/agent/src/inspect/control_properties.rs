@@ -1,4 +1,4 @@
-//! The properties of an accessible control. They are its actions by another name, and pass the same checks.
+//! The properties of a listed control. They are its actions by another name, and so pass the same checks.
 
 use super::Inspector;
 use crate::RequestContext;
@@ -36,7 +36,7 @@ impl Inspector<'_> {
                 Property { min, max, ..Property::new("value", Editor::Number, number) }
             }
             ControlType::ComboBox => {
-                let parts = self.agent.tree(view, Some(&control.id), tree_options(true), self.budget)?;
+                let parts = self.agent.tree(view, Some(control.address()), tree_options(true), self.budget)?;
                 let choices: Vec<_> = items(&parts.controls).map(|item| &item.name).collect();
                 let is_open_ended = parts.incomplete.is_some() || parts.controls.iter().any(Control::takes_text);
                 if is_open_ended || choices.is_empty() { text } else { Property::choice("value", &choices, text.value) }
@@ -68,7 +68,7 @@ impl Inspector<'_> {
             .collect())
     }
 
-    /// `None` where it already has that value.
+    /// Carries out the action that gives a property this value. Returns `None` if it already has the value.
     pub(super) fn set_on_control(
         &self,
         known: &KnownControl,
@@ -102,7 +102,7 @@ impl Inspector<'_> {
             "toggle" => {
                 let acted = invoke(ControlAction::Toggle)?;
                 let reached = json!(acted.as_ref().and_then(|acted| acted.control.as_ref()?.state.toggle));
-                // With three states, it may take two steps.
+                // A check box with three states may need two steps.
                 let went_elsewhere = !reached.is_null() && reached != *value && reached != now.value;
                 if went_elsewhere {
                     invoke(ControlAction::Toggle).map_err(|error| error.with_dispatched(Dispatched::Yes))

@@ -1,49 +1,51 @@
-//! Live trees and properties. A session holds what is known of one window, and its connections.
+//! Live trees and properties. A *session* holds what is known of one window, and keeps its sources connected. It has a
+//! *stream* for each of the window's trees that callers follow.
 
 mod control_properties;
+mod keys;
 mod properties;
-mod slots;
+mod snapshot;
 mod stream;
 mod trees;
 
 use crate::Agent;
+use crate::sources::Connections;
 use deskglove_model::live::{Lens, digest};
 use deskglove_model::protocol::inspect::{AwaitChange, Changes, Subject, TreeChanges};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Handle, Result};
-use deskglove_platform::{Activity, Budget, View};
+use deskglove_platform::{Budget, View, WatchGuard};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::{Arc, Once, Weak};
 use std::time::{Duration, Instant};
-use stream::{State, Stream};
+use stream::{Stream, StreamState};
 
 const MAX_SESSIONS: usize = 16;
 const MAX_STREAMS: usize = 16;
-/// Then a window's connections are closed, and its cursors lead to a snapshot.
+/// After this long without a request, a window's connections are closed, and its cursors lead to a snapshot.
 const IDLE_LIMIT: Duration = Duration::from_secs(10 * 60);
 /// How long a waiting stream may take to notice a cancellation, or what another caller's read found.
-const DOZE: Duration = Duration::from_millis(250);
+const WAKE_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Session {
-    hints: Arc<Activity>,
-    _watch: Option<Box<dyn Send + Sync>>,
-    providers: slots::Slots,
-    /// Each with a digest of its lens and of what may be done to read it.
+    connections: Arc<Connections>,
+    _watches: Vec<WatchGuard>,
+    /// The streams, each with a digest of its options and of what may be run to read it.
     streams: Mutex<VecDeque<(u64, Arc<Stream>)>>,
 }
 
-/// The one that was used last comes last.
+/// The open sessions, each with the time of its last use. The most recent one comes last.
 type Open = Mutex<VecDeque<(Handle, Instant, Arc<Session>)>>;
 
 pub struct Sessions {
     open: Arc<Open>,
-    tidying: Once,
+    start_sweeper: Once,
 }
 
 impl Default for Sessions {
     fn default() -> Self {
-        Self { open: Arc::default(), tidying: Once::new() }
+        Self { open: Arc::default(), start_sweeper: Once::new() }
     }
 }
 
@@ -69,7 +71,7 @@ impl Session {
     }
 }
 
-/// One request's way to its window.
+/// Serves one request about one window.
 struct Inspector<'a> {
     agent: &'a Agent,
     sessions: &'a Sessions,
@@ -91,7 +93,7 @@ impl Agent {
         subject: &'a Subject,
         budget: &'a Budget,
     ) -> Result<Inspector<'a>> {
-        let Sessions { open, tidying } = sessions;
+        let Sessions { open, start_sweeper } = sessions;
         let used = |new: Option<Arc<Session>>| {
             let mut open = open.lock();
             let known =
@@ -104,13 +106,13 @@ impl Agent {
         let session = match used(None) {
             Some(session) => session,
             None => {
-                let (window, hints) =
-                    (self.inspected_view(sessions, subject.handle)?.window, Arc::<Activity>::default());
-                self.desktop.inspection.watch(&window, &hints);
-                let _watch = window.pid.and_then(|pid| self.desktop.controls.watch(pid, &hints));
-                let new = Arc::new(Session { hints, _watch, providers: Default::default(), streams: Mutex::default() });
+                let window = self.inspected_view(sessions, subject.handle)?.window;
+                tracing::debug!(window = subject.handle, "starting to follow a window's trees");
+                let connections = self.sources.connections.of(subject.handle);
+                let _watches = self.sources.watch(&window, &connections.hints);
+                let new = Arc::new(Session { connections, _watches, streams: Mutex::default() });
                 let weak = Arc::downgrade(open);
-                tidying.call_once(|| _ = std::thread::spawn(|| close_idle_ones(weak)));
+                start_sweeper.call_once(|| _ = std::thread::spawn(|| close_idle_ones(weak)));
                 used(Some(new.clone())).unwrap_or(new)
             }
         };
@@ -135,14 +137,15 @@ impl Agent {
         let inspector = self.inspector(sessions, &request.subject, budget)?;
         let stream = inspector.session.stream(&request.subject, request.lens);
         let Some(seen) = request.seen else {
-            // Not afresh: what has changed since the subscriber's own read is still news to it.
+            // An existing tree is not read again, since what has changed after the subscriber's own read is still news
+            // to it.
             if stream.state().latest.is_none() {
                 inspector.refresh(&stream, Instant::now())?;
             }
             return Ok(stream.state().version);
         };
         let patience = budget.within(Duration::from_millis(request.wait_ms));
-        // An app that is stuck may come back.
+        // Other errors are waited out, since an app that is stuck may come back.
         while let Err(error) = inspector.follow(&stream, &patience, |state| state.version != seen) {
             if error.code == Code::NoWindow {
                 return Err(error);
@@ -159,24 +162,24 @@ impl Inspector<'_> {
         self.agent.check_responding(&view.window, self.budget).map(|()| view)
     }
 
-    /// A read that another caller began after `since` serves this one too.
+    /// Reads the stream's tree, unless another caller has begun a read after `since`.
     fn refresh(&self, stream: &Stream, since: Instant) -> Result<()> {
-        stream.refresh(since, &self.session.hints, |before| self.read(stream.lens, before))
+        stream.refresh(since, &self.session.connections.hints, |before| self.read(stream.lens, before))
     }
 
     /// Reads at each hint, and now and then without one, until there is news or `patience` ends.
-    fn follow(&self, stream: &Stream, patience: &Budget, is_news: impl Fn(&State) -> bool) -> Result<()> {
-        let hints = &self.session.hints;
+    fn follow(&self, stream: &Stream, patience: &Budget, is_news: impl Fn(&StreamState) -> bool) -> Result<()> {
+        let hints = &self.session.connections.hints;
         loop {
-            let pace = match stream.state() {
+            let schedule = match stream.state() {
                 state if is_news(&state) || patience.expired() => return Ok(()),
-                state => state.pace,
+                state => state.schedule,
             };
             let until = |time: Instant| time.saturating_duration_since(Instant::now());
-            hints.doze_past(pace.mark, DOZE, &patience.within(until(pace.due).min(DOZE)))?;
-            if hints.mark() != pace.mark || until(pace.due).is_zero() {
+            hints.doze_past(schedule.mark, WAKE_INTERVAL, &patience.within(until(schedule.due).min(WAKE_INTERVAL)))?;
+            if hints.mark() != schedule.mark || until(schedule.due).is_zero() {
                 let woken = Instant::now();
-                patience.sleep(until(pace.rested))?;
+                patience.sleep(until(schedule.not_before))?;
                 self.refresh(stream, woken)?;
             }
         }

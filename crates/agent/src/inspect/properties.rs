@@ -1,19 +1,22 @@
 //! Reads and edits the properties of a node, whatever its source.
 
-use super::trees::{CONTROL_MARK, Origin, Source};
+use super::keys::{LISTED_MARK, Origin};
 use super::{Inspector, Sessions};
 use crate::effect::SETTLE_LIMIT;
+use crate::sources::blame;
 use crate::{Agent, RequestContext, not_dispatched};
-use deskglove_model::live::{Edit, Editor, Lens, Property, TreeView, holds_the_value};
+use deskglove_model::control::{SourceId, holds_the_value};
+use deskglove_model::live::{Edit, Editor, Lens, Property, TreeView};
 use deskglove_model::protocol::inspect::{EditProperty, Edited, ReadProperties};
+use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::text::{did_you_mean, prefix, quoted, truncate};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
-use deskglove_platform::{Budget, View};
-use deskglove_providers::{Provider, Scene};
+use deskglove_platform::{Budget, ControlSource, View};
 use serde_json::Value;
 use std::time::Instant;
 
 const MAX_VALUE_CHARS: usize = 100_000;
+/// The properties by which a password field could be made to show its text.
 const UNMASKING: [&str; 7] = [
     "attribute.type",
     "style.-webkit-text-security",
@@ -29,6 +32,12 @@ fn stale() -> Error {
         .next(Advice::GetNodeKey)
 }
 
+/// Rewords an error about a control that has gone as one about its key.
+fn stale_key(error: Error) -> Error {
+    if error.code == Code::StaleElement { stale() } else { error }
+}
+
+/// Shortens a long value, and keeps a password from being read or unmasked.
 fn fit_to_show(mut property: Property, is_password: bool) -> Property {
     if let Value::String(text) = &mut property.value {
         property.value_truncated |= truncate(text, MAX_VALUE_CHARS);
@@ -52,13 +61,14 @@ fn named(properties: Vec<Property>, id: &str) -> Result<Property> {
 }
 
 impl Inspector<'_> {
-    /// A key that no stream knows may be from an agent before this one, so the trees are read for it.
+    /// Looks up what a key stands for. A key that no stream knows may come from an earlier agent, so the trees are read
+    /// for it.
     fn origin(&self, key: &str) -> Result<Origin> {
         let known = || {
             let streams = self.session.streams.lock();
             streams.iter().find_map(|(_, stream)| stream.state().latest.as_ref()?.origins.get(key).cloned())
         };
-        let view = if key.starts_with(CONTROL_MARK) { TreeView::Accessibility } else { TreeView::Visual };
+        let view = if key.starts_with(LISTED_MARK) { TreeView::Accessibility } else { TreeView::Visual };
         for offscreen in [false, true] {
             if known().is_none() {
                 let stream = self.session.stream(self.subject, Lens { view, fast: true, raw: true, offscreen });
@@ -68,53 +78,44 @@ impl Inspector<'_> {
         known().ok_or_else(stale)
     }
 
-    /// Only if a fresh read of its tree has the node. `work` is told whether that is a password field.
-    fn through_provider<T>(
+    /// Runs `work` on the source of a node that is not listed, and tells it whether the node is a password's.
+    fn through_source<T>(
         &self,
         view: &View,
         origin: &Origin,
-        work: impl FnOnce(&mut dyn Provider, &Scene, bool) -> Result<T>,
+        work: impl FnOnce(&dyn ControlSource, &View, bool) -> Result<T>,
     ) -> Result<T> {
-        let lens = Lens { view: TreeView::Visual, fast: true, ..Lens::default() };
-        let native = self.agent.desktop.inspection.tree(view, lens, self.budget).map_err(not_dispatched)?;
-        let mut slots = self.slots(&view.window, &native).into_iter();
-        let (name, slot) =
-            slots.find(|(name, _)| origin.source == Source::Provider((*name).into())).ok_or_else(stale)?;
-        let outcome = self.agent.in_scene(view, &native.windows, self.budget, |scene| {
-            let slot = slot?;
-            let mut provider = slot.provider.lock();
-            let grafts =
-                provider.tree(scene, true, self.budget).map_err(|error| error.with_dispatched(Dispatched::No))?;
-            let entry = grafts.into_iter().flat_map(|graft| graft.entries).find(|entry| entry.key == origin.id);
-            work(&mut **provider, scene, self.with_origin(&origin.source, entry.ok_or_else(stale)?).0.is_password)
+        let (Agent { sources, concealed, .. }, KnownControl { source: name, id, .. }) = (self.agent, &origin.control);
+        let route = self.with_permission(view, |permission| sources.route(view, name, Some(permission), self.budget));
+        let (source, view) = route.map_err(stale_key)?;
+        // The platform's own source checks an id itself, and reports its errors in our words.
+        if *name == SourceId::NativeWindows {
+            return work(&*source, &view, origin.is_password || concealed.hides(id));
+        }
+        // Another program is asked only about a node that a fresh read of its tree still has.
+        let now = source.control(&view, id, 0, self.budget).map_err(|error| error.with_dispatched(Dispatched::No));
+        let outcome = now.and_then(|mut control| {
+            concealed.apply(&mut control);
+            work(&*source, &view, control.password)
         });
-        outcome.map_err(|error| match error.code {
-            Code::StaleElement => stale(),
-            _ => Error { reason: format!("{name}: {}", error.reason), ..error },
-        })
+        outcome.map_err(|error| stale_key(blame(name, error)))
     }
 
     fn properties(&self, origin: &Origin, wanted: Option<&str>) -> Result<Vec<Property>> {
-        let (view, id) = (self.view()?, &origin.id);
-        let read = match (&origin.control, &origin.source) {
-            (Some(known), _) => self
-                .agent
-                .relocate(&view, known, MAX_VALUE_CHARS, self.budget)
-                .and_then(|control| Ok((self.properties_of_control(&view, &control)?, control.password))),
-            (None, Source::Native) => {
-                let properties = self.agent.desktop.inspection.properties(&view, id, self.budget);
-                properties.map(|properties| (properties, origin.is_password || self.agent.concealed.hides(id)))
-            }
-            (None, _) => self.through_provider(&view, origin, |provider, scene, is_password| {
-                Ok((provider.properties(scene, id, wanted, self.budget)?, is_password))
-            }),
+        let view = self.view()?;
+        let read = if origin.is_listed {
+            let control = self.agent.relocate(&view, &origin.control, MAX_VALUE_CHARS, self.budget);
+            control.and_then(|control| Ok((self.properties_of_control(&view, &control)?, control.password)))
+        } else {
+            self.through_source(&view, origin, |source, view, is_password| {
+                Ok((source.properties(view, &origin.control.id, wanted, self.budget)?, is_password))
+            })
         };
-        let (properties, is_password) =
-            read.map_err(|error| if error.code == Code::StaleElement { stale() } else { error })?;
+        let (properties, is_password) = read.map_err(stale_key)?;
         Ok(properties.into_iter().map(|property| fit_to_show(property, is_password)).collect())
     }
 
-    /// Brings `origin` up to date, and says whether it took effect if its source can tell.
+    /// Makes the change, and brings `origin` up to date. Returns whether it took effect, if the source can tell.
     fn apply(
         &self,
         view: &View,
@@ -124,27 +125,26 @@ impl Inspector<'_> {
         context: &RequestContext,
     ) -> Result<Option<bool>> {
         let (agent, budget) = (self.agent, self.budget);
-        if let (Some(known), Edit::Set(value)) = (&origin.control, edit) {
-            let acted = self.set_on_control(known, property, value, context)?;
+        if let (true, Edit::Set(value)) = (origin.is_listed, edit) {
+            let acted = self.set_on_control(&origin.control, property, value, context)?;
             let (verified, control) = acted.map_or((None, None), |acted| (acted.verified, acted.control));
-            control.into_iter().for_each(|control| *origin = Origin::of_control(self.subject.handle, &control));
+            control.into_iter().for_each(|control| *origin = Origin::new(self.subject.handle, &control, true));
             return Ok(verified.filter(|_| property.editor == Editor::Command));
         }
         let _input =
             agent.check_integrity(&view.window).and_then(|()| agent.take_input(budget)).map_err(not_dispatched)?;
         let before = agent.scene(Some(&view.window)).map_err(not_dispatched)?;
-        let verified = agent.frames.outdated_by(|| match (&origin.source, edit) {
-            (Source::Native, Edit::Set(value)) => {
-                let set = agent.desktop.inspection.set(view, &origin.id, &property.id, value, budget);
-                origin.id = set.map_err(|error| error.or_dispatched(Dispatched::Unknown))?;
-                Ok(None)
-            }
-            _ => self.through_provider(view, origin, |provider, scene, _| {
-                provider.edit(scene, &origin.id, &property.id, edit, budget)
-            }),
+        let outcome = agent.frames.outdated_by(|| {
+            self.through_source(view, origin, |source, view, _| {
+                let outcome = source.edit(view, &origin.control.id, &property.id, edit, budget);
+                outcome.map_err(|error| error.or_dispatched(Dispatched::Unknown))
+            })
         })?;
+        if let Some(id) = outcome.new_id {
+            origin.control.id = id;
+        }
         let settled = agent.settle(Some(&view.window), &before, SETTLE_LIMIT, budget);
-        settled.map(|()| verified).map_err(|error| error.or_dispatched(Dispatched::Yes))
+        settled.map(|()| outcome.verified).map_err(|error| error.or_dispatched(Dispatched::Yes))
     }
 }
 
@@ -181,7 +181,7 @@ impl Agent {
         let (before, inspector, mut origin, property, edit, view) =
             check().map_err(|error: Error| error.with_dispatched(Dispatched::No))?;
         let applied = inspector.apply(&view, &mut origin, &property, &edit, context);
-        inspector.session.hints.note();
+        inspector.session.connections.hints.note();
         let verdict = applied?;
 
         let unread = |error: Error| {
@@ -200,6 +200,6 @@ impl Agent {
             now.value == property.value && now.editor != Editor::String && now.editor != Editor::Enum
         });
         let verified = if is_undone { shown.or(verdict) } else { verdict.or(shown) };
-        Ok(Edited { key: origin.key(request.subject.handle), property: now, verified, effect })
+        Ok(Edited { key: origin.key(), property: now, verified, effect })
     }
 }

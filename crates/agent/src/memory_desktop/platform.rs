@@ -3,12 +3,12 @@
 use super::widget::{Kind, Widget};
 use super::window::{Activation, AppWindow};
 use super::world::{Event, Moment, SCREEN, World};
-use deskglove_model::cells::CellRange;
-use deskglove_model::control::{ExpandCollapse, State, Toggle, Tree};
+
+use deskglove_model::control::{ExpandCollapse, Internal, State, Toggle, Tree};
 use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
 use deskglove_model::keys::{Chord, Modifier};
-use deskglove_model::live::{Lens, Property};
+
 use deskglove_model::protocol::act::{Arrangement, Button};
 use deskglove_model::protocol::command::Command;
 use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Session, Surroundings};
@@ -17,8 +17,8 @@ use deskglove_model::{
     Code, Control, ControlAction, ControlType, Error, Point, Rect, Result, Window, WindowList, text,
 };
 use deskglove_platform::{
-    Activity, Budget, Controls, Desktop, FocusToken, Hit, Input, Inspection, KeyUse, Keyboard, NativeTree, Operation,
-    Processes, Response, RunningCommand, Screen, Services, Started, TreeOptions, View, Windows,
+    Budget, ControlSource, Desktop, FocusToken, Hit, Input, KeyUse, Keyboard, Operation, Processes, Response,
+    RunningCommand, Screen, Services, Started, TreeOptions, View, Windows,
 };
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::Arc;
@@ -39,8 +39,8 @@ impl MemoryDesktop {
             windows: part(),
             screen: part(),
             input: part(),
-            controls: part(),
-            inspection: part(),
+            accessibility: Arc::new(self.clone()),
+            native_windows: Arc::new(NativeWindows),
             services: part(),
             processes: part(),
         }
@@ -133,16 +133,19 @@ fn control_of(world: &World, widget: &Widget, value_chars: usize) -> Control {
         value_truncated: value.as_mut().is_some_and(|value| text::truncate(value, value_chars)),
         value,
         range,
-        native_actions: if widget.native { actions.clone() } else { Vec::new() },
-        actions,
         state,
-        password_chars: password.map(|field| field.text().chars().count()),
-        viewport: place.as_ref().map(|place| place.viewport).unwrap_or_default(),
-        hidden: place.is_none(),
-        in_popup: place.is_some_and(|place| place.surface != widget.window),
-        unplaced,
-        focusable: widget.focusable,
-        multiline: field.is_some_and(|field| field.multiline),
+        internal: Internal {
+            native_actions: if widget.native { actions.clone() } else { Vec::new() },
+            password_chars: password.map(|field| field.text().chars().count()),
+            viewport: place.as_ref().map(|place| place.viewport).unwrap_or_default(),
+            hidden: place.is_none(),
+            in_popup: place.is_some_and(|place| place.surface != widget.window),
+            unplaced,
+            focusable: widget.focusable,
+            multiline: field.is_some_and(|field| field.multiline),
+            ..Internal::default()
+        },
+        actions,
         ..Control::default()
     }
 }
@@ -152,12 +155,12 @@ fn widget_in<'a>(world: &'a World, view: &View, id: &str) -> Result<&'a Widget> 
     widget.ok_or_else(|| Error::new(Code::StaleElement, "the control has left its window"))
 }
 
-impl Controls for MemoryDesktop {
-    fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, _: &Budget) -> Result<Tree> {
+impl ControlSource for MemoryDesktop {
+    fn tree(&self, view: &View, options: TreeOptions, _: &Budget) -> Result<Tree> {
         let world = self.ask(view)?;
-        let is_under = |widget: &Widget, root| widget.id == root || widget.parent.as_deref() == Some(root);
+
         let controls = (world.widgets.iter())
-            .filter(|widget| widget.window == view.window.handle && root.is_none_or(|root| is_under(widget, root)))
+            .filter(|widget| widget.window == view.window.handle)
             .map(|widget| control_of(&world, widget, options.value_chars))
             .filter(|control| options.offscreen || control.on_screen())
             .collect();
@@ -185,10 +188,6 @@ impl Controls for MemoryDesktop {
             Kind::Edit(field) if !field.password => Some(text::prefix(&field.selected_text(), max_chars).into()),
             _ => None,
         })
-    }
-
-    fn cells(&self, _: &View, _: &Control, _: &CellRange, _: &Budget) -> Result<Vec<Vec<String>>> {
-        unsupported("tables")
     }
 
     fn hit_test(&self, view: &View, control: &Control, point: Point, _: &Budget) -> Result<Hit> {
@@ -224,10 +223,6 @@ impl Controls for MemoryDesktop {
             },
         }
         Ok(())
-    }
-
-    fn diagnose(&self, _: &Budget) -> Vec<Check> {
-        Vec::new()
     }
 }
 
@@ -393,19 +388,23 @@ impl Services for MemoryDesktop {
     }
 }
 
-impl Inspection for MemoryDesktop {
-    fn watch(&self, _: &Window, _: &Arc<Activity>) {}
+/// Each window is one native window, with none inside it.
+struct NativeWindows;
 
-    fn tree(&self, _: &View, _: Lens, _: &Budget) -> Result<NativeTree> {
-        unsupported("native windows")
-    }
-
-    fn properties(&self, _: &View, _: &str, _: &Budget) -> Result<Vec<Property>> {
-        unsupported("native windows")
-    }
-
-    fn set(&self, _: &View, _: &str, _: &str, _: &serde_json::Value, _: &Budget) -> Result<String> {
-        unsupported("native windows")
+impl ControlSource for NativeWindows {
+    fn tree(&self, view: &View, _: TreeOptions, _: &Budget) -> Result<Tree> {
+        let Window { handle, rect, ref title, .. } = view.window;
+        let mut control = Control {
+            id: handle.to_string(),
+            control_type: ControlType::Window,
+            name: title.clone(),
+            rect: Some(rect),
+            enabled: true,
+            internal: Internal { native_window: Some(handle), ..Internal::default() },
+            ..Control::default()
+        };
+        view.place(&mut control);
+        Ok(Tree { controls: vec![control], incomplete: None })
     }
 }
 

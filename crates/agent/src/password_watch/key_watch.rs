@@ -81,7 +81,7 @@ impl<'a> KeyWatch<'a> {
             secrets,
             window,
             focus: focus.cloned(),
-            is_aimed_at_page: target.is_some_and(|target| target.in_page),
+            is_aimed_at_page: target.is_some_and(|target| target.internal.in_page),
             other_keys: Vec::new(),
             has_looked: false,
             run: None,
@@ -105,14 +105,14 @@ impl<'a> KeyWatch<'a> {
         let Some(window) = window else { return Ok(None) };
         agent.check_responding(window, budget)?;
         let view = agent.view(&list, window)?;
-        agent.desktop.controls.wake(&view, budget)?;
+        agent.sources.wake(&view, budget)?;
         agent.focused(&view, VALUE_CHARS, budget)
     }
 
     /// Reads the focused control. In a web page it looks again until `is_current` accepts what it sees, or the page's
     /// delay is over.
     fn look(&mut self, is_current: impl Fn(&Control) -> bool) -> Option<Control> {
-        let is_awaited = |focus: &&Control| self.waits_for_pages && (focus.in_page || self.is_aimed_at_page);
+        let is_awaited = |focus: &&Control| self.waits_for_pages && (focus.internal.in_page || self.is_aimed_at_page);
         let delay = match self.focus.as_ref().filter(is_awaited) {
             Some(field) if field.takes_text() => PAGE_FIELD_DELAY,
             Some(_) => PAGE_DELAY,
@@ -141,7 +141,8 @@ impl<'a> KeyWatch<'a> {
         match &self.focus {
             known if self.other_keys.is_empty() && (known.is_some() || self.has_looked) => known.clone(),
             known => {
-                let left = known.as_ref().filter(|known| !known.multiline && self.other_keys.contains(&Key::Tab));
+                let left =
+                    known.as_ref().filter(|known| !known.internal.multiline && self.other_keys.contains(&Key::Tab));
                 let left = left.map(|left| left.id.clone());
                 self.look(|now| Some(&now.id) != left.as_ref())
             }
@@ -207,7 +208,7 @@ impl<'a> KeyWatch<'a> {
         let follows_a_move = self.focus.is_none() || !self.other_keys.is_empty();
         let start = self.receiver();
         // In a text of several lines, Enter is one more character.
-        let takes_lines = start.as_ref().is_some_and(|start| start.multiline && start.takes_text());
+        let takes_lines = start.as_ref().is_some_and(|start| start.internal.multiline && start.takes_text());
         let character = |chord: &Chord| chord.character().or((takes_lines && chord.key == Key::Enter).then_some('\n'));
         self.run = Some(Run { text: chords.iter().map_while(character).collect(), sent: 1, start, follows_a_move });
     }
@@ -231,7 +232,7 @@ impl<'a> KeyWatch<'a> {
             let has_moved = !is_same && !follows_a_move;
             let shows_it = now.value.as_ref().is_some_and(|value| now.value_truncated || value.contains(typed.trim()));
             match now.password {
-                true => came_from_a_field(now) || now.password_chars.is_none_or(|held| held >= sent),
+                true => came_from_a_field(now) || now.internal.password_chars.is_none_or(|held| held >= sent),
                 false => typed.trim().is_empty() || shows_it || has_moved || (is_same && has_changed),
             }
         };
@@ -248,8 +249,10 @@ impl<'a> KeyWatch<'a> {
         let (first, last) = (self.password_id(start.as_ref()), self.password_id(end.as_ref()));
         let Some(password) = last.or(first) else { return self.secrets.end_entry() };
         self.reached_a_password = true;
-        let held =
-            end.as_ref().filter(|end| last.is_some() && !came_from_a_field(end)).and_then(|end| end.password_chars);
+        let held = end
+            .as_ref()
+            .filter(|end| last.is_some() && !came_from_a_field(end))
+            .and_then(|end| end.internal.password_chars);
         self.secrets.enter(password, &typed, held);
         self.secrets.add(&String::from_iter(&text));
 

@@ -1,7 +1,7 @@
 //! The controls whose values must not be shown.
 
 use deskglove_model::Control;
-use deskglove_model::live::Node;
+
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
@@ -36,23 +36,13 @@ pub struct Concealed {
 }
 
 impl Concealed {
-    /// Notes a password control, and removes the value of any control that must stay hidden. `control` must be as the
-    /// platform read it.
+    /// Takes a control as its source read it, notes whether it is a password's, and removes what must not be shown.
     pub fn apply(&self, control: &mut Control) {
         if control.password {
             self.passwords.set(&control.id, true);
-        } else if control.value.is_some() && self.hides(&control.id) {
+        }
+        if control.password || (control.value.is_some() && self.hides(&control.id)) {
             control.conceal();
-        }
-    }
-
-    /// Does the same as `apply` for a node of a live tree, which must be as its source read it.
-    pub fn apply_to_node(&self, id: &str, node: &mut Node) {
-        if node.password {
-            self.passwords.set(id, true);
-        }
-        if node.password || (node.value.is_some() && self.hides(id)) {
-            node.conceal();
         }
     }
 

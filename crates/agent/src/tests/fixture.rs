@@ -30,7 +30,7 @@ pub struct Fixture {
     pub secrets: Secrets,
     /// All requests share this budget, so that a test can cancel the one under way.
     pub budget: Budget,
-    desktop: MemoryDesktop,
+    pub desktop: MemoryDesktop,
 }
 
 impl Fixture {

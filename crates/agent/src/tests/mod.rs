@@ -14,6 +14,7 @@ mod passwords;
 mod planning;
 mod pointer;
 mod reaching;
+mod sources;
 mod typing;
 mod unknown_positions;
 mod verifying;

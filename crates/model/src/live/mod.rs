@@ -9,9 +9,10 @@ pub use patch::{Event, FieldChange, Move, Position, diff};
 pub use property::{Edit, Editor, OWN_VALUE, Property, schema_id};
 pub use replica::{Replica, keeping_unread};
 
-use crate::control::State;
-use crate::{Control, Rect, text};
+use crate::control::{Internal, State};
+use crate::{Control, ControlType, Rect, text};
 use schemars::JsonSchema;
+use serde::de::value::{Error as NameError, StrDeserializer};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -69,11 +70,12 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// What is empty or false is left out.
+/// The published form of a control: what live trees show of it, and what a plugin sends.
+/// A field that is empty or false is left out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Node {
-    /// UI Automation's word, or in a framework's own tree, that framework's.
+pub struct NodeFields {
+    /// UI Automation's word for the type, or in a framework's own tree, that framework's word.
     pub control_type: String,
     pub name: String,
     pub framework: String,
@@ -96,12 +98,12 @@ pub struct Node {
     pub state: State,
     #[serde(skip_serializing_if = "is_default")]
     pub attributes: BTreeMap<String, String>,
-    /// Which of its children were left out, if any.
+    /// A note on the children that were left out, if any were.
     #[serde(skip_serializing_if = "is_default")]
     pub omitted: Option<String>,
 }
 
-impl Node {
+impl NodeFields {
     /// Cuts each text to a fixed length, since an app's texts can be of any length.
     pub fn bounded(mut self) -> Self {
         for long in [&mut self.name, &mut self.class_name, &mut self.automation_id].into_iter().chain(&mut self.omitted)
@@ -116,26 +118,17 @@ impl Node {
         };
         Self { attributes: self.attributes.iter().take(MAX_ATTRIBUTES).map(cut).collect(), ..self }
     }
-
-    pub fn conceal(&mut self) {
-        (self.password, self.value, self.value_truncated) = (true, None, false);
-        self.attributes.retain(|name, _| !holds_the_value(name));
-    }
 }
 
-/// Whether an attribute or property of this name would give a password away.
-pub fn holds_the_value(name: &str) -> bool {
-    ["value", "text", "selectedtext", "password", "preedittext", "attribute.value"]
-        .iter()
-        .any(|known| name.eq_ignore_ascii_case(known))
-}
-
-impl From<Control> for Node {
+impl From<Control> for NodeFields {
     fn from(control: Control) -> Self {
+        let Internal { own_type, framework, attributes, .. } = control.internal;
+        // Being on screen is the usual case and goes without saying, unless a framework's own tree has said it.
+        let offscreen = control.state.offscreen.filter(|offscreen| *offscreen || own_type.is_some());
         Self {
-            control_type: format!("{:?}", control.control_type),
+            control_type: own_type.unwrap_or_else(|| format!("{:?}", control.control_type)),
             name: control.name,
-            framework: control.framework.into(),
+            framework: framework.into(),
             rect: control.rect,
             class_name: control.class_name,
             automation_id: control.automation_id,
@@ -144,20 +137,50 @@ impl From<Control> for Node {
             password: control.password,
             value: control.value,
             value_truncated: control.value_truncated,
-            state: State { offscreen: control.state.offscreen.filter(|offscreen| *offscreen), ..control.state },
-            attributes: control.attributes,
+            state: State { offscreen, ..control.state },
+            attributes,
             omitted: control.omitted,
         }
     }
 }
 
-/// One node of a tree. Trees are flat lists in document order, nested by `depth`.
+impl From<Entry> for Control {
+    /// The control's type is `Custom` unless the entry uses UI Automation's word for it.
+    fn from(Entry { key, depth, node }: Entry) -> Self {
+        Self {
+            id: key,
+            depth,
+            control_type: ControlType::deserialize(StrDeserializer::<NameError>::new(&node.control_type))
+                .unwrap_or_default(),
+            name: node.name,
+            automation_id: node.automation_id,
+            class_name: node.class_name,
+            rect: node.rect,
+            enabled: !node.disabled,
+            focused: node.focused,
+            password: node.password,
+            value: node.value,
+            value_truncated: node.value_truncated,
+            state: node.state,
+            omitted: node.omitted,
+            internal: Internal {
+                framework: node.framework.into(),
+                own_type: Some(node.control_type),
+                attributes: node.attributes,
+                ..Internal::default()
+            },
+            ..Self::default()
+        }
+    }
+}
+
+/// One node of a live tree. Trees are flat lists in document order, nested by `depth`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Entry {
     /// Unique in its tree. A source gives an id of its own, from which the agent makes the key that callers see.
     pub key: String,
     pub depth: u32,
-    pub node: Node,
+    pub node: NodeFields,
 }
 
 /// Returns the entry with `key`, and what lies below it.
@@ -171,4 +194,34 @@ pub fn digest(of: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     of.hash(&mut hasher);
     hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_plugin_sends_is_shown_as_it_was_sent() {
+        for (own_type, control_type) in [("Button", ControlType::Button), ("TLabel", ControlType::Custom)] {
+            let node = NodeFields {
+                control_type: own_type.into(),
+                name: "Save".into(),
+                framework: "tk".into(),
+                rect: Some(Rect::at(1, 2, 3, 4)),
+                class_name: "class".into(),
+                automation_id: "save".into(),
+                disabled: true,
+                focused: true,
+                password: true,
+                value: Some("value".into()),
+                value_truncated: true,
+                state: State { offscreen: Some(false), ..State::default() },
+                attributes: [("relief".into(), "flat".into())].into(),
+                omitted: Some("its menu".into()),
+            };
+            let control = Control::from(Entry { key: ".save".into(), depth: 2, node: node.clone() });
+            assert_eq!((control.control_type, &*control.id, control.depth), (control_type, ".save", 2));
+            assert_eq!(NodeFields::from(control), node);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The events that turn one tree into another.
 
-use super::{Entry, Node};
+use super::{Entry, NodeFields};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -33,7 +33,7 @@ pub enum Event {
         parent: Option<String>,
         after: Option<String>,
         #[serde(flatten)]
-        node: Box<Node>,
+        node: Box<NodeFields>,
     },
     Changed {
         key: String,
@@ -73,14 +73,14 @@ pub(super) fn links(tree: &[Entry]) -> Vec<Link<'_>> {
     tree.iter().map(link).collect()
 }
 
-pub(super) fn fields(node: &Node) -> Map<String, Value> {
+pub(super) fn fields(node: &NodeFields) -> Map<String, Value> {
     match serde_json::to_value(node) {
         Ok(Value::Object(fields)) => fields,
         _ => Map::new(),
     }
 }
 
-fn field_changes(old: &Node, new: &Node) -> BTreeMap<String, FieldChange> {
+fn field_changes(old: &NodeFields, new: &NodeFields) -> BTreeMap<String, FieldChange> {
     if old == new {
         return BTreeMap::new();
     }
@@ -153,7 +153,8 @@ mod tests {
             let entry = |(key, (depth, name, flag)): (u8, (u32, u8, bool))| {
                 let depth = depth.min(deepest);
                 deepest = depth + 1;
-                let mut node = Node { name: name.to_string(), value: flag.then(String::new), ..Node::default() };
+                let mut node =
+                    NodeFields { name: name.to_string(), value: flag.then(String::new), ..NodeFields::default() };
                 node.state.vertical_scroll_percent = flag.then_some(name.into());
                 node.attributes.extend((name == 0).then(|| ("role".into(), "x".into())));
                 Entry { key: key.to_string(), depth, node }

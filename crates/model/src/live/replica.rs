@@ -1,7 +1,7 @@
 //! A tree that events are applied to, as a client keeps one.
 
 use super::patch::{fields, links};
-use super::{Entry, Event, Node, Position};
+use super::{Entry, Event, NodeFields, Position};
 use crate::text::quoted;
 use crate::{Error, Result};
 use std::collections::HashMap;
@@ -9,7 +9,7 @@ use std::collections::HashMap;
 #[derive(Default)]
 pub struct Replica {
     /// The nodes by key, each with its parent's key.
-    nodes: HashMap<String, (Option<String>, Node)>,
+    nodes: HashMap<String, (Option<String>, NodeFields)>,
     children: HashMap<Option<String>, Vec<String>>,
 }
 
@@ -28,12 +28,12 @@ impl Replica {
     }
 
     /// Adds a node as the last child of `parent`.
-    pub fn append(&mut self, key: String, parent: Option<String>, node: Node) -> Result<()> {
+    pub fn append(&mut self, key: String, parent: Option<String>, node: NodeFields) -> Result<()> {
         let after = self.children.get(&parent).and_then(|siblings| siblings.last()).cloned();
         self.apply(Event::Added { key, parent, after, node: node.into() })
     }
 
-    fn attach(&mut self, key: String, to: Position, node: Node) -> Result<()> {
+    fn attach(&mut self, key: String, to: Position, node: NodeFields) -> Result<()> {
         if self.nodes.contains_key(&key) {
             return Err(misfit(&key, "comes twice"));
         }
@@ -50,7 +50,7 @@ impl Replica {
         Ok(())
     }
 
-    fn detach(&mut self, key: &str) -> Result<Node> {
+    fn detach(&mut self, key: &str) -> Result<NodeFields> {
         let (parent, node) = self.nodes.remove(key).ok_or_else(|| misfit(key, "is not in the tree"))?;
         let siblings = self.children.entry(parent).or_default();
         siblings.iter().rposition(|sibling| sibling == key).map(|place| siblings.remove(place));
@@ -117,7 +117,7 @@ pub(super) mod tests {
         let entry = |word: &str| Entry {
             key: word.trim_start_matches('.').into(),
             depth: word.matches('.').count() as u32,
-            node: Node::default(),
+            node: NodeFields::default(),
         };
         outline.split(' ').map(entry).collect()
     }

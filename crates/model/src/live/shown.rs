@@ -1,7 +1,7 @@
 //! Nodes and events as text and as XML, for people and scripts.
 
 use super::patch::fields;
-use super::{Event, Node};
+use super::{Event, NodeFields};
 use crate::text::{markup_escaped, quoted};
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ fn bare(value: &Value) -> String {
 }
 
 /// Returns a node's fields without its attributes, and with its rectangle and state spread out into their own fields.
-fn flat_fields(node: &Node) -> Vec<(String, Value)> {
+fn flat_fields(node: &NodeFields) -> Vec<(String, Value)> {
     let flatten = |(name, value): (String, Value)| match value {
         _ if name == "attributes" => Vec::new(),
         Value::Object(inner) => inner.into_iter().collect(),
@@ -27,7 +27,7 @@ fn flat_fields(node: &Node) -> Vec<(String, Value)> {
 }
 
 /// `Button "Save" [gtk3] (10,20 80x30) automation_id=save disabled key=a1f…`
-pub fn line(key: &str, node: &Node) -> String {
+pub fn line(key: &str, node: &NodeFields) -> String {
     let mut parts = vec![word(&node.control_type)];
     parts.extend((!node.name.is_empty()).then(|| quoted(&node.name)));
     parts.push(format!("[{}]", word(&node.framework)));
@@ -42,7 +42,7 @@ pub fn line(key: &str, node: &Node) -> String {
 }
 
 /// Describes a node with just enough to recognise it.
-pub fn label(key: &str, node: &Node) -> String {
+pub fn label(key: &str, node: &NodeFields) -> String {
     format!("{} {} key={}", word(&node.control_type), quoted(&node.name), word(key))
 }
 
@@ -69,7 +69,7 @@ fn attribute(name: &str, value: &str) -> String {
 }
 
 /// A start tag with the node's fields, and its `attribute` elements.
-pub fn xml_start(tag: &str, keys: &[(&str, Option<&str>)], node: &Node) -> String {
+pub fn xml_start(tag: &str, keys: &[(&str, Option<&str>)], node: &NodeFields) -> String {
     let fields: String = flat_fields(node).iter().map(|(name, value)| attribute(name, &bare(value))).collect();
     let element = |(name, value): (&String, &String)| {
         format!("<attribute{}{}/>", attribute("name", name), attribute("value", value))
@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn an_apps_text_cannot_forge_a_line_or_an_element() {
-        let mut node = Node { control_type: "a b".into(), name: "\"/>\n\u{1}".into(), ..Node::default() };
+        let mut node = NodeFields { control_type: "a b".into(), name: "\"/>\n\u{1}".into(), ..NodeFields::default() };
         node.attributes.insert("x\n".into(), "<".into());
         assert_eq!(line("k", &node), r#""a b" "\"/>\n\u0001" [""] @"x\n"="<" key=k"#);
         let expected = "<node control_type=\"a b\" name=\"&quot;/&gt;&#10;\u{fffd}\" framework=\"\"><attribute name=\"x&#10;\" value=\"&lt;\"/>";

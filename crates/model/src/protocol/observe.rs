@@ -2,7 +2,7 @@
 
 use super::system::Session;
 use crate::cells::CellRange;
-use crate::control::Tree;
+use crate::control::{Address, SourceId, Tree};
 use crate::image::Placement;
 use crate::selector::Selector;
 use crate::text::prefix;
@@ -10,13 +10,15 @@ use crate::window::WindowRef;
 use crate::{Advice, Control, ControlType, Handle, Rect, Window};
 use serde::{Deserialize, Serialize};
 
-/// Bounds what a host remembers of a control.
+/// These bound what a host remembers of a control's name and id. The longest ids are those of plugins.
 const KEPT_CHARS: usize = 160;
+const MAX_ID_CHARS: usize = 280;
 
 /// A control that was seen before.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KnownControl {
     pub window: Handle,
+    pub source: SourceId,
     pub id: String,
     pub control_type: ControlType,
     pub name: String,
@@ -24,8 +26,12 @@ pub struct KnownControl {
 
 impl KnownControl {
     pub fn new(window: Handle, control: &Control) -> Self {
-        let (id, name) = (prefix(&control.id, KEPT_CHARS).into(), prefix(&control.name, KEPT_CHARS).into());
-        Self { window, id, control_type: control.control_type, name }
+        let (id, name) = (prefix(&control.id, MAX_ID_CHARS).into(), prefix(&control.name, KEPT_CHARS).into());
+        Self { window, source: control.source.clone(), id, control_type: control.control_type, name }
+    }
+
+    pub fn address(&self) -> Address<'_> {
+        Address { source: &self.source, id: &self.id }
     }
 
     /// Whether `control`, which has the same id, is the same thing. Lists recycle their rows, so a row

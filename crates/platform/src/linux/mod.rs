@@ -50,8 +50,12 @@ pub fn open(options: Options) -> Result<Desktop> {
         screen: Box::new(x11::X11Screen::new(display.clone())),
         input: Box::new(input),
         services: Box::new(services::LinuxServices::new(runtime.clone(), services::Clipboard::X11)),
-        inspection: Box::new(x11::X11Inspection(display.clone())),
-        controls: Box::new(atspi::Atspi::new(runtime, move || display.accessibility_bus_address(), follow_drawing)),
+        native_windows: Arc::new(x11::X11NativeWindows(display.clone())),
+        accessibility: Arc::new(atspi::Atspi::new(
+            runtime,
+            move || display.accessibility_bus_address(),
+            follow_drawing,
+        )),
         processes: Box::new(process::LinuxProcesses),
     })
 }

@@ -1,10 +1,11 @@
-//! One tree from two sources: UI Automation, and window messages wherever that shows nothing.
+//! Accessibility on Windows: UI Automation, with window messages wherever that shows nothing. A control's id says which
+//! of the two gave it.
 
 use super::native::{self, Native};
 use super::place::Place;
 use super::uia::{Element, Uia};
 use super::win32::{Hwnd, Station};
-use crate::{Budget, Controls, Hit, Operation, TreeOptions, View};
+use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::control::{Markup, Tree};
@@ -15,7 +16,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// For each source. What was read by then is returned as an incomplete tree.
+/// The time limit for each of the two. What was read by then is returned as an incomplete tree.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 const WAKING_TIME: Duration = Duration::from_secs(3);
 const MAX_VISITED_TO_WAKE: usize = 5000;
@@ -41,7 +42,8 @@ impl WindowsControls {
         Self { uia: Uia::new(station.clone()), native: Native(station), woken: Mutex::default() }
     }
 
-    /// Chromium builds a page's tree only after the first look at it.
+    /// Reads through UI Automation. At the first look at an app that builds a page's tree on demand, it waits for that
+    /// tree.
     fn awake_tree(
         &self,
         view: &View,
@@ -52,9 +54,12 @@ impl WindowsControls {
         let may_sleep = root.is_none() && builds_tree_on_demand(&view.window) && self.is_first_look(view.window.handle);
         let patience = budget.within(if may_sleep { WAKING_TIME } else { Duration::ZERO });
         loop {
-            let read = self.uia.tree(view, root, options, budget)?;
+            let read = self.uia.elements(view, root, options, budget)?;
             if patience.expired()
-                || read.0.iter().any(|node| node.control.in_page && node.control.markup != Some(Markup::Page))
+                || read
+                    .0
+                    .iter()
+                    .any(|node| node.control.internal.in_page && node.control.internal.markup != Some(Markup::Page))
             {
                 return Ok(read);
             }
@@ -72,7 +77,14 @@ impl WindowsControls {
         is_first
     }
 
-    fn filled_in(&self, view: &View, nodes: Vec<Element>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+    /// Fills the gaps in what UI Automation has read by sending messages to those windows.
+    fn filled_in(
+        &self,
+        view: &View,
+        (nodes, incomplete): (Vec<Element>, Option<String>),
+        options: TreeOptions,
+        budget: &Budget,
+    ) -> Result<Tree> {
         let options = TreeOptions { max_visited: options.max_visited.saturating_sub(nodes.len()), ..options };
         let (mut reader, budget) = (self.native.reader(view, options), time_to_read(options, budget));
         for node in nodes {
@@ -82,66 +94,38 @@ impl WindowsControls {
                 None => reader.tree.controls.push(node.control),
             }
         }
-        Ok(reader.tree)
+        Ok(Tree { incomplete: incomplete.or(reader.tree.incomplete), ..reader.tree })
     }
 
-    fn source(&self, id: &str) -> &dyn Source {
+    fn source(&self, id: &str) -> &dyn ControlSource {
         if native::is_own(id) { &self.native } else { &self.uia }
     }
 }
 
-/// What each source does with a control that it has named.
-pub trait Source {
-    fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control>;
-    fn selected_text(
-        &self,
-        view: &View,
-        control: &Control,
-        max_chars: usize,
-        budget: &Budget,
-    ) -> Result<Option<String>>;
-    fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>>;
-    fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit>;
-    fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()>;
-}
-
-pub fn stale() -> Error {
-    Error::new(Code::StaleElement, "the control is no longer in its window")
-}
-
-pub fn not_responding(view: &View) -> Error {
-    Error::new(Code::TargetNotResponding, format!("{} is not responding", view.window.describe()))
-        .with_handle(view.window.handle)
-        .with_pid(view.window.pid)
-}
-
-pub fn no_such_pattern(what: &str) -> Error {
-    Error::new(Code::UnsupportedPattern, format!("the control does not offer {what}")).or_dispatched(Dispatched::No)
-}
-
-impl Controls for WindowsControls {
-    fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
-        if let Some(id) = root.filter(|id| native::is_own(id)) {
-            return self.native.subtree(view, id, options, &time_to_read(options, budget));
-        }
-        let (nodes, incomplete) = match self.awake_tree(view, root, options, &time_to_read(options, budget)) {
-            Err(error) if root.is_none() && error.code == Code::Failed => {
+impl ControlSource for WindowsControls {
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let read = match self.awake_tree(view, None, options, &time_to_read(options, budget)) {
+            Err(error) if error.code == Code::Failed => {
                 tracing::warn!(window = view.window.handle, "UI Automation failed, so only standard controls are read");
                 (vec![Element::blank(Hwnd(view.window.handle as u32), Place::of(&view.window, view))], None)
             }
             read => read?,
         };
-        let mut tree = self.filled_in(view, nodes, options, budget)?;
-        tree.incomplete = incomplete.or(tree.incomplete);
-        if root.is_none() && tree.controls.len() < 2 && !view.window.minimized {
+        let tree = self.filled_in(view, read, options, budget)?;
+        if tree.controls.len() < 2 && !view.window.minimized {
             let cause = tree.incomplete.unwrap_or("it draws them itself, or has none".into());
-            return Err(Error::new(
-                Code::Unsupported,
-                format!("{} shows no controls: {cause}", view.window.describe()),
-            )
-            .next(Advice::UsePixels));
+            let reason = format!("{} shows no controls: {cause}", view.window.describe());
+            return Err(Error::new(Code::Unsupported, reason).next(Advice::UsePixels));
         }
         Ok(tree)
+    }
+
+    fn subtree(&self, view: &View, root: &str, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let time = time_to_read(options, budget);
+        if native::is_own(root) {
+            return self.native.subtree(view, root, options, &time);
+        }
+        self.filled_in(view, self.awake_tree(view, Some(root), options, &time)?, options, budget)
     }
 
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
@@ -157,7 +141,7 @@ impl Controls for WindowsControls {
     }
 
     fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Control>> {
-        match self.uia.focused(view, value_chars, budget) {
+        match self.uia.focused_element(view, value_chars, budget) {
             Ok(Some(node)) if !node.is_blank() => Ok(Some(node.control)),
             Err(error) if error.code == Code::TargetNotResponding => Err(error),
             _ => self.native.focused(view, value_chars, budget),
@@ -194,9 +178,7 @@ impl Controls for WindowsControls {
         };
         let field = field.and_then(|window| self.native.text_field(window, budget));
         let control = &Control { id: field.unwrap_or(control.id.clone()), ..control.clone() };
-        let performed = self.source(&control.id).perform(view, control, operation, budget);
-        self.native.0.note_input();
-        performed
+        self.source(&control.id).perform(view, control, operation, budget)
     }
 
     fn diagnose(&self, budget: &Budget) -> Vec<Check> {

@@ -16,6 +16,7 @@ mod win32;
 use crate::Desktop;
 use deskglove_model::Result;
 use deskglove_windows_base::{bounded, os};
+use std::sync::Arc;
 
 pub use deskglove_windows_tray as tray;
 pub mod host {
@@ -29,8 +30,8 @@ pub fn open() -> Result<Desktop> {
         windows: Box::new(win32::Win32Windows { station: station.clone(), focus_by_accessibility: uia::focus_window }),
         screen: Box::new(win32::Win32Screen(station.clone())),
         input: Box::new(win32::Win32Input::new(station.clone())),
-        inspection: Box::new(native::Native(station.clone())),
-        controls: Box::new(controls::WindowsControls::new(station)),
+        native_windows: Arc::new(native::Native(station.clone())),
+        accessibility: Arc::new(controls::WindowsControls::new(station)),
         services: Box::new(services::WindowsServices),
         processes: Box::new(process::WindowsProcesses),
     })

@@ -34,11 +34,11 @@ impl Place {
     /// Fills in where `control` lies and what can be done with it, from what its reader has set.
     pub fn settle(&self, control: &mut Control) {
         control.rect = control.rect.filter(|rect| !rect.is_empty());
-        (control.depth, control.viewport) = (self.depth, self.viewport);
-        (control.in_popup, control.in_page) = (self.in_popup, self.in_page && !self.in_popup);
-        control.hidden |= self.hidden;
+        (control.depth, control.internal.viewport) = (self.depth, self.viewport);
+        (control.internal.in_popup, control.internal.in_page) = (self.in_popup, self.in_page && !self.in_popup);
+        control.internal.hidden |= self.hidden;
         let is_clipped = control.rect.is_some_and(|rect| rect.intersect(&self.viewport).is_none());
-        control.state.offscreen = Some(control.hidden || is_clipped || control.state.offscreen == Some(true));
+        control.state.offscreen = Some(control.internal.hidden || is_clipped || control.state.offscreen == Some(true));
         control.actions = actions(control);
     }
 
@@ -47,7 +47,7 @@ impl Place {
         Self {
             depth: self.depth + 1,
             viewport: clip.map_or(self.viewport, |clip| clip.intersect(&self.viewport).unwrap_or_default()),
-            hidden: control.hidden,
+            hidden: control.internal.hidden,
             opens_popup: matches!(
                 control.control_type,
                 ControlType::ComboBox | ControlType::MenuItem | ControlType::SplitButton
@@ -72,7 +72,7 @@ fn actions(control: &Control) -> Vec<ControlAction> {
         (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded)),
         (Select, state.selected.is_some() || matches!(kind, Type::RadioButton | Type::TabItem)),
         (SetValue, kind == Type::ComboBox || (kind == Type::Edit && state.read_only != Some(true))),
-        (ScrollIntoView, !control.on_screen() && !control.hidden),
+        (ScrollIntoView, !control.on_screen() && !control.internal.hidden),
         (ScrollUp, state.vertical_scroll_percent.is_some()),
         (ScrollDown, state.vertical_scroll_percent.is_some()),
         (ScrollLeft, state.horizontal_scroll_percent.is_some()),

@@ -5,10 +5,10 @@ use super::dom::{Capture, STYLES};
 use super::replies::{
     Attached, Bounds, BrowserWindow, FrameIds, FrameOwner, Frames, Process, Processes, Target, Targets,
 };
-use crate::Scene;
+
 use deskglove_model::text::prefix;
-use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
-use deskglove_platform::{Activity, Budget};
+use deskglove_model::{Advice, Code, Error, Rect, Result, Window, WindowKind};
+use deskglove_platform::{Activity, Budget, Windows};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -79,6 +79,14 @@ fn comparable(title: &str) -> String {
     prefix(&plain, COMPARED_CHARS).into()
 }
 
+/// Returns the titles of the other main windows of the window's process.
+fn other_titles(window: &Window, windows: &dyn Windows) -> Result<Vec<String>> {
+    let is_other = |own: &&Window| {
+        own.handle != window.handle && own.same_process(window) && own.kind == WindowKind::Normal && own.owner.is_none()
+    };
+    Ok(windows.list()?.iter().filter(is_other).map(|own| own.title.clone()).collect())
+}
+
 fn twins() -> Error {
     Error::new(Code::AmbiguousTarget, "the window's page cannot be told from a twin").next(Advice::ActivateWindow)
 }
@@ -143,7 +151,12 @@ impl Browser {
     }
 
     /// Returns the pages that have the window's title and lie about where it does, and whether any page has that title.
-    fn candidates(&mut self, scene @ Scene { window, .. }: &Scene, budget: &Budget) -> Result<(Vec<Candidate>, bool)> {
+    fn candidates(
+        &mut self,
+        window: &Window,
+        windows: &dyn Windows,
+        budget: &Budget,
+    ) -> Result<(Vec<Candidate>, bool)> {
         let listed: Targets = self.devtools.call("", "Target.getTargets", json!({}), budget)?;
         self.targets = listed.target_infos;
         self.sessions.retain(|id, _| self.targets.iter().any(|target| target.target_id == *id));
@@ -152,7 +165,7 @@ impl Browser {
             |target: &Target| if title.starts_with(&comparable(&target.title)) { target.title.len() } else { 0 };
         let pages = || self.targets.iter().filter(|target| target.kind == "page");
         let longest = pages().map(shared_title).max().unwrap_or_default();
-        let others = if self.devtools.sees_all_windows() { Vec::new() } else { (scene.other_titles)()? };
+        let others = if self.devtools.sees_all_windows() { Vec::new() } else { other_titles(window, windows)? };
         let is_partial = others.len() >= pages().count();
         let titled = pages().filter(|page| shared_title(page) == longest).map(|page| page.target_id.clone());
         let titled = titled.take(MAX_CANDIDATES).collect::<Vec<_>>().into_iter();
@@ -178,10 +191,11 @@ impl Browser {
     /// Finds the page that a window shows. Nothing links the two, so they are matched by title, geometry and focus.
     pub fn page_of(
         &mut self,
-        scene @ Scene { window, .. }: &Scene,
+        window: &Window,
+        windows: &dyn Windows,
         budget: &Budget,
     ) -> Result<Option<(String, Measures)>> {
-        let (candidates, has_title) = self.candidates(scene, budget)?;
+        let (candidates, has_title) = self.candidates(window, windows, budget)?;
         let is_one_window = candidates.iter().all(|own| own.browser_window == candidates[0].browser_window);
         let (mut fitting, mut trouble) = (Vec::new(), None);
         for candidate in candidates {

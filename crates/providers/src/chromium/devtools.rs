@@ -2,6 +2,7 @@
 
 use super::bridge;
 use super::replies::{Evaluated, Incoming, IsolatedWorld, Version};
+use crate::receive::receive;
 use deskglove_model::error::Cause;
 use deskglove_model::error::IoContext;
 use deskglove_model::text::{prefix, quoted};
@@ -91,7 +92,7 @@ impl PendingReply {
     }
 
     pub fn wait<T: DeserializeOwned>(self, budget: &Budget) -> Result<T> {
-        let reply = crate::receive(&self.reply, "the page, which may be showing a dialog,", REPLY_TIMEOUT, budget);
+        let reply = receive(&self.reply, "the page, which may be showing a dialog,", REPLY_TIMEOUT, budget);
         let look = |error: Error| match error.code {
             Code::TargetNotResponding => error.next(Advice::LookForDialog),
             _ => error,

@@ -1,8 +1,8 @@
 //! Turns the DevTools protocol's DOM snapshot into a tree. Nothing here talks to a browser.
 
-use deskglove_model::control::Toggle;
-use deskglove_model::live::{Entry, MAX_DEPTH, MAX_NODES, Node};
-use deskglove_model::{Point, Rect};
+use deskglove_model::control::{Internal, Toggle};
+use deskglove_model::live::{MAX_DEPTH, MAX_NODES};
+use deskglove_model::{Control, Point, Rect};
 use serde::Deserialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -107,7 +107,23 @@ struct Place {
 struct Reader {
     detail: Detail,
     scale: f64,
-    entries: Vec<Entry>,
+    controls: Vec<Control>,
+}
+
+/// Returns a node's tag in lower case, or a name such as `#text`.
+pub fn tag_of(node: &Control) -> &str {
+    node.internal.own_type.as_deref().unwrap_or_default()
+}
+
+fn new_node(tag: String, name: String, attributes: BTreeMap<String, String>) -> Control {
+    let internal = Internal {
+        framework: "chromium".into(),
+        own_type: Some(tag),
+        attributes,
+        in_page: true,
+        ..Internal::default()
+    };
+    Control { name, enabled: true, internal, ..Control::default() }
 }
 
 impl Snapshot {
@@ -115,48 +131,48 @@ impl Snapshot {
         usize::try_from(place).ok().and_then(|place| self.strings.get(place)).map_or("", String::as_str)
     }
 
-    fn element(&self, nodes: &Nodes, index: usize, tag: String) -> Node {
+    fn element(&self, nodes: &Nodes, index: usize, tag: String) -> Control {
         let pairs = nodes.attributes.get(index).map_or(&[][..], |pairs| pairs.as_chunks::<2>().0);
         let attributes: BTreeMap<String, String> =
             pairs.iter().map(|[name, value]| (self.text(*name).into(), self.text(*value).into())).collect();
         let attribute = |name: &str| attributes.get(name).cloned();
         let kind = attribute("type").filter(|_| tag == "input").unwrap_or_default().to_lowercase();
-        let mut node = Node {
-            name: ["aria-label", "alt", "title"].into_iter().find_map(attribute).unwrap_or_default(),
+        let name = ["aria-label", "alt", "title"].into_iter().find_map(attribute).unwrap_or_default();
+        let mut node = Control {
             class_name: attribute("class").unwrap_or_default(),
             automation_id: attribute("id").unwrap_or_default(),
-            disabled: attributes.contains_key("disabled"),
+            enabled: !attributes.contains_key("disabled"),
             password: kind == "password",
-            ..Node::default()
+            ..new_node(tag, name, attributes)
         };
         match kind.as_str() {
             "checkbox" => {
                 node.state.toggle = Some(if nodes.input_checked.has(index) { Toggle::On } else { Toggle::Off })
             }
             "radio" => node.state.selected = Some(nodes.input_checked.has(index)),
-            _ if tag == "option" => node.state.selected = Some(nodes.option_selected.has(index)),
+            _ if tag_of(&node) == "option" => node.state.selected = Some(nodes.option_selected.has(index)),
             _ => {
                 node.value =
                     nodes.input_value.get(index).or(nodes.text_value.get(index)).map(|value| self.text(value).into())
             }
         }
-        Node { control_type: tag, attributes, ..node }
+        node
     }
 
     /// Returns `None` for what is not worth showing, such as a comment or blank text.
-    fn node(&self, document: &Document, index: usize, detail: Detail) -> Option<Node> {
+    fn node(&self, document: &Document, index: usize, detail: Detail) -> Option<Control> {
         let nodes = &document.nodes;
-        let control_type = self.text(*nodes.node_name.get(index)?).to_lowercase();
+        let tag = self.text(*nodes.node_name.get(index)?).to_lowercase();
         match *nodes.node_type.get(index)? {
-            ELEMENT_NODE if !nodes.pseudo_type.has(index) => Some(self.element(nodes, index, control_type)),
+            ELEMENT_NODE if !nodes.pseudo_type.has(index) => Some(self.element(nodes, index, tag)),
             TEXT_NODE => {
                 let text = self.text(*nodes.node_value.get(index)?);
                 let name = if detail == Detail::Text { text } else { text.trim() };
-                (!name.is_empty()).then(|| Node { control_type, name: name.into(), ..Node::default() })
+                (!name.is_empty()).then(|| new_node(tag, name.into(), BTreeMap::new()))
             }
             DOCUMENT_NODE => {
                 let attributes = [("url".into(), self.text(document.url).into())].into();
-                Some(Node { control_type, name: self.text(document.title).into(), attributes, ..Node::default() })
+                Some(new_node(tag, self.text(document.title).into(), attributes))
             }
             _ => None,
         }
@@ -167,10 +183,10 @@ impl Reader {
     /// Gives a list the text of its chosen option as its value. A closed list shows that text, though the text has no
     /// box.
     fn note_choice(&mut self, option: usize, text: &str) {
-        let is_chosen = self.entries[option].node.control_type == "option"
-            && self.entries[option].node.state.selected == Some(true);
-        let mut earlier = self.entries[..option].iter_mut().rev().map(|entry| &mut entry.node);
-        if let Some(list) = is_chosen.then(|| earlier.find(|node| node.control_type == "select")).flatten() {
+        let is_chosen =
+            tag_of(&self.controls[option]) == "option" && self.controls[option].state.selected == Some(true);
+        let mut earlier = self.controls[..option].iter_mut().rev();
+        if let Some(list) = is_chosen.then(|| earlier.find(|node| tag_of(node) == "select")).flatten() {
             list.value.get_or_insert(text.trim().into());
         }
     }
@@ -193,10 +209,9 @@ impl Reader {
             else {
                 continue;
             };
-            let depth = parent.map_or(place.depth, |parent| self.entries[parent].depth + 1);
-            if self.entries.len() >= most || depth > MAX_DEPTH {
-                self.entries[parent?].node.omitted =
-                    Some(format!("what lies beyond {most} nodes or {MAX_DEPTH} levels"));
+            let depth = parent.map_or(place.depth, |parent| self.controls[parent].depth + 1);
+            if self.controls.len() >= most || depth > MAX_DEPTH {
+                self.controls[parent?].omitted = Some(format!("what lies beyond {most} nodes or {MAX_DEPTH} levels"));
                 continue;
             }
             let on_screen = |[x, y, width, height]: [f64; 4]| {
@@ -210,21 +225,22 @@ impl Reader {
                 node.rect = Some(place.viewport);
             }
             node.state.offscreen = node.rect.and_then(|rect| rect.intersect(&place.viewport)).is_none().then_some(true);
-            node.framework = "chromium".into();
+            node.internal.viewport = place.viewport;
             if index > 0 && style(index, 3).is_some_and(|mask| ["circle", "disc", "square"].contains(&mask)) {
                 node.password = true;
-                node.name.retain(|_| node.control_type != TEXT);
+                if tag_of(&node) == TEXT {
+                    node.name.clear();
+                }
             }
             if self.detail == Detail::Fast {
-                node.attributes.clear();
+                node.internal.attributes.clear();
             }
-            if let Some(parent) = parent.filter(|_| node.control_type == TEXT) {
+            if let Some(parent) = parent.filter(|_| tag_of(&node) == TEXT) {
                 self.note_choice(parent, &node.name);
             }
-            placed
-                .extend((!LEAVES.contains(&node.control_type.as_str())).then_some((index as i64, self.entries.len())));
+            placed.extend((!LEAVES.contains(&tag_of(&node))).then_some((index as i64, self.controls.len())));
             let rect = node.rect.unwrap_or_default();
-            self.entries.push(Entry { key: format!("{loader}/{id}"), depth, node });
+            self.controls.push(Control { id: format!("{loader}/{id}"), depth, ..node });
 
             let own_content = nodes.content_document_index.get(index).map(|content| (capture, content as usize));
             if let Some((capture, content)) = own_content.or(inner.get(id).map(|capture| (capture, 0))) {
@@ -241,9 +257,10 @@ impl Reader {
     }
 }
 
-/// `area` is where the page lies on the screen. A key is its document's loader, a slash, and the browser's id of the node.
-pub fn entries(capture: &Capture, area: Rect, scale: f64, detail: Detail) -> Vec<Entry> {
-    let mut reader = Reader { detail, scale, entries: Vec::new() };
+/// Builds the tree of a page that lies at `area` on the screen. An id consists of the document's loader id, a slash,
+/// and the browser's id of the node.
+pub fn controls(capture: &Capture, area: Rect, scale: f64, detail: Detail) -> Vec<Control> {
+    let mut reader = Reader { detail, scale, controls: Vec::new() };
     reader.document(capture, 0, Place { depth: 0, corner: Point { x: area.left, y: area.top }, viewport: area });
-    reader.entries
+    reader.controls
 }

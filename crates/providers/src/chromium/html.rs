@@ -1,8 +1,8 @@
 //! Writes what a page shows as plain HTML again: without hidden parts, and with what each field holds now.
 
-use super::dom::TEXT;
+use super::dom::{TEXT, tag_of};
+use deskglove_model::Control;
 use deskglove_model::control::Toggle;
-use deskglove_model::live::{Entry, Node};
 use deskglove_model::text::markup_escaped;
 
 const KEPT_ATTRIBUTES: [&str; 6] = ["alt", "colspan", "href", "rowspan", "src", "start"];
@@ -10,8 +10,8 @@ const WITHOUT_END_TAG: [&str; 4] = ["br", "col", "hr", "img"];
 /// Written as they are, these would end the document or hide their content from a parser.
 const CONTAINERS: [&str; 7] = ["#document", "body", "frame", "frameset", "html", "iframe", "object"];
 
-fn field(node: &Node) -> Option<String> {
-    Some(match (node.control_type.as_str(), node.state.toggle, node.state.selected) {
+fn field(node: &Control) -> Option<String> {
+    Some(match (tag_of(node), node.state.toggle, node.state.selected) {
         _ if node.password => "password".into(),
         ("input", Some(Toggle::On), _) | ("input", _, Some(true)) => "x".into(),
         ("input", Some(_), _) | ("input", _, Some(false)) => " ".into(),
@@ -20,15 +20,15 @@ fn field(node: &Node) -> Option<String> {
     })
 }
 
-pub fn of(tree: &[Entry]) -> String {
+pub fn of(tree: &[Control]) -> String {
     // An element without a box of its own may still hold ones that have.
     let (mut shows, mut depth_of_next_shown) = (vec![false; tree.len()], 0);
-    for (entry, shows) in tree.iter().zip(&mut shows).rev() {
-        *shows = entry.node.rect.is_some() || depth_of_next_shown > entry.depth;
-        depth_of_next_shown = if *shows { entry.depth } else { depth_of_next_shown.min(entry.depth) };
+    for (node, shows) in tree.iter().zip(&mut shows).rev() {
+        *shows = node.rect.is_some() || depth_of_next_shown > node.depth;
+        depth_of_next_shown = if *shows { node.depth } else { depth_of_next_shown.min(node.depth) };
     }
     let (mut html, mut open, mut skipped_below) = (String::new(), Vec::<(u32, &str)>::new(), u32::MAX);
-    for (Entry { depth, node, .. }, shows) in tree.iter().zip(shows) {
+    for (node @ Control { depth, .. }, shows) in tree.iter().zip(shows) {
         if *depth > skipped_below {
             continue;
         }
@@ -36,7 +36,7 @@ pub fn of(tree: &[Entry]) -> String {
             html += &format!("</{tag}>");
         }
         skipped_below = *depth;
-        match (node.control_type.as_str(), field(node)) {
+        match (tag_of(node), field(node)) {
             _ if !shows => {}
             (TEXT, _) => html += &markup_escaped(&node.name),
             (_, Some(content)) => html += &format!(" ⟦{content}⟧ "),
@@ -49,10 +49,10 @@ pub fn of(tree: &[Entry]) -> String {
                 } else {
                     "div"
                 };
-                let kept = node
-                    .attributes
-                    .iter()
-                    .filter(|(name, value)| KEPT_ATTRIBUTES.contains(&name.as_str()) && !value.starts_with("data:"));
+                let kept =
+                    node.internal.attributes.iter().filter(|(name, value)| {
+                        KEPT_ATTRIBUTES.contains(&name.as_str()) && !value.starts_with("data:")
+                    });
                 let kept: String =
                     kept.map(|(name, value)| format!(r#" {name}="{}""#, markup_escaped(value))).collect();
                 html += &format!("<{tag}{kept}>");

@@ -7,14 +7,16 @@ mod dom;
 pub mod html;
 mod replies;
 
-use crate::{Graft, Provider, Scene};
+use crate::{FindContext, Offer};
 use browser::{Browser, Measures};
+use deskglove_model::control::{Markup, Tree};
 use deskglove_model::error::IoContext;
-use deskglove_model::live::{Edit, Entry, Property};
-use deskglove_model::{Code, Dispatched, Error, Rect, Result};
-use deskglove_platform::{Activity, Budget};
+use deskglove_model::live::{Edit, MAX_NODES, Property};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Rect, Result, Window};
+use deskglove_platform::{Activity, Budget, ControlSource, Desktop, EditOutcome, TreeOptions, View};
 use devtools::{Argument, DevTools, ScriptTarget};
 use dom::Detail;
+use parking_lot::Mutex;
 use replies::Resolved;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -22,6 +24,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub const NAME: &str = "chromium";
 const PORT_FLAG: &str = "--remote-debugging-port=";
 const PROPERTIES: &str = include_str!("properties.js");
 /// A read is tried this often, since it fails if the page navigates meanwhile.
@@ -42,19 +45,27 @@ pub fn port_in(command_line: &str) -> Option<u16> {
     digits.parse().ok().filter(|port| *port != 0)
 }
 
+/// Returns the port that the window's process was started to serve.
+pub fn port_of(desktop: &Desktop, window: &Window) -> Option<u16> {
+    port_in(&desktop.processes.command_line(window.pid?)?)
+}
+
 /// Fails unless that process serves the protocol on that port.
 pub fn check_port(port: u16, pid: Option<u32>, budget: &Budget) -> Result<()> {
     Browser::connect(port, pid, Arc::default(), budget).map(drop)
 }
 
-#[derive(Clone, Copy, Hash)]
-pub enum Transport {
+#[derive(Debug, Clone, Copy, Hash)]
+enum Transport {
     Port(u16),
     /// Through the extension in the browser with this process id.
     Extension(u32),
 }
 
-pub struct Chromium {
+pub struct Chromium(Mutex<Connection>);
+
+struct Connection {
+    desktop: Arc<Desktop>,
     transport: Transport,
     hints: Arc<Activity>,
     browser: Option<Browser>,
@@ -71,19 +82,16 @@ struct ScriptReply {
     refused: Option<String>,
 }
 
-impl Chromium {
-    pub fn new(transport: Transport, hints: Arc<Activity>) -> Self {
-        Self { transport, hints, browser: None, found_at: None }
-    }
-
+impl Connection {
     /// Finds the page that the window shows, and leaves `browser` set to the connection that has it.
-    fn page_of(&mut self, scene: &Scene, budget: &Budget) -> Result<Option<(String, Measures)>> {
+    fn page_of(&mut self, window: &Window, budget: &Budget) -> Result<Option<(String, Measures)>> {
+        let windows = &*self.desktop.windows;
         self.browser.take_if(|browser| !browser.devtools.is_open());
-        let known = self.browser.as_mut().map(|browser| browser.page_of(scene, budget));
+        let known = self.browser.as_mut().map(|browser| browser.page_of(window, windows, budget));
         let pid = match (self.transport, known) {
             (Transport::Port(port), None) => {
-                let browser = Browser::connect(port, scene.window.pid, self.hints.clone(), budget)?;
-                return self.browser.insert(browser).page_of(scene, budget);
+                let browser = Browser::connect(port, window.pid, self.hints.clone(), budget)?;
+                return self.browser.insert(browser).page_of(window, windows, budget);
             }
             (
                 Transport::Extension(pid),
@@ -95,7 +103,7 @@ impl Chromium {
             .next("if it is a private window, or another profile's, ask the user to turn the extension on there");
         for profile in bridge::profiles(pid) {
             let devtools = DevTools::through_extension(pid, profile, self.hints.clone())?;
-            match self.browser.insert(Browser::over(devtools)).page_of(scene, budget) {
+            match self.browser.insert(Browser::over(devtools)).page_of(window, windows, budget) {
                 Ok(None) => {}
                 Err(error) if matches!(error.code, Code::Unsupported | Code::AmbiguousTarget) => refusal = error,
                 found => return found,
@@ -106,31 +114,33 @@ impl Chromium {
 
     /// Works out where a page lies, which the page does not know. It usually fills the window below the bars. Beside a
     /// panel it does not, and then the accessibility tree is asked.
-    fn page_area(&mut self, scene: &Scene, measures: &Measures) -> Rect {
-        let (content, [width, height]) = (scene.window.content, measures.size.map(|length| length.round() as i32));
+    fn page_area(&mut self, view: &View, measures: &Measures, detail: Detail, budget: &Budget) -> Rect {
+        let (content, [width, height]) = (view.window.content, measures.size.map(|length| length.round() as i32));
         let border = (content.width() - width).max(0) / 2;
         let usual = [border, content.height().saturating_sub(height).saturating_sub(border).max(0)];
         let is_usual =
             f64::from(usual[0]) <= MAX_BORDER * measures.scale && f64::from(usual[1]) <= MAX_BARS * measures.scale;
         let sizes = [content.width(), content.height(), width, height];
-        if !is_usual && self.found_at.is_none_or(|(then, _)| then != sizes) {
-            let found = (scene.page_area)().map(|area| [area.left - content.left, area.top - content.top]);
+        // Reading a page as text needs no positions.
+        if !is_usual && detail != Detail::Text && self.found_at.is_none_or(|(then, _)| then != sizes) {
+            let found =
+                self.accessible_page_area(view, budget).map(|area| [area.left - content.left, area.top - content.top]);
             self.found_at = Some((sizes, found.unwrap_or(usual)));
         }
         let [x, y] = self.found_at.filter(|_| !is_usual).map_or(usual, |(_, found)| found);
         Rect::at(content.left.saturating_add(x), content.top.saturating_add(y), width, height)
     }
 
-    fn read_once(&mut self, scene: &Scene, detail: Detail, budget: &Budget) -> Result<Vec<Entry>> {
-        let found = self.page_of(scene, budget)?;
+    fn read_once(&mut self, view: &View, detail: Detail, budget: &Budget) -> Result<Vec<Control>> {
+        let found = self.page_of(&view.window, budget)?;
         let Some(((page, measures), browser)) = found.zip(self.browser.as_mut()) else { return Ok(Vec::new()) };
         let capture = browser.capture(&page, budget)?;
-        Ok(dom::entries(&capture, self.page_area(scene, &measures), measures.scale, detail))
+        Ok(dom::controls(&capture, self.page_area(view, &measures, detail, budget), measures.scale, detail))
     }
 
-    fn read(&mut self, scene: &Scene, detail: Detail, budget: &Budget) -> Result<Vec<Entry>> {
+    fn read(&mut self, view: &View, detail: Detail, budget: &Budget) -> Result<Vec<Control>> {
         for _ in 1..ATTEMPTS {
-            match self.read_once(scene, detail, budget) {
+            match self.read_once(view, detail, budget) {
                 Err(error) if error.code == Code::Failed => {
                     tracing::debug!(cause = ?error.cause, "reading a page failed, and is tried again");
                     budget.sleep(RETRY_PAUSE)?
@@ -138,12 +148,16 @@ impl Chromium {
                 read => return read,
             }
         }
-        self.read_once(scene, detail, budget)
+        self.read_once(view, detail, budget)
     }
 
-    /// The window's page with its whole texts, for `html::of`. Empty if it shows none.
-    pub fn document(&mut self, scene: &Scene, budget: &Budget) -> Result<Vec<Entry>> {
-        self.read(scene, Detail::Text, budget)
+    /// Returns where the accessibility tree says that the page lies. This is slow.
+    fn accessible_page_area(&self, view: &View, budget: &Budget) -> Option<Rect> {
+        tracing::debug!("the page does not lie where pages usually do, so accessibility is asked");
+        let options = TreeOptions { max_visited: MAX_NODES, ..TreeOptions::default() };
+        let controls = self.desktop.accessibility.tree(view, options, budget).ok()?.controls;
+        let pages = controls.iter().filter(|control| control.internal.markup == Some(Markup::Page));
+        pages.filter_map(|page| page.rect).max_by_key(Rect::area)
     }
 
     fn on_node(&mut self, id: &str, arguments: [Value; 3], budget: &Budget) -> Result<ScriptReply> {
@@ -173,21 +187,58 @@ impl Chromium {
     }
 }
 
-impl Provider for Chromium {
-    fn tree(&mut self, scene: &Scene, fast: bool, budget: &Budget) -> Result<Vec<Graft>> {
-        let entries = self.read(scene, if fast { Detail::Fast } else { Detail::Full }, budget)?;
-        Ok((!entries.is_empty()).then_some(Graft { host: None, entries }).into_iter().collect())
+impl Transport {
+    /// Returns the way into the window's browser, if it serves a port or has the extension.
+    fn to(desktop: &Desktop, window: &Window) -> Option<Self> {
+        let has_extension = |pid: &u32| !bridge::profiles(*pid).is_empty();
+        port_of(desktop, window).map(Self::Port).or_else(|| window.pid.filter(has_extension).map(Self::Extension))
+    }
+}
+
+impl Chromium {
+    fn new(desktop: &Arc<Desktop>, transport: Transport, hints: Arc<Activity>) -> Self {
+        tracing::debug!(?transport, "the window's DOM is within reach");
+        Self(Mutex::new(Connection { desktop: desktop.clone(), transport, hints, browser: None, found_at: None }))
+    }
+}
+
+/// Offers the DOM of the window's page, if its browser serves a port or has the extension.
+pub fn find(FindContext { desktop, window, hints, .. }: &FindContext) -> Vec<Offer> {
+    let offer = |transport| Offer::new(NAME, transport, Ok(Chromium::new(desktop, transport, Arc::clone(hints))));
+    Transport::to(desktop, window).map(offer).into_iter().collect()
+}
+
+/// Explains why a window that shows a page was offered no DOM.
+pub fn not_served() -> Error {
+    Error::new(Code::Unsupported, "the page's DOM is not served, so its accessibility tree stands in")
+        .next(Advice::RelaunchForInspection)
+}
+
+/// Reads the window's page with its whole texts, for `html::of`. The list is empty if there is no page within reach.
+pub fn document(desktop: &Arc<Desktop>, view: &View, budget: &Budget) -> Result<Vec<Control>> {
+    let Some(transport) = Transport::to(desktop, &view.window) else { return Ok(Vec::new()) };
+    Chromium::new(desktop, transport, Arc::default()).0.into_inner().read(view, Detail::Text, budget)
+}
+
+impl ControlSource for Chromium {
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let detail = if options.attributes { Detail::Full } else { Detail::Fast };
+        let mut controls = self.0.lock().read(view, detail, budget)?;
+        if view.window.position_unknown {
+            controls.iter_mut().for_each(|control| view.place(control));
+        }
+        Ok(Tree { controls, incomplete: None })
     }
 
-    fn properties(&mut self, _: &Scene, id: &str, wanted: Option<&str>, budget: &Budget) -> Result<Vec<Property>> {
-        Ok(self.on_node(id, ["list".into(), wanted.into(), Value::Null], budget)?.properties)
+    fn properties(&self, _: &View, id: &str, wanted: Option<&str>, budget: &Budget) -> Result<Vec<Property>> {
+        Ok(self.0.lock().on_node(id, ["list".into(), wanted.into(), Value::Null], budget)?.properties)
     }
 
-    fn edit(&mut self, _: &Scene, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<Option<bool>> {
+    fn edit(&self, _: &View, id: &str, property: &str, edit: &Edit, budget: &Budget) -> Result<EditOutcome> {
         let arguments = match edit {
             Edit::Set(value) => ["set".into(), property.into(), value.clone()],
             Edit::Clear => ["clear".into(), property.into(), Value::Null],
         };
-        Ok(self.on_node(id, arguments, budget)?.verified)
+        Ok(EditOutcome { new_id: None, verified: self.0.lock().on_node(id, arguments, budget)?.verified })
     }
 }

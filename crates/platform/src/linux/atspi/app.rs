@@ -3,6 +3,7 @@
 use super::menus::Menus;
 use super::reply_cache::{self, CallKey};
 use super::window_cache::WindowCache;
+use crate::control_is_gone;
 use crate::linux::process;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::{self, Clues, Quirks};
@@ -76,12 +77,8 @@ impl Object {
             let (bus, path) = id.split_at(id.find('/')?);
             Some(Self { bus: bus.into(), path: path.try_into().ok()? })
         };
-        parse().ok_or_else(gone)
+        parse().ok_or_else(control_is_gone)
     }
-}
-
-pub fn gone() -> Error {
-    Error::new(Code::StaleElement, "the control is no longer in its window")
 }
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -1,9 +1,10 @@
 //! Asks a browser what lies at a point of its page.
 
-use super::app::{App, COMPONENT, Object, gone};
+use super::app::{App, COMPONENT, Object};
 use super::details::labels_of;
 use super::place::Basics;
 use super::roots::Roots;
+use crate::control_is_gone;
 use crate::{Hit, View};
 use atspi_common::Role;
 use deskglove_model::text::{prefix, quoted};
@@ -26,7 +27,9 @@ pub async fn refresh(app: &App, node: &Basics) {
 pub async fn in_page(roots: &Roots, view: &View, object: Object, point: Point) -> Result<Hit> {
     let app = &*roots.app;
     let path = roots.path_to(object.clone(), view).await?;
-    let Some((page, place)) = path.iter().find(|(node, _)| node.role == Role::DocumentWeb) else { return Err(gone()) };
+    let Some((page, place)) = path.iter().find(|(node, _)| node.role == Role::DocumentWeb) else {
+        return Err(control_is_gone());
+    };
     let Point { x, y } = place.enter(app, page, view).await.to_app(point);
     let ask = || app.related(&page.object, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type()));
     let (_, labels) = tokio::join!(ask(), labels_of(app, &object));

@@ -1,8 +1,9 @@
 //! Actions through the accessibility interfaces.
 
-use super::app::{ACTION, App, COMPONENT, EDITABLE_TEXT, Object, SELECTION, gone};
+use super::app::{ACTION, App, COMPONENT, EDITABLE_TEXT, Object, SELECTION};
 use super::roots::Roots;
 use super::scroll;
+use crate::control_is_gone;
 use crate::{Budget, View};
 use atspi_common::{Role, State};
 use deskglove_model::{Error, Result};
@@ -34,7 +35,9 @@ async fn is_focused_by_selecting(app: &App, object: &Object) -> bool {
 
 async fn select_in_parent(app: &App, object: &Object) -> Result<Option<bool>> {
     let (parent, index) = tokio::join!(app.parent(object), app.index_in_parent(object));
-    Ok(app.call(&parent.ok_or_else(gone)?, SELECTION, "SelectChild", (index.ok_or_else(gone)?,)).await)
+    Ok(app
+        .call(&parent.ok_or_else(control_is_gone)?, SELECTION, "SelectChild", (index.ok_or_else(control_is_gone)?,))
+        .await)
 }
 
 pub async fn perform(
@@ -67,7 +70,13 @@ pub async fn perform(
         OwnedOperation::SetNumber(number) => app.set_number(&object, number).await.map(|()| true),
         OwnedOperation::Pick(item) if app.quirks.combo_ignores_selection => act(&item, 0).await,
         OwnedOperation::Pick(item) => {
-            app.call(&object, SELECTION, "SelectChild", (app.index_in_parent(&item).await.ok_or_else(gone)?,)).await
+            app.call(
+                &object,
+                SELECTION,
+                "SelectChild",
+                (app.index_in_parent(&item).await.ok_or_else(control_is_gone)?,),
+            )
+            .await
         }
     };
     // An app that quits in its handler sends no reply.

@@ -1,9 +1,10 @@
 //! Finds the accessible object of a window. Nothing links the two, so they are matched by title and geometry.
 
-use super::app::{App, Object, gone};
+use super::app::{App, Object};
 use super::bus::Bus;
 use super::place::{Basics, Place};
 use crate::View;
+use crate::control_is_gone;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
@@ -100,7 +101,7 @@ impl Roots {
         let app = &self.app;
         let (mut below, mut current, mut steps) = (Vec::new(), object, 0..MAX_DEPTH);
         let top = loop {
-            steps.next().ok_or_else(gone)?;
+            steps.next().ok_or_else(control_is_gone)?;
             if let Some(top) = self.tops.iter().find(|(top, _)| top.object == current) {
                 break top.clone();
             }
@@ -111,14 +112,16 @@ impl Roots {
                     below.push(current);
                     parent
                 }
-                None => self.true_parent(below.last().ok_or_else(gone)?).await.ok_or_else(gone)?,
+                None => {
+                    self.true_parent(below.last().ok_or_else(control_is_gone)?).await.ok_or_else(control_is_gone)?
+                }
             };
         };
         let mut path = vec![top];
         for node in join_all(below.into_iter().rev().map(|object| Basics::fetch(app, object))).await {
             let (parent, above) = &path[path.len() - 1];
             let place = above.enter(app, parent, view).await;
-            path.push((node.ok_or_else(gone)?, place));
+            path.push((node.ok_or_else(control_is_gone)?, place));
         }
         Ok(path)
     }

@@ -1,9 +1,10 @@
 //! Scrolling without the wheel, which changes any slider or spin box that passes under the pointer.
 
-use super::app::{App, COMPONENT, Object, gone};
+use super::app::{App, COMPONENT, Object};
 use super::place::{Basics, Place};
 use super::reader::{Accessible, Reader};
 use super::roots::Roots;
+use crate::control_is_gone;
 use crate::{Budget, TreeOptions, View};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::ScrollMethod;
@@ -23,7 +24,8 @@ async fn with_bars(app: &App, view: &View, (pane, above): &(Basics, Place), budg
 }
 
 pub async fn by_a_step(roots: &Roots, view: &View, pane: Object, (x, y): (i32, i32), budget: &Budget) -> Result<()> {
-    let pane = with_bars(&roots.app, view, &roots.path_to(pane, view).await?.pop().ok_or_else(gone)?, budget).await;
+    let pane =
+        with_bars(&roots.app, view, &roots.path_to(pane, view).await?.pop().ok_or_else(control_is_gone)?, budget).await;
     let axis = if y == 0 { State::Horizontal } else { State::Vertical };
     let (bar, number) = pane.scroll_bar(axis).ok_or_else(|| Error::failed("the pane no longer scrolls"))?;
     let (start, end) = span(pane.basics.extents.unwrap_or_default(), axis);

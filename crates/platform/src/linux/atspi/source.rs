@@ -8,7 +8,7 @@ use super::roots::Roots;
 use super::tree::{MAX_FOCUS_SEARCH, read_control, read_tree, read_window, translated, wake};
 use super::window_cache::{self, Drawn, FollowDrawing};
 use super::{hit, table, watch};
-use crate::{Activity, Budget, Controls, Hit, Operation, Recency, TreeOptions, View};
+use crate::{Activity, Budget, ControlSource, Hit, Operation, Recency, TreeOptions, View, WatchGuard};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
 use deskglove_model::health::Check;
@@ -122,19 +122,26 @@ impl Atspi {
     }
 }
 
-impl Controls for Atspi {
-    fn tree(&self, view: &View, root: Option<&str>, options: TreeOptions, budget: &Budget) -> Result<Tree> {
-        let root = root.map(str::to_owned);
+impl ControlSource for Atspi {
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
         self.in_view_for(
             options.time_limit.unwrap_or(READ_TIMEOUT),
             view,
             budget,
             move |roots, view, budget| async move {
                 wake(&roots, &view, &budget).await?;
-                let root = if let Some(id) = root { Some(table::object_of(&roots.app, &id).await?) } else { None };
-                read_tree(&roots, &view, root, options, WHOLE_SUBTREE, &budget).await
+                read_tree(&roots, &view, None, options, WHOLE_SUBTREE, &budget).await
             },
         )
+    }
+
+    fn subtree(&self, view: &View, root: &str, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let (id, time_limit) = (root.to_owned(), options.time_limit.unwrap_or(READ_TIMEOUT));
+        self.in_view_for(time_limit, view, budget, move |roots, view, budget| async move {
+            wake(&roots, &view, &budget).await?;
+            let root = table::object_of(&roots.app, &id).await?;
+            read_tree(&roots, &view, Some(root), options, WHOLE_SUBTREE, &budget).await
+        })
     }
 
     fn tree_for(
@@ -246,7 +253,7 @@ impl Controls for Atspi {
 
     fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
         // Outside a page, an app's answer follows the order of children and not what is drawn on top.
-        if !control.in_page {
+        if !control.internal.in_page {
             return Ok(Hit::Control);
         }
         let object = Object::from_id(&control.id)?;
@@ -276,10 +283,15 @@ impl Controls for Atspi {
         })
     }
 
-    fn watch(&self, pid: u32, hints: &Arc<Activity>) -> Option<Box<dyn Send + Sync>> {
+    fn watch(&self, window: &Window, hints: &Arc<Activity>) -> Option<WatchGuard> {
+        let pid = window.pid?;
         let watching = watch::start(self.bus().ok()?, pid, hints.clone());
         let watch = self.runtime.block_on(async { tokio::time::timeout(CONNECT_TIMEOUT, watching).await });
-        Some(Box::new(watch.ok()?.ok()?))
+        let watch = watch.ok().and_then(|watch| watch.ok());
+        if watch.is_none() {
+            tracing::warn!(pid, "cannot subscribe to an app's events, so its changes are found by polling");
+        }
+        Some(Box::new(watch?))
     }
 
     fn diagnose(&self, budget: &Budget) -> Vec<Check> {

@@ -1,8 +1,9 @@
 //! Tables and lists that are too large to walk.
 
-use super::app::{App, COMPONENT, Object, TABLE, gone};
+use super::app::{App, COMPONENT, Object, TABLE};
 use super::place::{Basics, Place};
 use super::reader::Accessible;
+use crate::control_is_gone;
 use atspi_common::Role;
 use deskglove_model::cells::{CellRange, parse_cell};
 use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
@@ -33,7 +34,9 @@ pub fn cell_id(node: &Accessible) -> Option<String> {
 
 pub async fn object_of(app: &App, id: &str) -> Result<Object> {
     let Some((sheet, position)) = id.split_once('#') else { return Object::from_id(id) };
-    cell(app, &Object::from_id(sheet)?, parse_cell(position).ok_or_else(gone)?).await.ok_or_else(gone)
+    cell(app, &Object::from_id(sheet)?, parse_cell(position).ok_or_else(control_is_gone)?)
+        .await
+        .ok_or_else(control_is_gone)
 }
 
 /// Returns the row and column of the child at a point of the screen.

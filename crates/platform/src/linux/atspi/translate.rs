@@ -5,7 +5,7 @@ use super::reader::Accessible;
 use super::table;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::{ComboValue, Quirks, ScrollMethod, TrustedPress};
-use deskglove_model::control::{self, ExpandCollapse, Markup, Toggle};
+use deskglove_model::control::{self, ExpandCollapse, Internal, Markup, SourceId, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 
 pub const MAX_NAME_CHARS: usize = 512;
@@ -144,8 +144,12 @@ impl Translator {
         let (value, value_truncated) = self.value(node, control_type).filter(|_| !details.password).unzip();
         let state = self.state(node, control_type);
         let actions = self.actions(node, control_type, &state);
+        let native_actions = (actions.iter().copied().chain([ControlAction::ScrollIntoView]))
+            .filter(|action| self.is_native(node, control_type, *action))
+            .collect();
         let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar);
         Control {
+            source: SourceId::Accessibility,
             id: table::cell_id(node).unwrap_or_else(|| node.basics.object.id()),
             depth: 0,
             control_type,
@@ -156,34 +160,38 @@ impl Translator {
             enabled: place.enabled,
             focused: node.has(State::Focused) && control_type != ControlType::Window,
             password: details.password,
-            password_chars: details.password_chars,
+
             value,
             value_truncated: value_truncated == Some(true),
             range: details
                 .number
                 .filter(|number| is_range && number.greatest > number.least)
                 .map(|n| (tidy(n.least), tidy(n.greatest))),
-            native_actions: (actions.iter().copied().chain([ControlAction::ScrollIntoView]))
-                .filter(|action| self.is_native(node, control_type, *action))
-                .collect(),
+
             actions,
             state,
             omitted: node.omitted.clone(),
-            viewport: place.viewport,
-            hidden: place.hidden,
-            in_popup: place.in_popup,
-            unplaced: place.unplaced,
-            in_page: place.in_page && !place.in_popup,
-            focusable: node.has(State::Focusable) && !self.quirks.cannot_give_focus,
-            arms_late: self.quirks.dialog_buttons_ignore_early_clicks
-                && place.in_dialog
-                && !place.in_page
-                && control_type == ControlType::Button,
-            multiline: node.has(State::MultiLine) || control_type == ControlType::Document,
-            grid: false,
-            markup: markup(node),
-            framework: self.quirks.label,
-            attributes: details.attributes.clone().into_iter().collect(),
+            internal: Internal {
+                native_actions,
+                quirks: self.quirks,
+                password_chars: details.password_chars,
+                viewport: place.viewport,
+                hidden: place.hidden,
+                in_popup: place.in_popup,
+                unplaced: place.unplaced,
+                in_page: place.in_page && !place.in_popup,
+                focusable: node.has(State::Focusable) && !self.quirks.cannot_give_focus,
+                ignores_early_clicks: self.quirks.dialog_buttons_ignore_early_clicks
+                    && place.in_dialog
+                    && !place.in_page
+                    && control_type == ControlType::Button,
+                multiline: node.has(State::MultiLine) || control_type == ControlType::Document,
+
+                markup: markup(node),
+                framework: self.quirks.label.into(),
+                attributes: details.attributes.clone().into_iter().collect(),
+                ..Internal::default()
+            },
         }
     }
 

@@ -1,11 +1,12 @@
 //! Reads a window, a subtree or one control, from the walk to the finished controls.
 
-use super::app::{self, ACCESSIBLE, App, Object, Reference};
+use super::app::{ACCESSIBLE, App, Object, Reference};
 use super::prefetch;
 use super::reader::{Reader, Reading, WHOLE_SUBTREE};
 use super::reply_cache::ReplyCache;
 use super::roots::Roots;
 use super::translate::Translator;
+use crate::control_is_gone;
 use crate::{Budget, TreeOptions, View};
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::{Control, Result};
@@ -67,7 +68,12 @@ pub async fn read_control(
 ) -> Result<Control> {
     let options =
         TreeOptions { offscreen: false, max_visited: MAX_PARTS_OF_A_CONTROL, value_chars, ..Default::default() };
-    read_tree(roots, view, Some(object), options, 0, budget).await?.controls.into_iter().next().ok_or_else(app::gone)
+    read_tree(roots, view, Some(object), options, 0, budget)
+        .await?
+        .controls
+        .into_iter()
+        .next()
+        .ok_or_else(control_is_gone)
 }
 
 /// Asks a screen reader's questions until the app has built a page's tree, if it builds that only on demand.
@@ -87,7 +93,10 @@ pub async fn wake(roots: &Roots, view: &View, budget: &Budget) -> Result<()> {
             );
         }
         let controls = read_tree(roots, view, None, options, WHOLE_SUBTREE, &patience).await?.controls;
-        if controls.windows(2).any(|pair| pair[0].markup == Some(Markup::Page) && pair[1].depth > pair[0].depth) {
+        if controls
+            .windows(2)
+            .any(|pair| pair[0].internal.markup == Some(Markup::Page) && pair[1].depth > pair[0].depth)
+        {
             break;
         }
         tokio::time::sleep(Budget::SLICE * 4).await;

@@ -8,8 +8,8 @@
 
 mod clipboard;
 mod compositor;
-mod inspection;
 mod layout;
+mod native_windows;
 mod pixels;
 mod pointer;
 mod remote;
@@ -67,11 +67,11 @@ pub fn open(options: Options, runtime: Arc<Runtime>, screen_lock: Option<ScreenL
     debug!(?route, "using data control for the clipboard if the compositor offers it, else Xwayland");
     Ok(Desktop {
         windows: Box::new(windows),
-        inspection: Box::new(inspection::WaylandInspection(compositor.clone())),
+        native_windows: Arc::new(native_windows::WaylandSurfaces(compositor.clone())),
         screen: Box::new(WaylandScreen { compositor, capture }),
         input,
         services: Box::new(LinuxServices::new(runtime, route)),
-        controls: Box::new(atspi),
+        accessibility: Arc::new(atspi),
         processes: Box::new(LinuxProcesses),
     })
 }

@@ -5,7 +5,7 @@ use super::class::Class;
 use super::lists::set_row_state;
 use super::messages::*;
 use crate::Operation;
-use crate::windows::controls::no_such_pattern;
+use crate::not_offered;
 use deskglove_model::control::Toggle;
 use deskglove_model::text::with_unix_line_ends;
 use deskglove_model::{Advice, Control, ControlAction, Dispatched, Error, Result};
@@ -54,7 +54,7 @@ pub fn perform(
         (Class::Edit | Class::RichEdit, None, SetText(text))
             if !control.password && control.state.read_only == Some(false) =>
         {
-            if !control.multiline && text.contains(['\n', '\r']) {
+            if !control.internal.multiline && text.contains(['\n', '\r']) {
                 return Err(Error::invalid("value", "holds a line end, and the control has one line")
                     .or_dispatched(Dispatched::No));
             }
@@ -86,12 +86,12 @@ pub fn perform(
         (Class::TreeView, Some(item), Do(Collapse)) => ask(TVM_EXPAND, TVE_COLLAPSE.0 as usize, item as isize),
         (Class::TreeView, Some(item), Do(ScrollIntoView)) => ask(TVM_ENSUREVISIBLE, 0, item as isize),
         (Class::TreeView, Some(_), Do(ControlAction::Toggle)) => {
-            Err(no_such_pattern("a way to tick it that its app is told of").next(Advice::ToggleItemByKey))
+            Err(not_offered("a way to tick it that its app is told of").next(Advice::ToggleItemByKey))
         }
         (Class::Tab, Some(index), Do(Select)) => ask(TCM_SETCURFOCUS, index, 0),
         (_, None, Do(action)) => {
-            action.scroll_step().map_or(Err(no_such_pattern("that action")), |step| scroll(channel, step))
+            action.scroll_step().map_or(Err(not_offered("that action")), |step| scroll(channel, step))
         }
-        _ => Err(no_such_pattern("that action")),
+        _ => Err(not_offered("that action")),
     }
 }

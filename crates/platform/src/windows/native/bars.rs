@@ -27,6 +27,7 @@ pub fn tabs(channel: &mut Channel, which: Which) -> Result<Items> {
         item.control.state.selected = Some(current == index as i32);
         // A tab without a text cannot be told from one that took its place.
         item.control
+            .internal
             .native_actions
             .extend((selects_by_focus && !item.control.name.is_empty()).then_some(ControlAction::Select));
         Ok(Some(item))
@@ -54,7 +55,8 @@ pub fn tool_bar(channel: &mut Channel, which: Which) -> Result<Items> {
         let mut item = Item { check: command, ..Item::at(index, ControlType::Button, name) };
         let control = &mut item.control;
         (control.automation_id, control.rect) = (command.to_string(), channel.item_rect(TB_GETITEMRECT, index, 0)?);
-        (control.enabled, control.hidden) = (state & common::TBSTATE_ENABLED != 0, state & common::TBSTATE_HIDDEN != 0);
+        (control.enabled, control.internal.hidden) =
+            (state & common::TBSTATE_ENABLED != 0, state & common::TBSTATE_HIDDEN != 0);
         control.state.toggle = (style & common::BTNS_CHECK != 0).then_some(if state & common::TBSTATE_CHECKED != 0 {
             Toggle::On
         } else {

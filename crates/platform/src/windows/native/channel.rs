@@ -2,7 +2,7 @@
 
 use super::messages::{self, Copied, Plain, Remote};
 use crate::Budget;
-use crate::windows::controls::stale;
+use crate::control_is_gone;
 use crate::windows::os::{OsContext, rect_of, text_of};
 use crate::windows::place::MAX_NAME_CHARS;
 use crate::windows::win32::{Hwnd, Unanswered};
@@ -45,7 +45,7 @@ impl Channel {
             Unanswered::TimedOut => Error::new(Code::TargetNotResponding, "the app does not answer its messages"),
             Unanswered::Denied => Error::new(Code::IntegrityMismatch, "the app runs at a higher integrity level")
                 .or_dispatched(Dispatched::No),
-            Unanswered::Gone => stale(),
+            Unanswered::Gone => control_is_gone(),
         })
     }
 

@@ -5,7 +5,7 @@ use super::class::Class;
 use super::lists;
 use super::messages::*;
 use crate::windows::place::{MAX_NAME_CHARS, tidy_percent};
-use deskglove_model::control::{ExpandCollapse, Toggle};
+use deskglove_model::control::{ExpandCollapse, Internal, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, Result};
 use windows::Win32::System::SystemServices::{SS_LEFTNOWORDWRAP, SS_NOPREFIX, SS_RIGHT, SS_SIMPLE, SS_TYPEMASK};
 use windows::Win32::UI::Controls::{BS_COMMANDLINK, BS_DEFCOMMANDLINK};
@@ -59,7 +59,7 @@ fn button(channel: &Channel, control: &mut Control) -> Result<()> {
         // What an app draws itself, it may also handle itself.
         _ => return Ok(()),
     };
-    control.native_actions.push(action);
+    control.internal.native_actions.push(action);
     Ok(())
 }
 
@@ -75,15 +75,16 @@ fn read_value(channel: &Channel, control: &mut Control, value_chars: usize) -> R
 
 fn edit(channel: &Channel, control: &mut Control, value_chars: usize) -> Result<()> {
     let style = channel.window.style() as i32;
-    (control.multiline, control.state.read_only) =
+    (control.internal.multiline, control.state.read_only) =
         (style & user::ES_MULTILINE != 0, Some(style & user::ES_READONLY != 0));
     control.password = is_password(channel)?;
     if control.password {
         // Windows may refuse to tell another process, and then answers 0.
-        control.password_chars = channel.count(super::messages::WM_GETTEXTLENGTH).ok().filter(|count| *count > 0);
+        control.internal.password_chars =
+            channel.count(super::messages::WM_GETTEXTLENGTH).ok().filter(|count| *count > 0);
         return Ok(());
     }
-    control.native_actions.push(ControlAction::SetValue);
+    control.internal.native_actions.push(ControlAction::SetValue);
     read_value(channel, control, value_chars)
 }
 
@@ -97,7 +98,7 @@ fn combo_box(channel: &Channel, control: &mut Control, value_chars: usize) -> Re
     }
     control.state.read_only = (kind != user::CBS_DROPDOWNLIST).then_some(false);
     control.focused |= channel.window.focus().and_then(|focus| focus.parent()) == Some(channel.window);
-    control.native_actions.extend([SetValue, Expand, Collapse]);
+    control.internal.native_actions.extend([SetValue, Expand, Collapse]);
     let fields = channel.window.children().into_iter().map(|child| channel.another(child));
     match fields.into_iter().find(|child| Class::of(child) == Class::Edit) {
         Some(field) if is_password(&field)? => control.password = true,
@@ -139,7 +140,7 @@ pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
     let (window, is_top) = (channel.window, channel.window.parent().is_none());
     Control {
         id,
-        framework: FRAMEWORK,
+
         control_type: control_type(class, channel),
         automation_id: Some(window.control_id())
             .filter(|id| !is_top && (1..0xffff).contains(id))
@@ -150,7 +151,7 @@ pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
         // The top window does not count: a dialog disables it, and the agent reports that separately.
         enabled: window.lineage().all(|above| above.is_enabled() || above.parent().is_none()),
         focused: !is_top && window.focus() == Some(window),
-        hidden: !window.is_visible(),
+        internal: Internal { framework: FRAMEWORK.into(), hidden: !window.is_visible(), ..Internal::default() },
         ..Control::default()
     }
 }
@@ -184,9 +185,9 @@ pub fn add_details(channel: &Channel, class: Class, control: &mut Control, value
                     channel.ask(TBM_GETRANGEMAX, 0, 0)?,
                 ],
             );
-            (control.actions, control.native_actions) = (vec![SetValue], vec![SetValue]);
+            (control.actions, control.internal.native_actions) = (vec![SetValue], vec![SetValue]);
         }
-        Class::ListView => control.grid = lists::header_of(channel)?.is_some(),
+        Class::ListView => control.internal.grid = lists::header_of(channel)?.is_some(),
         // An unknown child's text may be anything, a password too.
         Class::Other if window.parent().is_none() || window.class() == "#32770" => control.name = window.title(),
         _ => {}
@@ -209,7 +210,7 @@ pub fn add_details(channel: &Channel, class: Class, control: &mut Control, value
         .map_or_else(|| lists::scroll_percent(channel, class), |known| Ok(Some(known)))?;
     control.state.vertical_scroll_percent = vertical.map(tidy_percent);
     control.state.horizontal_scroll_percent = window.scroll_percent(user::SB_HORZ).map(tidy_percent);
-    control.native_actions.extend([ScrollUp, ScrollDown, ScrollLeft, ScrollRight]);
+    control.internal.native_actions.extend([ScrollUp, ScrollDown, ScrollLeft, ScrollRight]);
     control.omitted = window.has_menu_bar().then(|| "its menu bar, which keys or pixels reach".into());
     Ok(())
 }

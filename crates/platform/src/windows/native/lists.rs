@@ -4,7 +4,7 @@ use super::channel::{Channel, ITEM_UNITS};
 use super::class::Class;
 use super::item::{Item, Items, Which};
 use super::messages::*;
-use crate::windows::controls::no_such_pattern;
+use crate::not_offered;
 use crate::windows::win32::Hwnd;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Toggle;
@@ -54,9 +54,9 @@ pub fn list_box(channel: &mut Channel, which: Which) -> Result<Items> {
             .then(|| channel.ask(LB_GETSEL, index, 0))
             .transpose()?
             .map(|answer| answer > 0);
-        item.control.native_actions.push(ControlAction::ScrollIntoView);
+        item.control.internal.native_actions.push(ControlAction::ScrollIntoView);
         let is_single = style & (user::LBS_MULTIPLESEL | user::LBS_EXTENDEDSEL) == 0;
-        item.control.native_actions.extend(is_single.then_some(ControlAction::Select));
+        item.control.internal.native_actions.extend(is_single.then_some(ControlAction::Select));
         Ok(Some(item))
     })
 }
@@ -83,7 +83,7 @@ pub fn combo_box(channel: &mut Channel, which: Which) -> Result<Items> {
         let Some(name) = channel.item_text(CB_GETLBTEXTLEN, CB_GETLBTEXT, index)? else { return Ok(None) };
         let mut item = Item::at(index, ControlType::ListItem, name);
         item.control.rect = list.as_ref().map(|list| list.list_box_rect(index)).transpose()?;
-        (item.control.hidden, item.control.state.selected) = (list.is_none(), Some(current == index as i32));
+        (item.control.internal.hidden, item.control.state.selected) = (list.is_none(), Some(current == index as i32));
         Ok(Some(item))
     })?;
     Ok(Items { omitted: items.omitted.filter(|_| list.is_some()), ..items })
@@ -157,10 +157,10 @@ pub fn list_view(channel: &mut Channel, which: Which) -> Result<Items> {
         control.rect = channel.item_rect(LVM_GETITEMRECT, index, common::LVIR_LABEL.into())?;
         control.state.selected = Some(state & common::LVIS_SELECTED.0 != 0);
         control.state.toggle = has_boxes.then(|| toggle_of(state)).flatten();
-        control.native_actions.push(ControlAction::ScrollIntoView);
-        control.native_actions.extend(takes_state.then_some(ControlAction::Select));
+        control.internal.native_actions.push(ControlAction::ScrollIntoView);
+        control.internal.native_actions.extend(takes_state.then_some(ControlAction::Select));
         // A click on its label would not tick it, so where the message is ruled out, the actor refuses.
-        control.native_actions.extend(has_boxes.then_some(ControlAction::Toggle));
+        control.internal.native_actions.extend(has_boxes.then_some(ControlAction::Toggle));
         Ok(Some(item))
     })
 }
@@ -174,7 +174,7 @@ pub fn toggle_of(state: u32) -> Option<Toggle> {
 pub fn set_row_state(channel: &mut Channel, row: isize, state: u32, mask: u32) -> Result<()> {
     if channel.window.style() & common::LVS_OWNERDATA != 0 || channel.buffer()?.pointer_size != size_of::<usize>() {
         return Err(
-            no_such_pattern("that by message, being virtual or of another architecture").next(Advice::ToggleRowByKey)
+            not_offered("that by message, being virtual or of another architecture").next(Advice::ToggleRowByKey)
         );
     }
     // LVITEMW

@@ -103,7 +103,7 @@ fn of_item(channel: &mut Channel, class: Class, control: &Control, slot: usize) 
     let by_structure = |property: Property| property.read_only_if(is_foreign, "the app has another architecture");
     let text = by_structure(Property::new("text", Editor::String, control.name.as_str()));
     let checked = control.state.toggle.map(|toggle| flag("checked", toggle == Toggle::On));
-    let can_select = control.native_actions.contains(&ControlAction::Select);
+    let can_select = control.internal.native_actions.contains(&ControlAction::Select);
     let selecting = control.state.selected.into_iter().flat_map(selection);
     let selecting = selecting.map(|property| property.read_only_if(!can_select, "no message selects it safely"));
     Ok(match class {

@@ -42,8 +42,8 @@ pub fn item_place(channel: &Channel, class: Class, control: &Control, place: Pla
 
 pub fn settled(item: Item, holder: &Control, window: Id, place: Place, value_chars: usize) -> Control {
     let id = Id { item: Some((item.key, item.check)), ..window }.to_string();
-    let mut control =
-        Control { id, enabled: item.control.enabled && holder.enabled, framework: describe::FRAMEWORK, ..item.control };
+    let mut control = Control { id, enabled: item.control.enabled && holder.enabled, ..item.control };
+    control.internal.framework = describe::FRAMEWORK.into();
     control.value_truncated = control.value.as_mut().is_some_and(|value| text::truncate(value, value_chars));
     Place { depth: place.depth + item.level, ..place }.settle(&mut control);
     control

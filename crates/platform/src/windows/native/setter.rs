@@ -7,8 +7,8 @@ use super::class::Class;
 use super::lists::set_row_state;
 use super::messages::*;
 use super::properties::{CHECK_STATES, LIST_VIEWS};
+use crate::not_offered;
 use crate::windows::bounded;
-use crate::windows::controls::no_such_pattern;
 use crate::{Budget, Operation};
 use deskglove_model::control::Toggle;
 use deskglove_model::{Code, ControlAction, Error, Result};
@@ -50,7 +50,7 @@ fn set_item_text(channel: &mut Channel, class: Class, slot: u64, text: &str) -> 
             let look = channel.ask(SB_GETTEXTLENGTHW, index, 0)? as u32 >> 16;
             return channel.hand_text(SB_SETTEXTW, part | look as usize, None, text);
         }
-        _ => return Err(no_such_pattern("that property")),
+        _ => return Err(not_offered("that property")),
     };
     change.pointer(room);
     channel.hand_text(message, w, Some(&change), text)
@@ -126,7 +126,7 @@ pub(super) fn set(found: &mut Found, property: &str, value: &Value, budget: &Bud
             return ask(SBM_SETRANGEREDRAW, channel.scroll_range()?[0] as usize, number);
         }
         (Class::ListView, None, "view") => return ask(LVM_SETVIEW, place_in(&LIST_VIEWS), 0),
-        _ => return Err(no_such_pattern("that property")),
+        _ => return Err(not_offered("that property")),
     };
     actor::perform(channel, class, control, slot, operation)
 }

@@ -53,7 +53,7 @@ fn read(channel: &mut Channel, handle: u64) -> Result<Option<Item>> {
     } else {
         ExpandCollapse::Collapsed
     });
-    control.native_actions = vec![Select, Expand, Collapse, Toggle, ScrollIntoView];
+    control.internal.native_actions = vec![Select, Expand, Collapse, Toggle, ScrollIntoView];
     Ok(Some(item))
 }
 

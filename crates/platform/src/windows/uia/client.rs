@@ -1,7 +1,7 @@
 //! The connection to UI Automation, and what is asked of every element.
 
 use super::properties::{CACHED, Properties};
-use crate::windows::controls::stale;
+use crate::control_is_gone;
 use crate::windows::os::{OsResult, failure, milliseconds};
 use crate::windows::win32::Hwnd;
 use deskglove_model::{Code, Dispatched, Error};
@@ -46,8 +46,8 @@ pub fn explain(error: windows::core::Error) -> Error {
     let refused =
         |code, reason: &str| Error { code, reason: reason.into(), ..plain.clone() }.or_dispatched(Dispatched::No);
     match error.code().0 as u32 {
-        UIA_E_ELEMENTNOTAVAILABLE => Error { details: plain.details, ..stale() },
-        _ if error.code() == RPC_E_DISCONNECTED => Error { details: plain.details, ..stale() },
+        UIA_E_ELEMENTNOTAVAILABLE => Error { details: plain.details, ..control_is_gone() },
+        _ if error.code() == RPC_E_DISCONNECTED => Error { details: plain.details, ..control_is_gone() },
         UIA_E_ELEMENTNOTENABLED => refused(Code::TargetDisabled, "the control is disabled"),
         UIA_E_NOTSUPPORTED => refused(Code::UnsupportedPattern, "the control does not offer that"),
         UIA_E_TIMEOUT => {

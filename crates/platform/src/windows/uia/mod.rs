@@ -14,12 +14,12 @@ mod translate;
 pub use reader::Element;
 
 use super::bounded;
-use super::controls::{Source, not_responding};
 use super::os::{Apartment, OsContext};
 use super::win32::{Hwnd, Station};
-use crate::{Budget, Hit, Operation, TreeOptions, View};
+use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View};
 use client::{Client, explain};
 use deskglove_model::cells::CellRange;
+use deskglove_model::control::Tree;
 use deskglove_model::{Code, Control, ControlAction, ControlType, Dispatched, Error, Point, Result};
 use events::Listener;
 use parking_lot::Mutex;
@@ -47,6 +47,12 @@ pub struct Uia {
 pub fn focus_window(window: Hwnd) {
     let _com = Apartment::shared();
     let _ = Client::connect().and_then(|client| patterns::focus(&client.of_window(window)?.0)());
+}
+
+fn not_responding(view: &View) -> Error {
+    Error::new(Code::TargetNotResponding, format!("{} is not responding", view.window.describe()))
+        .with_handle(view.window.handle)
+        .with_pid(view.window.pid)
 }
 
 fn one_control(value_chars: usize) -> TreeOptions {
@@ -99,7 +105,7 @@ impl Uia {
     }
 
     /// Returns the elements of a window or of `root`, and the reason why some may be missing.
-    pub fn tree(
+    pub fn elements(
         &self,
         view: &View,
         root: Option<&str>,
@@ -137,7 +143,7 @@ impl Uia {
             .map_err(|error| error.or_dispatched(Dispatched::No))
     }
 
-    pub fn focused(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Element>> {
+    pub fn focused_element(&self, view: &View, value_chars: usize, budget: &Budget) -> Result<Option<Element>> {
         if !view.window.foreground && !view.popups.iter().any(|popup| popup.foreground) {
             return Ok(None);
         }
@@ -167,7 +173,12 @@ enum OwnedOperation {
     SetNumber(f64),
 }
 
-impl Source for Uia {
+impl ControlSource for Uia {
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let (elements, incomplete) = self.elements(view, None, options, budget)?;
+        Ok(Tree { controls: elements.into_iter().map(|element| element.control).collect(), incomplete })
+    }
+
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
         let id = id.to_owned();
         self.on_worker(view, value_chars, &budget.within(CALL_TIMEOUT), move |reader| Ok(reader.find(&id)?.1.control))
@@ -248,8 +259,8 @@ impl Source for Uia {
             let takes_focus =
                 matches!(operation, OwnedOperation::SetText(_) | OwnedOperation::Do(ControlAction::Invoke))
                     && reader.view.window.foreground
-                    && node.control.focusable
-                    && translate::quirks(&found).commits_text_on_blur;
+                    && node.control.internal.focusable
+                    && node.control.internal.quirks.commits_text_on_blur;
             let element = found.0;
             let change = match operation {
                 OwnedOperation::Do(action) => patterns::action(&element, action)?,
@@ -270,6 +281,7 @@ impl Source for Uia {
         let opened_a_dialog =
             || decided.load(Ordering::SeqCst) && view.window.enabled && window.thread() != 0 && !window.is_enabled();
         let outcome = bounded::unless(&budget, opened_a_dialog, work);
+        self.station.note_input();
         let was_sent = decided.swap(true, Ordering::SeqCst);
         let dispatched =
             |error: Error| error.or_dispatched(if was_sent { Dispatched::Unknown } else { Dispatched::No });

@@ -2,7 +2,7 @@
 
 use super::client::{explain, nullable};
 use crate::Budget;
-use crate::windows::controls::no_such_pattern;
+use crate::not_offered;
 use deskglove_model::cells::CellRange;
 use deskglove_model::{Advice, Code, ControlAction, Dispatched, Error, Result};
 use windows::Win32::UI::Accessibility::*;
@@ -16,7 +16,7 @@ fn offered<T: Interface>(element: &IUIAutomationElement, id: UIA_PATTERN_ID) -> 
 }
 
 fn pattern<T: Interface>(element: &IUIAutomationElement, id: UIA_PATTERN_ID) -> Result<T> {
-    offered(element, id)?.ok_or_else(|| no_such_pattern("that pattern any more"))
+    offered(element, id)?.ok_or_else(|| not_offered("that pattern any more"))
 }
 
 /// A change that is ready but for its last call, so that one whose caller has given up is never made.
@@ -53,7 +53,7 @@ pub fn action(element: &IUIAutomationElement, action: ControlAction) -> Result<C
         (ScrollIntoView, _) => {
             change!(element, UIA_ScrollItemPatternId as IUIAutomationScrollItemPattern, |it| it.ScrollIntoView())
         }
-        _ => return Err(no_such_pattern("that action")),
+        _ => return Err(not_offered("that action")),
     })
 }
 

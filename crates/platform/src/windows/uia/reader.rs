@@ -4,7 +4,7 @@
 use super::client::{Client, Shared, explain};
 use super::properties::Properties;
 use super::translate;
-use crate::windows::controls::stale;
+use crate::control_is_gone;
 use crate::windows::native;
 use crate::windows::place::Place;
 use crate::windows::win32::{Fences, Hwnd};
@@ -112,7 +112,7 @@ impl Reader {
         place.settle(&mut control);
         let clip = control.rect.filter(|_| translate::clips(element, &control));
         let mut below = place.below(&control, clip);
-        below.in_page |= control.markup == Some(Markup::Page);
+        below.in_page |= control.internal.markup == Some(Markup::Page);
         self.remembered.add(&control.id, &element.0);
         (Element { control, window: element.window(), shows_nothing_inside: false, place }, below)
     }
@@ -179,7 +179,7 @@ impl Reader {
         }
         if is_first
             && control.control_type == ComboBox
-            && translate::quirks(element).makes_items_on_open
+            && control.internal.quirks.makes_items_on_open
             && control.state.expand_collapse == Some(ExpandCollapse::Collapsed)
         {
             self.give_up("a closed combo box may not have made its items yet".into());
@@ -309,9 +309,9 @@ impl Reader {
                 ));
             }
         }
-        let element = self.client.afresh(&self.remembered.get(id).ok_or_else(stale)?).map_err(explain)?;
-        let chain = self.lineage(element.clone())?.ok_or_else(stale)?;
-        let node = self.settle(&chain, Some(id)).filter(|node| node.control.id == id).ok_or_else(stale)?;
-        if self.is_attached(&chain)? { Ok((element, node)) } else { Err(stale()) }
+        let element = self.client.afresh(&self.remembered.get(id).ok_or_else(control_is_gone)?).map_err(explain)?;
+        let chain = self.lineage(element.clone())?.ok_or_else(control_is_gone)?;
+        let node = self.settle(&chain, Some(id)).filter(|node| node.control.id == id).ok_or_else(control_is_gone)?;
+        if self.is_attached(&chain)? { Ok((element, node)) } else { Err(control_is_gone()) }
     }
 }

@@ -49,12 +49,12 @@ impl Desk {
         let real = TestWindow::plain();
         let (root, rect) = (Widget::window(real.hwnd.0), Rect::at(100, 100, 400, 300));
         let window = Window { handle: real.hwnd.0.into(), rect, enabled: true, foreground: true, ..Window::default() };
-        Self { uia: connected(&root.app), view: View { window, popups: vec![], screen: rect }, root, _window: real }
+        Self { uia: connected(&root.app), view: View::new(window, vec![], rect), root, _window: real }
     }
 
     fn read(&self, options: TreeOptions, budget: &Budget) -> (Vec<Control>, Option<String>) {
-        let (nodes, incomplete) = self.uia.tree(&self.view, None, options, budget).unwrap();
-        (nodes.into_iter().map(|node| node.control).collect(), incomplete)
+        let Tree { controls, incomplete } = self.uia.tree(&self.view, options, budget).unwrap();
+        (controls, incomplete)
     }
 
     fn named(&self, name: &str) -> Control {
@@ -70,7 +70,7 @@ impl Desk {
     /// For an action that the control says it does itself.
     fn act(&self, name: &str, action: ControlAction) -> Control {
         let control = self.named(name);
-        assert!(control.can(action) && control.native_actions.contains(&action), "{control:?}");
+        assert!(control.can(action) && control.internal.native_actions.contains(&action), "{control:?}");
         self.perform(&control, Operation::Do(action)).unwrap()
     }
 
@@ -108,7 +108,7 @@ fn a_classic_button_is_left_to_the_mouse() {
     let desk = Desk::new();
     desk.button("Open").set(UIA_FrameworkIdPropertyId, "WinForm");
     let button = desk.named("Open");
-    assert!(button.can(Invoke) && !button.native_actions.contains(&Invoke));
+    assert!(button.can(Invoke) && !button.internal.native_actions.contains(&Invoke));
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_wpf_check_box_is_left_to_the_mouse() {
     let agree = desk.root.add(UIA_CheckBoxControlTypeId, "Agree").offering(UIA_TogglePatternId);
     agree.with(UIA_ToggleToggleStatePropertyId, ToggleState_Off.0).set(UIA_FrameworkIdPropertyId, "WPF");
     let agree = desk.named("Agree");
-    assert!(agree.can(Toggle) && !agree.native_actions.contains(&Toggle));
+    assert!(agree.can(Toggle) && !agree.internal.native_actions.contains(&Toggle));
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn a_value_is_set_and_emptied() {
     }
     let writable = desk.named("Name");
     field.set(UIA_ValueIsReadOnlyPropertyId, true);
-    assert!(writable.native_actions.contains(&SetValue) && !desk.named("Name").can(SetValue));
+    assert!(writable.internal.native_actions.contains(&SetValue) && !desk.named("Name").can(SetValue));
     assert_eq!(refusal(desk.perform(&writable, Operation::SetText("x"))), (Code::Failed, None));
 }
 
@@ -243,7 +243,7 @@ fn a_grid_is_read_by_range_and_a_huge_one_is_not_read_whole() {
     cells[1997].set(UIA_ValueValuePropertyId, "");
     cells[2000].clone().offering(UIA_VirtualizedItemPatternId).is_virtual.store(true, Ordering::Relaxed);
     let (controls, incomplete) = desk.read(EVERYTHING, &time());
-    assert!(controls[1].grid && controls.len() == 1002 && incomplete.unwrap().contains("1001 rows"));
+    assert!(controls[1].internal.grid && controls.len() == 1002 && incomplete.unwrap().contains("1001 rows"));
     let read = desk.uia.cells(&desk.view, &controls[1], &CellRange::parse("A999:D1005").unwrap(), &time());
     assert_eq!(read.unwrap(), [["n1996", ""], [TEXT, ""], ["n2000", ""]]);
 }
@@ -258,7 +258,7 @@ fn a_password_control_stays_closed_even_if_its_app_tells_all() {
     password.with(UIA_ValueValuePropertyId, "hunter2").set(UIA_IsPasswordPropertyId, true);
     *desk.root.app.reported.lock() = Some(inner);
 
-    let focused = desk.uia.focused(&desk.view, 100, &time()).unwrap().unwrap().control;
+    let focused = desk.uia.focused_element(&desk.view, 100, &time()).unwrap().unwrap().control;
     let seen = (
         desk.read(EVERYTHING, &time()),
         desk.uia.selected_text(&desk.view, &focused, 100, &time()),
@@ -333,7 +333,7 @@ fn the_focus_is_found_when_the_system_lags() {
     let desk = Desk::new();
     desk.field(UIA_EditControlTypeId, "Name");
     *desk.root.app.reported.lock() = Some(desk.root.clone());
-    let focused = || desk.uia.focused(&desk.view, 100, &time()).unwrap().map(|node| node.control.name);
+    let focused = || desk.uia.focused_element(&desk.view, 100, &time()).unwrap().map(|node| node.control.name);
     assert_eq!(focused(), None);
     assert!(desk.perform(&desk.named("Name"), Operation::Focus).unwrap().focused);
     assert_eq!((focused().as_deref(), desk.log()), (Some("Name"), vec!["Name: SetFocus".into()]));

@@ -4,7 +4,7 @@ use super::patterns;
 use super::properties::Properties;
 use crate::windows::place::{MAX_NAME_CHARS, tidy_percent};
 use deskglove_model::control::toolkits::{self, Clues, Quirks};
-use deskglove_model::control::{ExpandCollapse, Markup, State, Toggle};
+use deskglove_model::control::{ExpandCollapse, Internal, Markup, State, Toggle};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 use windows::Win32::UI::Accessibility::*;
 
@@ -61,7 +61,7 @@ const MULTILINE_HEIGHT: i32 = 80;
 const SURE_VALUE_UNITS: usize = 4096;
 
 /// One window may mix toolkits, so each element has quirks of its own.
-pub fn quirks(element: &Properties) -> &'static Quirks {
+fn quirks(element: &Properties) -> &'static Quirks {
     let uia_framework = &element.text(UIA_FrameworkIdPropertyId).unwrap_or_default();
     toolkits::recognize(Clues { uia_framework, ..Clues::default() })
 }
@@ -114,7 +114,7 @@ fn value(element: &Properties, control: &Control, max_chars: usize) -> Option<St
     let number = || element.number(UIA_RangeValueValuePropertyId).map(|number| number.to_string());
     match control.control_type {
         // A page's value is its address.
-        _ if control.password || matches!(control.markup, Some(Markup::Page | Markup::Link(_))) => None,
+        _ if control.password || matches!(control.internal.markup, Some(Markup::Page | Markup::Link(_))) => None,
         Slider | Spinner | ProgressBar => number().or(own),
         Edit | Document if !is_whole && element.is(UIA_IsTextPatternAvailablePropertyId) => {
             patterns::document_text(&element.0, max_chars).ok().or(own)
@@ -129,7 +129,7 @@ fn value(element: &Properties, control: &Control, max_chars: usize) -> Option<St
 /// Sets the actions that the element's patterns add to those of its role, and those that a pattern performs well.
 fn offer(element: &Properties, control: &mut Control) {
     use {ControlAction::*, ControlType as Type};
-    let (quirks, kind, state) = (quirks(element), control.control_type, &control.state);
+    let (quirks, kind, state) = (control.internal.quirks, control.control_type, &control.state);
     let takes_text = element.flag(UIA_ValueIsReadOnlyPropertyId) == Some(false);
     let takes_number = element.flag(UIA_RangeValueIsReadOnlyPropertyId) == Some(false);
     let sets_text = takes_text
@@ -140,7 +140,7 @@ fn offer(element: &Properties, control: &mut Control) {
     let is_plain = state.toggle.is_none() && state.expand_collapse.is_none() && kind != Type::RadioButton;
     let settable = match kind {
         Type::Slider | Type::Spinner => takes_number || takes_text,
-        Type::Document | Type::DataItem | Type::Custom => takes_text && control.markup != Some(Markup::Page),
+        Type::Document | Type::DataItem | Type::Custom => takes_text && control.internal.markup != Some(Markup::Page),
         _ => false,
     };
     let is_safe = !quirks.actions_block_in_dialogs;
@@ -168,7 +168,8 @@ fn offer(element: &Properties, control: &mut Control) {
         .filter(|pair| pair.1)
         .map(|pair| pair.0)
         .collect();
-    control.native_actions = native.into_iter().filter(|pair| pair.1).map(|pair| pair.0).chain(scrolls).collect();
+    control.internal.native_actions =
+        native.into_iter().filter(|pair| pair.1).map(|pair| pair.0).chain(scrolls).collect();
     if kind == Type::ComboBox && takes_text {
         control.state.read_only = Some(false);
     }
@@ -182,7 +183,7 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
     let name = short(UIA_NamePropertyId);
     let mut control = Control {
         id,
-        framework: "uia",
+
         control_type: kind,
         // In a run of text, spaces separate it from its neighbours. Anywhere else they are padding.
         name: if markup == Some(Markup::Inline) { name } else { name.trim().into() },
@@ -191,22 +192,28 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
         rect,
         enabled: element.flag(UIA_IsEnabledPropertyId) != Some(false),
         focused: element.is(UIA_HasKeyboardFocusPropertyId) && kind != ControlType::Window,
-        focusable: element.is(UIA_IsKeyboardFocusablePropertyId),
+
         password: element.is(UIA_IsPasswordPropertyId),
         range: element.number(UIA_RangeValueMinimumPropertyId).zip(element.number(UIA_RangeValueMaximumPropertyId)),
         state: state(element, kind),
-        grid: element.integer(UIA_GridRowCountPropertyId).is_some(),
-        markup,
+        internal: Internal {
+            framework: "uia".into(),
+            quirks: quirks(element),
+            focusable: element.is(UIA_IsKeyboardFocusablePropertyId),
+            grid: element.integer(UIA_GridRowCountPropertyId).is_some(),
+            markup,
+            ..Internal::default()
+        },
         ..Control::default()
     };
     control.range = control.range.filter(|(least, greatest)| greatest > least && kind != ControlType::ScrollBar);
     control.value = value(element, &control, value_chars);
     control.value_truncated = control.value.as_mut().is_some_and(|value| text::truncate(value, value_chars));
     let has_lines = control.value.as_ref().is_some_and(|value| value.contains(['\n', '\r']));
-    control.multiline = kind == ControlType::Document
+    control.internal.multiline = kind == ControlType::Document
         || (kind == ControlType::Edit && (has_lines || rect.is_some_and(|rect| rect.height() >= MULTILINE_HEIGHT)));
     offer(element, &mut control);
-    control.hidden = control.state.offscreen == Some(true)
+    control.internal.hidden = control.state.offscreen == Some(true)
         && rect.is_none()
         && !element.is(UIA_IsScrollItemPatternAvailablePropertyId);
     control

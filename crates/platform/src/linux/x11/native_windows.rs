@@ -2,23 +2,22 @@
 
 use super::window_list::xid_of;
 use super::{Display, OrFail, Xid};
-use crate::{Activity, Budget, Inspection, NativeTree, View};
-use deskglove_model::control::State;
-use deskglove_model::live::{Entry, Lens, MAX_DEPTH, MAX_NODES, Node, Property, Replica};
+use crate::{Activity, Budget, ControlSource, TreeOptions, View, WatchGuard};
+use deskglove_model::control::{Internal, State, Tree};
+use deskglove_model::live::{MAX_DEPTH, MAX_NODES};
 use deskglove_model::window::{WindowRef, no_window};
-use deskglove_model::{Code, Error, Rect, Result, Window};
-use serde_json::Value;
-use std::collections::BTreeMap;
+use deskglove_model::{Control, ControlType, Rect, Result, Window};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{
     AtomEnum, ChangeWindowAttributesAux, ConnectionExt as _, EventMask, MapState, WindowClass,
 };
 
-pub struct X11Inspection(pub Arc<Display>);
+pub struct X11NativeWindows(pub Arc<Display>);
 
-/// A window's id in its lifetime, the window, and its children, lowest first.
-type Described = (String, Node, Vec<Xid>);
+/// A window as a control, and its children with the lowest first.
+type Described = (Control, Vec<Xid>);
 
 impl Display {
     /// Sends the questions; the returned function collects the answers.
@@ -46,63 +45,72 @@ impl Display {
             facts.extend(flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (name.into(), "true".into())));
             facts.insert("xid".into(), format!("{xid:#x}"));
             let (x, y) = (origin.dst_x.into(), origin.dst_y.into());
-            let node = Node {
-                control_type: "Window".into(),
+            let control = Control {
+                id: self.handle_of(xid, fence.word())?.to_string(),
+                control_type: ControlType::Window,
+                enabled: true,
                 name: titles.map(|title| title.text()).into_iter().find(|title| !title.is_empty()).unwrap_or_default(),
-                framework: "x11".into(),
+
                 rect: Some(Rect::at(x, y, geometry.width.into(), geometry.height.into())),
                 class_name: class.text().split('\0').nth(1).unwrap_or_default().into(),
                 state: State {
                     offscreen: (attributes.map_state != MapState::VIEWABLE).then_some(true),
                     ..State::default()
                 },
-                attributes: if fast { BTreeMap::new() } else { facts },
-                ..Node::default()
+                internal: Internal {
+                    framework: "x11".into(),
+                    attributes: if fast { BTreeMap::new() } else { facts },
+                    native_window: Some(xid.into()),
+                    hidden: attributes.map_state != MapState::VIEWABLE,
+                    ..Internal::default()
+                },
+                ..Control::default()
             };
-            Some((self.handle_of(xid, fence.word())?.to_string(), node, family.reply().ok()?.children))
+            Some((control, family.reply().ok()?.children))
         })
     }
 }
 
-impl Inspection for X11Inspection {
-    fn watch(&self, window: &Window, hints: &Arc<Activity>) {
+/// An X window offers no properties, since it belongs to its toolkit, which would not learn of a change.
+impl ControlSource for X11NativeWindows {
+    fn watch(&self, window: &Window, hints: &Arc<Activity>) -> Option<WatchGuard> {
         let (Display { connection, events, .. }, xid) = (&*self.0, xid_of(window.handle));
         events.watchers.add(xid, hints);
         let mask = ChangeWindowAttributesAux::new().event_mask(EventMask::PROPERTY_CHANGE);
         let _ = connection.change_window_attributes(xid, &mask).map(|_| connection.flush());
+        None
     }
 
-    fn tree(&self, view: &View, Lens { fast, .. }: Lens, budget: &Budget) -> Result<NativeTree> {
-        let (mut tree, mut replica) = (NativeTree::default(), Replica::default());
-        let mut level: Vec<(Xid, Option<String>)> = vec![(xid_of(view.window.handle), None)];
+    fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        let top = xid_of(view.window.handle);
+        // All windows of one level are asked about at once, so a level costs one round trip.
+        let (mut described, mut level, mut visited) = (HashMap::new(), vec![top], 0);
         for _ in 0..=MAX_DEPTH {
             budget.check()?;
-            level.truncate(MAX_NODES - tree.windows.len());
-            let asked = level.drain(..).map(|(xid, parent)| Ok((xid, parent, self.0.ask_for_node(xid, fast)?)));
-            for (xid, parent, answer) in asked.collect::<Result<Vec<_>>>()? {
-                let Some((id, node, mut children)) = answer() else { continue };
-                children.extend(view.popups.iter().filter(|_| parent.is_none()).map(|popup| xid_of(popup.handle)));
-                level.extend(children.into_iter().map(|child| (child, Some(id.clone()))));
-                tree.windows.push((xid.into(), id.clone()));
+            level.truncate(MAX_NODES - visited);
+            let asked = level.drain(..).map(|xid| Ok((xid, self.0.ask_for_node(xid, !options.attributes)?)));
+            for (xid, answer) in asked.collect::<Result<Vec<_>>>()? {
+                let Some((control, mut children)) = answer() else { continue };
+                children.extend(view.popups.iter().filter(|_| xid == top).map(|popup| xid_of(popup.handle)));
+                level.extend(&children);
+                visited += 1;
                 // A window that moves meanwhile may be met twice.
-                let _ = replica.append(id, parent, node);
+                described.entry(xid).or_insert((control, children));
             }
         }
-        tree.entries = replica.entries();
-        tree.incomplete = (tree.windows.len() == MAX_NODES).then(|| format!("stopped after {MAX_NODES} X windows"));
-        match tree.entries.first() {
-            Some(Entry { key, .. }) if *key == view.window.handle.to_string() => Ok(tree),
-            _ => Err(no_window(WindowRef::Handle(view.window.handle))),
+        let (mut controls, mut waiting) = (Vec::new(), vec![(top, 0)]);
+        while let Some((xid, depth)) = waiting.pop() {
+            let Some((mut control, children)) = described.remove(&xid) else { continue };
+            view.place(&mut control);
+            controls.push(Control { depth, ..control });
+            waiting.extend(children.into_iter().rev().map(|child| (child, depth + 1)));
         }
-    }
-
-    /// An X window belongs to its toolkit, which would not learn of a change.
-    fn properties(&self, view: &View, id: &str, budget: &Budget) -> Result<Vec<Property>> {
-        let is_there = self.tree(view, Lens::default(), budget)?.entries.iter().any(|entry| entry.key == id);
-        is_there.then(Vec::new).ok_or_else(|| Error::new(Code::StaleElement, "the X window is no longer in its window"))
-    }
-
-    fn set(&self, _: &View, _: &str, _: &str, _: &Value, _: &Budget) -> Result<String> {
-        Err(Error::new(Code::UnsupportedPattern, "an X window has no properties to set"))
+        if controls.first().is_none_or(|first| first.id != view.window.handle.to_string()) {
+            return Err(no_window(WindowRef::Handle(view.window.handle)));
+        }
+        Ok(Tree {
+            controls,
+            incomplete: (visited == MAX_NODES).then(|| format!("stopped after {MAX_NODES} X windows")),
+        })
     }
 }
