@@ -5,7 +5,7 @@ use crate::{Advice, Code, Error, Point, Rect, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Below 2^53, and never valid for a later window.
+/// Names a window. A handle is below 2^53, so that JSON keeps it exact, and is never valid for a later window.
 pub type Handle = u64;
 
 const MAX_OWNER_LINKS: usize = 8;
@@ -34,14 +34,15 @@ pub enum Integrity {
     System,
 }
 
-/// How the positions that an app reports become the screen's, where it cannot know those.
+/// Converts the positions that an app reports into the screen's, where the app cannot know its own place, as on
+/// Wayland.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct AppSpace {
     /// Screen pixels for each of the compositor's units.
     pub scale: f64,
     /// Where the app's (0, 0) lies on the screen.
     pub origin: Point,
-    /// An X11 app may count in larger units of its own.
+    /// Whether the app runs under Xwayland, where it may count in larger units of its own.
     pub is_x11: bool,
 }
 
@@ -56,12 +57,12 @@ impl AppSpace {
         Rect { left, top, right, bottom }
     }
 
-    /// For a window whose position is not known: its `extents` start at the screen's (0, 0).
+    /// The space for a window whose position is not known, in which its `extents` start at the screen's (0, 0).
     pub fn at_origin(self, extents: Rect) -> Self {
         Self { origin: Point::default(), ..self }.with_point_at_origin(Point { x: extents.left, y: extents.top })
     }
 
-    /// Shifted, so that the app's `point` lands where its (0, 0) did.
+    /// The same space, shifted so that the app's `point` lands where its (0, 0) did.
     pub fn with_point_at_origin(self, point: Point) -> Self {
         let Point { x, y } = self.origin;
         Self {
@@ -100,7 +101,7 @@ pub struct Window {
 }
 
 impl Window {
-    /// A length in its toolkit's units, in screen pixels.
+    /// Converts a length in the units of the window's toolkit into screen pixels.
     pub fn pixels(&self, length: i32) -> i32 {
         self.app_space.map_or(length, |space| space.scaled(length))
     }
@@ -150,7 +151,7 @@ impl WindowList {
         self.0.iter()
     }
 
-    /// All but tooltips, which come and go with the pointer.
+    /// All windows except tooltips, which come and go with the pointer.
     pub fn listed(&self) -> impl Iterator<Item = &Window> {
         self.iter().filter(|window| window.kind != WindowKind::Tooltip)
     }
@@ -199,7 +200,7 @@ impl WindowList {
         })
     }
 
-    /// A pid stands for its process's only main window.
+    /// Finds the one window that `wanted` names. A pid stands for its process's only main window.
     pub fn resolve(&self, wanted: WindowRef) -> Result<&Window> {
         let is_main = |window: &&Window| matches!(wanted, WindowRef::Handle(_)) || window.group_root == window.handle;
         match self.matching(wanted).filter(is_main).collect::<Vec<_>>()[..] {

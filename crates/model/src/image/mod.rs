@@ -1,4 +1,4 @@
-//! Screen pixels: comparing, keeping, encoding and marking them.
+//! Compares, keeps, encodes and marks the pixels of a screen.
 
 mod codec;
 mod marks;
@@ -31,7 +31,7 @@ pub struct Bitmap {
 }
 
 impl Bitmap {
-    /// `None` unless `bytes` fill `rect` exactly.
+    /// Returns `None` unless `bytes` fill `rect` exactly.
     pub fn new(rect: Rect, bytes: impl Into<Bytes>) -> Option<Self> {
         let bytes = bytes.into();
         (!rect.is_empty() && bytes.len() as i64 == rect.area() * 4).then_some(Self { rect, bytes })
@@ -86,12 +86,13 @@ pub struct Placement {
 impl Placement {
     const ZOOMED_SIDE: u32 = 1024;
     const MAX_ZOOM: u32 = 4;
-    /// A model rescales an image that is past either of these, and then names pixels of a picture that we never saw.
+    /// A language model rescales an image that exceeds either of these limits, and then names pixels of a picture that
+    /// deskglove never saw.
     const DEFAULT_MAX_SIDE: u32 = 1568;
     const DEFAULT_MAX_PIXELS: u32 = 1_150_000;
 
-    /// Shrinks `rect` to `max_size` a side (0 keeps its size), or else to what a model takes as it is.
-    /// With `zoom`, a small one is enlarged.
+    /// Shrinks `rect` to at most `max_size` pixels a side, where 0 keeps its size. Without `max_size`, it shrinks to
+    /// what a model takes without rescaling. With `zoom`, a small rectangle is enlarged.
     pub fn fit(rect: Rect, max_size: Option<u32>, zoom: bool) -> Self {
         let within = |side| Self::within(rect, side, zoom);
         let is_small_enough = |image: &Self| image.width * image.height <= Self::DEFAULT_MAX_PIXELS;

@@ -22,7 +22,7 @@ pub enum Target {
 }
 
 impl Target {
-    /// On the screen, if it is named by one.
+    /// The target's point on the screen, if it is named by one.
     pub fn point(&self) -> Option<Point> {
         match *self {
             Self::Raw(point) => point,
@@ -70,7 +70,7 @@ pub enum Action {
         value: String,
         secret: bool,
     },
-    /// `None` is the control's only action.
+    /// With `None`, the control's only action is invoked.
     Invoke(Option<ControlAction>),
 }
 
@@ -129,11 +129,11 @@ pub struct Acted {
     pub performed: Option<ControlAction>,
     pub effect: Effect,
     pub verified: Option<bool>,
-    /// Some of its text or keys went to a password control.
+    /// Whether some of the action's text or keys went to a password control.
     pub reached_a_password: bool,
     pub expect: Option<Waited>,
     pub after: Option<Observed>,
-    /// What could not be learnt after the action ran.
+    /// Says what could not be learnt after the action ran.
     pub warning: Option<String>,
 }
 
@@ -144,7 +144,7 @@ pub enum Arrangement {
     Maximize,
     Restore,
     Close,
-    /// What is absent stays as it is.
+    /// Moves or resizes the window. An absent value stays as it is.
     Place {
         x: Option<i32>,
         y: Option<i32>,
@@ -161,7 +161,7 @@ pub struct Arrange {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Arranged {
-    /// `None` once it has closed.
+    /// The window as it is afterwards, or `None` if it has closed.
     pub window: Option<Window>,
     pub effect: Effect,
     pub verified: bool,

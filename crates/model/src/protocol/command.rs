@@ -21,14 +21,14 @@ pub struct Command {
     pub shell: Option<Shell>,
     pub surroundings: Surroundings,
     pub timeout_ms: u64,
-    /// Of its output.
+    /// The encoding of the command's output.
     pub encoding: Option<Encoding>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Exec {
     pub command: Command,
-    /// For both streams together.
+    /// The limit for both streams together.
     pub max_chars: usize,
 }
 
@@ -43,7 +43,7 @@ pub struct Output {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Executed {
-    /// `None` when it timed out.
+    /// The exit code is `None` if the command timed out.
     pub exit_code: Option<i32>,
     pub stdout: Output,
     pub stderr: Output,
@@ -79,11 +79,11 @@ pub struct ListJobs;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReadJob {
     pub job_id: String,
-    /// In bytes, for standard output and standard error.
+    /// Where to start reading standard output and standard error, in bytes.
     pub offsets: [u64; 2],
     pub wait_ms: u64,
     pub cancel: bool,
-    /// In place of the one that the job was started with.
+    /// An encoding to use in place of the one that the job was started with.
     pub encoding: Option<Encoding>,
     pub max_chars: usize,
 }
@@ -94,6 +94,6 @@ pub struct JobOutput {
     pub streams: [super::files::Excerpt; 2],
     /// For each stream, why the text may not be what was written.
     pub faults: [Option<String>; 2],
-    /// Output that the disk had no room for.
+    /// How many bytes of output the disk had no room for.
     pub lost_bytes: u64,
 }

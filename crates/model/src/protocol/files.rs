@@ -29,11 +29,11 @@ pub struct FileInfo {
     pub error: Option<String>,
 }
 
-/// What a caller takes a file's content for.
+/// Whether a caller treats a file's content as bytes or as text.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub enum Form {
     Bytes,
-    /// With the encoding that the caller named.
+    /// Text, with the encoding that the caller named, if any.
     Text(Option<Encoding>),
 }
 
@@ -47,7 +47,7 @@ pub struct ReadFile {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Content {
-    /// Bytes come as base64.
+    /// Content that was read as bytes is given in base64.
     pub excerpt: Excerpt,
     pub encoding: Option<Encoding>,
     pub has_mark: bool,
@@ -64,7 +64,7 @@ pub struct Excerpt {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ChangeFile {
-    /// The content is the payload, and text is UTF-8 there.
+    /// The content travels as the frame's payload, in which text is UTF-8.
     Write {
         path: String,
         append: bool,
@@ -91,10 +91,10 @@ pub struct Changed {
     /// The path that was changed, as it is afterwards.
     pub file: FileInfo,
     pub verified: Option<bool>,
-    /// Of text that was written.
+    /// The encoding in which text was written.
     pub encoding: Option<Encoding>,
     pub left_out: Remarks,
-    /// Attributes that a copy lacks.
+    /// The attributes that the copy lacks.
     pub not_kept: Remarks,
 }
 
@@ -142,8 +142,8 @@ pub struct FoundFiles {
     pub resolved: String,
     pub entries: Vec<FoundFile>,
     pub has_more: bool,
-    /// Each limit that was reached.
+    /// Describes each limit that the search reached.
     pub incomplete: Vec<String>,
-    /// What may match all the same.
+    /// The entries that could not be searched, and so may match all the same.
     pub left_out: Remarks,
 }

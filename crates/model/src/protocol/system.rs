@@ -19,7 +19,7 @@ pub struct Session {
 }
 
 impl Session {
-    /// Why its windows cannot be operated, if they cannot.
+    /// Says why the session's windows cannot be operated, if they cannot.
     pub fn obstacle(&self) -> Option<&'static str> {
         let obstacles = [
             (self.switched_away, "the screen shows another virtual terminal"),
@@ -41,7 +41,7 @@ pub enum DesktopStatus {
         displays: Vec<Rect>,
         unix_ms: i64,
     },
-    /// Commands and files still work. It holds the cause.
+    /// The display could not be opened, for the reason given. Commands and files still work.
     NoDisplay(String),
 }
 
@@ -62,7 +62,7 @@ pub struct Launch {
     pub args: Vec<String>,
     pub surroundings: Surroundings,
     pub wait_window_ms: u64,
-    /// Have a Chromium browser or Electron app serve its DevTools protocol.
+    /// Whether to make a Chromium browser or an Electron app serve its DevTools protocol.
     #[serde(default)]
     pub inspect: bool,
 }
@@ -88,13 +88,13 @@ pub struct Launched {
     pub not_inspectable: Option<String>,
 }
 
-/// The SHA-256 of the agent's own program.
+/// Asks for the SHA-256 of the agent's own program.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fingerprint;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListApps {
-    /// Part of an id, or of a name in any language.
+    /// Lists only the apps whose id, or whose name in any language, contains this text.
     pub query: Option<String>,
     pub language: Option<String>,
 }
@@ -104,11 +104,11 @@ pub struct App {
     pub id: String,
     pub name: String,
     pub description: Option<String>,
-    /// What to launch it by, which no program has as its name.
+    /// The path by which to launch the app. It cannot be mistaken for the name of a program.
     pub launch_path: String,
     pub command: Vec<String>,
     pub pids: Vec<u32>,
-    /// The class that it gives its windows, if it says.
+    /// The class that the app gives its windows, if it declares one.
     pub window_class: Option<String>,
     pub windows: Vec<Handle>,
 }
@@ -116,7 +116,7 @@ pub struct App {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Apps {
     pub apps: Vec<App>,
-    /// Sources that could not be read.
+    /// Describes each source of apps that could not be read.
     pub warnings: Vec<String>,
 }
 
@@ -148,7 +148,7 @@ pub struct Killed {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct GetClipboard;
 
-/// The reply says whether it reads back equal.
+/// The reply says whether the clipboard reads back as it was set.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct SetClipboard {
     pub text: String,
@@ -164,14 +164,14 @@ pub struct Notify {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fetch {
     pub url: String,
-    /// In place of the charset that the response states.
+    /// An encoding to use in place of the charset that the response states.
     pub encoding: Option<crate::encoding::Encoding>,
     pub timeout_ms: u64,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Fetched {
-    /// After redirects.
+    /// The URL at which any redirects ended.
     pub url: String,
     pub status: u16,
     pub content_type: Option<String>,

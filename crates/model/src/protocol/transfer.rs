@@ -1,4 +1,5 @@
-//! Moving files. A `root` is a folder on the desktop, and a `name` a path below it with `/` between its parts.
+//! The messages that move files. A `root` is a folder on the desktop, and a `name` is a path below it with `/` between
+//! its parts.
 
 use crate::Error;
 use crate::text::prefix;
@@ -6,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// The most content in one frame, so that other calls pass between.
+/// The most file content in one frame, so that other calls can pass between the chunks.
 pub const CHUNK_BYTES: usize = 1 << 20;
 pub const MAX_COPIED_ENTRIES: usize = 100_000;
 pub const MAX_MIRRORED_ENTRIES: usize = 4096;
@@ -42,7 +43,7 @@ impl Remark {
     }
 }
 
-/// As many as a frame has room for, and the number of all.
+/// As many remarks as a frame has room for, and the count of all of them.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Remarks {
     pub listed: Vec<Remark>,
@@ -67,10 +68,10 @@ pub struct Entry {
     pub name: String,
     pub kind: Kind,
     pub size: u64,
-    /// `None` on a system without modes.
+    /// The mode is `None` on a system without modes.
     pub mode: Option<Mode>,
     pub sha256: Option<String>,
-    /// Why it cannot be transferred.
+    /// Says why the entry cannot be transferred, if it cannot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
 }
@@ -98,11 +99,11 @@ pub struct Location {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ListTree {
     pub root: String,
-    /// With hashes, and within a mirror's limits.
+    /// Whether to list with hashes, and within a mirror's limits.
     pub as_manifest: bool,
 }
 
-/// A file is hashed only if it has this size.
+/// Asks about one entry. A file is hashed only if its size is `hash_if_size`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub root: String,
@@ -110,16 +111,16 @@ pub struct Probe {
     pub hash_if_size: Option<u64>,
 }
 
-/// An empty name is the root.
+/// Makes a folder. An empty name means the root.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct MakeFolder {
     pub root: String,
     pub name: String,
-    /// For one that does not exist yet.
+    /// The mode applies only if the folder does not exist yet.
     pub mode: Option<Mode>,
 }
 
-/// One chunk of a file, as the payload.
+/// Sends one chunk of a file, which travels as the frame's payload.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Upload {
     pub transfer: u64,
@@ -129,7 +130,7 @@ pub struct Upload {
     /// The file waits for `ApplyMirror`, in place of replacing its destination at once.
     pub for_mirror: bool,
     pub mode: Option<Mode>,
-    /// With the last chunk: the hash of the whole.
+    /// The hash of the whole file, which comes with its last chunk.
     pub sha256: Option<String>,
 }
 
@@ -145,7 +146,7 @@ pub struct Download {
     pub offset: u64,
 }
 
-/// Differs once a file has been written to.
+/// The version of a file differs once the file has been written to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
     pub size: u64,
@@ -167,7 +168,7 @@ pub struct ApplyMirror {
     /// Nothing is changed unless the folder is still like this.
     pub expected: Vec<Entry>,
     pub changes: Changes,
-    /// Of the new folders, by name.
+    /// The modes of the new folders, by name.
     pub folder_modes: BTreeMap<String, Mode>,
 }
 

@@ -22,22 +22,23 @@ pub fn truncate(text: &mut String, limit: usize) -> bool {
     cut
 }
 
-/// Stands where the middle or the end of a text was cut off. Redaction looks for the halves of a secret beside it.
+/// This mark stands where the middle or the end of a text was cut off. Redaction looks for the halves of a secret
+/// beside it.
 pub const CUT_MARK: &str = "\n[…]\n";
 
-/// App text as one quoted line, so that it cannot pass for our own words.
+/// Quotes an app's text as one line, so that it cannot pass for deskglove's own words.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// For the text or a double-quoted attribute of XML or HTML. What XML cannot hold becomes U+FFFD.
+/// Escapes text for an element or a double-quoted attribute of XML or HTML. What XML cannot hold becomes U+FFFD.
 pub fn markup_escaped(text: &str) -> String {
     let is_illegal = |c: char| matches!(c, '\0'..' ' | '\u{fffe}' | '\u{ffff}') && !matches!(c, '\t' | '\n' | '\r');
     let text = text.replace(is_illegal, "\u{fffd}");
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// Whatever their case, and with or without `.exe`.
+/// Whether two names mean the same program, whatever their case, and with or without `.exe`.
 pub fn is_same_program(one: &str, other: &str) -> bool {
     one.to_lowercase().trim_end_matches(".exe") == other.to_lowercase().trim_end_matches(".exe")
 }
@@ -46,7 +47,7 @@ pub fn with_unix_line_ends(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
-/// Whether `text` starts with a scheme. One letter is a drive.
+/// Whether `text` starts with a URI scheme. A single letter is a Windows drive and not a scheme.
 pub fn is_uri(text: &str) -> bool {
     text.split_once(':').is_some_and(|(scheme, _)| {
         scheme.len() > 1
@@ -55,7 +56,7 @@ pub fn is_uri(text: &str) -> bool {
     })
 }
 
-/// From 0 (nothing alike) to 1 (equal but for letter case).
+/// How alike two texts are, from 0 (not at all) to 1 (equal but for letter case).
 pub fn likeness(wanted: &str, candidate: &str) -> f64 {
     let (wanted, candidate) = (prefix(wanted, 100).to_lowercase(), prefix(candidate, 100).to_lowercase());
     let edits = strsim::normalized_damerau_levenshtein(&wanted, &candidate);
