@@ -105,7 +105,7 @@ fn run(command: Command) -> Result<u8> {
 
 fn main() -> ExitCode {
     #[cfg(windows)]
-    windows::process::withhold_standard_handles();
+    deskglove_windows_base::own_process::withhold_standard_handles();
     // A browser can give its native messaging host no arguments but the extension's address.
     let is_host = std::env::args_os().nth(1).is_some_and(|first| first == bridge::ORIGIN);
     let outcome = if is_host { bridge::host().map(|()| 0).map_err(Into::into) } else { run(Cli::parse().command) };
@@ -114,7 +114,7 @@ fn main() -> ExitCode {
         1
     });
     #[cfg(windows)]
-    windows::process::exit_at_once(code);
+    deskglove_windows_base::own_process::exit_at_once(code);
     #[cfg(not(windows))]
     code.into()
 }

@@ -12,9 +12,10 @@ use deskglove_machines::paths::Paths;
 use deskglove_model::protocol::command::{Command, Shell};
 use deskglove_model::protocol::system::Surroundings;
 use deskglove_platform::Budget;
-use deskglove_platform::windows::host::{self, machine, user};
-use deskglove_platform::windows::{process, tray};
 use deskglove_server::Address;
+use deskglove_windows_base::own_process;
+use deskglove_windows_host::{self as host, machine, user};
+use deskglove_windows_tray as tray;
 use preferences::Preferences;
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
@@ -78,7 +79,7 @@ fn as_administrator(words: &str) -> Result<()> {
 
 fn start_tray() -> Result<()> {
     let mut command = std::process::Command::new(host::program());
-    command.arg("tray").current_dir(std::env::temp_dir()).creation_flags(process::DETACHED);
+    command.arg("tray").current_dir(std::env::temp_dir()).creation_flags(own_process::DETACHED);
     let started = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     started.map(drop).context("cannot start the tray icon")
 }
@@ -116,7 +117,7 @@ fn await_server(paths: &Paths, port: u16) -> Result<()> {
 /// Installs the server with these flags for `deskglove serve`, of which `port` is one, and starts it. With `dev`, this
 /// user may replace the service's program from then on without a prompt.
 pub fn install(flags: &[String], port: Option<u16>, dev: bool) -> Result<()> {
-    let (paths, own) = (Paths::from_environment()?, host::own_sid()?);
+    let (paths, own) = (Paths::from_environment()?, deskglove_windows_base::security::own_sid()?);
     let mut preferences = Preferences::read(&paths)?;
     ensure!(port != Some(0), "the tray icon needs a port that stays the same");
     preferences.port = port.unwrap_or(preferences.port);
@@ -139,7 +140,7 @@ pub fn install(flags: &[String], port: Option<u16>, dev: bool) -> Result<()> {
     }
     crate::browser::install(&host::program())?;
     start_tray()?;
-    if process::is_elevated() {
+    if own_process::is_elevated() {
         say("This terminal is an administrator's, and so is the tray icon's server until your next logon.");
     }
     await_server(&paths, preferences.port)

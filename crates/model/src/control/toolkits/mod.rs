@@ -11,6 +11,7 @@ mod gtk4;
 mod libreoffice;
 mod qt;
 mod quirks;
+mod rich_edit;
 mod win32;
 mod wpf;
 
@@ -30,6 +31,7 @@ const TOOLKITS: &[(Sign, &Quirks)] = &[
     (UiaFramework("Chrome"), &chromium::QUIRKS),
     (WindowClassPrefix("Chrome_WidgetWin"), &chromium::QUIRKS),
     (UiaFramework("Gecko"), &firefox::QUIRKS),
+    (WindowClassPrefix("RichEditD2DPT"), &rich_edit::QUIRKS),
     (UiaFramework("Win32"), &win32::QUIRKS),
     (UiaFramework("WinForm"), &win32::QUIRKS),
     (UiaFramework("WPF"), &wpf::QUIRKS),

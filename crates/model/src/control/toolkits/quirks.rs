@@ -146,6 +146,9 @@ pub struct Quirks {
     pub dialog_buttons_ignore_early_clicks: bool,
     /// On Wayland, it keeps only the low 16 bits of a key's character.
     pub cuts_characters_on_wayland: bool,
+    /// How long to wait after each character on Windows, because it looks up a Unicode key's character late, and gets
+    /// that of a later key if one has come.
+    pub pause_after_unicode_key: Duration,
 
     // UI Automation
     /// It gives a web page the type of any other document.
@@ -229,6 +232,7 @@ impl Quirks {
         cannot_scroll_to_items: false,
         dialog_buttons_ignore_early_clicks: false,
         cuts_characters_on_wayland: false,
+        pause_after_unicode_key: Duration::ZERO,
         documents_are_pages: false,
         set_value_skips_key_handlers: false,
         button_patterns_skip_handlers: false,

@@ -3,6 +3,7 @@
 use super::manager::{drain_input, focus_token};
 use super::{Hwnd, Station, input};
 use crate::{Budget, FocusToken, KeyUse, Keyboard};
+use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Dispatched, Error, Result};
 use std::time::Duration;
@@ -108,10 +109,9 @@ fn unicode_events(character: char) -> Vec<INPUT> {
     character.encode_utf16(&mut [0; 2]).iter().flat_map(events).collect()
 }
 
-/// Windows 11's Notepad looks up a Unicode key's character late, and gets that of a later key if one has come.
 fn pause_after_a_character() -> Duration {
-    let focus = Hwnd::foreground().and_then(Hwnd::focus);
-    Duration::from_millis(if focus.is_some_and(|focus| focus.class() == "RichEditD2DPT") { 30 } else { 0 })
+    let class = Hwnd::foreground().and_then(Hwnd::focus).map(Hwnd::class).unwrap_or_default();
+    toolkits::recognize(Clues { window_class: &class, ..Clues::default() }).pause_after_unicode_key
 }
 
 pub struct Win32Keyboard<'a> {
