@@ -1,10 +1,18 @@
 //! Formatters, linters and the type checker.
 
-use crate::{command, cross, helper, run, setup, timing};
+use crate::{command, cross, helper, root, run, setup, timing};
 use anyhow::Result;
 
 const CLIPPY: [&str; 3] = ["clippy", "--workspace", "--all-targets"];
 const DENY_WARNINGS: [&str; 3] = ["--", "-D", "warnings"];
+
+fn rustfmt() -> Result<()> {
+    run(&mut command("cargo", &["fmt", "--all", "--check"]))?;
+    // A macro declares the modules of the tools, so `cargo fmt` does not find them.
+    let tools = std::fs::read_dir(root().join("crates/tools/src/definitions"))?;
+    let files = tools.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    run(command("rustfmt", &["--check", "--edition", "2024"]).args(files))
+}
 
 fn clippy(target: Option<&str>) -> Result<()> {
     let mut cargo = cross::cargo_for(target, &CLIPPY)?;
@@ -30,7 +38,7 @@ fn javascript() -> Result<()> {
 
 /// The quick ones come first, so that a slip is reported soon.
 pub fn run_all() -> Result<()> {
-    timing::step("rustfmt", || run(&mut command("cargo", &["fmt", "--all", "--check"])))?;
+    timing::step("rustfmt", rustfmt)?;
     python()?;
     javascript()?;
     clippy(None)?;

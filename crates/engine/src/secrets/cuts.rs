@@ -5,17 +5,18 @@ use deskglove_model::protocol::Secret;
 use deskglove_model::text::CUT_MARK;
 use std::ops::Range;
 
-/// What stands where an outline's value was cut.
+/// An outline has this where it has cut a value.
 const CUT_VALUE: &str = "\"…";
-/// No shorter text has lost its end unmarked.
+/// A text of this length may have been cut without a mark. A shorter one never has.
 const SHORTEST_CUT_TEXT: usize = 80;
-/// More than the longest outline has room for.
+/// Only this many cuts of a text are looked at, which is more than the longest outline has room for.
 const MAX_CUTS: usize = 8000;
-/// Looking for the pieces of a longer one, or of more than the newest, would take too long.
+/// Pieces are looked for only of secrets up to this length, since a search for more would take too long.
 const LONGEST_PIECED_BYTES: usize = 4096;
+/// For the same reason, only the newest secrets count, up to this length in all.
 const MAX_PIECED_BYTES: usize = 64 << 10;
 
-/// What stands between each pair of double quotes, in which a backslash escapes.
+/// Returns the stretch between each pair of double quotes. Within it, a backslash escapes the next character.
 pub fn quoted_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut bytes = text.bytes().enumerate();
     std::iter::from_fn(move || {
@@ -31,7 +32,7 @@ pub fn quoted_spans(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// Each way to cut a secret in two.
+/// Returns each way to cut a known secret in two.
 fn halves(known: &Known) -> impl Iterator<Item = (&str, &str)> {
     let forms = known.iter().rev().flat_map(|secret| secret.forms()).filter(|form| form.len() <= LONGEST_PIECED_BYTES);
     let newest =
@@ -53,7 +54,7 @@ pub fn end_of_a_secret(known: &Known, text: &str, cut: usize) -> Option<Range<us
         .map(|length| cut..cut + length)
 }
 
-/// The pieces at each place where the text shows a cut, or may have had one.
+/// Finds the pieces of secrets at each place where the text shows a cut, or may have had one.
 pub fn pieces_in(known: &Known, text: &str) -> Vec<Range<usize>> {
     let marked = |mark| text.match_indices(mark).take(MAX_CUTS).map(|(cut, _)| cut);
     let long = quoted_spans(text).chain(Some(0..text.len())).filter(|span| span.len() >= SHORTEST_CUT_TEXT);

@@ -15,10 +15,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub const REDACTED: &str = "[redacted]";
-/// A shorter one that is all letters or all digits is also part of many harmless words and numbers.
+/// A shorter secret that is all letters or all digits is also part of many harmless words and numbers.
 const SHORTEST_UNMISTAKABLE_BYTES: usize = 8;
 
-/// Where a text may begin or end in the middle of a secret.
+/// The ends of a text at which it may have been cut in the middle of a secret.
 #[derive(Clone, Copy, Default)]
 pub struct Edges {
     pub start: bool,
@@ -28,24 +28,24 @@ pub struct Edges {
 /// What a text is for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// A caller works with it, so a short plain secret is left where it is only part of a longer word.
+    /// A caller works with the text, so a short plain secret is left where it is only part of a longer word.
     Result,
-    /// It is kept or shared, and nothing in it has to work as an argument again.
+    /// The text is kept or shared, and nothing in it has to work as an argument again. So every occurrence is replaced.
     Record,
 }
 
-/// Newest last.
+/// The secrets in the order in which they were learnt, the newest last.
 type Known = VecDeque<Arc<Spellings>>;
 
 #[derive(Default)]
 pub struct Secrets {
-    /// Shared, so that no search holds the lock.
+    /// A search takes its own reference to the list, so that it does not hold the lock.
     known: Mutex<Arc<Known>>,
     revision: AtomicU64,
 }
 
 impl Secrets {
-    /// Rises whenever another secret is known.
+    /// This number rises whenever a new secret becomes known.
     pub fn revision(&self) -> u64 {
         self.revision.load(Ordering::Relaxed)
     }
@@ -76,7 +76,7 @@ impl Secrets {
         parts.for_each(|part| self.remember(Secret { text: part.into(), is_unfinished: false }, false));
     }
 
-    /// Takes what an agent tells, which is not trusted to keep to the limits.
+    /// Adds the secrets that an agent has told. The agent is not trusted to keep to the limits.
     pub(crate) fn learn(&self, told: Vec<Secret>) {
         for mut secret in told.into_iter().take(Secret::MAX_REMEMBERED) {
             truncate(&mut secret.text, Secret::MAX_CHARS);
@@ -84,12 +84,12 @@ impl Secrets {
         }
     }
 
-    /// What agents have told. A new agent gets these, to tell the servers that come later.
+    /// Returns the secrets that agents have told. A new agent is given these, so that it can tell later servers.
     pub(crate) fn for_an_agent(&self) -> Vec<String> {
         self.known.lock().iter().filter(|known| known.is_from_an_agent).map(|known| known.secret.text.clone()).collect()
     }
 
-    /// For a copy of a desktop, which holds the same texts.
+    /// Takes over the secrets of the desktop that this one is a copy of, since both hold the same texts.
     pub fn inherit(&self, original: &Self) {
         let theirs = original.known.lock().clone();
         theirs.iter().for_each(|secret| self.insert(secret.clone()));
@@ -112,7 +112,7 @@ impl Secrets {
         replace(text, found)
     }
 
-    /// For one page of a longer text.
+    /// Takes the pieces of secrets off the ends of one page of a longer text.
     pub fn redact_edges(&self, text: &mut String, edges: Edges) -> bool {
         let known = self.known.lock().clone();
         let start = edges.start.then(|| cuts::end_of_a_secret(&known, text, 0));
@@ -121,7 +121,7 @@ impl Secrets {
     }
 }
 
-/// As "test" is of "tests", or "1234" of "912345".
+/// Whether a short secret is only part of a longer word or number, as "test" is of "tests" and "1234" of "912345".
 fn is_part_of_a_word(text: &str, found: &Range<usize>) -> bool {
     let (before, secret, after) =
         (&text.as_bytes()[..found.start], &text.as_bytes()[found.clone()], &text.as_bytes()[found.end..]);
@@ -138,7 +138,7 @@ fn is_part_of_a_marker(text: &str, found: &Range<usize>) -> bool {
     starts.any(|start| text.as_bytes()[start..].starts_with(REDACTED.as_bytes()))
 }
 
-/// Stretches that overlap become one marker.
+/// Puts a marker in place of each stretch. Stretches that overlap become one marker.
 fn replace(text: &mut String, mut found: Vec<Range<usize>>) -> bool {
     found.retain(|stretch| !is_part_of_a_marker(text, stretch));
     if found.is_empty() {

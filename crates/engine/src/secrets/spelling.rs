@@ -7,25 +7,25 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-/// A longer one is a key or a token, which is found as it stands and in quotes.
+/// A longer secret is a key or a token. It is looked for only as it stands and in quotes.
 const LONGEST_SPELT_CHARS: usize = 256;
-/// What common layouts have on shifted keys, besides ASCII.
+/// Common keyboard layouts have these symbols on shifted keys, besides ASCII.
 const OTHER_SHIFTED_SYMBOLS: &str = "£§°µ¬¿·ç№¤";
 const NAMED_ENTITIES: [(char, &str); 5] =
     [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")];
 
 type Ways = Cow<'static, [String]>;
 
-/// These are hundreds, so all secrets share them.
+/// The ways to write a symbol that is not known, as from a shifted digit. There are hundreds, so all secrets share them.
 static ANY_SYMBOL: LazyLock<Vec<String>> = LazyLock::new(|| ways_to_write(SOME_SYMBOL));
 
 pub struct Spellings {
     pub secret: Secret,
-    /// The desktop has had it, so its next agent may be told.
+    /// The desktop has had this secret before, so its next agent may be told.
     pub is_from_an_agent: bool,
-    /// As it stands between the quotes of an outline or a message.
+    /// The secret as it stands between the quotes of an outline or a message.
     pub in_quotes: String,
-    /// The ways to write each of its characters. Empty where none of them is ever escaped.
+    /// The ways to write each of its characters. This is empty if none of them is ever escaped.
     characters: Vec<Ways>,
 }
 
@@ -34,7 +34,7 @@ fn between_quotes(text: &str) -> String {
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-/// The longest come first, so that `%` does not pass for `%25`.
+/// The longest ways come first, so that `%` does not pass for `%25`.
 fn ways_to_write(character: char) -> Vec<String> {
     let symbols = || ('!'..='~').filter(|c| !c.is_ascii_alphabetic()).chain(OTHER_SHIFTED_SYMBOLS.chars());
     let mut ways =

@@ -90,11 +90,13 @@ pub struct Waited {
     pub last: LastLook,
 }
 
-/// What a wait saw the last time that it looked. The JSON has no tag, so each variant is told by its fields.
+/// What a wait saw the last time that it looked. Its form depends on the kind of wait, and is told by its fields.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum LastLook {
+    /// For a control, one of the five forms with a `status`.
     Control(ControlLook),
+    /// For a window.
     Windows {
         /// The windows that match.
         windows: Vec<Window>,
@@ -103,26 +105,20 @@ pub enum LastLook {
         #[serde(skip_serializing_if = "Option::is_none")]
         titles: Option<Vec<String>>,
     },
-    Opened {
-        opened: Vec<WindowName>,
-    },
+    /// For an `expect` of any new window.
+    Opened { opened: Vec<WindowName> },
     /// How long the screen had not changed.
-    Stillness {
-        still_ms: u64,
-    },
+    Stillness { still_ms: u64 },
     /// The part of the screen that was watched for a change.
-    Area {
-        rect: Rect,
-    },
-    Processes {
-        pids: Vec<u32>,
-    },
-    File {
-        resolved: String,
-    },
+    Area { rect: Rect },
+    /// For a process.
+    Processes { pids: Vec<u32> },
+    /// For a file.
+    File { resolved: String },
     /// A sleep on a VM's console, which shows as null.
     Nothing,
-    /// A sleep in an agent, which shows as an empty object. Any object would be read as this, so it comes last.
+    // Any object would be read as this variant, so it comes last.
+    /// A sleep gives an empty object, or null on a VM's console.
     Slept {},
 }
 

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use std::sync::LazyLock;
 
 /// Declares each tool's module, makes its types public, and puts it into the table.
+/// `cargo fmt` does not follow these modules, so format a tool's file with `rustfmt --edition 2024 FILE`.
 macro_rules! tools {
     ($($place:ident $module:ident::$tool:ident,)*) => {
         $(

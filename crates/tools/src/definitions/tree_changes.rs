@@ -64,6 +64,7 @@ pub struct ProviderFailure {
 }
 
 /// The fields of an `Event` that are our own words, or maps with an app's names. All others are the desktop's text.
+/// The event's own type cannot say this, since its `changes` hold the fields of any node as JSON.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only the schema of this type is used")]
 struct EventForm {

@@ -163,6 +163,10 @@ impl Schema {
         let is_only_a_wrapper = self.variants.len() == 1 && self.properties.is_empty();
         let Some(base) = base.or_else(|| self.variants.pop_if(|_| is_only_a_wrapper)) else { return self };
         Self {
+            // A variant of a tagged enum adds its tag to the type that it holds, and so is no longer that type.
+            named_type: base.named_type.filter(|_| self.properties.is_empty()),
+            properties: [self.properties, base.properties].concat(),
+            required: [self.required, base.required].concat(),
             is_nullable: self.is_nullable || base.is_nullable,
             description: self.description.or(base.description),
             marker: self.marker.or(base.marker),

@@ -3,7 +3,7 @@
 use deskglove_model::{Code, Error, Result};
 use serde_json::Value;
 
-/// Bounds what a few references to a large result can grow to.
+/// A few references to a large result could otherwise make a step's arguments huge.
 const MAX_INSERTED_BYTES: usize = 4 << 20;
 
 #[derive(Debug, PartialEq)]
@@ -38,7 +38,7 @@ fn reference_at(text: &str) -> Option<(&str, &str)> {
     inside[..length].split_once('.').filter(|(step, path)| is_name(step) && is_path(path))
 }
 
-/// What resolves to exactly `text`.
+/// Returns the string that resolves to exactly `text`.
 pub fn escaped(text: &str) -> String {
     let piece = |(at, c)| reference_at(&text[at..]).map(|_| '$').into_iter().chain([c]);
     text.char_indices().flat_map(piece).collect()
@@ -62,7 +62,7 @@ pub fn parse(text: &str) -> Vec<Part<'_>> {
     parts
 }
 
-/// The step and the path of each reference in a value.
+/// Returns the step and the path of each reference in a value.
 pub fn found_in(value: &Value) -> Vec<(&str, &str)> {
     match value {
         Value::String(text) => parse(text)

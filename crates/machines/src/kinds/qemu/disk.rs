@@ -31,16 +31,16 @@ pub struct DiskInfo {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
 struct SnapshotInfo {
     name: String,
-    vm_state_size: u64,
+    #[serde(rename = "vm-state-size")]
+    memory_bytes: u64,
 }
 
 impl DiskInfo {
     /// The names of the snapshots, each with whether it holds memory.
     pub fn snapshots(self) -> Vec<(String, bool)> {
-        self.snapshots.into_iter().map(|snapshot| (snapshot.name, snapshot.vm_state_size != 0)).collect()
+        self.snapshots.into_iter().map(|snapshot| (snapshot.name, snapshot.memory_bytes != 0)).collect()
     }
 }
 
