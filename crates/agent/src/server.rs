@@ -140,12 +140,12 @@ impl<'a, W: Write + Send> Listener<'a, W> {
         match order {
             ToPort::Ping if self.output.is_quiesced.load(Ordering::SeqCst) => {}
             ToPort::Ping => self.output.say(port::NONCE, &FromPort::Pong),
-            ToPort::Hold { mark, flush_disks } => {
+            ToPort::Quiesce { mark, flush_disks } => {
                 self.output.set_quiesced(true);
                 flush_disks.then(guest::flush_disks);
-                self.output.say(port::NONCE, &FromPort::Held(mark));
+                self.output.say(port::NONCE, &FromPort::Quiesced(mark));
             }
-            ToPort::Release => self.output.set_quiesced(false),
+            ToPort::Resume => self.output.set_quiesced(false),
             ToPort::Reset { unix_ms } => {
                 self.end_all();
                 unix_ms.into_iter().for_each(guest::set_clock);

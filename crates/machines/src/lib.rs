@@ -37,7 +37,7 @@ mod vm;
 
 pub use deskglove_model::Power;
 #[cfg(target_os = "linux")]
-use kinds::{kubernetes, sandbox};
+use kinds::kubernetes;
 pub use machine::{AgentSource, Capabilities, Duplication, Identity, Machine, Stream, VirtualMachine};
 use own_program::own_program;
 pub use state::State;

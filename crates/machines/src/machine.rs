@@ -72,9 +72,7 @@ pub struct Identity {
     pub is_created: bool,
     /// The name that a created desktop was given, if the config has since taken that name.
     pub created_as: Option<String>,
-    /// The desktop and its files end this long after it was made.
-    pub deadline_minutes: Option<u32>,
-    /// What a list of desktops shows of this one. Each kind adds fields of its own, and no logic reads them.
+    /// What a list of desktops shows of this one. Each kind adds fields of its own.
     pub facts: Map<String, Value>,
 }
 

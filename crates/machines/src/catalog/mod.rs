@@ -10,7 +10,7 @@ mod unusable;
 #[cfg(not(target_os = "linux"))]
 mod without_creating;
 
-pub use crate::driver::{CreateRequest, CreateRequest as Wish, Family, RemoteList};
+pub use crate::driver::{CreateRequest, Family, RemoteList};
 
 use crate::config::Config;
 use crate::driver::Host;

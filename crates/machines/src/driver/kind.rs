@@ -122,7 +122,7 @@ pub enum Claim {
 /// What a caller asks of a new desktop.
 pub struct CreateRequest<'a> {
     pub name: &'a str,
-    pub kind: Option<&'a str>,
+    pub kind: Option<&'static Kind>,
     /// The desktop to copy.
     pub from: Option<&'a dyn Machine>,
     pub image: Option<&'a str>,
@@ -142,7 +142,7 @@ impl<'a> CreateRequest<'a> {
     }
 
     pub fn asks_for(&self, kind: &Kind) -> bool {
-        self.kind == Some(kind.name)
+        self.kind.is_some_and(|wanted| std::ptr::eq(wanted, kind))
     }
 
     /// Refuses a request that names another kind than the one to which its source or image belongs.

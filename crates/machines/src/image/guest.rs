@@ -1,8 +1,8 @@
 //! The image of a VM: a Debian desktop that signs in by itself, with the agent.
 
 use super::build::{Script, Source};
-use super::{MANIFEST_FILE, Manifest};
-use crate::sandbox::session::{ENVIRONMENT, HOME_DEFAULTS, OPENBOX_CONFIG};
+use crate::kinds::qemu::image::{MANIFEST_FILE, Manifest};
+use crate::kinds::sandbox::session::{ENVIRONMENT, HOME_DEFAULTS, OPENBOX_CONFIG};
 use crate::{own_program, stored};
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
@@ -14,7 +14,7 @@ const PACKAGES: &str = "linux-image-amd64 initramfs-tools zstd systemd-sysv udev
 const KERNEL_ARGUMENTS: &str = "root=/dev/vda rw quiet fsck.mode=skip mitigations=off init_on_alloc=0";
 const USUAL_PACKAGE_COUNT: usize = 320;
 
-/// What the script copies into the guest.
+/// Writes the files that the script copies into the guest.
 fn write_files(work: &Path) -> std::io::Result<()> {
     let environment: String = ENVIRONMENT.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
     let own = [

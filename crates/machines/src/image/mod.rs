@@ -4,5 +4,4 @@ mod build;
 mod container;
 mod guest;
 
-use crate::kinds::qemu::image::{MANIFEST_FILE, Manifest};
 pub use build::{Form, Source, build};

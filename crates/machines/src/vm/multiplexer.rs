@@ -106,7 +106,7 @@ impl Connections {
                 self.clients.retain(|_, client| !client.was_answered);
             }
             (Ok(FromPort::Unknown(nonce)), _) => self.clients.retain(|_, client| client.nonce != Some(nonce)),
-            (Ok(FromPort::Held(mark)), Some((wanted, is_confirmed))) if mark == *wanted => *is_confirmed = true,
+            (Ok(FromPort::Quiesced(mark)), Some((wanted, is_confirmed))) if mark == *wanted => *is_confirmed = true,
             _ => {}
         }
     }
@@ -253,7 +253,7 @@ impl Multiplexer {
         let mark = fastrand::u64(..);
         self.change(|connections| {
             connections.link.iter_mut().for_each(|link| link.quiesced = Some((mark, false)));
-            connections.tell(&ToPort::Hold { mark, flush_disks });
+            connections.tell(&ToPort::Quiesce { mark, flush_disks });
         });
         debug!(flush_disks, "asked the agent to go quiet");
         let (mut connections, progress) = (self.connections.lock(), |connections: &Connections| {
@@ -271,7 +271,7 @@ impl Multiplexer {
         self.change(|connections| {
             if let Some(link) = connections.link.as_mut().filter(|link| link.quiesced.is_some()) {
                 (link.quiesced, link.heard_at) = (None, Instant::now());
-                connections.tell(&ToPort::Release);
+                connections.tell(&ToPort::Resume);
             }
         });
     }

@@ -13,13 +13,15 @@ pub const NONCE: u64 = 0;
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToPort {
     Ping,
-    /// Go quiet. A snapshot that is taken while a reply is backed up wedges the port on every load.
-    Hold {
+    /// Asks the agent to go quiet. A snapshot that is taken while a reply is backed up wedges the port on every load.
+    #[serde(rename = "Hold")]
+    Quiesce {
         mark: u64,
         flush_disks: bool,
     },
-    Release,
-    /// Ends all conversations, and a hold.
+    #[serde(rename = "Release")]
+    Resume,
+    /// Ends all conversations, and resumes an agent that is quiesced.
     Reset {
         unix_ms: Option<i64>,
     },
@@ -32,8 +34,9 @@ pub enum FromPort {
     /// A new agent, which knows no conversation.
     Started,
     Pong,
-    /// Nothing follows this until the hold ends.
-    Held(u64),
+    /// Nothing follows this until the agent is resumed.
+    #[serde(rename = "Held")]
+    Quiesced(u64),
     /// A request came under this nonce, which has no conversation, and was not run.
     Unknown(u64),
 }
@@ -42,4 +45,16 @@ pub enum FromPort {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ReplaceAgent {
     pub installation: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn quiescing_keeps_the_names_that_every_agent_knows() {
+        let messages = json!([ToPort::Quiesce { mark: 1, flush_disks: true }, FromPort::Quiesced(1), ToPort::Resume]);
+        assert_eq!(messages, json!([{ "Hold": { "mark": 1, "flush_disks": true } }, { "Held": 1 }, "Release"]));
+    }
 }

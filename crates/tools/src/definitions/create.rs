@@ -1,17 +1,44 @@
 use crate::parts::desktop::Facts;
 use crate::prelude::*;
 use crate::tool::Caller;
-use deskglove_machines::catalog::Wish;
+use deskglove_machines::catalog::CreateRequest;
+use deskglove_machines::driver::Kind;
+use deskglove_machines::kinds;
 use deskglove_machines::config::{self, parse_screen};
 use deskglove_model::Power;
+use std::borrow::Cow;
 use std::path::Path;
+use std::sync::LazyLock;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum NewKind {
-    Sandbox,
-    Qemu,
-    Kubernetes,
+static NEW_KIND_NAMES: LazyLock<Vec<&str>> =
+    LazyLock::new(|| kinds::ALL.iter().filter(|kind| kind.can_be_created).map(|kind| kind.name).collect());
+
+/// A kind of desktop that can be created. The list of kinds decides which those are, so a new kind needs no change here.
+#[derive(Clone, Copy)]
+pub struct NewKind(pub &'static Kind);
+
+impl Serialize for NewKind {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.0.name)
+    }
+}
+
+impl<'de> Deserialize<'de> for NewKind {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        let kind = kinds::named(&name).filter(|kind| kind.can_be_created);
+        kind.map(Self).ok_or_else(|| serde::de::Error::unknown_variant(&name, &NEW_KIND_NAMES))
+    }
+}
+
+impl JsonSchema for NewKind {
+    fn schema_name() -> Cow<'static, str> {
+        "NewKind".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "string", "enum": *NEW_KIND_NAMES })
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -83,13 +110,9 @@ impl ServerTool for Create {
         let readable =
             |path: &Path| host_dirs.resolve(path).and_then(|real| host_dirs.check_readable(&real).map(|()| real));
         let screen = self.screen.as_deref().map(parse_screen).transpose();
-        let wish = Wish {
+        let request = CreateRequest {
             name: self.vm.trim(),
-            kind: self.kind.map(|kind| match kind {
-                NewKind::Sandbox => "sandbox",
-                NewKind::Qemu => "qemu",
-                NewKind::Kubernetes => "kubernetes",
-            }),
+            kind: self.kind.map(|NewKind(kind)| kind),
             from: source.as_ref().map(|source| &*source.machine),
             image: self.image.as_deref(),
             readable: &readable,
@@ -102,7 +125,7 @@ impl ServerTool for Create {
             cpus: self.cpus,
             progress,
         };
-        engine.desktops.catalog.create(wish).await?;
+        engine.desktops.catalog.create(request).await?;
         engine.desktops.find_pods(Some(self.vm.trim())).await;
         let made = engine.desktop(Some(&self.vm))?;
         source.inspect(|source| made.secrets.inherit(&source.secrets));

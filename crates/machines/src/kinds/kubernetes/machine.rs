@@ -79,7 +79,7 @@ impl Pod {
             pod_uid: bound_to.as_deref(),
         };
         let identity = KIND.identity(&definition.name).with_facts(facts).with_facts(settings.display.facts());
-        let identity = Identity { is_created, deadline_minutes: Some(settings.deadline_minutes), ..identity };
+        let identity = Identity { is_created, ..identity };
         let (was_seen, streams) = Default::default();
         Self { identity, cluster, name, definition, bound_to, source: None, was_seen, streams }
     }
