@@ -36,8 +36,6 @@ pub mod transient;
 mod vm;
 
 pub use deskglove_model::Power;
-#[cfg(target_os = "linux")]
-use kinds::kubernetes;
 pub use machine::{AgentSource, Capabilities, Duplication, Identity, Machine, Stream, VirtualMachine};
 use own_program::own_program;
 pub use state::State;

@@ -1,7 +1,7 @@
 //! The image of a pod, as an OCI layout: Debian, and this program in a layer of its own.
 
 use super::build::{Script, Source};
-use crate::kubernetes::PROGRAM;
+use crate::kinds::kubernetes::PROGRAM;
 use crate::own_program;
 use deskglove_files::hash_file;
 use deskglove_model::error::IoContext;
