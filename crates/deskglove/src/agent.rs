@@ -32,6 +32,15 @@ pub struct AgentArgs {
     inherited_socket: bool,
 }
 
+impl AgentArgs {
+    pub fn is_in_a_sandbox(&self) -> bool {
+        #[cfg(unix)]
+        return self.inherited_socket;
+        #[cfg(not(unix))]
+        false
+    }
+}
+
 /// The agent exits when it loses its display. The host then sees the stream end, and whoever started this agent starts
 /// another.
 fn options(private: bool) -> Options {
@@ -65,7 +74,9 @@ where
 {
     guest::prepare();
     let (server, began) = (Server::for_a_vm(options(false))?, Instant::now());
-    let _ = server.warm_up();
+    if let Err(error) = server.warm_up() {
+        tracing::debug!(code = ?error.code, "no display is ready yet");
+    }
     let port = loop {
         match open() {
             Ok(port) => break port,

@@ -55,10 +55,10 @@ impl Log {
 }
 
 impl Reader {
-    /// Returns a reader of the logs in `folders`, and all the lines that they hold now.
-    pub fn open(folders: &[PathBuf]) -> io::Result<(Self, Vec<LogLine>)> {
+    /// Returns a reader of the logs in `folder`, and all the lines that they hold now.
+    pub fn open(folder: &Path) -> io::Result<(Self, Vec<LogLine>)> {
         let (mut logs, mut lines) = (Vec::new(), Vec::new());
-        for (folder, name) in folders.iter().flat_map(|folder| files::ALL.map(|name| (folder, name))) {
+        for name in files::ALL {
             if let Some(mut older) = open(&files::previous(folder, name))? {
                 read_on(&mut older, &mut lines)?;
             }
@@ -124,13 +124,13 @@ mod tests {
         {
             files::append(folder.path(), name, &line);
         }
-        assert_eq!(Reader::open(&[folder.path().into()]).unwrap().1, [line(1, "a"), named, line(3, "c")]);
+        assert_eq!(Reader::open(folder.path()).unwrap().1, [line(1, "a"), named, line(3, "c")]);
     }
 
     #[test]
     fn a_log_stays_bounded_and_a_follower_misses_no_line_of_it() {
         let folder = tempfile::tempdir().unwrap();
-        let (mut reader, mut followed) = Reader::open(&[folder.path().into()]).unwrap();
+        let (mut reader, mut followed) = Reader::open(folder.path()).unwrap();
         let long = "x".repeat(5000);
         for time in 0..3500 {
             files::append(folder.path(), "server", &line(time, &long));
@@ -142,7 +142,7 @@ mod tests {
         assert_eq!(times(&followed), (0..3500).collect::<Vec<_>>());
         let stored: u64 = fs::read_dir(&folder).unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum();
         assert!(stored <= 2 * files::MAX_BYTES + 5000);
-        let kept = times(&Reader::open(&[folder.path().into()]).unwrap().1);
+        let kept = times(&Reader::open(folder.path()).unwrap().1);
         assert!(kept.len() > 900 && kept == (3500 - kept.len() as i64..3500).collect::<Vec<_>>());
     }
 
@@ -152,7 +152,7 @@ mod tests {
         let mut file = File::create(files::current(folder.path(), "server")).unwrap();
         let whole = serde_json::to_string(&line(1, "a")).unwrap();
         file.write_all(&[b"\xff\0\n", &whole.as_bytes()[..9]].concat()).unwrap();
-        let (mut reader, lines) = Reader::open(&[folder.path().into()]).unwrap();
+        let (mut reader, lines) = Reader::open(folder.path()).unwrap();
         writeln!(file, "{}", &whole[9..]).unwrap();
         assert_eq!((lines, reader.new_lines().unwrap()), (Vec::new(), vec![line(1, "a")]));
     }
