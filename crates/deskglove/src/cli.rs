@@ -52,6 +52,8 @@ pub enum Command {
     },
     /// Say what is missing, and the command that mends it
     Doctor(DoctorArgs),
+    /// Print the logs of your servers, keepers and agents, merged by time
+    Logs(crate::logs::LogsArgs),
     /// Install the server for this user, add it to an MCP client, or install a VM's agent
     Install(InstallArgs),
     /// Undo an install

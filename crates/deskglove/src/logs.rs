@@ -55,22 +55,25 @@ impl LogsArgs {
 /// Starts the log of this process, under the role that `command` gives it.
 pub fn start(command: &Command) -> Result<()> {
     let mut state = Paths::from_environment().ok().map(|paths| paths.state);
-    let role = match command {
-        Command::Agent(args) => {
+    let (role, is_remote) = match command {
+        Command::Logs(_) => return Ok(()),
+Command::Agent(args) => {
             // A sandbox's home is the user's data, and goes into its checkpoints, so no log is put there.
             if args.is_in_a_sandbox() {
                 state = std::env::var_os("XDG_RUNTIME_DIR").map(Into::into);
             }
-            Role::Agent
+            (Role::Agent, true)
         }
         #[cfg(target_os = "linux")]
         Command::Session { .. } => return Ok(()),
         #[cfg(target_os = "linux")]
-        Command::Keeper { .. } | Command::VmKeeper { .. } | Command::Sweeper { .. } | Command::Pod { .. } => Role::Keeper,
+        Command::Keeper { .. } | Command::VmKeeper { .. } | Command::Sweeper { .. } => (Role::Keeper, false),
+        #[cfg(target_os = "linux")]
+        Command::Pod { .. } => (Role::Keeper, true),
         #[cfg(windows)]
-        Command::Service => Role::Service,
-        _ => deskglove_log::check_filter().map(|()| Role::Server)?,
+        Command::Service => (Role::Service, true),
+        _ => deskglove_log::check_filter().map(|()| (Role::Server, false))?,
     };
-    deskglove_log::start(role, state.as_deref().map(deskglove_log::folder_in));
+    deskglove_log::start(role, state.as_deref().map(deskglove_log::folder_in), is_remote);
     Ok(())
 }

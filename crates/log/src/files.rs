@@ -11,11 +11,11 @@ pub const MAX_BYTES: u64 = 2 << 20;
 const MAX_MESSAGE_CHARS: usize = 2000;
 const MAX_NAME_CHARS: usize = 100;
 
-/// The lines that agents have sent to this machine's servers.
-pub const FROM_DESKTOPS: &str = "desktops";
+/// The lines that agents, pods and the service have sent to this machine's servers.
+pub const RECEIVED: &str = "received";
 /// The copies that agents sent come first, since those name their desktop.
 pub const ALL: [&str; 5] =
-    [FROM_DESKTOPS, name_for(Role::Server), name_for(Role::Keeper), name_for(Role::Service), name_for(Role::Agent)];
+    [RECEIVED, name_for(Role::Server), name_for(Role::Keeper), name_for(Role::Service), name_for(Role::Agent)];
 
 pub const fn name_for(role: Role) -> &'static str {
     match role {

@@ -9,6 +9,7 @@ mod outbox;
 mod reader;
 
 pub use deskglove_model::protocol::log::{LogLine, Role, Trace};
+pub use filter::VARIABLE;
 pub use outbox::take_unsent;
 pub use reader::{Reader, printed};
 
@@ -36,14 +37,15 @@ pub fn check_filter() -> Result<()> {
     })
 }
 
-/// Starts this process's log. Its file is made when the first line is written.
-pub fn start(role: Role, folder: Option<PathBuf>) {
+/// Starts this process's log. Its file is made when the first line is written. A process that `is_remote` keeps its
+/// lines for [`take_unsent`] as well, since its file is out of the user's reach.
+pub fn start(role: Role, folder: Option<PathBuf>, is_remote: bool) {
     folder.map(|folder| FOLDER.set(folder));
     let sink = move |line: LogLine| {
         if let Some(folder) = FOLDER.get() {
             files::append(folder, files::name_for(role), &line);
         }
-        if role == Role::Agent {
+        if is_remote {
             outbox::add(line);
         }
     };
@@ -64,11 +66,21 @@ fn log_panics() {
 
 /// Stores lines that the agent of the desktop `vm` has sent.
 pub fn store_from_agent(vm: &str, lines: Vec<LogLine>) {
+    store(lines, |line| LogLine { role: Role::Agent, vm: Some(vm.into()), ..line });
+}
+
+/// Stores lines that came with a keeper's reply. On Windows they are the service's, and elsewhere those of a pod.
+pub fn store_from_keeper(lines: Vec<LogLine>) {
+    store(lines, |line| match cfg!(windows) {
+        true => LogLine { role: Role::Service, ..line },
+        false => LogLine { role: Role::Keeper, vm: current_trace().vm, ..line },
+    });
+}
+
+/// A desktop is not trusted, so `label` says who wrote each line, whatever the line itself claims.
+fn store(lines: Vec<LogLine>, label: impl Fn(LogLine) -> LogLine) {
     let Some(folder) = FOLDER.get() else { return };
-    // A desktop is not trusted, so it cannot write in the name of another desktop or process.
-    for line in lines.into_iter().take(outbox::MAX_LINES) {
-        files::append(folder, files::FROM_DESKTOPS, &LogLine { role: Role::Agent, vm: Some(vm.into()), ..line });
-    }
+    lines.into_iter().take(outbox::MAX_LINES).for_each(|line| files::append(folder, files::RECEIVED, &label(line)));
 }
 
 /// The trace to send with a request that is made now.

@@ -1,10 +1,10 @@
-//! An agent's lines that wait to be sent to a host. The agent's own file lies on its desktop, out of the user's reach.
+//! The lines of an agent, a pod's keeper or the service that wait to be sent to a server.
 
 use deskglove_model::protocol::log::LogLine;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 
-/// While no host takes them, the oldest lines make room for new ones.
+/// While no server takes them, the oldest lines make room for new ones.
 pub const MAX_LINES: usize = 1000;
 
 static UNSENT: Mutex<VecDeque<LogLine>> = Mutex::new(VecDeque::new());

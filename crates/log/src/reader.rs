@@ -120,7 +120,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let named = LogLine { vm: Some("local".into()), ..line(2, "b") };
         for (name, line) in
-            [("server", line(3, "c")), ("agent", line(2, "b")), ("desktops", named.clone()), ("keeper", line(1, "a"))]
+            [("server", line(3, "c")), ("agent", line(2, "b")), ("received", named.clone()), ("keeper", line(1, "a"))]
         {
             files::append(folder.path(), name, &line);
         }

@@ -1,7 +1,7 @@
 //! A server's end of a connection to a keeper, over any byte stream.
 
 use super::framing;
-use super::protocol::{Answer, Envelope, Reply};
+use super::protocol::{Answer, Envelope, ReplyEnvelope};
 use deskglove_model::error::Cause;
 use deskglove_model::protocol::frame::{self, Frame};
 use deskglove_model::{Dispatched, Error, Result};
@@ -58,8 +58,9 @@ impl Client {
     }
 
     fn decode(self, frame: Frame) -> Exchanged {
-        let reply = frame.message::<Result<Reply>>().map_err(|_| self.failure(&io::ErrorKind::InvalidData.into()))?;
-        Ok(reply.map(|reply| Answer { reply, payload: frame.payload }))
+        let ReplyEnvelope { outcome, log } = frame.message().map_err(|_| self.failure(&io::ErrorKind::InvalidData.into()))?;
+        deskglove_log::store_from_keeper(log);
+        Ok(outcome.map(|reply| Answer { reply, payload: frame.payload }))
     }
 
     /// Sends the request once, and waits for its reply.
@@ -86,7 +87,7 @@ impl Client {
             let mut line = Vec::new();
             BufReader::new(stream.take(MAX_LINE_BYTES)).read_until(b'\n', &mut line).await?;
             // A newer keeper greets with a zero and then hangs up, which counts as an end of the stream.
-            Ok(serde_json::from_slice::<Result<Reply>>(line.strip_prefix(&[0]).unwrap_or(&line))?)
+            Ok(serde_json::from_slice::<Result<super::Reply>>(line.strip_prefix(&[0]).unwrap_or(&line))?)
         };
         Ok(self.within_timeout(read).await?.map(Answer::from))
     }

@@ -3,7 +3,7 @@
 use crate::checkpoints::{Change, Tree};
 use crate::hypervisor::{GuestSystem, Input, Stop};
 use crate::state::State;
-use deskglove_log::Trace;
+use deskglove_log::{LogLine, Trace};
 use deskglove_model::error::Cause;
 use deskglove_model::health::Check;
 use deskglove_model::{Dispatched, Error, Result};
@@ -85,7 +85,17 @@ impl<S> Envelope<S> {
     }
 }
 
-/// The wire has `Result<Reply>`. A reply needs no tag there, since each variant has a shape of its own.
+/// A reply as it goes on the wire.
+#[derive(Serialize, Deserialize)]
+pub struct ReplyEnvelope {
+    #[serde(flatten)]
+    pub outcome: Result<Reply>,
+    /// The service and a pod's keeper send their new log lines along, since the user cannot reach their files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log: Vec<LogLine>,
+}
+
+/// A reply needs no tag on the wire, since each variant has a shape of its own.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Reply {

@@ -1,7 +1,7 @@
 //! A keeper's end of one connection.
 
 use super::framing;
-use super::protocol::{Answer, Envelope, Request};
+use super::protocol::{Answer, Envelope, ReplyEnvelope, Request};
 use deskglove_log::Trace;
 use deskglove_model::error::Cause;
 use deskglove_model::protocol::frame::{self, Frame};
@@ -27,9 +27,8 @@ fn open<S: DeserializeOwned>(frame: &Frame) -> Option<Envelope<S>> {
 
 /// Returns whether the whole reply was written.
 fn reply(mut stream: impl Write, outcome: Result<Answer>) -> bool {
-    let encoded = outcome
-        .and_then(|Answer { reply, payload }| frame::encode(0, &Ok::<_, Error>(reply), &payload))
-        .or_else(|error| frame::encode(0, &Err::<(), _>(error), &[]));
+    let encode = |outcome, payload: &[u8]| frame::encode(0, &ReplyEnvelope { outcome, log: deskglove_log::take_unsent() }, payload);
+    let encoded = outcome.and_then(|answer| encode(Ok(answer.reply), &answer.payload)).or_else(|error| encode(Err(error), &[]));
     let written = stream.write_all(&encoded.unwrap_or_default());
     written.inspect_err(|error| debug!(%error, "the server did not take its reply")).is_ok()
 }

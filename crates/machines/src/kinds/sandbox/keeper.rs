@@ -84,6 +84,8 @@ impl Running {
             command.env_clear().env("PATH", bubblewrap::PATH).env("HOME", folder.home());
             command
         };
+        // The agent chooses its backends before any request could bring it the log's filter.
+        command.envs(std::env::var_os(deskglove_log::VARIABLE).map(|filter| (deskglove_log::VARIABLE, filter)));
         command.args(["session", &settings.screen.0.to_string(), &settings.screen.1.to_string()]);
         if let Display::Wayland { scale } = settings.display {
             command.args(["--wayland-scale", &scale.to_string()]);
