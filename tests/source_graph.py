@@ -34,7 +34,10 @@ def imports_of(source: Path) -> dict[tuple[str, ...], set[tuple[str, ...]]]:
     """Maps each module of a crate to the modules whose items it names. A re-export counts as its origin."""
     texts = {module_of(file, source): file.read_text(encoding="utf-8") for file in source.rglob("*.rs")}
     texts = {module: COMMENT.sub("", TEST_MODULE.split(text)[0].replace("'\"'", "")) for module, text in texts.items()}
-    uses = {module: [(bool(use[1]), path) for use in USE.finditer(text) for path in paths_in(use[2])] for module, text in texts.items()}
+    uses = {
+        module: [(bool(use[1]), path) for use in USE.finditer(text) for path in paths_in(use[2])]
+        for module, text in texts.items()
+    }
 
     def resolve(module, path):
         first, *rest = path
@@ -47,7 +50,9 @@ def imports_of(source: Path) -> dict[tuple[str, ...], set[tuple[str, ...]]]:
         while rest and (rest[0] == "super" or (*start, rest[0]) in texts):
             start = start[:-1] if rest[0] == "super" else (*start, rest[0])
             rest = rest[1:]
-        origins = [own for _, own in uses.get(start, []) if rest and own[-1] == rest[0] and (start, own) != (module, path)]
+        origins = [
+            own for _, own in uses.get(start, []) if rest and own[-1] == rest[0] and (start, own) != (module, path)
+        ]
         return resolve(start, origins[0]) if origins else start
 
     def named_by(module, text):
@@ -66,7 +71,11 @@ def circles_in(source: Path) -> list[str]:
         depth, edges = len(folder), {}
         for module, targets in imports.items():
             for target in targets:
-                if module[:depth] == folder == target[:depth] and depth < min(len(module), len(target)) and module[depth] != target[depth]:
+                if (
+                    module[:depth] == folder == target[:depth]
+                    and depth < min(len(module), len(target))
+                    and module[depth] != target[depth]
+                ):
                     edges.setdefault(module[depth], {})[target[depth]] = f"{'::'.join(module)} -> {'::'.join(target)}"
 
         def reached(start, edges=edges):
@@ -80,5 +89,7 @@ def circles_in(source: Path) -> list[str]:
         groups = {frozenset(other for other in reached(child) if child in reached(other)) for child in edges}
         for group in groups:
             if any((*folder, child) in folders for child in group):
-                circles.append(", ".join(sorted(why for child in group for other, why in edges[child].items() if other in group)))
+                circles.append(
+                    ", ".join(sorted(why for child in group for other, why in edges[child].items() if other in group))
+                )
     return circles

@@ -10,7 +10,9 @@ from harness import BINARY, App, Browser, Server, environment, eventually, sandb
 from secrets_harness import Listener, leaks, passwords
 from test_secrets import SEED, entered, read_everything, routes
 
-LINE = re.compile(r"(?P<time>\S+ \S+) (?P<level>\w+) +(?P<role>\w+)\[(?P<pid>\d+)\](?: vm=(?P<vm>\S+))?(?: call=(?P<call>\S+))? \S+: (?P<message>.*)")
+LINE = re.compile(
+    r"(?P<time>\S+ \S+) (?P<level>\w+) +(?P<role>\w+)\[(?P<pid>\d+)\](?: vm=(?P<vm>\S+))?(?: call=(?P<call>\S+))? \S+: (?P<message>.*)"
+)
 
 
 def logs(home, *flags):
@@ -60,7 +62,9 @@ def test_by_default_only_warnings_are_logged_and_a_follower_sees_them_as_they_co
 
 
 def test_a_filter_that_cannot_be_read_stops_the_server_with_its_cause(home):
-    ran = subprocess.run([BINARY, "mcp"], env=environment(home, DESKGLOVE_LOG="debgu"), input="", capture_output=True, text=True)
+    ran = subprocess.run(
+        [BINARY, "mcp"], env=environment(home, DESKGLOVE_LOG="debgu"), input="", capture_output=True, text=True
+    )
     assert ran.returncode == 1 and "DESKGLOVE_LOG" in ran.stderr and "debgu" in ran.stderr
 
 

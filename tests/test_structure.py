@@ -40,7 +40,9 @@ def test_a_circle_is_found_through_a_re_export(tmp_path):
 
 
 def test_no_crate_below_tools_names_a_tool():
-    tools = set(re.findall(r"^#+ `?(vm_\w+|dev_server)", (CRATES.parent / "docs/tools.md").read_text(encoding="utf-8"), re.M))
+    tools = set(
+        re.findall(r"^#+ `?(vm_\w+|dev_server)", (CRATES.parent / "docs/tools.md").read_text(encoding="utf-8"), re.M)
+    )
     below = crates_below("tools") | crates_below("agent")
     assert "vm_click" in tools and {"model", "agent", "engine", "platform"} <= below
     files = [file for crate in below for file in (CRATES / crate).rglob("*.rs")]
@@ -49,5 +51,7 @@ def test_no_crate_below_tools_names_a_tool():
 
 
 def test_json_is_looked_up_by_key_only_at_the_boundaries():
-    lookups = Counter({file: len(JSON_LOOKUP.findall(file.read_text(encoding="utf-8"))) for file in CRATES.rglob("*.rs")})
+    lookups = Counter(
+        {file: len(JSON_LOOKUP.findall(file.read_text(encoding="utf-8"))) for file in CRATES.rglob("*.rs")}
+    )
     assert lookups.total() <= MOST_JSON_LOOKUPS, lookups.most_common(10)

@@ -3,7 +3,8 @@
 use crate::check_log::CheckLog;
 use crate::secrets::Secrets;
 use crate::system::Uploads;
-use deskglove_model::{Dispatched, Error};
+use deskglove_model::protocol::wait::{Wait, Waited};
+use deskglove_model::{Dispatched, Error, Result};
 use deskglove_platform::Budget;
 
 pub struct RequestContext<'a> {
@@ -16,7 +17,11 @@ pub struct RequestContext<'a> {
     /// The unfinished uploads of the connection on which the request came.
     pub uploads: &'a Uploads,
     pub secrets: &'a Secrets,
+    /// Judges an action's `expect` in this agent's place. A console leaves that to the guest where pixels cannot tell.
+    pub judge: Option<Judge<'a>>,
 }
+
+pub type Judge<'a> = &'a dyn Fn(&Wait) -> Result<Waited>;
 
 impl<'a> RequestContext<'a> {
     pub fn new(
@@ -26,7 +31,7 @@ impl<'a> RequestContext<'a> {
         uploads: &'a Uploads,
         secrets: &'a Secrets,
     ) -> Self {
-        Self { budget, checks: CheckLog::default(), report_progress, payload, uploads, secrets }
+        Self { budget, checks: CheckLog::default(), report_progress, payload, uploads, secrets, judge: None }
     }
 }
 

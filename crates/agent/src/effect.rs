@@ -85,14 +85,14 @@ impl Agent {
         budget: &Budget,
     ) -> Result<()> {
         let (screen, limit) = (&self.desktop.screen, budget.within(limit));
-        let (mut last, mut quiet_since, mut patience) = (None, Instant::now(), FIRST_REACTION);
+        let (mut last, mut quiet_since, mut patience) = (None, Instant::now(), FIRST_REACTION + screen.lag());
         while !limit.expired() {
             let mark = screen.activity_mark();
             let now = self.scene(app)?;
             if now.looks_unlike(last.as_ref().unwrap_or(before)) {
                 let is_confined = control.is_some_and(|control| !now.differs_outside(before, control));
                 (last, quiet_since) = (Some(now), Instant::now());
-                patience = if is_confined { Duration::ZERO } else { QUIET };
+                patience = if is_confined { Duration::ZERO } else { QUIET + screen.lag() };
             }
             let still_to_wait = patience.saturating_sub(quiet_since.elapsed());
             if still_to_wait.is_zero()

@@ -30,6 +30,7 @@ pub struct Frames {
     revision: AtomicU64,
     /// Ids start at a random number, so that an id from an earlier agent matches nothing.
     next_id: AtomicU64,
+    max_frames: usize,
     kept: Mutex<VecDeque<Arc<Frame>>>,
 }
 
@@ -39,7 +40,13 @@ pub fn stale(why: impl std::fmt::Display) -> Error {
 
 impl Frames {
     pub fn new() -> Self {
-        Self { revision: AtomicU64::new(0), next_id: AtomicU64::new(fastrand::u64(..1 << 62)), kept: Mutex::default() }
+        Self::marked(0, MAX_FRAMES)
+    }
+
+    /// Each id gets the bits of `mark`, which must lie above the lowest 62.
+    pub fn marked(mark: FrameId, max_frames: usize) -> Self {
+        let next_id = AtomicU64::new(fastrand::u64(..1 << 62) | mark);
+        Self { revision: AtomicU64::new(0), next_id, max_frames, kept: Mutex::default() }
     }
 
     pub fn revision(&self) -> u64 {
@@ -60,7 +67,7 @@ impl Frames {
         let frame = Arc::new(Frame { id, revision, pixels, window, windows });
         let mut kept = self.kept.lock();
         let size = |kept: &VecDeque<Arc<Frame>>| kept.iter().map(|frame| frame.pixels.size_in_bytes()).sum::<usize>();
-        while !kept.is_empty() && (kept.len() >= MAX_FRAMES || size(&kept) > MAX_BYTES) {
+        while !kept.is_empty() && (kept.len() >= self.max_frames || size(&kept) > MAX_BYTES) {
             kept.pop_front();
         }
         kept.push_back(frame.clone());

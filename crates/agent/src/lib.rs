@@ -8,6 +8,7 @@ mod agent;
 mod arrange;
 mod check_log;
 mod checks;
+mod console;
 mod context;
 mod dispatch;
 mod effect;
@@ -33,6 +34,7 @@ mod tests;
 mod viewer;
 mod wait;
 
+pub use console::ConsoleAgent;
 pub use deskglove_platform::Options;
 pub use deskglove_providers::chromium::bridge;
 pub use dispatch::Server;

@@ -38,7 +38,10 @@ impl Agent {
 
     pub(crate) fn steer(&self, Steer(gestures): &Steer, context: &RequestContext) -> Result<()> {
         let mut turn = self.await_input(&context.budget)?;
-        self.frames.outdated_by(|| gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, context)))
+        self.frames.outdated_by(|| {
+            let made = gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, context));
+            made.and(self.desktop.input.flush())
+        })
     }
 
     fn make(&self, gesture: &Gesture, state: &mut InputState, context: &RequestContext) -> Result<()> {

@@ -57,7 +57,7 @@ pub fn start(command: &Command) -> Result<()> {
     let mut state = Paths::from_environment().ok().map(|paths| paths.state);
     let (role, is_remote) = match command {
         Command::Logs(_) => return Ok(()),
-Command::Agent(args) => {
+        Command::Agent(args) => {
             // A sandbox's home is the user's data, and goes into its checkpoints, so no log is put there.
             if args.is_in_a_sandbox() {
                 state = std::env::var_os("XDG_RUNTIME_DIR").map(Into::into);

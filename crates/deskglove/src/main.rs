@@ -6,6 +6,7 @@ mod cli;
 #[cfg(target_os = "linux")]
 mod image;
 mod install;
+mod logs;
 mod password;
 mod serve;
 mod server_flags;
@@ -42,6 +43,7 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 /// Returns the exit code.
 fn run(command: Command) -> Result<u8> {
+    logs::start(&command)?;
     match command {
         Command::Mcp(mcp) => {
             // Making the tools' schemas takes a while, so it runs alongside the client's handshake.
@@ -63,6 +65,7 @@ fn run(command: Command) -> Result<u8> {
             block_on(deskglove_doctor::demo::run(&config, &paths, output))
         }
         Command::Doctor(doctor) => block_on(doctor.run()),
+        Command::Logs(args) => args.run(),
         Command::Install(args) => install::install(args),
         Command::Uninstall(args) => install::uninstall(args),
         #[cfg(windows)]

@@ -1,8 +1,8 @@
 //! A machine, and the connection to its agent.
 
 use crate::Secrets;
-use crate::console::Shots;
 use crate::ownership::{Ownership, Registry};
+use deskglove_agent::ConsoleAgent;
 use deskglove_machines::link::{Link, Progress};
 use deskglove_machines::{AgentSource, Identity, Machine, Power, State, VirtualMachine};
 use deskglove_model::error::Cause;
@@ -10,8 +10,8 @@ use deskglove_model::protocol::system::{DesktopStatus, Status};
 use deskglove_model::protocol::{AgentInfo, AgentRequest};
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::sync::Mutex;
 
@@ -31,7 +31,8 @@ pub struct Desktop {
     /// Tells this desktop from the server's others, past and present.
     pub serial: usize,
     pub secrets: Arc<Secrets>,
-    pub(crate) shots: Shots,
+    /// This is made when a VM's console is first used.
+    pub(crate) console_agent: OnceLock<Arc<ConsoleAgent>>,
     link: Mutex<Option<Arc<Link>>>,
 }
 
@@ -44,7 +45,14 @@ impl Desktop {
     pub(crate) fn new(machine: Arc<dyn Machine>, registry: Arc<Registry>) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let (ownership, serial) = (Ownership::new(machine.clone(), registry), COUNT.fetch_add(1, Ordering::Relaxed));
-        Self { ownership, machine, serial, secrets: Arc::default(), shots: Shots::default(), link: Mutex::default() }
+        Self {
+            ownership,
+            machine,
+            serial,
+            secrets: Arc::default(),
+            console_agent: OnceLock::new(),
+            link: Mutex::default(),
+        }
     }
 
     /// Refuses if this desktop is no VM. `what` says in that refusal what it cannot do.

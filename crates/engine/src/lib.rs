@@ -4,6 +4,7 @@
 mod blocking;
 pub mod checkpoints;
 pub mod console;
+mod console_devices;
 mod desktop;
 mod desktops;
 mod engine;

@@ -34,7 +34,7 @@ impl Desktop {
     pub async fn watch_screen(&self, seen: Option<&Tiles>) -> Result<ScreenChange> {
         if let Some(console) = self.console_if_needed().await {
             tokio::time::sleep(CONSOLE_POLL).await;
-            let update = console.screenshot().await?.update_since(seen)?;
+            let update = console.screen_update(seen.cloned()).await?;
             return Ok(ScreenChange { update, console: Some(console.because) });
         }
         let request = WatchScreen { seen: seen.cloned(), wait_ms: WATCH_MS };
@@ -44,7 +44,7 @@ impl Desktop {
 
     async fn steer(&self, gestures: Vec<Gesture>, uses_console: bool) -> Result<()> {
         match self.console("a person uses it").filter(|_| uses_console) {
-            Some(console) => console.steer(&gestures).await,
+            Some(console) => console.steer(gestures).await,
             None => self.call(Steer(gestures), &[], CALL_TIMEOUT, &Progress::default()).await.map(drop),
         }
     }

@@ -66,6 +66,10 @@ pub trait Screen: Send + Sync {
     fn reports_drawing(&self) -> bool {
         false
     }
+    /// How much later than on a local display an app's reaction shows here.
+    fn lag(&self) -> Duration {
+        Duration::ZERO
+    }
     /// Returns a mark to pass to `wait_for_activity`. Take it before looking, so that no change slips in between.
     fn activity_mark(&self) -> u64;
     /// Returns once anything was drawn or a window changed after `mark`, or when the budget ends.
@@ -89,6 +93,14 @@ pub trait Input: Send + Sync {
     /// Turns the wheel by one notch on each axis whose value is not 0. Positive is right and down.
     fn turn_wheel(&self, x: i32, y: i32) -> Result<()>;
     fn keyboard(&self, key_use: KeyUse, budget: &Budget) -> Result<Box<dyn Keyboard + '_>>;
+    /// Lets time pass between two moves of a drag. An input that queues its events queues the pause too.
+    fn pause(&self, time: Duration, budget: &Budget) -> Result<()> {
+        budget.sleep(time)
+    }
+    /// Sends the events that are queued. The agent calls this after each step of an action. Most inputs queue nothing.
+    fn flush(&self) -> Result<()> {
+        Ok(())
+    }
     /// Two clicks closer in time than this count as a double click.
     fn double_click_time(&self) -> Duration;
     fn diagnose(&self) -> Vec<Check> {

@@ -32,7 +32,7 @@ impl<'a> Context<'a> {
     pub(crate) async fn observe(&self, request: Observe) -> Result<Answer<'a, Observed>> {
         match self.desktop.console_if_needed().await {
             Some(console) if request.scope.is_none() => {
-                let (observed, png) = console.observe(request.screenshot.as_ref(), request.tree.is_some()).await?;
+                let (observed, png) = console.observe(request).await?;
                 Ok((observed, png, Some(console)))
             }
             console => {
@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
         };
         let (acted, png) = match &console {
             Some(console) => {
-                let answer = console.act(&request).await;
+                let answer = console.act(request).await;
                 self.foreign_changes.store(self.desktop.ownership.foreign_changes(), Ordering::Relaxed);
                 answer?
             }
@@ -78,7 +78,7 @@ impl<'a> Context<'a> {
             _ => None,
         };
         match console {
-            Some(console) => console.wait(&request, None).await,
+            Some(console) => console.wait(request).await,
             None => Ok(self.ask(request, waits_ms).await?.0),
         }
     }

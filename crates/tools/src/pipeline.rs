@@ -15,6 +15,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Instant;
+use tracing::Instrument;
 
 /// What a step takes from the batch that it is part of.
 #[derive(Clone, Copy)]
@@ -57,6 +59,21 @@ pub async fn call(
     given: Map<String, Value>,
     batch: Option<EnclosingBatch<'_>>,
 ) -> Outcome {
+    // Keepers and agents log under this id too. The desktop is added once it is known to exist.
+    let span = tracing::info_span!("call", call = format!("{:08x}", fastrand::u32(..)), vm = tracing::field::Empty);
+    let (tool, began) = (table.named(name).map(|tool| tool.name), Instant::now());
+    let outcome = call_in_span(caller, table, name, given, batch).instrument(span.clone()).await;
+    tracing::debug!(parent: &span, tool, is_error = outcome.is_error, elapsed = ?began.elapsed(), "the call has ended");
+    outcome
+}
+
+async fn call_in_span(
+    caller: Caller<'_>,
+    table: Table,
+    name: &str,
+    given: Map<String, Value>,
+    batch: Option<EnclosingBatch<'_>>,
+) -> Outcome {
     let (tool, id) = (table.find(caller.offer, name), task_id(caller, &given));
     let is_action = table.named(name).is_some_and(|tool| !tool.only_reads());
     let (task_id, is_step) = (id.clone().ok().flatten(), batch.is_some());
@@ -82,6 +99,8 @@ pub async fn call(
         Some(name @ (Value::Number(_) | Value::Bool(_))) => caller.engine.find_desktop(&name.to_string()).await.ok(),
         _ => None,
     };
+    tracing::Span::current().record("vm", desktop.as_ref().map(|desktop| desktop.name()));
+    tracing::debug!(tool = tool.name, is_step, "a call has begun");
     let lacks_vm = tool.works_on_a_desktop() && vm.is_none();
     let mut pending = PendingCall::new(caller, table, tool, &task, desktop, &given, batch.map(|batch| batch.number));
     finisher.secrets = pending.secrets.clone();
@@ -201,6 +220,8 @@ impl Finisher<'_> {
     fn finish(&self, result: Result<Outcome>) -> Outcome {
         let Caller { engine, offer, .. } = self.caller;
         let mut outcome = result.unwrap_or_else(|error| {
+            let (cause, dispatched) = (error.cause.map(tracing::field::debug), error.details.dispatched.map(tracing::field::debug));
+            tracing::debug!(code = ?error.code, cause, dispatched, os_code = error.details.os_code, "the call has failed");
             let json = failure::describe(error.with_task_id(self.task_id.clone()), &engine.run_id, self.is_action);
             Outcome { is_error: true, ..json.into() }
         });

@@ -36,13 +36,13 @@ impl Agent {
                 // An app need not answer during a drag, so a missing answer is no failure.
                 let _ = self.desktop.windows.catch_up(window, &budget.within(CATCH_UP_TIMEOUT));
             }
-            budget.sleep(SLOW_STEP)
+            input.pause(SLOW_STEP, budget)
         };
         input.move_pointer(from)?;
         let _pressed = Pressed::new(input, button)?;
         let (near, steps) = (short_of(from, to, SLOW_PIXELS), (duration.as_millis() / STEP.as_millis()).max(2) as i32);
         for step in 1..=steps {
-            budget.sleep(STEP)?;
+            input.pause(STEP, budget)?;
             let between = |from: i32, to: i32| from + (to - from) * step / steps;
             input.move_pointer(Point { x: between(from.x, near.x), y: between(from.y, near.y) })?;
         }

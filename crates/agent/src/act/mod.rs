@@ -77,7 +77,7 @@ impl Agent {
             Acted { reached_a_password, ..self.read_back(request, aim, &before, budget).map_err(dispatched)? };
         drop(input);
         if request.expect.is_some() {
-            self.check_expectation(request, aim, &before, &mut acted, budget).map_err(dispatched)?;
+            self.check_expectation(request, aim, &before, &mut acted, context).map_err(dispatched)?;
         }
         // The action has run, so a failure to observe is only a warning. An error would suggest that it had not run.
         let mut png = Vec::new();
@@ -136,11 +136,14 @@ impl Agent {
         aim: &Aim,
         before: &Scene,
         acted: &mut Acted,
-        budget: &Budget,
+        context: &RequestContext,
     ) -> Result<()> {
         let Some(expect) = &request.expect else { return Ok(()) };
         let window = aim.window().or(before.windows.foreground()).map(|window| window.handle);
-        let waited = self.wait(expect, &wait::AfterAction { window, before: Some(before) }, budget)?;
+        let waited = match context.judge {
+            Some(judge) => judge(expect)?,
+            None => self.wait(expect, &wait::AfterAction { window, before: Some(before) }, &context.budget)?,
+        };
         debug!(satisfied = waited.satisfied, elapsed_ms = waited.elapsed_ms, "awaited the expectation");
         let changed_already = acted.effect.changed;
         acted.effect = self.scene(aim.window())?.effect_since(before);

@@ -55,7 +55,8 @@ impl Agent {
                 .check()
                 .map_err(not_dispatched)
                 .and_then(|()| self.step(step, aim, state, &mut watch, context));
-            outcome.map_err(|error| {
+            // Even a step that failed is flushed, since what it queued includes the release of its buttons.
+            outcome.and(self.desktop.input.flush()).map_err(|error| {
                 if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
             })?;
         }

@@ -58,7 +58,8 @@ impl Client {
     }
 
     fn decode(self, frame: Frame) -> Exchanged {
-        let ReplyEnvelope { outcome, log } = frame.message().map_err(|_| self.failure(&io::ErrorKind::InvalidData.into()))?;
+        let ReplyEnvelope { outcome, log } =
+            frame.message().map_err(|_| self.failure(&io::ErrorKind::InvalidData.into()))?;
         deskglove_log::store_from_keeper(log);
         Ok(outcome.map(|reply| Answer { reply, payload: frame.payload }))
     }

@@ -27,8 +27,11 @@ fn open<S: DeserializeOwned>(frame: &Frame) -> Option<Envelope<S>> {
 
 /// Returns whether the whole reply was written.
 fn reply(mut stream: impl Write, outcome: Result<Answer>) -> bool {
-    let encode = |outcome, payload: &[u8]| frame::encode(0, &ReplyEnvelope { outcome, log: deskglove_log::take_unsent() }, payload);
-    let encoded = outcome.and_then(|answer| encode(Ok(answer.reply), &answer.payload)).or_else(|error| encode(Err(error), &[]));
+    let encode = |outcome, payload: &[u8]| {
+        frame::encode(0, &ReplyEnvelope { outcome, log: deskglove_log::take_unsent() }, payload)
+    };
+    let encoded =
+        outcome.and_then(|answer| encode(Ok(answer.reply), &answer.payload)).or_else(|error| encode(Err(error), &[]));
     let written = stream.write_all(&encoded.unwrap_or_default());
     written.inspect_err(|error| debug!(%error, "the server did not take its reply")).is_ok()
 }

@@ -1,10 +1,10 @@
 //! The facts that an error can carry beside its reason.
 
 use super::{Checks, Error};
-use crate::protocol::act::{Effect, WindowName};
-use crate::protocol::system::Session;
-use crate::protocol::transfer::{Changes, Remark};
-use crate::protocol::wait::LastLook;
+use crate::effect::{Effect, WindowName};
+use crate::file_report::{Changes, Remark};
+use crate::last_look::LastLook;
+use crate::session::Session;
 use crate::text::OwnText;
 use crate::window::Integrity;
 use crate::{ControlAction, Handle, Power, Window};

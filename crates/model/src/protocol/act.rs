@@ -2,6 +2,7 @@
 
 use super::observe::{ControlRef, FrameId, Observed, ScreenshotSpec, TreeSpec};
 use super::wait::{Wait, Waited};
+pub use crate::effect::{Effect, WindowName};
 use crate::keys::{Chord, Modifier};
 use crate::window::WindowRef;
 use crate::{Control, ControlAction, Handle, Point, Window};
@@ -93,27 +94,6 @@ pub enum Method {
     Accessibility,
     Mouse,
     Keyboard,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct WindowName {
-    pub handle: Handle,
-    pub title: String,
-}
-
-impl From<&Window> for WindowName {
-    fn from(window: &Window) -> Self {
-        Self { handle: window.handle, title: window.title.clone() }
-    }
-}
-
-/// What was seen to happen.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Effect {
-    pub changed: bool,
-    pub opened: Vec<WindowName>,
-    pub closed: Vec<WindowName>,
-    pub foreground: Option<WindowName>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 //! its parts.
 
 use crate::Error;
-use crate::text::prefix;
+pub use crate::file_report::{Changes, Remark};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -14,7 +14,6 @@ pub const MAX_MIRRORED_ENTRIES: usize = 4096;
 /// How much of a list of files goes into an error.
 pub const FIRST_LISTED: usize = 50;
 const MAX_REMARKS: usize = 10_000;
-const MAX_REMARK_CHARS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -29,19 +28,6 @@ pub enum Kind {
 /// The nine permission bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mode(pub u32);
-
-/// A file that was not treated as the others, and why.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Remark {
-    pub path: String,
-    pub reason: String,
-}
-
-impl Remark {
-    pub fn new(path: &str, reason: &str) -> Self {
-        Self { path: prefix(path, MAX_REMARK_CHARS).into(), reason: prefix(reason, MAX_REMARK_CHARS).into() }
-    }
-}
 
 /// As many remarks as a frame has room for, and the count of all of them.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -151,14 +137,6 @@ pub struct Download {
 pub struct Version {
     pub size: u64,
     pub modified_ns: u64,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Changes {
-    pub directories: Vec<String>,
-    pub copies: Vec<String>,
-    /// What a folder holds comes before the folder.
-    pub deletions: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,0 +1,189 @@
+//! When a VM's console stands in for its agent. The agent's own rules then run in this process, on the console's devices.
+
+use crate::Desktop;
+use crate::console_devices::ConsoleDevices;
+use deskglove_agent::ConsoleAgent;
+use deskglove_machines::Power;
+use deskglove_machines::link::Progress;
+use deskglove_model::image::{ScreenUpdate, Tiles};
+use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
+use deskglove_model::protocol::act::{Act, Acted, Action};
+use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
+use deskglove_model::protocol::system::DesktopStatus;
+use deskglove_model::protocol::viewer::{Gesture, Steer};
+use deskglove_model::protocol::wait::{Condition, Wait, Waited};
+use deskglove_model::{Advice, Code, Error, Result};
+use deskglove_platform::Budget;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{mpsc, oneshot};
+
+/// This is only a backstop, since every request has a shorter limit of its own.
+const LONGEST_REQUEST: Duration = Duration::from_secs(25 * 3600);
+/// How much longer than its own timeout the guest's agent may take to judge an `expect`.
+const GUEST_PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Console<'a> {
+    desktop: &'a Desktop,
+    /// Why the console stands in for the agent.
+    pub because: String,
+    pub agent_is_offline: bool,
+    /// A lock screen has the keyboard, so what is typed is a password.
+    is_locked: bool,
+}
+
+pub fn is_console_frame(frame: FrameId) -> bool {
+    ConsoleAgent::took(frame)
+}
+
+/// A system takes Ctrl+Alt with Delete or a function key only from its own keyboard.
+pub fn needs_a_real_keyboard(Chord { modifiers, key }: &Chord) -> bool {
+    modifiers.contains(&Modifier::Ctrl)
+        && modifiers.contains(&Modifier::Alt)
+        && matches!(key, Key::Delete | Key::Function(_))
+}
+
+impl Desktop {
+    /// Returns `None` if this desktop is no VM.
+    pub fn console(&self, because: &str) -> Option<Console<'_>> {
+        self.machine.as_vm()?;
+        Some(Console { desktop: self, because: because.into(), agent_is_offline: false, is_locked: false })
+    }
+
+    /// Returns `None` where the agent can do the work, or there is no console either.
+    pub async fn console_if_needed(&self) -> Option<Console<'_>> {
+        self.machine.as_vm()?;
+        match self.status().await {
+            Ok(DesktopStatus::Ready { session, .. }) => {
+                let is_locked = session.locked && !session.switched_away;
+                self.console(session.obstacle()?).map(|console| Console { is_locked, ..console })
+            }
+            Ok(DesktopStatus::NoDisplay(_)) => self.console("no one is signed in"),
+            Err(error) if error.code == Code::VmNotRunning && error.details.state != Some(Power::Paused) => None,
+            Err(error) => self.console(&error.reason).map(|console| Console { agent_is_offline: true, ..console }),
+        }
+    }
+
+    /// Call this before the guest's agent sends input, which the console cannot know of.
+    pub fn outdate_console_shots(&self) {
+        if let Some(agent) = self.console_agent.get() {
+            agent.outdate_screenshots();
+        }
+    }
+}
+
+struct CancelOnDrop(Budget);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+impl Console<'_> {
+    /// Whether a console can tell when the condition holds.
+    pub fn can_judge(condition: &Condition) -> bool {
+        ConsoleAgent::can_judge(condition)
+    }
+
+    /// Runs `work` off the async threads. Dropping the future cancels it.
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&ConsoleAgent, &Budget) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let agent = self.desktop.console_agent.get_or_init(|| {
+            let devices = ConsoleDevices::of(self.desktop.machine.clone());
+            Arc::new(ConsoleAgent::new(Box::new(devices.clone()), Box::new(devices)))
+        });
+        let (agent, budget) = (agent.clone(), Budget::new(LONGEST_REQUEST));
+        let _cancel = CancelOnDrop(budget.clone());
+        crate::blocking(move |_| work(&agent, &budget)).await
+    }
+
+    fn explain_missing_tree(&self, observed: &mut Observed) {
+        observed.stale_risk = Some(format!("{}: control tree not read", self.because));
+    }
+
+    pub async fn observe(&self, request: Observe) -> Result<(Observed, Vec<u8>)> {
+        let wants_tree = request.tree.is_some();
+        let (mut observed, png) = self.run(move |agent, budget| agent.observe(&request, budget)).await?;
+        wants_tree.then(|| self.explain_missing_tree(&mut observed));
+        Ok((observed, png))
+    }
+
+    pub async fn wait(&self, request: Wait) -> Result<Waited> {
+        self.run(move |agent, budget| agent.wait(&request, budget)).await
+    }
+
+    /// Looks once, and returns how the screen differs from `seen`.
+    pub(crate) async fn screen_update(&self, seen: Option<Tiles>) -> Result<Option<(ScreenUpdate, Vec<u8>)>> {
+        let (update, pngs) = self.run(move |agent, budget| agent.watch_screen(seen, 0, budget)).await?;
+        Ok(update.map(|update| (update, pngs)))
+    }
+
+    pub(crate) async fn steer(&self, mut gestures: Vec<Gesture>) -> Result<()> {
+        if gestures.iter().any(|gesture| matches!(gesture, Gesture::Text { text } if !text.is_ascii())) {
+            return Err(Error::new(Code::Unsupported, "the VM's own keyboard has only ASCII characters"));
+        }
+        // The VM's tablet has one wheel, and a touchpad's drift to the side is no reason to refuse.
+        gestures.retain_mut(|gesture| match gesture {
+            Gesture::Wheel { x, y, .. } => {
+                *x = 0;
+                *y != 0
+            }
+            _ => true,
+        });
+        self.run(move |agent, budget| agent.steer(&Steer(gestures), budget)).await
+    }
+
+    /// Refuses what a console cannot do, and returns the keys that the action will press.
+    fn keys_of(&self, action: &Action) -> Result<Vec<Chord>> {
+        match action {
+            Action::Type { text, clear, .. } if *clear || !text.is_ascii() => {
+                let code = if self.agent_is_offline { Code::AgentRequired } else { Code::SessionUnusable };
+                let reason = format!(
+                    "the console takes only ASCII text, and cannot clear a field; it is used because {}",
+                    self.because
+                );
+                Err(Error::new(code, reason).next(Advice::TypeAsciiOnly))
+            }
+            Action::Type { text, .. } => keys_for_text(text).map_err(|problem| Error::invalid("text", problem)),
+            Action::Keys(chords) => Ok(chords.clone()),
+            Action::Drag { to, .. } if to.point().is_none() => {
+                Err(Error::invalid("to", "must be a pixel while the console is in use"))
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// The target must be raw, or a pixel of a console's screenshot.
+    pub async fn act(&self, request: Act) -> Result<(Acted, Vec<u8>)> {
+        let (keys, wants_tree) = (self.keys_of(&request.action)?, request.tree.is_some());
+        let is_password = self.is_locked && !keys.is_empty();
+        if is_password {
+            self.desktop.secrets.add(&keys.iter().map(|chord| chord.character().unwrap_or('\n')).collect::<String>());
+        }
+        self.desktop.ownership.note_console_input();
+        let (asker, mut questions) = mpsc::channel::<(Wait, oneshot::Sender<Result<Waited>>)>(1);
+        let acting = self.run(move |agent, budget| {
+            let ask_the_guest = |expect: &Wait| {
+                let (answer, answered) = oneshot::channel();
+                let _ = asker.blocking_send((expect.clone(), answer));
+                answered.blocking_recv().unwrap_or_else(|_| Err(Error::failed("the call was cancelled")))
+            };
+            agent.act(&request, &ask_the_guest, budget)
+        });
+        // The link to the guest's agent is async, so the action's thread hands its question over to this task.
+        let answering = async {
+            if let Some((expect, answer)) = questions.recv().await {
+                let timeout = Duration::from_millis(expect.timeout_ms) + GUEST_PATIENCE;
+                let waited = self.desktop.call(expect, &[], timeout, &Progress::default()).await;
+                let _ = answer.send(waited.map(|(waited, _)| waited));
+            }
+        };
+        let (mut acted, png) = tokio::join!(acting, answering).0?;
+        acted.reached_a_password = is_password;
+        acted.after.iter_mut().filter(|_| wants_tree).for_each(|after| self.explain_missing_tree(after));
+        Ok((acted, png))
+    }
+}
