@@ -5,9 +5,10 @@ use anyhow::{Result, bail};
 use clap::Args;
 use deskglove_machines::catalog::Catalog;
 use deskglove_machines::link::Progress;
-use deskglove_model::health::{Check, Status};
+use deskglove_model::health::Status;
 use deskglove_server::{ConfigFlag, Server};
-use deskglove_tools::{Offer, Set};
+use deskglove_tools::types::{CheckResult, Doctor};
+use deskglove_tools::{Failure, Offer, Set, call_typed};
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
@@ -27,17 +28,13 @@ pub struct DoctorArgs {
 }
 
 /// Prints checks under a heading, and returns how many have failed.
-fn print(heading: &str, checks: &[Check]) -> Result<usize> {
+fn print(heading: &str, checks: &[CheckResult]) -> Result<usize> {
     writeln!(stdout(), "\n{}", heading.replace(char::is_control, " "))?;
     for check in checks {
         let status = format!("{:?}", check.status).to_lowercase();
         writeln!(stdout(), "  {status:<5} {}: {}", check.name, check.detail.replace(char::is_control, " "))?;
         if let Some(suggestion) = &check.suggestion {
-            writeln!(
-                stdout(),
-                "        to mend: {}",
-                deskglove_tools::advice::words(suggestion).replace(char::is_control, " ")
-            )?;
+            writeln!(stdout(), "        to mend: {}", suggestion.replace(char::is_control, " "))?;
         }
     }
     Ok(checks.iter().filter(|check| check.status == Status::Fail).count())
@@ -46,11 +43,12 @@ fn print(heading: &str, checks: &[Check]) -> Result<usize> {
 /// Most Windows users have no use for Hyper-V, so its absence is no failure.
 #[cfg(windows)]
 fn print_host() -> Result<usize> {
+    use deskglove_model::health::Check;
     let checks = deskglove_machines::kinds::hyperv::host_checks().unwrap_or_else(|error| {
         let status = if error.code == deskglove_model::Code::Unsupported { Status::Warn } else { Status::Fail };
         vec![Check { status, ..Check::from_error("VMs", error) }]
     });
-    print("this host", &checks)
+    print("this host", &checks.into_iter().map(CheckResult::from).collect::<Vec<_>>())
 }
 
 #[cfg(not(windows))]
@@ -74,12 +72,13 @@ impl DoctorArgs {
 
         let (mut failures, progress) = (if named.is_some() { 0 } else { print_host()? }, Progress::default());
         for desktop in named.map_or_else(|| server.engine.desktops.all(), |named| vec![named]) {
-            let arguments = [("vm".to_owned(), desktop.name().into())].into_iter().collect();
-            let mut report = deskglove_tools::call(server.caller(&progress), "vm_doctor", arguments).await.json;
-            let checks: Vec<Check> = serde_json::from_value(report["checks"].take()).unwrap_or_else(|_| {
-                let text = |field: &str| report[field].as_str().unwrap_or_default();
-                vec![Check::fail("desktop", text("reason"), text("next"))]
-            });
+            let checks = match call_typed(server.caller(&progress), desktop.name(), Doctor {}).await {
+                Ok(report) => report.checks,
+                Err(Failure { reason, next, .. }) => {
+                    let (name, status) = ("desktop".into(), Status::Fail);
+                    vec![CheckResult { name, status, detail: reason, suggestion: Some(next) }]
+                }
+            };
             failures += print(&format!("{} ({})", desktop.name(), desktop.identity().kind), &checks)?;
         }
         match failures {

@@ -1,6 +1,7 @@
 //! What a shell and its worker say to each other, as one JSON value on each line of the worker's input and output.
 
 use deskglove_server::ToolCall;
+use deskglove_tools::types::RenewedAgent;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
@@ -42,12 +43,10 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub struct AgentReport {
     pub vm: String,
-    #[serde(flatten)]
     pub status: AgentStatus,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
 pub enum AgentStatus {
     /// The agent already ran the worker's program.
     Current,
@@ -58,6 +57,18 @@ pub enum AgentStatus {
     Stale {
         reason: String,
     },
+}
+
+impl From<AgentReport> for RenewedAgent {
+    fn from(AgentReport { vm, status }: AgentReport) -> Self {
+        let (status, reason) = match status {
+            AgentStatus::Current => ("current", None),
+            AgentStatus::Replaced => ("replaced", None),
+            AgentStatus::Pending => ("pending", None),
+            AgentStatus::Stale { reason } => ("stale", Some(reason)),
+        };
+        Self { vm, status: status.into(), reason }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

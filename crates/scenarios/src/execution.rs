@@ -6,9 +6,18 @@ use crate::file::Scenario;
 use crate::results::Failure;
 use crate::step::{ENVIRONMENT, PlannedStep};
 use deskglove_engine::Desktop;
+use deskglove_model::Code;
+use deskglove_model::protocol::system::{FoundBy, Process};
 use deskglove_model::text::{prefix, quoted, suffix};
-use deskglove_tools::{Caller, Outcome, Redactor};
-use serde_json::{Value, json};
+use deskglove_tools::types::{
+    Condition, ConditionKind, Exec, ExecOutput, Job, Launch, OwnText, ProcessAction, Processes, ProcessesOutput, Wait,
+};
+use deskglove_tools::{
+    Caller, Definition, Failure as ToolFailure, JudgedAssertion, Outcome, Redactor, Tool, ToolStep, arguments_for,
+    call_typed, read_outcome,
+};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
@@ -16,8 +25,11 @@ const CHECK_POLL: Duration = Duration::from_millis(100);
 /// If a control that a step missed appears within this time, the failure counts as a late target.
 const SECOND_LOOK_MS: u64 = 5000;
 const SHOWN_CHARS: usize = 500;
-const OUTCOMES: [&str; 5] = ["verified", "satisfied", "timed_out", "state", "exit_code"];
-const SELECTOR: [&str; 6] = ["handle", "pid", "control_name", "name_contains", "control_type", "automation_id"];
+/// A step that asserts one of these fields says itself how it should end, so `StepSummary::trouble` is not asked.
+const OUTCOME_FIELDS: [&str; 5] = ["verified", "satisfied", "timed_out", "state", "exit_code"];
+/// The arguments by which a step names a control.
+const SELECTOR_ARGUMENTS: [&str; 6] =
+    ["handle", "pid", "control_name", "name_contains", "control_type", "automation_id"];
 
 /// The last step that changed the desktop.
 struct LastChange {
@@ -29,8 +41,8 @@ struct LastChange {
 /// Something that a step started, and that must be ended afterwards.
 pub enum Leftover {
     /// The process as it was listed at its start, since its pid may pass to another process.
-    Process(Value),
-    Job(Value),
+    Process(Process),
+    Job(OwnText),
 }
 
 pub struct Execution<'a> {
@@ -48,21 +60,48 @@ pub struct Execution<'a> {
     pub leftovers: Option<Vec<Leftover>>,
 }
 
-/// Finds a result that is no error and yet says that the step did not work, and words why.
-fn trouble_in(result: &Value) -> Option<String> {
-    let shown = |field: &str| result[field].to_string();
-    match result["exit_code"].as_i64() {
-        _ if result["verified"] == false => {
-            Some(format!("did not read back as asked; its value is {}", shown("value")))
+/// The fields by which the result of any tool says whether the call worked. Each tool has only some of them.
+/// They stay JSON, so that a field of an unexpected type cannot hide what the others say.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StepSummary {
+    verified: Value,
+    value: Value,
+    satisfied: Value,
+    last: Value,
+    timed_out: Value,
+    /// This is the state of a job, a desktop or a control, depending on the tool.
+    state: Value,
+    exit_code: Value,
+    stderr: Value,
+}
+
+impl StepSummary {
+    /// Says why the step did not work, although its result is no error.
+    fn trouble(&self) -> Option<String> {
+        match self.exit_code.as_i64() {
+            _ if self.verified == false => Some(format!("did not read back as asked; its value is {}", self.value)),
+            _ if self.satisfied == false => Some(format!("was not satisfied; its last look found {}", self.last)),
+            _ if self.timed_out == true || self.state == "timed_out" => Some("timed out".into()),
+            Some(code) if code != 0 => Some(format!(
+                "ended with exit code {code}: {}",
+                quoted(suffix(self.stderr.as_str().unwrap_or_default().trim(), SHOWN_CHARS))
+            )),
+            _ => None,
         }
-        _ if result["satisfied"] == false => Some(format!("was not satisfied; its last look found {}", shown("last"))),
-        _ if result["timed_out"] == true || result["state"] == "timed_out" => Some("timed out".into()),
-        Some(code) if code != 0 => {
-            let said = suffix(result["stderr"].as_str().unwrap_or_default().trim(), SHOWN_CHARS);
-            Some(format!("ended with exit code {code}: {}", quoted(said)))
-        }
-        _ => None,
     }
+}
+
+/// Words an error, with those of its details that help to mend the step.
+fn refusal_text(tool: &str, ToolFailure { code, reason, details, .. }: &ToolFailure) -> String {
+    let hints = [
+        ("near_misses", json!(details.near_misses)),
+        ("matches", json!(details.matches)),
+        ("last", json!(details.last)),
+        ("output", json!(details.output)),
+    ];
+    let hints = hints.iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| format!("; {name}: {value}"));
+    format!("{tool} gave {}: {reason}{}", json!(code).as_str().unwrap_or_default(), hints.collect::<String>())
 }
 
 impl<'a> Execution<'a> {
@@ -89,63 +128,96 @@ impl<'a> Execution<'a> {
         Failure { class, place: self.scenario.place(self.line), reason, evidence: None }
     }
 
-    async fn call_as(&self, caller: Caller<'_>, tool: &str, mut arguments: Value) -> Outcome {
-        if tool != "vm_list" {
-            arguments["vm"] = self.desktop.name().into();
+    /// Calls a tool with arguments from the scenario's file.
+    async fn call_untyped(&self, tool: &str, mut arguments: Map<String, Value>) -> Outcome {
+        if Tool::named(tool).is_some_and(Tool::works_on_a_desktop) {
+            arguments.insert("vm".into(), self.desktop.name().into());
         }
-        deskglove_tools::call(caller, tool, serde_json::from_value(arguments).unwrap_or_default()).await
+        deskglove_tools::call(self.caller, tool, arguments).await
     }
 
-    pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
-        self.call_as(self.caller, tool, arguments).await
+    pub async fn call<T: Definition>(&self, arguments: T) -> Result<T::Output, ToolFailure> {
+        call_typed(self.caller, self.desktop.name(), arguments).await
     }
 
-    async fn refused(&self, tool: &str, arguments: &Value, error: &Value) -> Failure {
+    /// Waits a little longer for the control that a step with these arguments did not find.
+    async fn control_appears(&self, step_arguments: &Map<String, Value>) -> bool {
+        let condition = Condition { timeout_ms: Some(SECOND_LOOK_MS), ..Condition::new(ConditionKind::ControlExists) };
+        let mut arguments = step_arguments.clone();
+        arguments.retain(|name, _| SELECTOR_ARGUMENTS.contains(&name.as_str()));
+        arguments.extend(arguments_for(self.desktop.name(), Wait { condition, ..Default::default() }));
+        read_outcome::<Wait>(&self.call_untyped(Wait::NAME, arguments).await).is_ok_and(|wait| wait.waited.satisfied)
+    }
+
+    async fn refused(&self, tool: &str, arguments: &Map<String, Value>, error: &ToolFailure) -> Failure {
         let mut class = FailureClass::of_refusal(tool, error);
-        if error["error"] == "no_control" {
-            let mut look: Value = SELECTOR.iter().map(|name| (*name, arguments[name].clone())).collect();
-            (look["kind"], look["timeout_ms"]) = ("control_exists".into(), SECOND_LOOK_MS.into());
-            if self.call("vm_wait", look).await.json["satisfied"] == true {
-                let follows_launch = self.last_change.as_ref().is_some_and(|change| change.tool == "vm_launch");
-                class = if follows_launch { FailureClass::LaunchRace } else { FailureClass::LateTarget };
-            }
+        if error.code == Code::NoControl && self.control_appears(arguments).await {
+            let follows_launch = self.last_change.as_ref().is_some_and(|change| change.tool == Launch::NAME);
+            class = if follows_launch { FailureClass::LaunchRace } else { FailureClass::LateTarget };
         }
-        let [code, reason] = ["error", "reason"].map(|field| error[field].as_str().unwrap_or_default());
-        let hints = ["near_misses", "matches", "last", "output"]
-            .into_iter()
-            .filter_map(|field| Some((field, error.get(field)?)));
-        let hints: String = hints.map(|(field, value)| format!("; {field}: {value}")).collect();
-        self.failure(class, format!("{tool} gave {code}: {reason}{hints}"))
+        self.failure(class, refusal_text(tool, error))
     }
 
-    async fn process(&self, pid: &Value) -> Value {
-        self.call("vm_processes", json!({ "pid": pid })).await.json["processes"][0].clone()
+    async fn process(&self, pid: u32) -> Option<Process> {
+        match self.call(Processes { pid: Some(pid), ..Default::default() }).await.ok()? {
+            ProcessesOutput::Listed { processes, .. } => processes.into_iter().next(),
+            ProcessesOutput::Killed { .. } => None,
+        }
     }
 
-    async fn note_leftovers(&mut self, tool: &str, result: &Value) {
-        // A window that a launcher handed over may belong to a program that ran before, which must not be ended.
-        let is_own = tool == "vm_launch" && (result["found_by"].is_null() || result["found_by"] == "ancestry");
-        let leftover = match tool {
-            _ if self.leftovers.is_none() => return,
-            _ if is_own && result["pid"].is_u64() => Leftover::Process(self.process(&result["pid"]).await),
-            "vm_exec" if result["job_id"].is_string() => Leftover::Job(result["job_id"].clone()),
-            _ => return,
-        };
-        self.leftovers.get_or_insert_default().push(leftover);
+    /// Returns what a step has started, if anything.
+    async fn leftover_of(&self, tool: &str, outcome: &Outcome) -> Option<Leftover> {
+        match tool {
+            Launch::NAME => {
+                let pid = match read_outcome::<Launch>(outcome) {
+                    // A window that a launcher handed over may belong to a program that ran before, which must stay.
+                    Ok(launched) => launched
+                        .window
+                        .is_none_or(|window| matches!(window.found_by, FoundBy::Ancestry))
+                        .then_some(launched.pid),
+                    // A program that showed no window in time may still run.
+                    Err(error) => error.details.pid.flatten(),
+                };
+                self.process(pid?).await.map(Leftover::Process)
+            }
+            Exec::NAME => match read_outcome::<Exec>(outcome).ok()? {
+                ExecOutput::Started(job) => Some(Leftover::Job(job.job_id)),
+                ExecOutput::Finished(_) => None,
+            },
+            _ => None,
+        }
     }
 
+    /// Errors are ignored here, since a leftover may have ended by itself.
     pub async fn end_leftovers(&self) {
         for leftover in self.leftovers.iter().flatten().rev() {
             match leftover {
-                Leftover::Job(id) => _ = self.call("vm_job", json!({ "job_id": id, "cancel": true })).await,
-                Leftover::Process(then) if then.is_null() => {}
+                Leftover::Job(id) => {
+                    let _ = self.call(Job { job_id: Some(id.clone()), cancel: true, ..Default::default() }).await;
+                }
                 Leftover::Process(then) => {
-                    let now = self.process(&then["pid"]).await;
-                    if ["name", "parent_pid"].iter().all(|field| now[field] == then[field]) {
-                        self.call("vm_processes", json!({ "action": "kill", "pid": then["pid"], "force": true })).await;
+                    let now = self.process(then.pid).await;
+                    if now.is_some_and(|now| now.name == then.name && now.parent_pid == then.parent_pid) {
+                        let (action, pid) = (Some(ProcessAction::Kill), Some(then.pid));
+                        let _ = self.call(Processes { action, pid, force: true, ..Default::default() }).await;
                     }
                 }
             }
+        }
+    }
+
+    /// Fails unless the call succeeded, or was refused with the error that the scenario expects.
+    async fn judge_refusal(&self, step: &ToolStep, expected: Option<Code>, outcome: &Outcome) -> Result<(), Failure> {
+        let tool = &step.tool;
+        match (outcome.is_error.then(|| ToolFailure::deserialize(&outcome.json)), expected) {
+            (None, None) => Ok(()),
+            (None, Some(code)) => {
+                let reason = format!("{tool} ran, and was not refused with {}", json!(code));
+                Err(self.failure(FailureClass::UnmetExpectation, reason))
+            }
+            (Some(Ok(error)), _) if Some(error.code) == expected => Ok(()),
+            (Some(Ok(error)), _) => Err(self.refused(tool, &step.args, &error).await),
+            (Some(Err(_)), _) => Err(self.failure(FailureClass::Environment, format!("{tool} gave {}", outcome.json))),
         }
     }
 
@@ -154,32 +226,27 @@ impl<'a> Execution<'a> {
         self.line = planned.line;
         step.resolve(|id| self.results.get(id))
             .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
-        let arguments = Value::from(step.args.clone());
-        let Outcome { json: result, is_error, .. } = self.call(tool, arguments.clone()).await;
-        self.note_leftovers(tool, &result).await;
-        match planned.refused.map(|code| json!(code)) {
-            Some(code) if !is_error => {
-                return Err(self
-                    .failure(FailureClass::UnmetExpectation, format!("{tool} ran, and was not refused with {code}")));
-            }
-            code if is_error && code.as_ref() != Some(&result["error"]) => {
-                return Err(self.refused(tool, &arguments, &result).await);
-            }
-            _ => {}
+        let outcome = self.call_untyped(tool, step.args.clone()).await;
+        if self.leftovers.is_some() {
+            let started = self.leftover_of(tool, &outcome).await;
+            self.leftovers.get_or_insert_default().extend(started);
         }
-        // The assertions keep their whole texts for now, since the redactor would not recognise a secret that was cut.
-        let (judged, mut redacted) = (step.judge_uncut(&result), result.clone());
+        self.judge_refusal(&step, planned.refused, &outcome).await?;
+        let Outcome { json: result, is_error, .. } = outcome;
+        // The summary cuts texts, and the redactor would not recognise a secret that was cut. So it redacts first.
+        let mut redacted = result.clone();
         Redactor::for_results(&self.desktop.secrets).result(tool, &mut redacted);
-        let expects_an_outcome = |assertion: &Value| OUTCOMES.iter().any(|path| assertion["path"] == *path);
-        let trouble = match judged.iter().find(|assertion| assertion["passed"] != true) {
-            Some(unmet) => Some(format!("ran, but an assertion failed: {unmet}")),
-            None => trouble_in(&redacted).filter(|_| !judged.iter().any(expects_an_outcome) && !is_error),
+        let (judged, summary) = (step.judge(&result), StepSummary::deserialize(redacted).unwrap_or_default());
+        let expects_an_outcome = |judged: &JudgedAssertion| OUTCOME_FIELDS.contains(&judged.assertion.path.as_str());
+        let trouble = match judged.iter().find(|assertion| !assertion.passed) {
+            Some(unmet) => Some(format!("ran, but an assertion failed: {}", json!(unmet))),
+            None => summary.trouble().filter(|_| !judged.iter().any(expects_an_outcome) && !is_error),
         };
         if let Some(trouble) = trouble {
             return Err(self.failure(FailureClass::UnmetExpectation, format!("{tool} {trouble}")));
         }
         if planned.changes {
-            let was_verified = position.is_some() && result["verified"] == true;
+            let was_verified = position.is_some() && summary.verified == true;
             self.last_change = Some(LastChange { tool: tool.into(), line: planned.line, was_verified });
         }
         let names = step.id.into_iter().chain(position.map(|position| position.to_string()));
@@ -192,10 +259,10 @@ impl<'a> Execution<'a> {
         check
             .resolve(|id| self.results.get(id))
             .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
-        let (began, tool, arguments) = (Instant::now(), &check.reading.tool, Value::from(check.reading.args.clone()));
+        let began = Instant::now();
         let unmet = loop {
-            let outcome = self.call(tool, arguments.clone()).await;
-            match check.judge(&check.observed(&outcome), |text| self.redact(text)) {
+            let outcome = self.call_untyped(&check.call.tool, check.call.args.clone()).await;
+            match check.judge(&check.observe(&outcome), |text| self.redact(text)) {
                 None => return Ok(()),
                 Some(unmet) if began.elapsed() >= check.timeout => break unmet,
                 // The pauses grow, so that the check's calls do not crowd the steps out of the evidence.
@@ -211,7 +278,7 @@ impl<'a> Execution<'a> {
             Some(LastChange { tool, line, was_verified: true }) => {
                 self.failure(FailureClass::FalseSuccess, format!("{tool} at line {line} was verified, but {unmet}"))
             }
-            _ if check.subject == Subject::Foreground => self.failure(FailureClass::WrongFocus, unmet),
+            _ if matches!(check.subject, Subject::Foreground(_)) => self.failure(FailureClass::WrongFocus, unmet),
             _ => self.failure(FailureClass::WrongResult, unmet),
         })
     }

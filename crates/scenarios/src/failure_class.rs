@@ -1,7 +1,9 @@
 //! The classes of failure. Each points to a different place to look for the cause.
 
+use deskglove_model::Code;
+use deskglove_tools::types::Launch;
+use deskglove_tools::{Definition, Failure as ToolFailure};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,18 +33,20 @@ impl std::fmt::Display for FailureClass {
 }
 
 impl FailureClass {
-    pub fn of_refusal(tool: &str, error: &Value) -> Self {
-        let (code, is_launch) = (error["error"].as_str().unwrap_or_default(), tool == "vm_launch");
-        match code {
-            "no_window" if is_launch => Self::LaunchRace,
-            "invalid_argument" if is_launch && error["argument"] == "path" => Self::Environment,
-            "activate_failed" | "covered" | "partial_input" | "session_unusable" => Self::WrongFocus,
-            "target_disabled" if !error["act_on"].is_null() => Self::WrongFocus,
-            "stale_observation" | "stale_element" | "no_window" | "plan_stale" => Self::StaleState,
-            "no_control" | "ambiguous_target" | "search_incomplete" | "target_disabled" => Self::MissingTarget,
-            "invalid_argument" | "unsupported_pattern" | "limit_exceeded" => Self::SchemaMismatch,
-            "assertion_failed" => Self::UnmetExpectation,
-            "target_not_responding" | "elevation_timeout" => Self::Timeout,
+    /// Classifies the error that a step's tool gave.
+    pub fn of_refusal(tool: &str, error: &ToolFailure) -> Self {
+        use Code::*;
+        let is_launch = tool == Launch::NAME;
+        match error.code {
+            NoWindow if is_launch => Self::LaunchRace,
+            InvalidArgument if is_launch && error.details.argument.as_deref() == Some("path") => Self::Environment,
+            ActivateFailed | Covered | PartialInput | SessionUnusable => Self::WrongFocus,
+            TargetDisabled if error.details.act_on.is_some() => Self::WrongFocus,
+            StaleObservation | StaleElement | NoWindow | PlanStale => Self::StaleState,
+            NoControl | AmbiguousTarget | SearchIncomplete | TargetDisabled => Self::MissingTarget,
+            InvalidArgument | UnsupportedPattern | LimitExceeded => Self::SchemaMismatch,
+            AssertionFailed => Self::UnmetExpectation,
+            TargetNotResponding | ElevationTimeout => Self::Timeout,
             _ => Self::Environment,
         }
     }

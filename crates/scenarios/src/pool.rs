@@ -1,14 +1,17 @@
 //! Leases each run a desktop in a known state, and leaves the desktop that the user named as it was found.
 
 use crate::file::Scenario;
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use deskglove_engine::Desktop;
 use deskglove_machines::catalog::Catalog;
 use deskglove_machines::link::Progress;
 use deskglove_machines::{Duplication, Power};
 use deskglove_server::Server;
-use deskglove_tools::Caller;
-use serde_json::{Value, json};
+use deskglove_tools::types::{
+    CheckpointChoice, CheckpointDetails, Create, Delete, DeleteCheckpoint, ListCheckpoints, Restore, Start,
+    TakeCheckpoint, TurnOff,
+};
+use deskglove_tools::{Caller, Definition, call_typed};
 use std::sync::Arc;
 use tokio::sync::{Mutex, MutexGuard};
 use tracing::debug;
@@ -35,14 +38,14 @@ pub struct DesktopPool {
     pub desktop: Arc<Desktop>,
     in_parallel: bool,
     /// The checkpoint of how the desktop was found. A run holds this lock while it uses the desktop itself.
-    found_as: Mutex<Option<Value>>,
+    found_as: Mutex<Option<CheckpointDetails>>,
 }
 
 pub struct Lease<'a> {
     pub server: Arc<Server>,
     pub vm: String,
     pub reset: Reset,
-    turn: Option<MutexGuard<'a, Option<Value>>>,
+    turn: Option<MutexGuard<'a, Option<CheckpointDetails>>>,
 }
 
 /// Ends a task when dropped. So even after an interrupted call, the next task finds the desktop free.
@@ -55,16 +58,15 @@ impl Drop for EndTaskOnDrop<'_> {
 }
 
 /// Calls a tool in a task of its own, so that the call is in no evidence and owns nothing afterwards.
-async fn call_alone(server: &Server, vm: &str, tool: &str, mut arguments: Value) -> Result<Value> {
+async fn call_alone<T: Definition>(server: &Server, vm: &str, arguments: T) -> Result<T::Output> {
     let (task, progress) = (format!("stage-{:08x}", fastrand::u32(..)), Progress::default());
-    arguments["vm"] = vm.into();
     let caller = Caller { default_task: Some(&task), ..server.caller(&progress) };
     let _turn = EndTaskOnDrop(server, &task);
-    let outcome = deskglove_tools::call(caller, tool, serde_json::from_value(arguments)?).await;
-    if outcome.is_error {
-        bail!("{tool} failed: {}", outcome.json["reason"].as_str().unwrap_or_default());
-    }
-    Ok(outcome.json)
+    call_typed(caller, vm, arguments).await.map_err(|error| anyhow!("{} failed: {}", T::NAME, error.reason))
+}
+
+fn choice_of(checkpoint: &CheckpointDetails) -> CheckpointChoice {
+    CheckpointChoice::by_id(checkpoint.brief.id.clone())
 }
 
 impl DesktopPool {
@@ -87,20 +89,21 @@ impl DesktopPool {
         }
     }
 
-    async fn checkpoint_as_found(&self) -> Result<Value> {
+    async fn checkpoint_as_found(&self) -> Result<CheckpointDetails> {
         let (server, name) = (&self.server, self.desktop.name());
-        let all = call_alone(server, name, "vm_checkpoints", json!({})).await?;
-        if all["checkpoints"].as_array().into_iter().flatten().any(|one| one["label"] == CHECKPOINT_LABEL) {
+        let all = call_alone(server, name, ListCheckpoints {}).await?;
+        if all.checkpoints.iter().any(|one| one.checkpoint.label.as_deref() == Some(CHECKPOINT_LABEL)) {
             bail!(
                 "another run is using {name}, or did not put it back; \
                  its checkpoint {CHECKPOINT_LABEL} has how it was: restore that if need be, then delete it"
             );
         }
         let is_on = self.desktop.machine.state().await?.power != Power::Off;
-        let taken =
-            call_alone(server, name, "vm_checkpoint", json!({ "label": CHECKPOINT_LABEL, "keep": true })).await?;
-        if is_on && taken["holds_memory"] != true {
-            call_alone(server, name, "vm_checkpoint_delete", json!({ "id": taken["id"] })).await?;
+        let taken = call_alone(server, name, TakeCheckpoint { label: Some(CHECKPOINT_LABEL.into()), keep: true })
+            .await?
+            .checkpoint;
+        if is_on && !taken.holds_memory {
+            call_alone(server, name, DeleteCheckpoint { choice: choice_of(&taken), subtree: false }).await?;
             bail!(
                 "{name} is on, and its checkpoints hold no memory, so its open apps would be lost; shut it down first"
             );
@@ -120,7 +123,8 @@ impl DesktopPool {
             Reset::AsItIs => server = own(self.desktop.machine.clone())?,
             Reset::Copy => {
                 vm = format!("scenario-{:08x}", fastrand::u32(..));
-                call_alone(&server, &vm, "vm_create", json!({ "from": name })).await?;
+                let copy = Create { vm: vm.as_str().into(), from: Some(name.into()), ..Default::default() };
+                call_alone(&server, &vm, copy).await?;
             }
             Reset::Restore if turn.is_none() => *turn = Some(self.checkpoint_as_found().await?),
             Reset::Restore => {}
@@ -132,36 +136,40 @@ impl DesktopPool {
     /// Deletes the checkpoint of how the desktop was found, if one was taken.
     pub async fn finish(&self) -> Result<()> {
         let Some(taken) = self.found_as.lock().await.take() else { return Ok(()) };
-        call_alone(&self.server, self.desktop.name(), "vm_checkpoint_delete", json!({ "id": taken["id"] }))
+        call_alone(&self.server, self.desktop.name(), DeleteCheckpoint { choice: choice_of(&taken), subtree: false })
             .await
             .map(drop)
     }
 }
 
 impl Lease<'_> {
+    async fn call<T: Definition>(&self, arguments: T) -> Result<()> {
+        call_alone(&self.server, &self.vm, arguments).await.map(drop)
+    }
+
     pub async fn start(&self, scenario: &Scenario) -> Result<()> {
         if let Some(checkpoint) = &scenario.checkpoint {
-            call_alone(&self.server, &self.vm, "vm_restore", json!({ "name": checkpoint })).await?;
+            let choice = CheckpointChoice { id: None, name: Some(checkpoint.as_str().into()) };
+            self.call(Restore { choice, ..Default::default() }).await?;
         }
-        call_alone(&self.server, &self.vm, "vm_start", json!({})).await.map(drop)
+        self.call(Start::default()).await
     }
 
     /// An error means that the desktop is not as it was found.
     pub async fn give_back(self) -> Result<()> {
         debug!(vm = self.vm, reset = ?self.reset, "giving a desktop back");
-        let (tool, arguments) = match self.reset {
-            Reset::StandIn => ("vm_turn_off", json!({})),
-            Reset::Copy => ("vm_delete", json!({})),
+        match self.reset {
+            Reset::StandIn => self.call(TurnOff {}).await,
+            Reset::Copy => self.call(Delete {}).await,
             Reset::Restore => {
-                let taken = json!(self.turn.as_deref());
+                let found = self.turn.as_deref().and_then(Option::as_ref).context("no checkpoint has how it was")?;
                 // Restoring a sandbox that is on would start it again, though it was found off.
-                if taken["holds_memory"] != true {
-                    call_alone(&self.server, &self.vm, "vm_turn_off", json!({})).await?;
+                if !found.holds_memory {
+                    self.call(TurnOff {}).await?;
                 }
-                ("vm_restore", json!({ "id": taken["id"] }))
+                self.call(Restore { choice: choice_of(found), ..Default::default() }).await
             }
-            Reset::AsItIs => return Ok(()),
-        };
-        call_alone(&self.server, &self.vm, tool, arguments).await.map(drop)
+            Reset::AsItIs => Ok(()),
+        }
     }
 }

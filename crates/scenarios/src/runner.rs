@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use deskglove_engine::HostDirs;
 use deskglove_machines::link::Progress;
 use deskglove_server::error_text;
+use deskglove_tools::types::Observe;
 use deskglove_tools::{Caller, Offer};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -47,7 +48,7 @@ impl Runner {
     }
 
     async fn save_evidence(&self, execution: &Execution<'_>, failure: &Failure, name: &str) -> Result<()> {
-        let last_look = execution.call("vm_observe", json!({ "controls": true }));
+        let last_look = execution.call(Observe { controls: Some(true), ..Default::default() });
         let _ = tokio::time::timeout(LAST_LOOK_TIMEOUT, last_look).await;
         let (engine, file) = (execution.caller.engine, tempfile::NamedTempFile::new_in(&self.out)?);
         let (task, failure) =

@@ -2,7 +2,7 @@
 
 use deskglove_machines::toml_file::{Problem, line_of};
 use deskglove_model::{Code, Error};
-use deskglove_tools::{Offer, Step};
+use deskglove_tools::{Offer, ToolStep};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
@@ -26,7 +26,7 @@ pub struct StepEntry {
 
 /// A step that has been read and checked, but whose references are not resolved yet.
 pub struct PlannedStep {
-    pub step: Step,
+    pub step: ToolStep,
     pub line: usize,
     /// Whether the step is meant to change the desktop.
     pub changes: bool,
@@ -57,8 +57,8 @@ impl<'a> StepReader<'a> {
     }
 
     /// Checks a call of a tool. Returns it, and whether it changes the desktop.
-    pub fn step(&mut self, given: Value, span: &Range<usize>) -> Result<(Step, bool), Error> {
-        let (step, changes) = Step::read(given, self.offer, &|id| self.ids.iter().any(|earlier| earlier == id))?;
+    pub fn step(&mut self, given: Value, span: &Range<usize>) -> Result<(ToolStep, bool), Error> {
+        let (step, changes) = ToolStep::read(given, self.offer, &|id| self.ids.iter().any(|earlier| earlier == id))?;
         self.check_references(step.references(), span).map(|()| (step, changes))
     }
 

@@ -91,9 +91,3 @@ impl ToolStep {
         Self::read_with(table(), given, offer, is_earlier)
     }
 }
-
-/// As a scenario's `control` check sees a range of cells.
-pub fn rows_as_text(rows: &Value) -> String {
-    let rows = Vec::deserialize(rows).unwrap_or_default();
-    crate::definitions::ReadOutput::Cells { rows, truncated: false, next: None }.into_text()
-}

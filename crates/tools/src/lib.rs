@@ -25,13 +25,13 @@ mod steps;
 mod tests;
 mod tool;
 
-pub use api::{all, arguments_for, call, call_typed, export_evidence, read_outcome, rows_as_text};
+pub use api::{all, arguments_for, call, call_typed, export_evidence, read_outcome};
 pub use definitions::{DevMode, DevServer};
 pub use deskglove_engine::Outcome;
 pub use failure::{Failure, describe as describe_failure, shown as describe_error};
 pub use redaction::Redactor;
 pub use reference::{reference, section};
-pub use steps::{JudgedAssertion, ToolStep, ToolStep as Step, references};
+pub use steps::{JudgedAssertion, ToolStep, references};
 pub use tool::{Caller, Definition, Hints, Offer, Set, Tool};
 
 /// The arguments and the output of each tool, and their parts.

@@ -1,6 +1,6 @@
-//! The way to the desktop that a command inspects, and to its window.
+//! Reaches the desktop that a command inspects, and finds the window that its flags name.
 
-use super::InspectArgs;
+use super::args::InspectArgs;
 use crate::remote;
 use anyhow::{Result, bail};
 use deskglove_machines::catalog::Catalog;
@@ -8,13 +8,14 @@ use deskglove_machines::link::Progress;
 use deskglove_model::text::{is_same_program, quoted};
 use deskglove_model::{Window, WindowKind};
 use deskglove_server::{Address, Server};
-use deskglove_tools::{Caller, Offer, Outcome, Set};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use deskglove_tools::types::ListWindows;
+use deskglove_tools::{Caller, Definition, Offer, Set, arguments_for, read_outcome};
 use tokio::runtime::Handle;
 
+pub const MAX_CHARS: usize = 4_000_000;
+
 enum Route {
-    Own(Box<Server>, Handle),
+    InProcess(Box<Server>, Handle),
     /// The built-in sandbox exists only in the server that started it.
     UsersServer(Address),
 }
@@ -23,19 +24,6 @@ pub struct Desktop {
     vm: String,
     route: Route,
 }
-
-/// A tool's error.
-#[derive(Debug)]
-pub struct Refused(pub Value);
-
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [reason, next] = ["reason", "next"].map(|field| self.0[field].as_str().unwrap_or_default());
-        write!(f, "{reason}\nNext: {next}")
-    }
-}
-
-impl std::error::Error for Refused {}
 
 impl Desktop {
     pub fn open(options: &InspectArgs, runtime: &Handle) -> Result<Self> {
@@ -47,18 +35,26 @@ impl Desktop {
             // The user is the one who asks, so helpers and plugins may run on their own desktop too.
             let mut server = Server::new(Catalog::new(config, paths), true)?;
             server.offer = Offer { sets: Set::ALL.into(), read_only: false };
-            Route::Own(server.into(), runtime.clone())
+            Route::InProcess(server.into(), runtime.clone())
         };
         Ok(Self { vm: options.vm.clone(), route })
     }
 
-    /// Outside any task, unless the arguments name one, so that no journal grows.
-    pub fn call(&self, tool: &str, mut arguments: Value) -> Result<Outcome> {
-        arguments["vm"] = self.vm.as_str().into();
-        let arguments = arguments.as_object().cloned().unwrap_or_default();
+    /// Calls a tool outside any task, so that no journal grows. A tool's error is returned as a `Failure`.
+    pub fn call<T: Definition>(&self, arguments: T) -> Result<T::Output> {
+        Ok(self.call_with_images(arguments, None)?.0)
+    }
+
+    pub fn call_with_images<T: Definition>(
+        &self,
+        arguments: T,
+        task: Option<&str>,
+    ) -> Result<(T::Output, Vec<Vec<u8>>)> {
+        let (tool, mut arguments) = (T::NAME, arguments_for(&self.vm, arguments));
+        arguments.extend(task.map(|task| ("task_id".into(), task.into())));
         let outcome = match &self.route {
             Route::UsersServer(address) => remote::call(address, tool, arguments)?,
-            Route::Own(server, runtime) => {
+            Route::InProcess(server, runtime) => {
                 let progress = Progress::default();
                 runtime.block_on(deskglove_tools::call(
                     Caller { default_task: None, ..server.caller(&progress) },
@@ -67,12 +63,11 @@ impl Desktop {
                 ))
             }
         };
-        if outcome.is_error { Err(Refused(outcome.json).into()) } else { Ok(outcome) }
+        Ok((read_outcome::<T>(&outcome)?, outcome.images))
     }
 
     pub fn window(&self, options: &InspectArgs) -> Result<deskglove_model::Handle> {
-        let listed = self.call("vm_windows", json!({ "max_chars": super::MAX_CHARS }))?.json;
-        let mut all = Vec::<Window>::deserialize(&listed["windows"])?;
+        let mut all = self.call(ListWindows { max_chars: MAX_CHARS })?.windows;
         all.retain(|window| options.handle.is_some() || (!window.is_transient() && window.kind != WindowKind::Shell));
         let InspectArgs { handle, pid, name, title, .. } = options;
         let names_none = handle.is_none() && pid.is_none() && name.is_none() && title.is_none();

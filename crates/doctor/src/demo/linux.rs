@@ -1,10 +1,13 @@
-//! Mousepad, on a private desktop.
+//! On Linux the demo uses Mousepad, on a private desktop.
 
 use super::{Demo, TEXT};
 use anyhow::{Context, Result};
 use deskglove_machines::Machine;
 use deskglove_machines::catalog::Catalog;
-use serde_json::json;
+use deskglove_model::ControlType;
+use deskglove_tools::types::{
+    ActionOptions, Click, Condition, ConditionKind, Exec, ExecOutput, Key, Launch, Selector, Start, Target, TypeText,
+};
 use std::sync::Arc;
 
 const FILE: &str = "hello.txt";
@@ -14,36 +17,37 @@ pub fn desktop(catalog: &Catalog) -> Result<Arc<dyn Machine>> {
     catalog.throwaway_sandbox().context("there is no sandbox")
 }
 
+fn expecting(condition: Condition) -> ActionOptions {
+    ActionOptions { expect: Some(condition), ..Default::default() }
+}
+
 /// Returns the screenshot.
 pub async fn write_and_save(demo: &Demo<'_>) -> Result<Vec<u8>> {
-    demo.step("vm_start", json!({}), |result| {
-        Some(format!("a private {}x{} desktop runs", result["screen"]["right"], result["screen"]["bottom"]))
+    demo.step(Start::default(), |started| {
+        let screen = started.screens.as_ref()?.screen;
+        Some(format!("a private {}x{} desktop runs", screen.right, screen.bottom))
     })
     .await?;
-    let launched = demo
-        .step("vm_launch", json!({ "path": "mousepad" }), |result| Some(format!("opened {}", result["title"])))
-        .await?;
-    let editor = &launched.json["handle"];
-    demo.verified(
-        "vm_type",
-        json!({ "handle": editor, "control_type": "Edit", "text": TEXT }),
-        "the text reads back as typed",
-    )
-    .await?;
+    let editor = demo.launch(Launch { path: "mousepad".into(), ..Default::default() }, "").await?;
+    let target = Target::control(editor, Selector { control_type: Some(ControlType::Edit), ..Default::default() });
+    demo.verified(TypeText { text: TEXT.into(), target, ..Default::default() }, "the text reads back as typed").await?;
 
-    let save = json!({ "handle": editor, "keys": "ctrl+s", "expect": { "kind": "control_exists", "control_type": "Button", "control_name": "Cancel", "timeout_ms": 20_000 } });
-    let saving = demo.verified("vm_key", save, "ctrl+s opened the file dialog").await?;
-    let dialog = &saving.json["effect"]["opened"][0]["handle"];
-    demo.verified(
-        "vm_type",
-        json!({ "handle": dialog, "text": FILE, "clear": true }),
-        "the file name reads back as typed",
-    )
-    .await?;
-    let confirm = json!({ "handle": dialog, "control_name": "Save", "expect": { "kind": "file_exists", "path": format!("~/{FILE}") } });
-    demo.verified("vm_click", confirm, "Save created the file").await?;
-    demo.step("vm_exec", json!({ "command": format!("cat ~/{FILE}") }), |result| {
-        (result["stdout"] == TEXT).then(|| format!("{FILE} holds exactly that text ({} bytes)", TEXT.len()))
+    let named = |name: &str| Selector { control_name: Some(name.into()), ..Default::default() };
+    let mut has_dialog = Condition { timeout_ms: Some(20_000), ..Condition::new(ConditionKind::ControlExists) };
+    has_dialog.target.selector = Selector { control_type: Some(ControlType::Button), ..named("Cancel") };
+    let (target, options) = (Target::window(editor), expecting(has_dialog));
+    let save = Key { keys: Some("ctrl+s".into()), target, options, ..Default::default() };
+    let saving = demo.verified(save, "ctrl+s opened the file dialog").await?;
+    let dialog = saving.effect.opened.first().context("ctrl+s opened no window")?.handle;
+    let name = TypeText { text: FILE.into(), target: Target::window(dialog), clear: true, ..Default::default() };
+    demo.verified(name, "the file name reads back as typed").await?;
+
+    let has_file = Condition { path: Some(format!("~/{FILE}")), ..Condition::new(ConditionKind::FileExists) };
+    let (spot, options) = (Target::control(dialog, named("Save")).into(), expecting(has_file));
+    demo.verified(Click { spot, options, ..Default::default() }, "Save created the file").await?;
+    demo.step(Exec { command: format!("cat ~/{FILE}"), ..Default::default() }, |output| {
+        matches!(output, ExecOutput::Finished(cat) if cat.stdout == TEXT)
+            .then(|| format!("{FILE} holds exactly that text ({} bytes)", TEXT.len()))
     })
     .await?;
 

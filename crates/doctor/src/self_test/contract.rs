@@ -4,15 +4,23 @@
 use anyhow::{Context, Result, bail, ensure};
 use deskglove_engine::Desktop;
 use deskglove_machines::hypervisor::Input;
-use deskglove_model::Rect;
 use deskglove_model::keys::{Chord, Key, keys_for_text};
 use deskglove_model::protocol::act::Button;
-use deskglove_tools::Caller;
-use serde_json::{Value, json};
+use deskglove_model::{Code, Dispatched, Handle, Power, Window};
+use deskglove_tools::types::{
+    Agent, CheckpointChoice, CheckpointDetails, CheckpointSetting, DeleteCheckpoint, EndTurn, FileAction, Files,
+    FilesOutput, KeepCheckpoint, Lasting, Launch, ListCheckpoints, Observe, Pause, Place, PowerOutput, ProcessAction,
+    Processes, Read, Restore, RestoreOutput, Save, SetCheckpointType, ShutDown, Start, Status, TakeCheckpoint, Target,
+    TypeText, UpdateAgent,
+};
+use deskglove_tools::{Caller, Definition, Failure, arguments_for, read_outcome};
+use serde::Serialize;
+use serde_json::json;
 use std::time::{Duration, Instant};
 
 /// The cases write a word to this file, and later tell by that word which state the VM is in.
 const MARKER_FILE: &str = "~/deskglove-self-test.txt";
+const TASK: &str = "self-test";
 const TEXT: &str = "unsaved 123";
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -39,60 +47,79 @@ pub const CASES: [(&str, Case); 8] = [
     ("shutting down", Case::ShutDown),
 ];
 
+/// Calls tools on the VM under test, and remembers how to put it back.
 pub struct Contract<'a> {
     caller: Caller<'a>,
     desktop: &'a Desktop,
-    pub agent: Value,
-    /// As the VM was found: its state and checkpoint type, and a checkpoint of it.
-    state: Value,
-    checkpoint_type: Value,
-    found: Value,
-    /// A checkpoint of it running, with the marker and the editor's text. Each case begins there.
-    ready: Value,
-    editor: Value,
+    pub agent: Option<Agent>,
+    /// These three say how the VM was found. Each is set as soon as it is known, since the set-up may fail half-way.
+    found_state: Option<Power>,
+    found_setting: Option<CheckpointSetting>,
+    found_checkpoint: Option<CheckpointDetails>,
+}
+
+/// Where each case begins.
+pub struct Ready {
+    /// A checkpoint of the running VM, with "ready" in the marker file and `TEXT` in the editor.
+    checkpoint: CheckpointDetails,
+    editor: Handle,
+}
+
+/// Fails unless a field of the result of the tool `T` has the wanted value.
+fn expect<T: Definition>(field: &str, actual: impl Serialize, wanted: impl Serialize) -> Result<()> {
+    let (actual, wanted) = (json!(actual), json!(wanted));
+    ensure!(actual == wanted, "{} gave {field} {actual}, not {wanted}", T::NAME);
+    Ok(())
+}
+
+fn choice_of(checkpoint: &CheckpointDetails) -> CheckpointChoice {
+    CheckpointChoice::by_id(checkpoint.brief.id.clone())
 }
 
 impl<'a> Contract<'a> {
     pub fn new(caller: Caller<'a>, desktop: &'a Desktop) -> Self {
-        let (agent, state, checkpoint_type, found, ready, editor) = Default::default();
-        Self { caller, desktop, agent, state, checkpoint_type, found, ready, editor }
+        Self { caller, desktop, agent: None, found_state: None, found_setting: None, found_checkpoint: None }
     }
 
-    pub async fn call(&self, tool: &str, mut arguments: Value) -> Result<Value> {
-        (arguments["vm"], arguments["task_id"]) = (self.desktop.name().into(), "self-test".into());
-        let began = Instant::now();
-        // In a slow guest, an editor that has just started is busy for seconds.
-        let outcome = loop {
-            let outcome = deskglove_tools::call(self.caller, tool, serde_json::from_value(arguments.clone())?).await;
-            let is_busy = outcome.json["error"] == "target_not_responding" && outcome.json["dispatched"] == false;
+    /// In a slow guest, an editor that has just started is busy for seconds. So a call is repeated while it is refused
+    /// for that reason, and nothing was sent.
+    pub async fn call<T: Definition>(&self, arguments: T) -> Result<T::Output> {
+        let (mut arguments, began) = (arguments_for(self.desktop.name(), arguments), Instant::now());
+        arguments.insert("task_id".into(), TASK.into());
+        loop {
+            let outcome = deskglove_tools::call(self.caller, T::NAME, arguments.clone()).await;
+            let Failure { code, reason, next, details, .. } = match read_outcome::<T>(&outcome) {
+                Ok(output) => return Ok(output),
+                Err(failure) => failure,
+            };
+            let is_busy = code == Code::TargetNotResponding && details.dispatched == Some(Dispatched::No);
             if !is_busy || began.elapsed() > TIMEOUT {
-                break outcome;
+                bail!("{} gave {}: {reason} (next: {next})", T::NAME, json!(code).as_str().unwrap_or_default());
             }
-        };
-        let text = |field: &str| outcome.json[field].as_str().unwrap_or_default();
-        ensure!(!outcome.is_error, "{tool} gave {}: {} (next: {})", text("error"), text("reason"), text("next"));
-        Ok(outcome.json)
+        }
     }
 
-    async fn expect(&self, tool: &str, arguments: Value, field: &str, wanted: impl Into<Value>) -> Result<Value> {
-        let (result, wanted) = (self.call(tool, arguments).await?, wanted.into());
-        ensure!(result[field] == wanted, "{tool} gave {field} {}, not {wanted}", result[field]);
-        Ok(result)
+    async fn write_marker(&self, content: &str) -> Result<()> {
+        let (path, content) = (MARKER_FILE.into(), Some(content.into()));
+        self.call(Files { action: FileAction::Write, path, content, ..Default::default() }).await.map(drop)
     }
 
-    async fn write_marker(&self, content: &str) -> Result<Value> {
-        self.call("vm_files", json!({ "action": "write", "path": MARKER_FILE, "content": content })).await
+    async fn expect_marker(&self, content: &str) -> Result<()> {
+        let read =
+            self.call(Files { action: FileAction::Read, path: MARKER_FILE.into(), ..Default::default() }).await?;
+        expect::<Files>("text", if let FilesOutput::Read(file) = read { Some(file.text) } else { None }, content)
     }
 
-    async fn expect_marker(&self, content: &str) -> Result<Value> {
-        self.expect("vm_files", json!({ "action": "read", "path": MARKER_FILE }), "text", content).await
+    async fn replace_text(&self, editor: Handle, text: &str) -> Result<()> {
+        let typing = TypeText { text: text.into(), target: Target::window(editor), clear: true, ..Default::default() };
+        self.call(typing).await.map(drop)
     }
 
-    async fn expect_text(&self, wanted: &str) -> Result<()> {
+    async fn expect_text(&self, editor: Handle, wanted: &str) -> Result<()> {
         let began = Instant::now();
         loop {
-            let read = self.call("vm_read", json!({ "handle": self.editor })).await?;
-            if read["text"].as_str().is_some_and(|text| text.lines().any(|line| line.trim() == wanted)) {
+            let text = self.call(Read { target: Target::window(editor), ..Default::default() }).await?.into_text();
+            if text.lines().any(|line| line.trim() == wanted) {
                 return Ok(());
             }
             ensure!(began.elapsed() < TIMEOUT, "the editor does not show {wanted:?}");
@@ -100,103 +127,98 @@ impl<'a> Contract<'a> {
         }
     }
 
-    async fn checkpoint(&self, label: &str) -> Result<Value> {
-        self.call("vm_checkpoint", json!({ "label": format!("self-test {label}") })).await
+    async fn window(&self, handle: Handle) -> Result<Window> {
+        let observed = self.call(Observe { place: Place::window(handle), ..Default::default() }).await?;
+        observed.window.context("the editor's window was not observed")
     }
 
-    async fn restore(&self, checkpoint: &Value) -> Result<Value> {
-        self.call("vm_restore", json!({ "id": checkpoint["id"] })).await
+    async fn checkpoint(&self, label: &str) -> Result<CheckpointDetails> {
+        let label = Some(format!("self-test {label}").into());
+        Ok(self.call(TakeCheckpoint { label, keep: false }).await?.checkpoint)
     }
 
-    async fn set_type(&self, wanted: impl Into<Value>) -> Result<Value> {
-        let wanted = wanted.into();
-        self.expect("vm_set_checkpoint_type", json!({ "checkpoint_type": wanted }), "checkpoint_type", wanted).await
+    async fn restore(&self, checkpoint: &CheckpointDetails) -> Result<RestoreOutput> {
+        self.call(Restore { choice: choice_of(checkpoint), ..Default::default() }).await
     }
 
-    pub async fn set_up(&mut self) -> Result<String> {
-        self.state = self.call("vm_status", json!({})).await?["state"].take();
-        self.checkpoint_type = self.set_type("Standard").await?["previous"].take();
-        self.found = self.checkpoint("as found").await?;
-        self.agent = self.call("vm_start", json!({})).await?["agent"].take();
+    /// Returns the previous setting.
+    async fn set_checkpoint_type(&self, checkpoint_type: CheckpointSetting) -> Result<CheckpointSetting> {
+        let set = self.call(SetCheckpointType { checkpoint_type }).await?;
+        expect::<SetCheckpointType>("checkpoint_type", set.checkpoint_type, checkpoint_type).map(|()| set.previous)
+    }
+
+    /// Returns where the cases begin, and a line for the report.
+    pub async fn set_up(&mut self) -> Result<(Ready, String)> {
+        let state = *self.found_state.insert(self.call(Status {}).await?.state);
+        self.found_setting = Some(self.set_checkpoint_type(CheckpointSetting::Standard).await?);
+        self.found_checkpoint = Some(self.checkpoint("as found").await?);
+        let is_windows = self.agent.insert(self.call(Start::default()).await?.agent).os == "windows";
         self.write_marker("ready").await?;
-        let editor = if self.agent["os"] == "windows" { "notepad" } else { "mousepad" };
-        let launch = json!({ "path": editor, "wait_window_ms": 60_000 });
-        self.editor =
-            self.call("vm_launch", launch).await.with_context(|| format!("it needs {editor}"))?["handle"].take();
-        self.call("vm_type", json!({ "handle": self.editor, "text": TEXT, "clear": true })).await?;
-        self.ready = self.expect("vm_checkpoint", json!({ "label": "self-test ready" }), "holds_memory", true).await?;
-        Ok(format!("it was {}, and now runs {editor}", self.state.as_str().unwrap_or_default()))
+        let program = if is_windows { "notepad" } else { "mousepad" };
+        let launch = Launch { path: program.into(), wait_window_ms: 60_000, ..Default::default() };
+        let launched = self.call(launch).await.with_context(|| format!("it needs {program}"))?;
+        let editor = launched.window.with_context(|| format!("{program} shows no window"))?.handle;
+        self.replace_text(editor, TEXT).await?;
+        let checkpoint = self.checkpoint("ready").await?;
+        expect::<TakeCheckpoint>("holds_memory", checkpoint.holds_memory, true)?;
+        Ok((Ready { checkpoint, editor }, format!("it was {state}, and now runs {program}")))
     }
 
-    pub async fn run(&self, case: Case) -> Result<String> {
-        self.restore(&self.ready).await.context("it cannot begin")?;
-        self.call("vm_start", json!({})).await.context("it cannot begin")?;
+    /// Returns a line for the report.
+    pub async fn run(&self, case: Case, ready: &Ready) -> Result<String> {
+        self.restore(&ready.checkpoint).await.context("it cannot begin")?;
+        self.call(Start::default()).await.context("it cannot begin")?;
         match case {
-            Case::Restore => self.a_restore().await,
-            Case::Tree => self.the_tree().await,
-            Case::Console => self.the_console().await,
-            Case::Pause => self.suspending("vm_pause", "paused").await,
-            Case::Save => self.suspending("vm_save", "saved").await,
-            Case::Update => {
-                let agent = self.call("vm_update_agent", json!({})).await?["agent"].take();
-                ensure!(agent["pid"] != self.agent["pid"], "the same agent answers");
-                self.expect_marker("ready").await.map(|_| "a new agent answers".into())
-            }
-            Case::Production => {
-                self.set_type("Production").await?;
-                let taken = self.checkpoint("production").await;
-                let taken = self.set_type("Standard").await.and(taken)?;
-                let state = if taken["holds_memory"] == true { "running" } else { "off" };
-                self.expect("vm_restore", json!({ "id": taken["id"] }), "state", state).await?;
-                Ok(format!("holds_memory is {}, and it restores to {state}", taken["holds_memory"]))
-            }
-            Case::ShutDown => {
-                let editor = self.call("vm_observe", json!({ "handle": self.editor })).await?["window"]["pid"].take();
-                self.call("vm_processes", json!({ "action": "kill", "pid": editor, "force": true })).await?;
-                self.expect("vm_shutdown", json!({}), "state", "off")
-                    .await
-                    .map(|_| "the guest did so when asked".into())
-            }
+            Case::Restore => self.try_restoring(ready).await,
+            Case::Tree => self.try_the_checkpoint_tree(ready).await,
+            Case::Console => self.try_the_console(ready.editor).await,
+            Case::Pause => self.try_suspending(Pause {}, Power::Paused, ready.editor).await,
+            Case::Save => self.try_suspending(Save {}, Power::Saved, ready.editor).await,
+            Case::Update => self.try_updating_the_agent().await,
+            Case::Production => self.try_a_production_checkpoint().await,
+            Case::ShutDown => self.try_shutting_down(ready.editor).await,
         }
     }
 
-    async fn a_restore(&self) -> Result<String> {
+    async fn try_restoring(&self, ready: &Ready) -> Result<String> {
         self.write_marker("wrecked").await?;
-        self.call("vm_type", json!({ "handle": self.editor, "text": "wrecked", "clear": true })).await?;
-        if let Some(warning) = self.restore(&self.ready).await?["warning"].as_str() {
+        self.replace_text(ready.editor, "wrecked").await?;
+        if let Some(warning) = self.restore(&ready.checkpoint).await?.warning {
             bail!("vm_restore warns: {warning}");
         }
         self.expect_marker("ready").await?;
-        self.expect_text(TEXT).await.map(|()| "a file and unsaved text came back".into())
+        self.expect_text(ready.editor, TEXT).await.map(|()| "a file and unsaved text came back".into())
     }
 
-    async fn the_tree(&self) -> Result<String> {
-        let middle = self
-            .expect("vm_checkpoint", json!({ "label": "self-test middle" }), "parent", self.ready["id"].clone())
-            .await?;
+    async fn try_the_checkpoint_tree(&self, ready: &Ready) -> Result<String> {
+        let (root, middle) = (&ready.checkpoint.brief.id, self.checkpoint("middle").await?);
+        expect::<TakeCheckpoint>("parent", &middle.parent, root)?;
         self.write_marker("leaf").await?;
         let leaf = self.checkpoint("leaf").await?;
-        let kept = self.expect("vm_checkpoint_keep", json!({ "id": middle["id"] }), "type", "keep").await;
-        self.call("vm_checkpoint_delete", json!({ "id": middle["id"] })).await.and(kept)?;
-        let listed = self.expect("vm_checkpoints", json!({}), "current_parent", leaf["id"].clone()).await?;
-        let moved = listed["checkpoints"].as_array().into_iter().flatten().find(|point| point["id"] == leaf["id"]);
+        // A kept checkpoint would outlast the test, so it is deleted even if keeping it went wrong.
+        let kept = self.call(KeepCheckpoint { choice: choice_of(&middle), label: None }).await;
+        self.call(DeleteCheckpoint { choice: choice_of(&middle), subtree: false }).await?;
+        expect::<KeepCheckpoint>("type", kept?.checkpoint.lasting, Lasting::Keep)?;
+        let listed = self.call(ListCheckpoints {}).await?;
+        expect::<ListCheckpoints>("current_parent", &listed.current_parent, &leaf.brief.id)?;
+        let moved = listed.checkpoints.iter().map(|one| &one.checkpoint).find(|one| one.brief.id == leaf.brief.id);
         ensure!(
-            moved.is_some_and(|point| point["parent"] == self.ready["id"]),
+            moved.is_some_and(|moved| moved.parent.as_ref() == Some(root)),
             "a child did not move up to its grandparent"
         );
         self.write_marker("later").await?;
         self.restore(&leaf).await?;
-        self.expect_marker("leaf").await.map(|_| "a child outlived its parent's deletion".into())
+        self.expect_marker("leaf").await.map(|()| "a child outlived its parent's deletion".into())
     }
 
-    /// The click undoes the selection. Without it, the keys would replace the text.
-    async fn the_console(&self) -> Result<String> {
-        let (vm, agents) =
-            (self.desktop.vm("show a console")?, self.call("vm_status", json!({})).await?["screen"].take());
+    /// Selects the editor's text, clicks, and types. The click undoes the selection, so if it did not arrive, the keys
+    /// would replace the text.
+    async fn try_the_console(&self, editor: Handle) -> Result<String> {
+        let vm = self.desktop.vm("show a console")?;
+        let agents = self.call(Status {}).await?.screens.map(|screens| screens.screen);
         let screen = vm.screenshot().await?.rect();
-        ensure!(json!(screen) == agents, "the console's screen is {}, and the agent's {agents}", json!(screen));
-        let window = self.call("vm_observe", json!({ "handle": self.editor })).await?["window"]["rect"].take();
-        let (to, keys) = (serde_json::from_value::<Rect>(window)?.center(), keys_for_text("Ab!").unwrap_or_default());
+        ensure!(Some(screen) == agents, "the console's screen is {}, and the agent's {}", json!(screen), json!(agents));
+        let (to, keys) = (self.window(editor).await?.rect.center(), keys_for_text("Ab!").unwrap_or_default());
         let rest = || Input::Pause { ms: 1000 };
         let click = [true, false].map(|down| Input::Button { button: Button::Left, down });
         let inputs = [Input::Press(Chord::ctrl(Key::Char('a'))), rest(), Input::Move { to, screen }, rest()];
@@ -204,32 +226,60 @@ impl<'a> Contract<'a> {
             inputs.into_iter().chain(click).chain([rest()]).chain(keys.into_iter().map(Input::Press)).collect(),
         )
         .await?;
-        self.expect_text(&format!("{TEXT}Ab!"))
+        self.expect_text(editor, &format!("{TEXT}Ab!"))
             .await
             .context("the click or the keys did not arrive, or the layout is not US")?;
         Ok(format!("{}x{}; a click and keys arrived", screen.width(), screen.height()))
     }
 
-    async fn suspending(&self, tool: &str, state: &str) -> Result<String> {
-        self.expect(tool, json!({}), "state", state).await?;
-        self.expect("vm_start", json!({}), "previous_state", state).await?;
-        self.expect_text(TEXT).await.map(|()| "it went on with its unsaved text".into())
+    async fn try_suspending<T>(&self, suspend: T, state: Power, editor: Handle) -> Result<String>
+    where
+        T: Definition<Output = PowerOutput>,
+    {
+        expect::<T>("state", self.call(suspend).await?.state, state)?;
+        expect::<Start>("previous_state", self.call(Start::default()).await?.previous_state, state)?;
+        self.expect_text(editor, TEXT).await.map(|()| "it went on with its unsaved text".into())
     }
 
+    async fn try_updating_the_agent(&self) -> Result<String> {
+        let new = self.call(UpdateAgent {}).await?.agent;
+        ensure!(self.agent.as_ref().is_none_or(|old| old.pid != new.pid), "the same agent answers");
+        self.expect_marker("ready").await.map(|()| "a new agent answers".into())
+    }
+
+    async fn try_a_production_checkpoint(&self) -> Result<String> {
+        self.set_checkpoint_type(CheckpointSetting::Production).await?;
+        let taken = self.checkpoint("production").await;
+        let taken = self.set_checkpoint_type(CheckpointSetting::Standard).await.and(taken)?;
+        let state = if taken.holds_memory { Power::Running } else { Power::Off };
+        expect::<Restore>("state", self.restore(&taken).await?.state, state)?;
+        Ok(format!("holds_memory is {}, and it restores to {state}", taken.holds_memory))
+    }
+
+    /// The editor is ended first, since its unsaved text could hold the shutdown up.
+    async fn try_shutting_down(&self, editor: Handle) -> Result<String> {
+        let (action, pid) = (Some(ProcessAction::Kill), self.window(editor).await?.pid);
+        self.call(Processes { action, pid, force: true, ..Default::default() }).await?;
+        expect::<ShutDown>("state", self.call(ShutDown::default()).await?.state, Power::Off)?;
+        Ok("the guest did so when asked".into())
+    }
+
+    /// Returns the VM to how it was found, and ends the task, which deletes the test's checkpoints.
     pub async fn put_back(&self) -> Result<String> {
-        if !self.found.is_null() {
-            let kept = || format!("the checkpoint {} holds it as it was", self.found["name"]);
-            self.restore(&self.found).await.with_context(kept)?;
-            if let Some(tool) =
-                [("saved", "vm_save"), ("paused", "vm_pause")].iter().find(|(state, _)| self.state == *state)
-            {
-                self.call(tool.1, json!({})).await?;
+        if let Some(found) = &self.found_checkpoint {
+            let kept = || format!("the checkpoint {} holds it as it was", json!(found.brief.name));
+            self.restore(found).await.with_context(kept)?;
+            match self.found_state {
+                Some(Power::Saved) => _ = self.call(Save {}).await?,
+                Some(Power::Paused) => _ = self.call(Pause {}).await?,
+                _ => {}
             }
         }
-        if !self.checkpoint_type.is_null() {
-            self.set_type(self.checkpoint_type.clone()).await?;
+        if let Some(setting) = self.found_setting {
+            self.set_checkpoint_type(setting).await?;
         }
-        self.expect("vm_end_turn", json!({}), "errors", json!([])).await?;
+        let ended = self.call(EndTurn { vm: Some(self.desktop.name().into()), all_temp: false }).await?;
+        expect::<EndTurn>("errors", ended.errors, json!([]))?;
         Ok("no checkpoint of the test is left".into())
     }
 }

@@ -15,11 +15,11 @@ use deskglove_model::error::IoContext;
 use deskglove_model::{Dispatched, Error, Result};
 use deskglove_server::http::ViewerAddress;
 use deskglove_server::{Backend, ErrorObject, ListedResource, ListedTool, ToolCall};
+use deskglove_tools::types::{DevServerOutput, Reloaded};
 use deskglove_tools::{DevMode, DevServer, Offer, Outcome};
 use generation::{Build, Generation, START_TIMEOUT, decode};
 use parking_lot::Mutex;
 use program::Program;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -37,30 +37,6 @@ const DRAIN_POLL: Duration = Duration::from_millis(100);
 pub struct SourceHashes {
     pub whole: &'static str,
     pub shell: &'static str,
-}
-
-/// The result of `dev_server`.
-#[derive(Serialize)]
-struct Health {
-    generation: u64,
-    source_hash: String,
-    shell_source_hash: &'static str,
-    reload_required: bool,
-    shell_restart_required: bool,
-    program: String,
-    worker_pid: Option<u32>,
-    reloading: bool,
-    calls_in_flight: usize,
-    old_workers: usize,
-    #[serde(flatten)]
-    reload: Option<ReloadReport>,
-}
-
-#[derive(Serialize)]
-struct ReloadReport {
-    tools_changed: bool,
-    agents: Vec<AgentReport>,
-    build_ms: u64,
 }
 
 pub struct Shell {
@@ -195,7 +171,7 @@ impl Shell {
                 error.with_generation(self.newest().build.number)
             })?),
         };
-        Ok(json!(Health { reload, ..self.health().await? }).into())
+        Ok(json!(DevServerOutput { reload, ..self.health().await? }).into())
     }
 
     async fn hash(&self, parts: &'static [&'static str]) -> Result<String> {
@@ -204,14 +180,14 @@ impl Shell {
     }
 
     /// This asks no worker, so it answers even while a worker hangs.
-    async fn health(&self) -> Result<Health> {
+    async fn health(&self) -> Result<DevServerOutput> {
         let (whole, shell) = (self.hash(source::WHOLE).await?, self.hash(source::SHELL).await?);
         let (newest, older) = (self.newest(), self.older());
         let Build { number, source_hash, program } = &newest.build;
-        Ok(Health {
+        Ok(DevServerOutput {
             generation: *number,
             source_hash: source_hash.clone(),
-            shell_source_hash: self.built_from.shell,
+            shell_source_hash: self.built_from.shell.into(),
             reload_required: whole != *source_hash,
             shell_restart_required: shell != self.built_from.shell,
             program: program.path.to_string_lossy().into(),
@@ -243,7 +219,7 @@ impl Shell {
     }
 
     /// Starts a worker from a new build, replaces the agents, and swaps the worker in.
-    async fn activate(self: Arc<Self>, build: Build, build_ms: u64) -> Result<ReloadReport> {
+    async fn activate(self: Arc<Self>, build: Build, build_ms: u64) -> Result<Reloaded> {
         let (_swapping, old) = (self.swapping.lock().await, self.newest());
         let owner = (!old.worker.has_ended()).then(|| old.owner.clone());
         let new = Generation::start(build, &self.catalog, owner).await.map_err(|error| {
@@ -255,10 +231,11 @@ impl Shell {
         if agents.iter().any(|agent| agent.status == AgentStatus::Pending) {
             tokio::spawn(Self::renew_vms_later(Arc::downgrade(&self)));
         }
-        Ok(ReloadReport { tools_changed: self.swap(new).await, agents, build_ms })
+        let agents = agents.into_iter().map(Into::into).collect();
+        Ok(Reloaded { tools_changed: self.swap(new).await, agents, build_ms })
     }
 
-    async fn reload(self: &Arc<Self>, progress: &Progress) -> Result<ReloadReport> {
+    async fn reload(self: &Arc<Self>, progress: &Progress) -> Result<Reloaded> {
         let _reloading = self.reloading.try_lock().map_err(|_| Error::busy("a reload is under way"))?;
         // The hash is taken before the build, so that an edit during the build counts as not built.
         let (source_hash, began) = (self.hash(source::WHOLE).await?, Instant::now());

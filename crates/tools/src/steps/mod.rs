@@ -127,9 +127,4 @@ impl ToolStep {
     pub fn judge(&self, result: &Value) -> Vec<JudgedAssertion> {
         self.assert.iter().map(|assertion| assertion.judge(result)).collect()
     }
-
-    /// The same as `judge`, as JSON.
-    pub fn judge_uncut(&self, result: &Value) -> Vec<Value> {
-        self.judge(result).iter().map(|judged| serde_json::json!(judged)).collect()
-    }
 }
