@@ -10,7 +10,7 @@ use deskglove_model::cells::CellRange;
 use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
-use deskglove_model::{Advice, Code, Control, Dispatched, Error, Handle, Point, Result, Window, WindowKind};
+use deskglove_model::{Advice, Code, Control, Error, Handle, Point, Result, Window, WindowKind};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
