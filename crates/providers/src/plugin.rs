@@ -50,7 +50,7 @@ fn start(words: &[String], hints: Arc<Activity>) -> Result<Peer> {
         command.arg(if arg.starts_with("~/") { processes.expand_path(arg)? } else { arg.into() });
     }
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, deskglove_platform::windows::process::DETACHED);
+    std::os::windows::process::CommandExt::creation_flags(&mut command, deskglove_windows_base::own_process::DETACHED);
     let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let child = child.doing(format_args!("cannot start {} on that desktop", quoted(program)))?;
     let mut running = Running { child, complaint: Arc::default() };

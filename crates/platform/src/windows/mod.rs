@@ -18,12 +18,6 @@ use deskglove_model::Result;
 use deskglove_windows_base::{bounded, os};
 use std::sync::Arc;
 
-pub use deskglove_windows_tray as tray;
-pub mod host {
-    pub use deskglove_windows_base::security::own_sid;
-    pub use deskglove_windows_host::*;
-}
-
 pub fn open() -> Result<Desktop> {
     let station = win32::Station::open()?;
     Ok(Desktop {

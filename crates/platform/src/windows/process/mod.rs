@@ -20,7 +20,6 @@ use deskglove_model::protocol::system::{self, Apps, ListApps, Surroundings};
 use deskglove_model::{Code, Error, Result};
 use deskglove_windows_base::folders::expand;
 use deskglove_windows_base::os::OsContext;
-pub use deskglove_windows_base::own_process::DETACHED;
 use deskglove_windows_base::process::Process;
 use deskglove_windows_base::{process_table, version};
 use std::path::{Path, PathBuf};
