@@ -7,7 +7,7 @@ use crate::schema::Schema;
 use crate::tool::{CALL_TIMEOUT, Caller, Definition, Offer};
 use deskglove_engine::Desktop;
 use deskglove_model::error::Details;
-use deskglove_model::live::{Lens, TreeView};
+use deskglove_model::live::{LiveTreeSpec, TreeView};
 use deskglove_model::protocol::inspect;
 use deskglove_model::protocol::observe::ListWindows;
 use deskglove_model::{Error, Handle, Result};
@@ -29,7 +29,7 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Resource {
     vm: String,
     handle: Handle,
-    lens: Lens,
+    spec: LiveTreeSpec,
     pub cursor: Option<String>,
 }
 
@@ -70,21 +70,21 @@ impl Resource {
         let parse = || {
             let (path, query) = uri.split_once('?').unwrap_or((uri, ""));
             let [vm, handle, view] = path.strip_prefix(SCHEME)?.split('/').collect::<Vec<_>>()[..] else { return None };
-            let mut lens = Lens { view: TreeView::named(view)?, fast: true, ..Lens::default() };
+            let mut spec = LiveTreeSpec { view: TreeView::named(view)?, fast: true, ..LiveTreeSpec::default() };
             let mut cursor = None;
             for option in query.split('&').filter(|option| !option.is_empty()) {
                 match option.split_once('=')? {
                     ("cursor", text) => cursor = Some(text.into()),
-                    ("fast", flag) => lens.fast = flag.parse().ok()?,
-                    ("raw", flag) => lens.raw = flag.parse().ok()?,
-                    ("offscreen", flag) => lens.offscreen = flag.parse().ok()?,
+                    ("fast", flag) => spec.fast = flag.parse().ok()?,
+                    ("raw", flag) => spec.raw = flag.parse().ok()?,
+                    ("offscreen", flag) => spec.offscreen = flag.parse().ok()?,
                     _ => return None,
                 }
             }
             Some(Self {
                 vm: percent_decode_str(vm).decode_utf8().ok()?.into(),
                 handle: handle.parse().ok()?,
-                lens,
+                spec,
                 cursor,
             })
         };
@@ -100,9 +100,9 @@ impl Resource {
     pub async fn read(&self, caller: Caller<'_>, cursor: Option<String>) -> Result<Value> {
         are_offered(caller.offer)?;
         let desktop = caller.engine.find_desktop(&self.vm).await?;
-        let (subject, lens) = (subject(caller, &desktop, self.handle), self.lens);
+        let (subject, spec) = (subject(caller, &desktop, self.handle), self.spec);
         let request =
-            inspect::TreeChanges { subject, lens, cursor, wait_ms: 0, max_chars: MAX_CHARS, after_notice: true };
+            inspect::TreeChanges { subject, spec, cursor, wait_ms: 0, max_chars: MAX_CHARS, after_notice: true };
         let read = desktop.call(request, &[], CALL_TIMEOUT, caller.progress).await;
         let mut json = json!(TreeChangesOutput::from(read.map_err(|error| without_secrets(error, &desktop))?.0));
         if Redactor::for_results(&desktop.secrets).result(TreeChanges::NAME, &mut json) {
@@ -117,7 +117,7 @@ impl Resource {
         are_offered(caller.offer)?;
         let desktop = caller.engine.find_desktop(&self.vm).await?;
         let (subject, wait_ms) = (subject(caller, &desktop, self.handle), WAIT.as_millis() as u64);
-        let request = inspect::AwaitChange { subject, lens: self.lens, seen, wait_ms };
+        let request = inspect::AwaitChange { subject, spec: self.spec, seen, wait_ms };
         let awaited = desktop.call(request, &[], CALL_TIMEOUT + WAIT, caller.progress).await;
         Ok(awaited.map_err(|error| without_secrets(error, &desktop))?.0)
     }

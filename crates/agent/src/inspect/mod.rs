@@ -10,7 +10,7 @@ mod trees;
 
 use crate::Agent;
 use crate::sources::Connections;
-use deskglove_model::live::{Lens, digest};
+use deskglove_model::live::{LiveTreeSpec, digest};
 use deskglove_model::protocol::inspect::{AwaitChange, Changes, Subject, TreeChanges};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Handle, Result};
@@ -58,13 +58,13 @@ fn close_idle_ones(open: Weak<Open>) {
 }
 
 impl Session {
-    fn stream(&self, subject: &Subject, lens: Lens) -> Arc<Stream> {
+    fn stream(&self, subject: &Subject, spec: LiveTreeSpec) -> Arc<Stream> {
         let plugins: Vec<_> = subject.plugins.iter().map(|plugin| (&plugin.name, &plugin.command)).collect();
-        let (id, mut streams) = (digest((lens.plain(), subject.may_run_code, plugins)), self.streams.lock());
+        let (id, mut streams) = (digest((spec.plain(), subject.may_run_code, plugins)), self.streams.lock());
         if let Some((_, stream)) = streams.iter().find(|(own, _)| *own == id) {
             return stream.clone();
         }
-        let stream = Arc::new(Stream::new(lens.plain()));
+        let stream = Arc::new(Stream::new(spec.plain()));
         streams.truncate(MAX_STREAMS - 1);
         streams.push_front((id, stream.clone()));
         stream
@@ -121,7 +121,7 @@ impl Agent {
 
     pub(crate) fn tree_changes(&self, sessions: &Sessions, request: &TreeChanges, budget: &Budget) -> Result<Changes> {
         let (inspector, began) = (self.inspector(sessions, &request.subject, budget)?, Instant::now());
-        let (stream, cursor) = (inspector.session.stream(&request.subject, request.lens), request.cursor.as_deref());
+        let (stream, cursor) = (inspector.session.stream(&request.subject, request.spec), request.cursor.as_deref());
         if let Some(rest) = cursor.and_then(|cursor| stream.state().rest_after(cursor, request.max_chars)) {
             return Ok(rest);
         }
@@ -135,7 +135,7 @@ impl Agent {
 
     pub(crate) fn await_change(&self, sessions: &Sessions, request: &AwaitChange, budget: &Budget) -> Result<u64> {
         let inspector = self.inspector(sessions, &request.subject, budget)?;
-        let stream = inspector.session.stream(&request.subject, request.lens);
+        let stream = inspector.session.stream(&request.subject, request.spec);
         let Some(seen) = request.seen else {
             // An existing tree is not read again, since what has changed after the subscriber's own read is still news
             // to it.
@@ -164,7 +164,7 @@ impl Inspector<'_> {
 
     /// Reads the stream's tree, unless another caller has begun a read after `since`.
     fn refresh(&self, stream: &Stream, since: Instant) -> Result<()> {
-        stream.refresh(since, &self.session.connections.hints, |before| self.read(stream.lens, before))
+        stream.refresh(since, &self.session.connections.hints, |before| self.read(stream.spec, before))
     }
 
     /// Reads at each hint, and now and then without one, until there is news or `patience` ends.

@@ -6,7 +6,7 @@ use crate::effect::SETTLE_LIMIT;
 use crate::sources::blame;
 use crate::{Agent, RequestContext, not_dispatched};
 use deskglove_model::control::{SourceId, holds_the_value};
-use deskglove_model::live::{Edit, Editor, Lens, Property, TreeView};
+use deskglove_model::live::{Edit, Editor, LiveTreeSpec, Property, TreeView};
 use deskglove_model::protocol::inspect::{EditProperty, Edited, ReadProperties};
 use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::text::{did_you_mean, prefix, quoted, truncate};
@@ -71,7 +71,7 @@ impl Inspector<'_> {
         let view = if key.starts_with(LISTED_MARK) { TreeView::Accessibility } else { TreeView::Visual };
         for offscreen in [false, true] {
             if known().is_none() {
-                let stream = self.session.stream(self.subject, Lens { view, fast: true, raw: true, offscreen });
+                let stream = self.session.stream(self.subject, LiveTreeSpec { view, fast: true, raw: true, offscreen });
                 self.refresh(&stream, Instant::now())?;
             }
         }

@@ -2,7 +2,7 @@
 
 use super::snapshot::{KeyedTree, Snapshot};
 use deskglove_model::Result;
-use deskglove_model::live::{Lens, diff};
+use deskglove_model::live::{LiveTreeSpec, diff};
 use deskglove_model::protocol::inspect::Changes;
 use deskglove_platform::Activity;
 use parking_lot::{Mutex, MutexGuard};
@@ -49,13 +49,13 @@ pub struct StreamState {
 }
 
 pub struct Stream {
-    pub lens: Lens,
+    pub spec: LiveTreeSpec,
     reading: Mutex<()>,
     state: Mutex<StreamState>,
 }
 
 impl Stream {
-    pub fn new(lens: Lens) -> Self {
+    pub fn new(spec: LiveTreeSpec) -> Self {
         let (version, schedule) =
             (fastrand::u64(..1 << 52), Schedule { mark: 0, not_before: Instant::now(), due: Instant::now() });
         let state = StreamState {
@@ -67,7 +67,7 @@ impl Stream {
             announced: None,
             handed_out: VecDeque::new(),
         };
-        Self { lens, reading: Mutex::default(), state: state.into() }
+        Self { spec, reading: Mutex::default(), state: state.into() }
     }
 
     pub fn state(&self) -> MutexGuard<'_, StreamState> {

@@ -4,7 +4,7 @@ use super::Inspector;
 use super::snapshot::Snapshot;
 use crate::look::tree_options;
 use crate::sources::{Composed, Permission};
-use deskglove_model::live::{Lens, TreeView};
+use deskglove_model::live::{LiveTreeSpec, TreeView};
 use deskglove_model::{Code, Error, Result, outline};
 use deskglove_platform::{TreeOptions, View};
 use std::collections::HashSet;
@@ -14,9 +14,9 @@ use std::time::Duration;
 const CLOSING_TIME: Duration = Duration::from_secs(2);
 
 impl Inspector<'_> {
-    pub(super) fn read(&self, lens: Lens, before: Option<&Snapshot>) -> Result<Snapshot> {
+    pub(super) fn read(&self, spec: LiveTreeSpec, before: Option<&Snapshot>) -> Result<Snapshot> {
         let (view, look) = (self.view()?, || self.agent.inspected_view(self.sessions, self.subject.handle));
-        let composed = self.compose(&view, lens, before);
+        let composed = self.compose(&view, spec, before);
         if before.is_some() && composed.as_ref().is_err_and(|error| error.code != Code::TargetNotResponding) {
             self.agent.poll(CLOSING_TIME, self.budget, look, Result::is_err)??;
         }
@@ -29,9 +29,9 @@ impl Inspector<'_> {
         Ok(Snapshot::new(composed, &view.window, |source| self.agent.sources.is_listed(source), before))
     }
 
-    fn compose(&self, view: &View, lens: Lens, before: Option<&Snapshot>) -> Result<Composed> {
-        let (sources, is_visual) = (&self.agent.sources, lens.view == TreeView::Visual);
-        let options = TreeOptions { attributes: is_visual && !lens.fast, ..tree_options(lens.offscreen) };
+    fn compose(&self, view: &View, spec: LiveTreeSpec, before: Option<&Snapshot>) -> Result<Composed> {
+        let (sources, is_visual) = (&self.agent.sources, spec.view == TreeView::Visual);
+        let options = TreeOptions { attributes: is_visual && !spec.fast, ..tree_options(spec.offscreen) };
         let mut composed = if is_visual {
             let earlier = before.iter().flat_map(|before| before.origins.values()).map(|own| &own.control.source);
             let earlier = earlier.collect::<HashSet<_>>().into_iter().cloned().collect();
@@ -42,7 +42,7 @@ impl Inspector<'_> {
             sources.listed_tree(|source| source.tree(view, options, self.budget))?
         };
         composed.tree.controls.iter_mut().for_each(|control| self.agent.concealed.apply(control));
-        if !is_visual && !lens.raw {
+        if !is_visual && !spec.raw {
             composed.tree.controls = outline::fold(composed.tree.controls);
         }
         Ok(composed)

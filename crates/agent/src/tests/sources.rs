@@ -5,7 +5,7 @@ use crate::inspect::Sessions;
 use crate::memory_desktop::MemoryDesktop;
 use crate::sources::Source;
 use deskglove_model::control::{SourceId, Tree};
-use deskglove_model::live::{self, Lens, TreeView};
+use deskglove_model::live::{self, LiveTreeSpec, TreeView};
 use deskglove_model::protocol::inspect::{Subject, TreeChanges};
 use deskglove_model::protocol::observe::{ControlRef, KnownControl};
 use deskglove_model::{Control, ControlType, Result};
@@ -127,7 +127,7 @@ fn a_framework_s_node_is_not_listed_but_can_be_clicked_once_its_tree_was_read() 
 
     let request = TreeChanges {
         subject: Subject { handle: APP, may_run_code: false, plugins: Vec::new() },
-        lens: Lens { view: TreeView::Visual, ..Lens::default() },
+        spec: LiveTreeSpec { view: TreeView::Visual, ..LiveTreeSpec::default() },
         cursor: None,
         wait_ms: 0,
         max_chars: 10_000,

@@ -47,17 +47,17 @@ impl TreeView {
     }
 }
 
-/// Which tree of a window.
+/// Says which of a window's live trees is wanted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Lens {
+pub struct LiveTreeSpec {
     pub view: TreeView,
     pub fast: bool,
     pub raw: bool,
     pub offscreen: bool,
 }
 
-impl Lens {
-    /// Without the options that its view does not have, so that equal trees share a stream.
+impl LiveTreeSpec {
+    /// Returns the spec without the options that its view does not have, so that equal trees share a stream.
     pub fn plain(self) -> Self {
         match self.view {
             TreeView::Accessibility => Self { fast: false, ..self },

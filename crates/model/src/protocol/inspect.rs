@@ -1,7 +1,7 @@
 //! Requests about live trees and properties.
 
 use super::act::Effect;
-use crate::live::{Edit, Event, Lens, Property};
+use crate::live::{Edit, Event, LiveTreeSpec, Property};
 use crate::{Error, Handle};
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +27,7 @@ pub struct Subject {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TreeChanges {
     pub subject: Subject,
-    pub lens: Lens,
+    pub spec: LiveTreeSpec,
     pub cursor: Option<String>,
     /// How long to wait for the tree to differ from the one that `cursor` stands for.
     pub wait_ms: u64,
@@ -56,7 +56,7 @@ pub struct Changes {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct AwaitChange {
     pub subject: Subject,
-    pub lens: Lens,
+    pub spec: LiveTreeSpec,
     pub seen: Option<u64>,
     pub wait_ms: u64,
 }

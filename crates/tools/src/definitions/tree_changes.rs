@@ -3,7 +3,7 @@ use crate::parts::inspect::subject;
 use crate::prelude::*;
 use crate::schema::Marker;
 use deskglove_model::control::State;
-use deskglove_model::live::{Event, Lens, TreeView};
+use deskglove_model::live::{Event, LiveTreeSpec, TreeView};
 use deskglove_model::protocol::inspect::{self, Changes, ProviderError};
 use std::collections::BTreeMap;
 
@@ -135,7 +135,7 @@ impl DesktopTool for TreeChanges {
         let Self { handle, view, fast, raw, offscreen, cursor, wait_ms, max_chars } = self;
         let request = inspect::TreeChanges {
             subject: subject(context.caller, context.desktop, handle),
-            lens: Lens { view: view.unwrap_or_default(), fast, raw, offscreen },
+            spec: LiveTreeSpec { view: view.unwrap_or_default(), fast, raw, offscreen },
             cursor: cursor.map(|cursor| cursor.0),
             wait_ms,
             max_chars,
