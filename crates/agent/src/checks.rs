@@ -48,7 +48,9 @@ impl Agent {
     /// Takes the desktop's input for an action, and releases any button that a person in the viewer left down.
     pub(crate) fn take_input(&self, budget: &Budget) -> Result<MutexGuard<'_, InputState>> {
         let mut input = self.await_input(budget)?;
-        input.steered_buttons.drain(..).try_for_each(|button| self.desktop.input.set_button(button, false))?;
+        self.flush_after(
+            input.steered_buttons.drain(..).try_for_each(|button| self.desktop.input.set_button(button, false)),
+        )?;
         Ok(input)
     }
 

@@ -40,7 +40,7 @@ impl Agent {
         let mut turn = self.await_input(&context.budget)?;
         self.frames.outdated_by(|| {
             let made = gestures.iter().try_for_each(|gesture| self.make(gesture, &mut turn, context));
-            made.and(self.desktop.input.flush())
+            self.flush_after(made)
         })
     }
 

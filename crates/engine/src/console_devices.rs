@@ -5,7 +5,7 @@ use deskglove_machines::{Machine, VirtualMachine};
 use deskglove_model::image::{Bitmap, PackedBitmap};
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Dispatched, Error, Point, Rect, Result};
+use deskglove_model::{Dispatched, Point, Rect, Result};
 use deskglove_platform::{Budget, FocusToken, Input, KeyUse, Keyboard, Screen};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -148,7 +148,11 @@ impl Input for ConsoleDevices {
         let sent = self.0.runtime.block_on(self.vm()?.send_input(events));
         *self.0.picture.lock() = None;
         // A keeper says so if any of the input may have gone out.
-        sent.map_err(|error: Error| error.or_dispatched(Dispatched::No))
+        sent.map_err(|error| error.or_dispatched(Dispatched::No))
+    }
+
+    fn discard(&self) {
+        self.0.unsent.lock().clear();
     }
 
     fn keyboard(&self, _: KeyUse, _: &Budget) -> Result<Box<dyn Keyboard + '_>> {

@@ -5,6 +5,8 @@ mod blocking;
 pub mod checkpoints;
 pub mod console;
 mod console_devices;
+#[cfg(test)]
+mod console_tests;
 mod desktop;
 mod desktops;
 mod engine;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
@@ -18,6 +18,8 @@ use tokio::task::AbortHandle;
 /// This is long enough for a remote login.
 const WELCOME_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_NOTE_CHARS: usize = 200;
+/// Further lines are dropped, so that an agent cannot keep the server busy with writing them.
+const MAX_LOG_LINES_PER_SECOND: usize = 2000;
 
 /// Carries the newest note on how a call is getting on.
 pub type Progress = watch::Sender<String>;
@@ -225,6 +227,7 @@ async fn read_frames(
     secrets: SecretSink,
 ) {
     let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
+    let (mut log_second, mut log_room) = (Instant::now(), MAX_LOG_LINES_PER_SECOND);
     let closed = 'reading: loop {
         let Ok(count @ 1..) = reader.read(&mut buffer).await else { break ended() };
         calls.lock().heard += 1;
@@ -240,7 +243,14 @@ async fn read_frames(
                     calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
                 }
                 Ok(ToHost::Secrets(told)) => secrets(told),
-                Ok(ToHost::Log(lines)) => deskglove_log::store_from_agent(&vm, lines),
+                Ok(ToHost::Log(mut lines)) => {
+                    if log_second.elapsed() > Duration::from_secs(1) {
+                        (log_second, log_room) = (Instant::now(), MAX_LOG_LINES_PER_SECOND);
+                    }
+                    lines.truncate(log_room);
+                    log_room -= lines.len();
+                    deskglove_log::store_from_agent(&vm, lines);
+                }
                 Ok(ToHost::Pong) => {}
                 Err(_) => {
                     break 'reading lost(

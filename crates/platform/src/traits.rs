@@ -101,6 +101,8 @@ pub trait Input: Send + Sync {
     fn flush(&self) -> Result<()> {
         Ok(())
     }
+    /// Drops the events that are queued.
+    fn discard(&self) {}
     /// Two clicks closer in time than this count as a double click.
     fn double_click_time(&self) -> Duration;
     fn diagnose(&self) -> Vec<Check> {

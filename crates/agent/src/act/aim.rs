@@ -181,14 +181,17 @@ impl Agent {
         };
         let mut control = checks.record(ControlFound, read(&view).and_then(|now| still_matching(request, now)))?;
         checks.record(NotBlockedByDialog, check_window_enabled(&list, &window))?;
-        if !matches!(request.action, Action::Move) {
-            checks.record(ControlEnabled, check_control_enabled(&control))?;
-        }
+        let check_enabled = |control: &Control| match request.action {
+            Action::Move => Ok(()),
+            _ => checks.record(ControlEnabled, check_control_enabled(control)),
+        };
+        check_enabled(&control)?;
         let mut plan = plan_for(&view, &control)?;
         let (list, view) = self.bring_forward(request, &plan, list, &window, context)?;
         if !window.foreground {
             // Activation restores the window and gives one of its controls the focus, so the plan may have changed.
             control = checks.record(ControlFound, read(&view))?;
+            check_enabled(&control)?;
             plan = plan_for(&view, &control)?;
         }
         checks.record(ControlVisible, check_shown(&control))?;
@@ -197,6 +200,8 @@ impl Agent {
         }
         let mut point = None;
         if plan.uses_pointer() {
+            // Reaching a control may turn the wheel, which is input too.
+            self.check_integrity(&view.window).map_err(|error| checks.fail(IntegrityLevel, error))?;
             let reached = self.reach(&view, control, &plan, context)?;
             (control, point) = (reached.0, Some(reached.1));
         }

@@ -55,8 +55,7 @@ impl Agent {
                 .check()
                 .map_err(not_dispatched)
                 .and_then(|()| self.step(step, aim, state, &mut watch, context));
-            // Even a step that failed is flushed, since what it queued includes the release of its buttons.
-            outcome.and(self.desktop.input.flush()).map_err(|error| {
+            self.flush_after(outcome).map_err(|error| {
                 if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
             })?;
         }
@@ -64,6 +63,12 @@ impl Agent {
             self.concealed.set_holds_secret(&control.id, false);
         }
         Ok(watch.reached_a_password)
+    }
+
+    /// Sends the input that a step has queued. If the step failed, that input is dropped, since half a drag is a click.
+    pub(crate) fn flush_after(&self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|_| self.desktop.input.discard())?;
+        self.desktop.input.flush()
     }
 
     fn step(
@@ -96,7 +101,8 @@ impl Agent {
             Step::Keys(chords) => self.press_keys(aim.window(), chords, context),
             Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, context),
             Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, context).map_err(|error| {
-                if matches!(error.code, Code::PartialInput | Code::Unsupported | Code::NotAllowed) {
+                if matches!(error.code, Code::PartialInput | Code::Unsupported | Code::NotAllowed | Code::VmNotRunning)
+                {
                     error
                 } else {
                     Error { code: Code::Failed, ..error }

@@ -95,18 +95,35 @@ impl ConsoleAgent {
             judge: needs_the_guest.then_some(ask_the_guest),
             ..RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets)
         };
-        match self.0.act(request, &context) {
-            // The keys may have been `poweroff`, so a screen that is gone afterwards is no failure.
-            Err(error)
-                if error.details.dispatched == Some(Dispatched::Yes)
-                    && error.code != Code::PartialInput
-                    && request.expect.is_none() =>
-            {
-                Ok((unseen(request, format!("the screen could not be read afterwards: {}", error.reason)), Vec::new()))
+        let error = match self.0.act(request, &context) {
+            Ok(acted) => return Ok(acted),
+            Err(error) => error,
+        };
+        let was_sent = error.details.dispatched == Some(Dispatched::Yes);
+        if !was_sent || needs_the_guest || matches!(error.code, Code::PartialInput | Code::AssertionFailed) {
+            return Err(with_cautious_count(error));
+        }
+        // The keys may have been `poweroff`, so a screen that is gone afterwards is no failure in itself.
+        let warning = format!("the screen could not be read afterwards: {}", error.reason);
+        match request.expect.as_ref().map(|expect| self.wait(expect, budget)) {
+            None => Ok((unseen(request, warning), Vec::new())),
+            Some(Ok(waited)) if waited.satisfied => {
+                Ok((Acted { verified: Some(true), expect: Some(waited), ..unseen(request, warning) }, Vec::new()))
             }
-            outcome => outcome,
+            Some(_) => Err(error),
         }
     }
+}
+
+/// A console takes keys in batches, and of a batch that failed, some keys may have arrived.
+fn with_cautious_count(mut error: Error) -> Error {
+    if error.code == Code::PartialInput {
+        error.reason = error.reason.replacen("stopped after", "stopped after at least", 1);
+    } else if error.may_have_run() {
+        error.details.applied = None;
+        error.details.applied_chars.iter_mut().for_each(|count| *count = None);
+    }
+    error
 }
 
 /// The result of an action that was sent, and of whose effect nothing could be seen.

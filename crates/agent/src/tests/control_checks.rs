@@ -126,6 +126,14 @@ fn a_control_that_moves_as_its_window_is_activated_is_clicked_at_its_new_place()
 }
 
 #[test]
+fn a_control_that_is_disabled_as_its_window_comes_forward_is_not_clicked() {
+    let desk = Fixture::with([Widget::button("Save")]);
+    desk.open_beside();
+    desk.world().at(Moment::Activated(APP), |world| world.widget_mut("Save").enabled = false);
+    desk.refused(click_on("Save"), Code::TargetDisabled, ControlEnabled);
+}
+
+#[test]
 fn a_selector_waits_for_its_control_to_appear_and_be_enabled_and_then_acts_once() {
     let desk = Fixture::with([]);
     desk.world().at(Moment::AgentWaits, |world| world.add(APP, Widget::button("Next").disabled()));

@@ -192,6 +192,13 @@ fn a_window_of_higher_integrity_is_refused_even_for_raw_input() {
 }
 
 #[test]
+fn a_window_of_higher_integrity_is_not_scrolled_to_reach_a_row() {
+    let desk = Fixture::with([Widget::list("Files", 30)]);
+    desk.world().window_mut(APP).integrity = Integrity::High;
+    desk.refused(click_on("Row 20"), Code::IntegrityMismatch, IntegrityLevel);
+}
+
+#[test]
 fn another_app_s_open_menu_stops_real_input() {
     let desk = with_button();
     let other = desk.open_beside();

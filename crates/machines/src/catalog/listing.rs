@@ -62,8 +62,9 @@ impl Catalog {
             driver.salvage(self.host(), self.identity_of_created(kind.identity(&name), id.clone()), folder)
         });
         let kind = salvaged.as_ref().map_or("unknown", |machine| machine.identity().kind);
+        let capabilities = salvaged.as_ref().map(|machine| machine.identity().capabilities).unwrap_or_default();
         debug!(kind, "the definition of a created desktop cannot be used");
-        let identity = self.identity_of_created(Identity { name, kind, ..Identity::default() }, id);
+        let identity = self.identity_of_created(Identity { name, kind, capabilities, ..Identity::default() }, id);
         Arc::new(Unusable::new(identity, salvaged, fault))
     }
 

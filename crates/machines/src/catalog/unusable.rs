@@ -69,6 +69,10 @@ impl Machine for Unusable {
         }
     }
 
+    async fn stand_in(&self, _: Option<(u16, u16)>, _: u32) -> Result<Arc<dyn Machine>> {
+        Err(self.cause.clone())
+    }
+
     async fn checkpoints(&self, _: Change) -> Result<Tree> {
         Err(self.cause.clone())
     }

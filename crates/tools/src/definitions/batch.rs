@@ -202,7 +202,7 @@ impl BatchRun<'_> {
             ok: stop.is_none(),
             result,
             assertions,
-            image: images.into_iter().map(|png| attach_if_there_is_room(context, png)).next_back(),
+            image: images.into_iter().fold(None, |_, png| Some(attach_if_there_is_room(context, png))),
             truncated: false,
         });
         stop

@@ -55,7 +55,16 @@ fn may_change(tool: &Tool, mut arguments: Value) -> bool {
             _ => {}
         }
     }
-    (tool.changes)(&arguments)
+    let is_open_choice =
+        |(name, value): &(&String, &Value)| holds_reference(value) && !tool.arguments.field(name).choices.is_empty();
+    let Some((name, _)) = arguments.as_object().into_iter().flatten().find(is_open_choice) else {
+        return (tool.changes)(&arguments);
+    };
+    tool.arguments.field(name).choices.iter().any(|(choice, _)| {
+        let mut chosen = arguments.clone();
+        chosen[name] = choice.as_str().into();
+        may_change(tool, chosen)
+    })
 }
 
 impl ToolStep {
