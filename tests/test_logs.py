@@ -11,7 +11,8 @@ from secrets_harness import Listener, leaks, passwords
 from test_secrets import SEED, entered, read_everything, routes
 
 LINE = re.compile(
-    r"(?P<time>\S+ \S+) (?P<level>\w+) +(?P<role>\w+)\[(?P<pid>\d+)\](?: vm=(?P<vm>\S+))?(?: call=(?P<call>\S+))? \S+: (?P<message>.*)"
+    r"(?P<time>\S+ \S+) (?P<level>\w+) +(?P<role>\w+)\[(?P<pid>\d+)\]"
+    r"(?: vm=(?P<vm>\S+))?(?: call=(?P<call>\S+))? \S+: (?P<message>.*)"
 )
 
 

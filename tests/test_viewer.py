@@ -133,6 +133,10 @@ def test_the_switch_stops_an_agent_in_the_middle_of_a_batch(view, agent, watched
     assert watched.log == ["First"]
 
 
+def test_a_sandbox_has_only_the_power_buttons_that_its_kind_allows(view):
+    expect(view.page.locator("#power button:visible")).to_have_text(["Start", "Turn off"])
+
+
 def test_a_checkpoint_is_made_and_restored_and_the_power_buttons_work(view, agent):
     agent.shell("echo early > letter")
     view.button("New checkpoint").click()

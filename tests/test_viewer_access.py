@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 PRIVATE = [
     ("POST", "/mcp"),
+    ("GET", "/viewer/power"),
     ("PUT", "/viewer/hold?vm=test"),
     ("DELETE", "/viewer/hold?vm=test"),
     *(("GET", f"/viewer/calls/1{part}") for part in ["", "/screenshot", "/evidence"]),

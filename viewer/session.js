@@ -4,8 +4,8 @@ import { byId, setNote, setText } from "./parts/dom.js";
 import { explain } from "./parts/messages.js";
 import { watch } from "./parts/observed.js";
 import { repeat, sparingly } from "./parts/repeat.js";
-import { call, isRefusal, token } from "./server.js";
-import { connection, desktops, followAddress, goTo, isSeen, place } from "./state.js";
+import { call, isRefusal, request, token } from "./server.js";
+import { connection, desktops, followAddress, goTo, isSeen, place, powerByKind } from "./state.js";
 
 /** @import { Desktop } from "./state.js" */
 
@@ -31,6 +31,7 @@ function mostInteresting(all) {
 async function listDesktops(signal) {
   if (!token.value) return connection.set("denied");
   try {
+    if (!powerByKind.value) powerByKind.set(JSON.parse(await (await request("/viewer/power", { signal })).text()));
     const { vms } = await call("vm_list", {}, signal);
     desktops.set(vms);
     if (place.vm.value === null && vms.length) goTo(mostInteresting(vms).name);

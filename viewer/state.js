@@ -19,6 +19,8 @@ const maybeText = () => new Observed(/** @type {string | null} */ (null));
 export const connection = new Observed(/** @type {"connecting" | "up" | "down" | "denied"} */ ("connecting"));
 export const isReadOnly = new Observed(false);
 export const desktops = new Observed(/** @type {Desktop[] | null} */ (null));
+/** Which changes of power each kind of desktop allows: "none", "on_off" or "full". */
+export const powerByKind = new Observed(/** @type {Record<string, string> | null} */ (null));
 export const place = { vm: maybeText(), window: maybeText(), view: maybeText(), node: maybeText() };
 
 export const isSeen = new Observed(!document.hidden);

@@ -3,20 +3,19 @@
 import { byId, make, setText } from "../parts/dom.js";
 import { ask, complain, notify } from "../parts/messages.js";
 import { Observed, watch } from "../parts/observed.js";
-import { connection, desktop, isReadOnly, place } from "../state.js";
+import { connection, desktop, isReadOnly, place, powerByKind } from "../state.js";
 import { change, setHeld } from "./hold.js";
 
 const DOUBLE_PRESS_MS = 600;
-const VMS = ["qemu", "libvirt", "hyperv"];
 const POWER = [
-  { tool: "vm_start", label: "Start", kinds: [...VMS, "sandbox"], from: ["off", "saved", "paused", "unknown"] },
-  { tool: "vm_pause", label: "Pause", kinds: VMS, from: ["running"] },
-  { tool: "vm_save", label: "Save", kinds: VMS, from: ["running", "paused"] },
-  { tool: "vm_shutdown", label: "Shut down", kinds: VMS, from: ["running"] },
+  { tool: "vm_start", label: "Start", needs: ["on_off", "full"], from: ["off", "saved", "paused", "unknown"] },
+  { tool: "vm_pause", label: "Pause", needs: ["full"], from: ["running"] },
+  { tool: "vm_save", label: "Save", needs: ["full"], from: ["running", "paused"] },
+  { tool: "vm_shutdown", label: "Shut down", needs: ["full"], from: ["running"] },
   {
     tool: "vm_turn_off",
     label: "Turn off",
-    kinds: [...VMS, "sandbox"],
+    needs: ["on_off", "full"],
     from: ["running", "paused", "saved", "unknown"],
     warning: "Its apps end at once, and what they have not saved is lost.",
   },
@@ -44,7 +43,7 @@ for (const action of POWER) {
   button.onclick = () => desktop.value && button.ariaDisabled !== "true" && press(action, desktop.value.name);
   watch([desktop, underWay, connection, isReadOnly], () => {
     const { name = "", kind = "", state = "" } = desktop.value ?? {};
-    button.hidden = isReadOnly.value || !action.kinds.includes(kind);
+    button.hidden = isReadOnly.value || !action.needs.includes(powerByKind.value?.[kind] ?? "none");
     // Not `disabled`, which would drop the focus as soon as the press has worked.
     button.ariaDisabled = String(!action.from.includes(state) || connection.value !== "up");
     button.ariaBusy = underWay.value.includes(`${action.tool} ${name}`) ? "true" : null;

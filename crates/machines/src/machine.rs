@@ -21,6 +21,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 pub struct Capabilities {
     pub agent: AgentSource,
     pub duplication: Duplication,
+    pub power: PowerControl,
     /// A server that is connected to such a desktop does not end when it is idle, since the desktop may end with it.
     pub keeps_server_running: bool,
 }
@@ -55,6 +56,19 @@ pub enum Duplication {
     StandIn,
     /// Only a created desktop can be the duplicate. It copies the disk and the memory, and must be deleted afterwards.
     FullCopy,
+}
+
+/// Which changes of power a desktop allows. The viewer shows a button for each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PowerControl {
+    /// The desktop runs whether or not deskglove wants it to.
+    #[default]
+    None,
+    /// It can be started and turned off.
+    OnOff,
+    /// It can also be paused, saved and shut down, as a [`VirtualMachine`] can.
+    Full,
 }
 
 /// What is known of a desktop without reaching it.

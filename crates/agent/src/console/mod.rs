@@ -15,7 +15,7 @@ use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method};
 use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
 use deskglove_model::protocol::viewer::{Steer, WatchScreen};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
-use deskglove_model::{Code, Dispatched, Result};
+use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, Desktop, Input, Screen};
 use std::sync::Arc;
 

@@ -14,7 +14,9 @@ use axum::extract::{Query, State};
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use axum::routing::{get, put};
-use state::{DesktopQuery, Viewer};
+use deskglove_machines::kinds;
+use state::{DesktopQuery, Viewer, json_response};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// PUT takes a desktop away from the agents for the person, and DELETE gives it back.
@@ -22,6 +24,12 @@ async fn hold(State(viewer): State<Viewer>, method: Method, Query(query): Query<
     let engine = &viewer.server.engine;
     let set = async { engine.find_desktop(&query.vm).await?.ownership.set_held(method == Method::PUT).await };
     viewer.respond(set.await.map(|()| StatusCode::NO_CONTENT))
+}
+
+/// Tells, by the name of each kind of desktop, which changes of power it allows.
+async fn power(State(viewer): State<Viewer>) -> Response {
+    let by_kind: BTreeMap<_, _> = kinds::ALL.iter().map(|kind| (kind.name, kind.capabilities.power)).collect();
+    viewer.respond(Ok(json_response(by_kind)))
 }
 
 /// The routes that need no token.
@@ -33,6 +41,7 @@ pub(crate) fn public_routes(token: String, port: u16) -> Router {
 pub(crate) fn private_routes(server: Arc<Server>) -> Router {
     Router::new()
         .route("/viewer/hold", put(hold).delete(hold))
+        .route("/viewer/power", get(power))
         .route("/viewer/screen", get(screen::open))
         .route("/viewer/activity", get(activity::open))
         .route("/viewer/calls/{id}", get(activity::details))

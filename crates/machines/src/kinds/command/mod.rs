@@ -3,7 +3,7 @@
 use crate::driver::table::{Key, keys_of, value};
 use crate::driver::{Driver, Host, Kind, Settings, Table};
 use crate::toml_file::Problem;
-use crate::{AgentSource, Capabilities, Duplication, Identity, Machine, Power, State, Stream};
+use crate::{AgentSource, Capabilities, Duplication, Identity, Machine, Power, PowerControl, State, Stream};
 use async_trait::async_trait;
 use deskglove_model::Result;
 use deskglove_model::health::Check;
@@ -19,6 +19,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::UserCommand,
         duplication: Duplication::Impossible,
+        power: PowerControl::None,
         keeps_server_running: false,
     },
     has_built_in: false,

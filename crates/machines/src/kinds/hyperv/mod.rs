@@ -22,7 +22,7 @@ mod snapshots;
 
 use crate::driver::Kind;
 use crate::driver::table::keys_of;
-use crate::{AgentSource, Capabilities, Duplication};
+use crate::{AgentSource, Capabilities, Duplication, PowerControl};
 
 #[cfg(windows)]
 pub use {
@@ -37,6 +37,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::Installed,
         duplication: Duplication::Impossible,
+        power: PowerControl::Full,
         keeps_server_running: false,
     },
     has_built_in: false,

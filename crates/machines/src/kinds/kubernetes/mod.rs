@@ -31,7 +31,7 @@ pub mod settings;
 
 use crate::driver::Kind;
 use crate::driver::table::keys_of;
-use crate::{AgentSource, Capabilities, Duplication};
+use crate::{AgentSource, Capabilities, Duplication, PowerControl};
 
 #[cfg(target_os = "linux")]
 pub use manifest::PROGRAM;
@@ -43,6 +43,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::Installed,
         duplication: Duplication::StandIn,
+        power: PowerControl::OnOff,
         keeps_server_running: false,
     },
     has_built_in: false,

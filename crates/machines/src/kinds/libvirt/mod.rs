@@ -14,7 +14,7 @@ mod virsh;
 
 use crate::driver::Kind;
 use crate::driver::table::keys_of;
-use crate::{AgentSource, Capabilities, Duplication};
+use crate::{AgentSource, Capabilities, Duplication, PowerControl};
 
 pub static KIND: Kind = Kind {
     name: "libvirt",
@@ -23,6 +23,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::Installed,
         duplication: Duplication::Impossible,
+        power: PowerControl::Full,
         keeps_server_running: false,
     },
     has_built_in: false,

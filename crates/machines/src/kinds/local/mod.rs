@@ -2,7 +2,9 @@
 
 use crate::driver::{Driver, Host, Kind, Settings, Table};
 use crate::toml_file::Problem;
-use crate::{AgentSource, Capabilities, Duplication, Identity, Machine, Power, State, Stream, own_program};
+use crate::{
+    AgentSource, Capabilities, Duplication, Identity, Machine, Power, PowerControl, State, Stream, own_program,
+};
 use async_trait::async_trait;
 use deskglove_model::Result;
 use deskglove_model::health::Check;
@@ -16,6 +18,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::OwnProgram,
         duplication: Duplication::Impossible,
+        power: PowerControl::None,
         keeps_server_running: false,
     },
     has_built_in: true,

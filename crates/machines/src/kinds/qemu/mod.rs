@@ -24,7 +24,7 @@ mod snapshots;
 
 use crate::driver::Kind;
 use crate::driver::table::keys_of;
-use crate::{AgentSource, Capabilities, Duplication};
+use crate::{AgentSource, Capabilities, Duplication, PowerControl};
 
 pub static KIND: Kind = Kind {
     name: "qemu",
@@ -33,6 +33,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::Installed,
         duplication: Duplication::FullCopy,
+        power: PowerControl::Full,
         keeps_server_running: false,
     },
     has_built_in: false,

@@ -37,7 +37,7 @@ mod temporary;
 
 use crate::driver::Kind;
 use crate::driver::table::keys_of;
-use crate::{AgentSource, Capabilities, Duplication};
+use crate::{AgentSource, Capabilities, Duplication, PowerControl};
 
 #[cfg(target_os = "linux")]
 pub(crate) use driver::retain_built_in;
@@ -49,6 +49,7 @@ pub static KIND: Kind = Kind {
     capabilities: Capabilities {
         agent: AgentSource::StartedWithDesktop,
         duplication: Duplication::StandIn,
+        power: PowerControl::OnOff,
         keeps_server_running: true,
     },
     has_built_in: true,

@@ -51,15 +51,16 @@ pub struct Clues<'a> {
     pub window_class: &'a str,
 }
 
-/// A test of [`Clues`] that identifies a toolkit.
+/// A test of [`Clues`] that identifies a toolkit. A sign only fits where its clue is known.
 enum Sign {
+    /// For Linux.
     ProcessPrefix(&'static str),
-    /// The name is compared without regard to case.
-    Atspi {
-        name: &'static str,
-        version_prefix: &'static str,
-    },
+    /// For Linux. The name is compared without regard to case.
+    Atspi { name: &'static str, version_prefix: &'static str },
+    /// For Windows, in every quirk of a control.
     UiaFramework(&'static str),
+    /// For Windows, in the two quirks that are needed before any control has been read: `builds_tree_on_demand` and
+    /// `pause_after_unicode_key`.
     WindowClassPrefix(&'static str),
 }
 
