@@ -17,8 +17,8 @@ fn a_refusal_by_the_first_check_has_passed_none() {
 #[test]
 fn a_refusal_by_the_last_check_lists_the_whole_chain_in_order() {
     let desk = Fixture::with([Widget::button("Save")]);
-    desk.open_beside();
-    desk.world().window_mut(APP).integrity = Integrity::High;
+    desk.open_on_top();
+    let click = Act { activate: false, ..click_on("Save") };
     let chain = [
         SessionUnlocked,
         WindowFound,
@@ -29,13 +29,20 @@ fn a_refusal_by_the_last_check_lists_the_whole_chain_in_order() {
         ControlEnabled,
         ActionSupported,
         NoOtherMenuOpen,
-        WindowInForeground,
         ControlVisible,
         ControlInView,
         HitTest,
-        NotCovered,
     ];
-    assert_eq!(passed(desk.refused(click_on("Save"), Code::IntegrityMismatch, IntegrityLevel)), chain);
+    assert_eq!(passed(desk.refused(click, Code::Covered, NotCovered)), chain);
+}
+
+#[test]
+fn integrity_is_checked_after_activation_and_before_a_control_is_brought_into_view() {
+    let desk = Fixture::with([Widget::button("Save")]);
+    desk.open_beside();
+    desk.world().window_mut(APP).integrity = Integrity::High;
+    let passed = passed(desk.refused(click_on("Save"), Code::IntegrityMismatch, IntegrityLevel));
+    assert!(passed.ends_with(&[NoOtherMenuOpen, WindowInForeground, ControlVisible]), "{passed:?}");
 }
 
 #[test]
