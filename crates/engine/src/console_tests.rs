@@ -122,7 +122,10 @@ fn a_drag_takes_its_time_in_the_keeper_and_ends_where_it_was_aimed() {
         [.., Input::Move { to: Point { x: 150, y: 80 }, .. }, Input::Pause { .. }, Input::Button { down: false, .. }]
     ));
     let pauses = batch.iter().filter_map(|input| if let Input::Pause { ms } = input { Some(*ms) } else { None });
-    assert!(pauses.clone().sum::<u64>() >= 1000 && pauses.min() >= Some(25));
+    assert!(pauses.sum::<u64>() >= 1000, "{batch:?}");
+    let is_hasty =
+        |pair: &[Input]| matches!(pair, [Input::Move { .. }, Input::Move { .. } | Input::Pause { ms: ..25 }]);
+    assert!(!batch.windows(2).any(is_hasty), "{batch:?}");
 }
 
 #[test]
