@@ -36,6 +36,7 @@ def test_debug_reaches_a_keeper_and_an_agent_that_ran_before_and_one_call_is_fol
     assert [line["time"] for line in lines] == sorted(line["time"] for line in lines)
     call = next(line["call"] for line in lines if "vm_type" in line["message"])
     assert {line["role"]: int(line["pid"]) for line in lines if line["call"] == call} == pids
+    assert {bool(line["call"]) for line in lines if "walking a window's tree" in line["message"]} == {True}
     about_test = logs(home, "--vm", "TEST")
     assert about_test == [line for line in lines if line["vm"] == "test"] and 0 < len(about_test) < len(lines)
 

@@ -27,6 +27,20 @@ impl Active {
         let targets = text.as_deref().and_then(|text| parse(text).ok());
         Self { text, targets: targets.unwrap_or_else(warnings), asked_for_at: Instant::now() }
     }
+
+    /// Returns whether the filter changed. This process's own filter is not returned to, since a keeper or an agent
+    /// inherited that from a server which may be long gone.
+    fn adopt(&mut self, asked_for: Option<&str>, now: Instant) -> bool {
+        if asked_for.is_none() && now < self.asked_for_at + LOAN {
+            return false;
+        }
+        let changes = self.text.as_deref() != asked_for;
+        if changes {
+            *self = Self::new(asked_for.map(Into::into));
+        }
+        self.asked_for_at = now;
+        changes
+    }
 }
 
 fn warnings() -> Targets {
@@ -54,18 +68,10 @@ pub fn accepts(metadata: &Metadata) -> bool {
 
 /// Takes on the filter of a caller. A keeper or an agent outlives its callers, so its own environment is not enough.
 pub fn adopt(asked_for: Option<&str>) {
-    let mut active = ACTIVE.write();
-    if asked_for.is_none() && active.asked_for_at.elapsed() < LOAN {
-        return;
+    let changed = ACTIVE.write().adopt(asked_for, Instant::now());
+    if changed {
+        tracing::callsite::rebuild_interest_cache();
     }
-    let wanted = asked_for.or(OWN.as_deref());
-    if active.text.as_deref() == wanted {
-        active.asked_for_at = Instant::now();
-        return;
-    }
-    *active = Active::new(wanted.map(Into::into));
-    drop(active);
-    tracing::callsite::rebuild_interest_cache();
 }
 
 #[cfg(test)]
@@ -78,6 +84,19 @@ mod tests {
         assert!(filter.would_enable("deskglove_agent::act", &Level::DEBUG));
         assert!(filter.would_enable("deskglove_engine", &Level::WARN));
         assert!(!filter.would_enable("deskglove_engine", &Level::DEBUG));
+    }
+
+    #[test]
+    fn an_inherited_filter_ends_once_no_caller_has_asked_for_it_for_a_while() {
+        let (mut active, start) = (Active::new(Some("debug".into())), Instant::now());
+        let mut logs_debug_after = |asked_for, time| {
+            active.adopt(asked_for, start + time);
+            active.targets.would_enable("deskglove_agent", &Level::DEBUG)
+        };
+        assert!(logs_debug_after(None, LOAN / 2));
+        assert!(logs_debug_after(Some("debug"), LOAN));
+        assert!(logs_debug_after(None, LOAN + LOAN / 2));
+        assert!(!logs_debug_after(None, LOAN * 2));
     }
 
     #[test]

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
+use tracing::Instrument;
 
 /// An app that sends no reply for this long is taken to be stuck.
 const SILENCE_LIMIT: Duration = Duration::from_millis(2500);
@@ -70,7 +71,7 @@ impl Atspi {
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
         let replies = Arc::new(AtomicU64::new(0));
-        let mut task = self.runtime.spawn(REPLIES.scope(replies.clone(), work));
+        let mut task = self.runtime.spawn(REPLIES.scope(replies.clone(), work).in_current_span());
         let outcome = self.runtime.block_on(async {
             let (mut count, mut heard_at) = (0, Instant::now());
             loop {

@@ -115,7 +115,7 @@ impl Display {
 
         let has_damage = connection.damage_query_version(1, 1).is_ok_and(|version| version.reply().is_ok());
         let damage = has_damage.then(|| connection.generate_id()).transpose().x11()?;
-        debug!(has_damage, "connected to the X server; without DAMAGE, waits cannot follow drawing");
+        debug!(waits_follow_drawing = has_damage, "connected to the X server");
         if let Some(damage) = damage {
             connection.damage_create(damage, root, damage::ReportLevel::NON_EMPTY).x11()?;
         }
