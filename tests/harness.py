@@ -229,8 +229,9 @@ def name_of(process):
 
 
 def is_alive(process):
+    """A process shows as a zombie once its first thread has ended, but keeps its sockets and locks until its last."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
 
 
 class Remote:
