@@ -54,7 +54,8 @@ pub fn hash(root: &Path, parts: &[&str]) -> io::Result<String> {
     Ok(format!("{:016x}", hasher.finish()))
 }
 
-#[cfg(test)]
+// The tests of the Windows build may run in a Wine that cannot see the source.
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
