@@ -74,6 +74,25 @@ def test_a_process_is_listed_and_ended(desk):
     assert not sandbox_processes(desk.home, "sleep", "600")
 
 
+def test_a_process_whose_first_thread_has_ended_is_still_listed_and_ended(desk):
+    """Linux shows it as a zombie, although its other threads run on."""
+    program = """import ctypes, fcntl, os, signal, threading, time
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+fcntl.flock(os.open("held", os.O_CREAT), fcntl.LOCK_EX)
+threading.Thread(target=time.sleep, args=[600]).start()
+print(os.getpid(), file=open("pid", "w"), flush=True)
+ctypes.CDLL(None).pthread_exit(None)"""
+    desk("vm_exec", command=f"exec {SYSTEM_PYTHON} -c '{program}'", background=True)
+    pid = int(eventually(lambda: desk.shell("grep -qs zombie /proc/$(cat pid)/status && cat pid; true")))
+
+    def is_running():
+        return desk.shell("flock -n held echo free; true") == ""
+
+    assert pid in [process["pid"] for process in desk("vm_processes", name="python")["processes"]]
+    assert desk("vm_processes", action="kill", pid=pid)["verified"] is False and is_running()
+    assert desk("vm_processes", action="kill", pid=pid, force=True)["verified"] is True and not is_running()
+
+
 def test_linux_has_no_registry(desk):
     assert "only Windows" in desk.refused("unsupported", "vm_registry", key="HKCU")["reason"]
 

@@ -32,12 +32,13 @@ fn stat_of(pid: u32) -> Option<Stat> {
     Process::new(pid as i32).and_then(|process| process.stat()).ok()
 }
 
+/// A process shows as a zombie once its first thread has ended, but it runs and keeps its files until its last has.
+fn is_alive(stat: &Stat) -> bool {
+    stat.state != 'Z' || stat.num_threads > 1
+}
+
 fn living() -> impl Iterator<Item = Stat> {
-    all_processes()
-        .into_iter()
-        .flatten()
-        .filter_map(|process| process.ok()?.stat().ok())
-        .filter(|stat| stat.state != 'Z')
+    all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok()).filter(is_alive)
 }
 
 fn ancestry(pid: u32) -> impl Iterator<Item = Stat> {
@@ -71,7 +72,7 @@ fn full_name(stat: &Stat) -> String {
 }
 
 pub fn name_of(pid: u32) -> Option<String> {
-    stat_of(pid).filter(|stat| stat.state != 'Z').as_ref().map(full_name)
+    stat_of(pid).filter(is_alive).as_ref().map(full_name)
 }
 
 pub(super) fn named(name: &str) -> Vec<u32> {
