@@ -1,0 +1,1 @@
+"""The truth audit, which judges deskglove's replies by what gallery apps really saw."""

@@ -1,0 +1,97 @@
+"""What the same deed by a person brings along. Every other effect that was not asked for is stray.
+
+Moves of the focus and scrolling are no effects at all. A radio group has one state, so its siblings have none to lose.
+"""
+
+from .contract import Action, Goal, is_pending
+from .snapshot import Event, Snapshot
+from .widgets import BY_NAME, TABLE, WIDGETS, Role, Widget
+
+
+def is_allowed(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    if _commits_an_earlier_edit(effect, before):
+        return True
+    rules = (_is_typed_so_far, _is_step_of_a_walk, _selects_own_row, _follows_own_node, _closes_own_popup, _is_invoked)
+    return goal.is_possible and any(rule(effect, action, goal, before) for rule in rules)
+
+
+def _clamped(widget: Widget, text: str) -> str:
+    if not widget.limits:
+        return text
+    least, greatest = widget.limits
+    return str(min(max(int(text), least), greatest) if text.removeprefix("-").isdigit() else least)
+
+
+def _commits_an_earlier_edit(effect: Event, before: Snapshot) -> bool:
+    """A field that loses the focus applies what was typed into it, within its limits, or goes back."""
+    for field in WIDGETS:
+        if effect.key in (field.key, field.applied_key) and is_pending(field, before):
+            typed = before.text(field.key)
+            return effect.value in (typed, _clamped(field, typed), before.state[field.applied_key])
+    return False
+
+
+def _is_typed_so_far(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """Text arrives key by key, and the app may cut, upper-case, complete or clamp each prefix."""
+    widget = action.widget
+    # A spin box or date may apply each prefix. A text field that applies later does so only on request.
+    applies_prefixes = widget.role in (Role.SPIN, Role.DATE)
+    if not goal.typed or not (effect.key == widget.key or (effect.key == widget.applied_key and applies_prefixes)):
+        return False
+    if widget.role == Role.DATE:
+        # A date is typed part by part, and each digit makes another date.
+        return True
+    head, text, tail = goal.typed
+    values = {head + text[:length] + tail for length in range(len(text) + 1)}
+    if widget.kind == "upper-case entry":
+        return str(effect.value).upper() in {value.upper() for value in values}
+    values |= {whole for whole in widget.choices for value in values if value and whole.startswith(value)}
+    if widget.limits:
+        values |= {_clamped(widget, value) for value in values if value}
+    return effect.value in values
+
+
+def _is_step_of_a_walk(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """Arrow keys pass every number or item between the old and the new one."""
+    widget = action.widget
+    if effect.key not in (widget.key, widget.applied_key) or widget.key not in goal.state:
+        return False
+    old, new, passed = before.text(widget.key), str(goal.state[widget.key]), str(effect.value)
+    if widget.limits and passed.isdigit():
+        ends = sorted(int(_clamped(widget, end)) for end in (old, new))
+        return ends[0] <= int(passed) <= ends[1]
+    if {old, new, passed} <= set(widget.choices):
+        ends = sorted(map(widget.choices.index, (old, new)))
+        return ends[0] <= widget.choices.index(passed) <= ends[1]
+    return False
+
+
+def _selects_own_row(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """A click on a cell or on a node's arrow selects its row. A list may drop the old selection first."""
+    widget = action.widget
+    if action.verb.startswith("Scroll"):
+        return False
+    if widget.cell:
+        return effect.key == TABLE and effect.value in (widget.cell[0], None)
+    return widget.role == Role.CHOICE and effect.key == widget.key and effect.value in (widget.name, None)
+
+
+def _follows_own_node(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """Nodes and submenus close with their parent, and some trees open them again with it."""
+    inner = BY_NAME.get(effect.key.removesuffix(" open"))
+    if inner is None or effect.key != inner.open_key or action.widget.name not in inner.behind:
+        return False
+    return effect.value == goal.state.get(action.widget.open_key)
+
+
+def _closes_own_popup(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """Choosing an item closes the menus or the list that it is in."""
+    popups = [BY_NAME[name] for name in action.widget.behind if BY_NAME[name].role in (Role.MENU, Role.COMBO)]
+    is_item = action.widget.role != Role.MENU and not action.verb.startswith("Scroll")
+    return is_item and effect.value is False and any(effect.key == popup.open_key for popup in popups)
+
+
+def _is_invoked(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """Invoke on a row stands for a double click, which activates it."""
+    widget = action.widget
+    return action.verb == "Invoke" and (effect.key, effect.value) == (f"{widget.key} activated", widget.name)

@@ -1,0 +1,172 @@
+"""What each action must achieve, worked out from the gallery's state before it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from .snapshot import Snapshot, Value
+from .widgets import BY_NAME, ROW_COUNT, TABLE, TRISTATE_CYCLE, Role, Widget
+
+PRESSES = ("click", "Invoke", "Toggle", "Select")
+TYPING = ("type", "type with clear")
+UNREADABLE_VERBS = ("click", "Invoke", "key")
+
+
+@dataclass(frozen=True)
+class Action:
+    widget: Widget
+    verb: str
+    """One of `click`, `key`, `type`, `type with clear` and `SetValue`, or an action of vm_invoke."""
+    text: str = ""
+    """The value, the text, or the keys with spaces between them."""
+
+
+@dataclass(frozen=True)
+class Goal:
+    state: dict[str, Value] = field(default_factory=dict)
+    unhandled: tuple[str, ...] = ()
+    """The keys of `state` for which an app has no handler, such as the text of a field that applies later."""
+    press: str | None = None
+    condition: Callable[[Snapshot], bool] | None = None
+    typed: tuple[str, str, str] | None = None
+    """The text that stays in front, the new text, and the text that stays behind."""
+    is_possible: bool = True
+    """A person could do it."""
+    is_limited: bool = False
+    """The app itself may cut, change or reject the value."""
+
+
+def is_open(widget: Widget, snapshot: Snapshot) -> bool:
+    """Whether a menu, node or tab shows what lies behind it."""
+    return bool(snapshot.state[widget.open_key]) if widget.opens else snapshot.state[widget.key] == widget.name
+
+
+def is_shown(widget: Widget, snapshot: Snapshot) -> bool:
+    return all(is_open(BY_NAME[name], snapshot) for name in widget.behind)
+
+
+def is_pending(widget: Widget, snapshot: Snapshot) -> bool:
+    """Whether a field holds an edit that the app has not yet applied."""
+    return widget.applies_later and snapshot.state.get(widget.key) != snapshot.state.get(widget.applied_key)
+
+
+def has_state_to_read(action: Action) -> bool:
+    is_plain_press = action.widget.role == Role.BUTTON and action.verb in PRESSES
+    return action.verb not in UNREADABLE_VERBS and action.widget.kind != "password" and not is_plain_press
+
+
+def goal_of(action: Action, before: Snapshot) -> Goal | None:
+    """None if the action has no meaning for such a widget."""
+    widget, verb = action.widget, action.verb
+    if verb.startswith("Scroll"):
+        goal = _scroll(action, before)
+    elif verb in ("Expand", "Collapse"):
+        goal = _open(widget, verb == "Expand", before)
+    elif verb in (*TYPING, "SetValue"):
+        goal = _enter(action, before)
+    elif verb == "key":
+        goal = _keys(action, before)
+    else:
+        goal = _press(widget, verb, before)
+    # A blocked widget can still be scrolled to, and a read-only field can take the focus.
+    is_blocked = widget.is_blocked and goal is not None and bool(goal.state or goal.press)
+    if goal and (is_blocked or not is_shown(widget, before)):
+        return replace(goal, is_possible=False)
+    return goal
+
+
+def _focus(widget: Widget) -> Goal:
+    return Goal(condition=lambda after: after.focus == widget.key)
+
+
+def _open(widget: Widget, wanted: bool, before: Snapshot) -> Goal | None:
+    if not widget.opens or widget.open_key not in before.state:
+        return None
+    is_popup = widget.role not in (Role.CHOICE, Role.EXPANDER)
+    return Goal({widget.open_key: wanted}, unhandled=(widget.open_key,) if is_popup else ())
+
+
+def _press(widget: Widget, verb: str, before: Snapshot) -> Goal | None:
+    now = before.state[widget.key]
+    if widget.cell and verb == "Select":
+        return Goal({TABLE: widget.cell[0]}) if TABLE in before.state else None
+    match widget.role:
+        case Role.BUTTON:
+            return Goal(press=widget.key)
+        case Role.TOGGLE:
+            return Goal({widget.key: TRISTATE_CYCLE[now] if isinstance(now, str) else not now})
+        case Role.CHOICE:
+            return Goal({widget.key: widget.name})
+        case Role.EXPANDER:
+            return _open(widget, not now, before)
+        case Role.MENU | Role.COMBO if not is_open(widget, before):
+            return _open(widget, True, before)
+        case Role.TEXT if verb == "click":
+            return _focus(widget)
+    return None
+
+
+def _keys(action: Action, before: Snapshot) -> Goal | None:
+    widget = action.widget
+    old = before.text(widget.key)
+    if action.text == "space":
+        return _press(widget, "click", before)
+    if action.text == "end backspace":
+        return Goal({widget.key: old[:-1]}, unhandled=_unhandled(widget))
+    if widget.limits and action.text == widget.step_key:
+        if is_pending(widget, before) or not old.isdigit() or int(old) >= widget.limits[1]:
+            return None
+        return Goal({widget.key: str(int(old) + 1)}, unhandled=_unhandled(widget))
+    return _focus(widget)
+
+
+def _unhandled(widget: Widget) -> tuple[str, ...]:
+    return (widget.key,) if widget.applies_later else ()
+
+
+def _enter(action: Action, before: Snapshot) -> Goal | None:
+    widget, text = action.widget, action.text
+    if widget.role == Role.COMBO:
+        return Goal({widget.key: text}, is_possible=text in widget.choices)
+    if widget.role not in (Role.TEXT, Role.SPIN, Role.DATE, Role.SLIDER, Role.CELL, Role.STATUS):
+        return None
+    head = tail = ""
+    if action.verb == "type":
+        old = before.text(widget.key)
+        start, end = before.selection if before.focus == widget.key and before.selection else (len(old), len(old))
+        head, tail = old[:start], old[end:]
+    wanted = head + text + tail
+    state: dict[str, Value] = {widget.key: wanted}
+    if action.verb == "SetValue" and widget.applies_later:
+        state[widget.applied_key] = wanted
+    return Goal(state, _unhandled(widget), typed=(head, text, tail), is_limited=_is_limited(widget, wanted))
+
+
+def _is_limited(widget: Widget, wanted: str) -> bool:
+    if widget.limits:
+        return not wanted.isdigit() or not widget.limits[0] <= int(wanted) <= widget.limits[1]
+    if widget.max_length:
+        return len(wanted) > widget.max_length
+    if widget.kind == "upper-case entry":
+        return wanted != wanted.upper()
+    return bool(wanted) and any(whole != wanted and whole.startswith(wanted) for whole in widget.choices)
+
+
+def _scroll(action: Action, before: Snapshot) -> Goal | None:
+    widget = action.widget
+    if action.verb == "ScrollIntoView":
+        if not widget.position:
+            return Goal(condition=lambda after: is_shown(widget, after))
+        pane, top, bottom = widget.position
+        # Toolkits round their scroll positions, and some count in whole rows.
+        slack = 0.5 / ROW_COUNT
+        return Goal(
+            condition=lambda after: after.viewports[pane][0] < bottom + slack and after.viewports[pane][1] > top - slack
+        )
+    if widget.role != Role.PANE:
+        return None
+    top, bottom = before.viewports[widget.key]
+    if action.verb == "ScrollDown" and bottom < 0.99:
+        return Goal(condition=lambda after: after.viewports[widget.key][0] > top)
+    if action.verb == "ScrollUp" and top > 0.01:
+        return Goal(condition=lambda after: after.viewports[widget.key][0] < top)
+    return None

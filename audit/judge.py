@@ -1,0 +1,83 @@
+"""Compares a reply with what the gallery saw."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any
+
+from .allowance import is_allowed
+from .contract import Action, Goal, has_state_to_read
+from .snapshot import Event, Snapshot
+
+
+class Verdict(StrEnum):
+    FALSE_SUCCESS = "false success"
+    STRAY_EFFECT = "stray effect"
+    FALSE_FAILURE = "false failure"
+    FALSE_REFUSAL = "false refusal"
+    UNKNOWN = "unknown"
+
+
+def judge(
+    action: Action, goal: Goal, reply: Mapping[str, Any], before: Snapshot, after: Snapshot
+) -> dict[Verdict, str]:
+    """Each verdict with its reason. There is none if the reply is true and nothing else happened."""
+    verdicts = {}
+    is_error = "error" in reply
+    is_refusal = is_error and reply.get("dispatched") is False
+    effects = effects_of(before, after)
+    if strays := effects if is_refusal else _strays(effects, action, goal, before):
+        verdicts[Verdict.STRAY_EFFECT] = "; ".join(map(_describe, strays[:4]))
+    missing, verified = _missing(goal, before, after), reply.get("verified")
+    if is_error or verified is False:
+        said = f"{reply['error']}: {reply.get('reason')}" if is_error else "verified is false"
+        if not missing and not is_refusal and goal.is_possible:
+            verdicts[Verdict.FALSE_FAILURE] = f"{said}, but it worked"
+        elif goal.is_possible and not goal.is_limited:
+            verdicts[Verdict.FALSE_REFUSAL] = said if is_refusal else f"{said}, and {missing}"
+    elif verified is None and has_state_to_read(action):
+        verdicts[Verdict.UNKNOWN] = missing or "it worked"
+    elif missing:
+        verdicts[Verdict.FALSE_SUCCESS] = missing
+    return verdicts
+
+
+def effects_of(before: Snapshot, after: Snapshot) -> list[Event]:
+    """The handlers that ran, and the changes of state that no handler told of."""
+    told = {(event.key, event.value) for event in after.events}
+    changed = [(key, value) for key, value in after.state.items() if value != before.state.get(key)]
+    return after.events + [Event(key, "state", value) for key, value in changed if (key, value) not in told]
+
+
+def _strays(effects: list[Event], action: Action, goal: Goal, before: Snapshot) -> list[Event]:
+    strays, is_press_due = [], goal.is_possible
+    for effect in effects:
+        if effect.key == goal.press and is_press_due:
+            is_press_due = False
+        elif goal.is_possible and effect.key in goal.state and effect.value == goal.state[effect.key]:
+            continue
+        elif not is_allowed(effect, action, goal, before):
+            strays.append(effect)
+    return strays
+
+
+def _missing(goal: Goal, before: Snapshot, after: Snapshot) -> str | None:
+    """What the app lacks of the goal."""
+    if goal.press and not any(event.key == goal.press for event in after.events):
+        return f"the handler of {goal.press} did not run"
+    for key, wanted in goal.state.items():
+        if after.state[key] != wanted:
+            return f"{key} is {shortened(after.state[key])!r}, not {shortened(wanted)!r}"
+        is_handled = any((event.key, event.value) == (key, wanted) for event in after.events)
+        if before.state[key] != wanted and key not in goal.unhandled and not is_handled:
+            return f"{key} changed, but its handler did not run"
+    if goal.condition and not goal.condition(after):
+        return f"the focus is on {after.focus} and the viewports are {after.viewports}"
+    return None
+
+
+def shortened(value: object) -> object:
+    return f"{value[:40]}…{value[-40:]}" if isinstance(value, str) and len(value) > 100 else value
+
+
+def _describe(effect: Event) -> str:
+    return f"{effect.key}: {effect.signal}" + ("" if effect.value is None else f" {shortened(effect.value)!r}")

@@ -1,0 +1,89 @@
+"""The table, the digest of faults, and the targets that a run must meet."""
+
+import json
+from collections import Counter, defaultdict
+from typing import Any
+
+from .judge import Verdict
+from .runner import Results
+
+MOST_FAILURES = 0.01
+MOST_UNKNOWN = 0.05
+# In a short run a single fault would be over either share, so this many are always let through.
+SHORT_RUN_ALLOWANCE = 3
+
+
+def _counts(rounds: list[Results]) -> Counter[str]:
+    records = [record for results in rounds for record in results.records]
+    counts: Counter[str] = Counter(verdict for record in records for verdict in record["verdicts"])
+    counts["actions"] = len(records)
+    counts["with state"] = sum(record["has_state"] for record in records)
+    counts["not offered"] = len({(results.toolkit, gap) for results in rounds for gap in results.not_offered})
+    counts["incidents"] = sum(len(results.incidents) for results in rounds)
+    return counts
+
+
+def _by_toolkit(rounds: list[Results]) -> dict[str, list[Results]]:
+    groups = defaultdict(list)
+    for results in rounds:
+        groups[results.toolkit].append(results)
+    return groups
+
+
+def table(rounds: list[Results]) -> str:
+    columns = ["actions", *Verdict, "with state", "not offered", "incidents"]
+    lines = [["Toolkit", *(column.capitalize() for column in columns)], ["---", *["---:"] * len(columns)]]
+    for name, group in [*_by_toolkit(rounds).items(), ("all", rounds)]:
+        counts = _counts(group)
+        lines.append([name, *(f"{counts[column]:,}" for column in columns)])
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def missed_targets(rounds: list[Results]) -> list[str]:
+    counts = _counts(rounds)
+    missed = [
+        f"{verdict}: {counts[verdict]}" for verdict in (Verdict.FALSE_SUCCESS, Verdict.STRAY_EFFECT) if counts[verdict]
+    ]
+    failures = counts[Verdict.FALSE_FAILURE] + counts[Verdict.FALSE_REFUSAL]
+    shares = [
+        ("false failures and refusals", failures, counts["actions"], MOST_FAILURES),
+        ("unknown", counts[Verdict.UNKNOWN], counts["with state"], MOST_UNKNOWN),
+    ]
+    for name, count, total, most in shares:
+        if count > SHORT_RUN_ALLOWANCE and count >= most * total:
+            missed.append(f"{name}: {count} of {total}, which is not under {most:.0%}")
+    if unfinished := sum(not results.is_complete for results in rounds):
+        missed.append(f"rounds that did not finish: {unfinished}")
+    return missed
+
+
+def digest(rounds: list[Results]) -> str:
+    lines = []
+    for toolkit, group in _by_toolkit(rounds).items():
+        lines += [f"## {toolkit}", ""]
+        records = [record for results in group for record in results.records]
+        tried = Counter((record["kind"], record["action"]) for record in records)
+        for verdict in Verdict:
+            faults = defaultdict(list)
+            for record in records:
+                if verdict in record["verdicts"]:
+                    faults[record["kind"], record["action"]].append(record)
+            for (kind, action), found in sorted(faults.items()):
+                lines.append(f"- **{verdict}**, {kind}, {action}: {len(found)} of {tried[kind, action]}")
+                lines += _example(found[0], verdict)
+        lines += [f"- not offered, {gap}" for gap in sorted({gap for results in group for gap in results.not_offered})]
+        lines += [f"- **incident**, {incident}" for results in group for incident in results.incidents]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _example(record: dict[str, Any], verdict: Verdict) -> list[str]:
+    def pick(source: dict[str, Any], *keys: str) -> str:
+        return json.dumps({key: source[key] for key in keys if key in source}, ensure_ascii=False)[:300]
+
+    asked = pick(record["arguments"], "value", "text", "sequence", "control_name")
+    said = pick(record["reply"], "verified", "method", "value", "error", "dispatched")
+    return [
+        f"  - {record['verdicts'][verdict]}",
+        f"  - round {record['round']}, step {record['step']}: `{record['control']}` `{asked}` → `{said}`",
+    ]

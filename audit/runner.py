@@ -1,0 +1,267 @@
+"""Performs random actions on a gallery, and records each with its verdicts."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from threading import Event
+from typing import Any
+
+from . import tree
+from .actions import candidates, lacking_actions
+from .client import ServerError
+from .contract import TYPING, Action, Goal, goal_of, has_state_to_read, is_open, is_shown
+from .gallery import Gallery, GalleryError, running
+from .judge import Verdict, effects_of, judge, shortened
+from .snapshot import Snapshot
+from .tree import Control
+from .widgets import BY_NAME, Role, Widget
+
+# Some handlers run on a timer, such as that of a button which first shows itself pressed.
+GRACE_S = 0.35
+MOST_STARTS = 5
+MOST_IDLE_PICKS = 100
+MOST_ESCAPES = 5
+FIRST_TREE_TIMEOUT_S = 20
+
+
+@dataclass(frozen=True)
+class Round:
+    """A series of actions on a fresh gallery. It depends on no other round."""
+
+    toolkit: str
+    number: int
+    seed: int
+    actions: int
+    widgets: list[Widget]
+    binary: Path
+    environment: dict[str, str]
+
+
+@dataclass
+class Results:
+    toolkit: str
+    records: list[dict[str, Any]] = field(default_factory=list)
+    not_offered: set[str] = field(default_factory=set)
+    incidents: list[str] = field(default_factory=list)
+    is_complete: bool = False
+
+
+@dataclass
+class Attempt:
+    action: Action
+    goal: Goal
+    record: dict[str, Any]
+    before: Snapshot
+    after: Snapshot
+
+    def judge(self) -> dict[Verdict, str]:
+        verdicts = judge(self.action, self.goal, self.record["reply"], self.before, self.after)
+        log = [[key, signal, shortened(value)] for key, signal, value in effects_of(self.before, self.after)]
+        self.record.update(log=log, focus_after=self.after.focus, verdicts=verdicts)
+        return verdicts
+
+
+def play(round_: Round, stop: Event) -> Results:
+    results = Results(round_.toolkit)
+    random = Random(f"{round_.seed} {round_.toolkit} {round_.number}")
+    for _ in range(MOST_STARTS):
+        if stop.is_set():
+            break
+        runner = None
+        try:
+            with running(round_.toolkit, round_.binary, round_.environment) as gallery:
+                runner = Runner(round_, gallery, random, results)
+                runner.run(stop)
+            break
+        except (GalleryError, ServerError) as error:
+            doing = f", at {runner.doing}" if runner else ""
+            results.incidents.append(f"round {round_.number}, after {len(results.records)} actions{doing}: {error}")
+    return results
+
+
+class Runner:
+    def __init__(self, round_: Round, gallery: Gallery, random: Random, results: Results) -> None:
+        self.round, self.gallery, self.random, self.results = round_, gallery, random, results
+        self.call = gallery.client.call
+        self.now = gallery.snapshot()
+        self.last: Attempt | None = None
+        self.doing = "the start"
+
+    def run(self, stop: Event) -> None:
+        by_kind: dict[str, list[Widget]] = {}
+        for widget in self.round.widgets:
+            if widget.key in self.now.state:
+                by_kind.setdefault(widget.kind, []).append(widget)
+        self.wait_for_tree()
+        idle_picks = 0
+        while by_kind and not self.is_done() and not stop.is_set():
+            count = len(self.results.records)
+            # A kind with several widgets has more to try, but must not crowd out the others.
+            (widgets,) = self.random.choices(list(by_kind.values()), [len(ws) ** 0.5 for ws in by_kind.values()])
+            self.visit(self.random.choice(widgets))
+            self.close_popups()
+            idle_picks = idle_picks + 1 if len(self.results.records) == count else 0
+            if idle_picks > MOST_IDLE_PICKS:
+                self.results.incidents.append(f"round {self.round.number}: the tree offers nothing to act on")
+                return
+        self.refresh()
+        self.results.is_complete = not stop.is_set()
+
+    def is_done(self) -> bool:
+        return len(self.results.records) >= self.round.actions
+
+    def wait_for_tree(self) -> None:
+        deadline = time.monotonic() + FIRST_TREE_TIMEOUT_S
+        while not tree.by_name(BY_NAME["Greet"], self.observe()):
+            if time.monotonic() > deadline:
+                raise GalleryError(f"the window showed no tree in {FIRST_TREE_TIMEOUT_S} s")
+            time.sleep(0.2)
+
+    def visit(self, widget: Widget) -> None:
+        """Opens what hides the widget, step by step, and then acts on it."""
+        tries_hidden = widget.kind in ("tabs", "expander") and self.random.random() < 0.25
+        for opener in (BY_NAME[name] for name in widget.behind):
+            if not is_open(opener, self.now) and not tries_hidden:
+                self.act_on(opener, must_open=True)
+                if not is_open(opener, self.now):
+                    return
+        action = self.act_on(widget)
+        # A second action meets a field that has the keyboard, or a popup that is open.
+        has_moved_caret = action and action.verb in ("key", "click", *TYPING) and widget.role == Role.TEXT
+        has_opened = action and widget.opens and self.now.has_popup
+        if has_moved_caret and self.now.has_popup:
+            self.close_popups()
+        if (has_moved_caret or has_opened) and self.random.random() < 0.5:
+            self.act_on(widget, verbs=("type",) if has_moved_caret else ("Collapse",))
+
+    def act_on(self, widget: Widget, must_open: bool = False, verbs: tuple[str, ...] = ()) -> Action | None:
+        if self.is_done():
+            return None
+        self.doing = f"looking for {widget.name}"
+        control, controls = self.locate(widget)
+        self.refresh()
+        if control is None:
+            return None
+        actions = candidates(widget, control.actions, self.now, self.random)
+        if must_open:
+            actions = [action for action in actions if self.opens(action)]
+        actions = [action for action in actions if not verbs or action.verb in verbs]
+        if not actions:
+            return None
+        action = self.random.choice(actions)
+        self.perform(action, control, controls)
+        return action
+
+    def opens(self, action: Action) -> bool:
+        widget, goal = action.widget, goal_of(action, self.now)
+        wanted = (widget.open_key, True) if widget.opens else (widget.key, widget.name)
+        return goal is not None and wanted in goal.state.items()
+
+    def observe(self) -> list[Control]:
+        arguments = {"controls": True, "screenshot": False, "max_nodes": 2000, "max_chars": 300_000}
+        return tree.parse_outline(self.call("vm_observe", handle=self.gallery.handle, **arguments))
+
+    def locate(self, widget: Widget) -> tuple[Control | None, list[Control]]:
+        """The widget's control, and those that a selector must tell it from."""
+        controls, is_hidden = self.observe(), not is_shown(widget, self.now)
+        control = tree.by_name(widget, controls)
+        if control is None and (control := tree.by_place(widget, controls)) and not widget.cell:
+            self.results.not_offered.add(f"{widget.kind}: {widget.name} does not have its label's name")
+        if control is None and (widget.position or is_hidden):
+            found = self.call("vm_find_controls", handle=self.gallery.handle, control_name=widget.name)
+            controls = tree.parse_matches(found)
+            control = tree.by_name(widget, controls)
+        if is_hidden:
+            return control, controls
+        if control is None:
+            self.results.not_offered.add(f"{widget.kind}: {widget.name} is not in the tree")
+            return None, controls
+        for verb in lacking_actions(widget, control.actions):
+            self.results.not_offered.add(f"{widget.kind}: {widget.name} has no {verb}")
+        return control, controls
+
+    def target(self, action: Action, goal: Goal, control: Control, controls: list[Control]) -> dict[str, object]:
+        """Names the control by a selector half of the time, if one is unambiguous."""
+        namesakes = [other for other in controls if other.name == control.name and other is not control]
+        is_unique = all(other.control_type != control.control_type for other in namesakes)
+        wants_selector, wants_type = self.random.random() < 0.5, self.random.random() < 0.5
+        if not (wants_selector and control.name and is_unique):
+            return {"observation_id": control.observation_id, "index": control.index}
+        selector: dict[str, object] = {"handle": self.gallery.handle, "control_name": control.name}
+        prefers_field = goal.typed and all(other.control_type == "Text" for other in namesakes)
+        if wants_type or (namesakes and not prefers_field):
+            selector["control_type"] = control.control_type
+        if not goal.is_possible:
+            # A selector would otherwise wait for seconds for the control to become usable.
+            selector["timeout_ms"] = 300
+        return selector
+
+    def perform(self, action: Action, control: Control, controls: list[Control]) -> None:
+        before, goal = self.now, goal_of(action, self.now)
+        assert goal
+        tool, arguments = _call_for(action)
+        arguments |= self.target(action, goal, control, controls)
+        self.doing = f"{tool} on {action.widget.name} with {arguments}"
+        began = time.monotonic()
+        reply = self.call(tool, **arguments, observe_after="none")
+        record = {
+            "toolkit": self.round.toolkit,
+            "round": self.round.number,
+            "step": len(self.results.records),
+            "kind": action.widget.kind,
+            "widget": action.widget.name,
+            "action": action.verb,
+            "control": control.line,
+            "tool": tool,
+            "arguments": arguments,
+            "value_before": shortened(before.state[action.widget.key]),
+            "focus_before": before.focus,
+            "selection_before": before.selection,
+            "has_state": has_state_to_read(action),
+            "ms": round((time.monotonic() - began) * 1000),
+            "reply": reply,
+        }
+        self.now = self.gallery.snapshot()
+        self.last = Attempt(action, goal, record, before, self.now)
+        self.results.records.append(record)
+        if self.last.judge().keys() - {Verdict.STRAY_EFFECT} and reply.get("dispatched") is not False:
+            time.sleep(GRACE_S)
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Whatever has happened since the last action is a late effect of it."""
+        self.now = self.gallery.snapshot()
+        if self.last:
+            self.last.after = self.last.after.followed_by(self.now)
+            self.last.judge()
+
+    def close_popups(self) -> None:
+        """This is no part of the audit, so its effects are charged to no action."""
+        if not self.now.has_popup:
+            return
+        self.refresh()
+        self.last, self.doing = None, f"closing popups after {self.doing}"
+        for _ in range(MOST_ESCAPES):
+            if not self.now.has_popup:
+                return
+            self.call("vm_key", keys="esc", observe_after="none")
+            self.refresh()
+            if self.now.has_popup:
+                time.sleep(0.1)
+                self.refresh()
+        if self.now.has_popup:
+            raise GalleryError("Escape does not close a popup")
+
+
+def _call_for(action: Action) -> tuple[str, dict[str, object]]:
+    match action.verb:
+        case "click":
+            return "vm_click", {}
+        case "key":
+            return "vm_key", {"sequence": action.text.split()}
+        case "SetValue":
+            return "vm_set_value", {"value": action.text}
+        case verb if verb in TYPING:
+            return "vm_type", {"text": action.text, "clear": verb != "type"}
+    return "vm_invoke", {"action": action.verb}
