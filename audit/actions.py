@@ -16,6 +16,7 @@ SPECIAL_TEXTS = {
     "multi-line text": (*TEXTS, "two\nlines"),
     "long document": ("The end.", "héllo", "one\nmore"),
     "date": ("2031-07-19", "2024-02-29", "1999-12-01"),
+    "date part": ("1996", "2028", "2032"),
 }
 CARET_KEYS = ("home", "left", "end shift+left", "home shift+right shift+right")
 # No widget has a use for this key, so whatever it changes is the work of a helping click or key.
@@ -64,7 +65,7 @@ def candidates(widget: Widget, offered: list[str], now: Snapshot, random: Random
 
 def _value(widget: Widget, now: Snapshot, random: Random) -> str:
     luck = random.random()
-    if luck < 0.2:
+    if luck < 0.2 and widget.kind != "date part":
         return now.text(widget.key)
     if widget.limits:
         least, greatest = widget.limits

@@ -134,6 +134,9 @@ def _enter(action: Action, before: Snapshot) -> Goal | None:
         old = before.text(widget.key)
         start, end = before.selection if before.focus == widget.key and before.selection else (len(old), len(old))
         head, tail = old[:start], old[end:]
+    elif widget.kind == "date part":
+        if not (tail := before.text(widget.key)[-len("-12-31") :]):
+            return None
     wanted = head + text + tail
     state: dict[str, Value] = {widget.key: wanted}
     if action.verb == "SetValue" and widget.applies_later:

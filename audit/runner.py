@@ -11,7 +11,7 @@ from . import tree
 from .actions import candidates, lacking_actions
 from .client import ServerError
 from .contract import TYPING, Action, Goal, goal_of, has_state_to_read, is_open, is_shown
-from .gallery import Gallery, GalleryError, running
+from .gallery import BROWSERS, Gallery, GalleryError, running
 from .judge import Verdict, effects_of, judge, shortened
 from .snapshot import Snapshot
 from .tree import Control
@@ -91,7 +91,7 @@ class Runner:
     def run(self, stop: Event) -> None:
         by_kind: dict[str, list[Widget]] = {}
         for widget in self.round.widgets:
-            if widget.key in self.now.state:
+            if widget.key in self.now.state and (self.round.toolkit in BROWSERS or not widget.is_web_only):
                 by_kind.setdefault(widget.kind, []).append(widget)
         self.wait_for_tree()
         idle_picks = 0

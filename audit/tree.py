@@ -82,9 +82,11 @@ def parse_matches(found: Any) -> list[Control]:
 def by_name(widget: Widget, controls: list[Control]) -> Control | None:
     if widget.role == Role.PANE:
         inside = next((control for control in controls if PANE_CONTENT[widget.name].fullmatch(control.name)), None)
-        around = inside.ancestors() if inside else []
+        around = [one for one in inside.ancestors() if one.control_type not in ("Document", "Window")] if inside else []
         return next((control for control in around if {"ScrollDown", "ScrollUp"} & set(control.actions)), None)
     named = [control for control in controls if control.name.strip() == widget.name]
+    if widget.kind == "date part":
+        named = [control for control in controls if widget.name in control.name.split()]
     if widget.role == Role.STATUS:
         named = [control for control in controls if widget.name in control.line]
     suitable = [control for control in named if control.control_type in widget.types]

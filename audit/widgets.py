@@ -44,6 +44,8 @@ class Widget:
     """The app takes its value only when it is committed."""
     is_proxy: bool = False
     """It is a label or wrapper that stands for the field with its key."""
+    is_web_only: bool = False
+    """Other galleries have its key, but do not show it as a control of its own."""
     opens: bool = False
     """It has a list or children to show."""
     position: tuple[str, float, float] | None = None
@@ -149,6 +151,7 @@ WIDGETS = [
     _widget("Volume", "slider", Role.SLIDER, limits=(0, 100), step_key="right"),
     _widget("Level", "ARIA slider", Role.SLIDER, limits=(0, 10), step_key="right"),
     _widget("Deadline", "date", Role.DATE, applies_later=True),
+    _widget("Year", "date part", Role.DATE, key="Deadline", applies_later=True, is_web_only=True),
     _widget("Fruit", "combo box", Role.COMBO, choices=FRUITS, opens=True),
     *_choices("Fruit", "combo box", FRUITS, behind=("Fruit",)),
     _widget("Country", "ARIA combo box", Role.COMBO, choices=COUNTRIES, opens=True),
