@@ -1,7 +1,6 @@
 """One browser that shows page after page, each with a back door."""
 
 import itertools
-import shutil
 
 import pytest
 from harness import CHROMIUM_FLAGS, eventually
@@ -15,10 +14,9 @@ def chromium(desk, url):
 
 
 def firefox(desk, url):
-    profile = desk.files / "firefox"
-    desk.shell("mkdir firefox")
-    shutil.copy(TRUTH_FIXTURES / "firefox_prefs.js", profile / "user.js")
-    return desk("vm_launch", path="firefox-esr", args=["--profile", "firefox", url], wait_window_ms=120_000)
+    profile = desk.shell("mktemp -d ~/firefox-XXXXXX").strip()
+    desk.shell(f"cp '{TRUTH_FIXTURES}/firefox_prefs.js' {profile}/user.js")
+    return desk("vm_launch", path="firefox-esr", args=["--profile", profile, url], wait_window_ms=120_000)
 
 
 class Page:
