@@ -30,10 +30,12 @@ def judge(
     missing, verified = _missing(goal, before, after), reply.get("verified")
     if is_error or verified is False:
         said = f"{reply['error']}: {reply.get('reason')}" if is_error else "verified is false"
-        if not missing and not is_refusal and goal.is_possible:
+        # A key that changes nothing leaves no sign of having arrived.
+        is_traceless = action.verb == "key" and not (goal.state or goal.press)
+        if not missing and not is_refusal and not is_traceless and goal.is_possible:
             verdicts[Verdict.FALSE_FAILURE] = f"{said}, but it worked"
         elif goal.is_possible and not goal.is_limited:
-            verdicts[Verdict.FALSE_REFUSAL] = said if is_refusal else f"{said}, and {missing}"
+            verdicts[Verdict.FALSE_REFUSAL] = f"{said}, and {missing}" if missing and not is_refusal else said
     elif verified is None and has_state_to_read(action):
         verdicts[Verdict.UNKNOWN] = missing or "it worked"
     elif missing:

@@ -19,6 +19,7 @@ from .widgets import BY_NAME, Role, Widget
 
 # Some handlers run on a timer, such as that of a button which first shows itself pressed.
 GRACE_S = 0.35
+MOST_REUSES = 10
 MOST_STARTS = 5
 MOST_IDLE_PICKS = 100
 MOST_ESCAPES = 5
@@ -87,6 +88,8 @@ class Runner:
         self.now = gallery.snapshot()
         self.last: Attempt | None = None
         self.doing = "the start"
+        self.controls: list[Control] = []
+        self.reuses = 0
 
     def run(self, stop: Event) -> None:
         by_kind: dict[str, list[Widget]] = {}
@@ -143,14 +146,20 @@ class Runner:
         self.refresh()
         if control is None:
             return None
-        actions = candidates(widget, control.actions, self.now, self.random)
+        parts = tree.parts_of(control, controls)
+        offered = list(dict.fromkeys(verb for part in parts for verb in part.actions))
+        if is_shown(widget, self.now):
+            self.results.not_offered |= {
+                f"{widget.kind}: {widget.name} has no {verb}" for verb in lacking_actions(widget, offered)
+            }
+        actions = candidates(widget, offered, self.now, self.random)
         if must_open:
             actions = [action for action in actions if self.opens(action)]
         actions = [action for action in actions if not verbs or action.verb in verbs]
         if not actions:
             return None
         action = self.random.choice(actions)
-        self.perform(action, control, controls)
+        self.perform(action, next((part for part in parts if action.verb in part.actions), control), controls)
         return action
 
     def opens(self, action: Action) -> bool:
@@ -160,10 +169,15 @@ class Runner:
 
     def observe(self) -> list[Control]:
         arguments = {"controls": True, "screenshot": False, "max_nodes": 2000, "max_chars": 300_000}
-        return tree.parse_outline(self.call("vm_observe", handle=self.gallery.handle, **arguments))
+        self.controls = tree.parse_outline(self.call("vm_observe", handle=self.gallery.handle, **arguments))
+        self.reuses = 0
+        return self.controls
 
     def locate(self, widget: Widget) -> tuple[Control | None, list[Control]]:
         """The widget's control, and those that a selector must tell it from."""
+        if _is_steady(widget) and self.reuses < MOST_REUSES and (known := tree.by_name(widget, self.controls)):
+            self.reuses += 1
+            return known, self.controls
         controls, is_hidden = self.observe(), not is_shown(widget, self.now)
         control = tree.by_name(widget, controls)
         if control is None and (control := tree.by_place(widget, controls)) and not widget.cell:
@@ -172,13 +186,8 @@ class Runner:
             found = self.call("vm_find_controls", handle=self.gallery.handle, control_name=widget.name)
             controls = tree.parse_matches(found)
             control = tree.by_name(widget, controls)
-        if is_hidden:
-            return control, controls
-        if control is None:
+        if control is None and not is_hidden:
             self.results.not_offered.add(f"{widget.kind}: {widget.name} is not in the tree")
-            return None, controls
-        for verb in lacking_actions(widget, control.actions):
-            self.results.not_offered.add(f"{widget.kind}: {widget.name} has no {verb}")
         return control, controls
 
     def target(self, action: Action, goal: Goal, control: Control, controls: list[Control]) -> dict[str, object]:
@@ -252,6 +261,12 @@ class Runner:
                 self.refresh()
         if self.now.has_popup:
             raise GalleryError("Escape does not close a popup")
+
+
+def _is_steady(widget: Widget) -> bool:
+    """Whether its control and actions stay the same, so that an earlier tree will do. A read can take seconds."""
+    is_changing = widget.opens or widget.behind or widget.position or widget.cell or widget.kind == "toggle button"
+    return not is_changing and widget.role not in (Role.CHOICE, Role.PANE)
 
 
 def _call_for(action: Action) -> tuple[str, dict[str, object]]:

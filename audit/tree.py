@@ -11,7 +11,7 @@ QUOTED = r'"(?:[^"\\]|\\.)*"'
 LINE = re.compile(rf"( *)\[(\d+)\] (\w+)(?: ({QUOTED}))?(.*)")
 PANE_CONTENT = {"Rows": re.compile(r"Row \d+"), "Terms": re.compile(r"Clause \d+|Accept terms")}
 FIELD_ROLES = (Role.TEXT, Role.SPIN, Role.DATE, Role.SLIDER, Role.COMBO, Role.TOGGLE)
-CELL_TYPES = ("DataItem", "CheckBox", "Edit")
+CELL_TYPES = ("DataItem", "CheckBox", "Edit", "Text")
 LABEL_WIDTH = 150
 
 
@@ -81,7 +81,7 @@ def parse_matches(found: Any) -> list[Control]:
 
 def by_name(widget: Widget, controls: list[Control]) -> Control | None:
     if widget.role == Role.PANE:
-        inside = next((control for control in controls if PANE_CONTENT[widget.name].fullmatch(control.name)), None)
+        inside = next((control for control in controls if PANE_CONTENT[widget.name].search(control.line)), None)
         around = [one for one in inside.ancestors() if one.control_type not in ("Document", "Window")] if inside else []
         return next((control for control in around if {"ScrollDown", "ScrollUp"} & set(control.actions)), None)
     named = [control for control in controls if control.name.strip() == widget.name]
@@ -95,6 +95,12 @@ def by_name(widget: Widget, controls: list[Control]) -> Control | None:
         # A row that has no name of its own is known by the label inside it.
         return next((row for row in best.ancestors()[:3] if row.control_type in ("ListItem", "TreeItem")), best)
     return best
+
+
+def parts_of(control: Control, controls: list[Control]) -> list[Control]:
+    """With the inner control of the same name by which some trees expand a row."""
+    inner = [one for one in controls if one.parent is control and one.name == control.name]
+    return [control, *(one for one in inner if {"Expand", "Collapse"} & set(one.actions))]
 
 
 def by_place(widget: Widget, controls: list[Control]) -> Control | None:
@@ -117,4 +123,5 @@ def by_place(widget: Widget, controls: list[Control]) -> Control | None:
     if len(outermost) < widget.cell[1]:
         return None
     cell = outermost[widget.cell[1] - 1]
-    return next((inner for inner in ordered if cell in inner.ancestors() and inner.control_type != "DataItem"), cell)
+    fields = (inner for inner in ordered if inner.control_type in ("CheckBox", "Edit"))
+    return next((inner for inner in fields if cell in inner.ancestors()), cell)

@@ -140,7 +140,7 @@ WIDGETS = [
     _widget("Nickname", "committing entry", Role.TEXT, applies_later=True),
     _widget("Serial", "read-only entry", Role.TEXT, is_blocked=True),
     _widget("Passphrase", "password", Role.TEXT),
-    _widget("Account", "wrapper", Role.TEXT, types=("Group", "Pane"), is_proxy=True),
+    _widget("Account", "wrapper", Role.TEXT, types=("Group", "Pane", "Edit"), is_proxy=True),
     _widget("Email", "label", Role.TEXT, types=("Text",), is_proxy=True),
     _widget("Notes", "multi-line text", Role.TEXT),
     _widget("Manuscript", "long document", Role.TEXT),

@@ -44,16 +44,19 @@ def entry(name: str, text: str = "", **properties: object) -> Gtk.Entry:
 
 
 def upper_case_entry() -> Gtk.Entry:
-    widget = entry("Shout")
+    focusable["Shout"] = widget = Gtk.Entry(activates_default=True)
+    changed = watch("Shout", widget.get_text)("changed")
 
-    def upper_case(*_: object) -> None:
+    def upper_case() -> None:
         if (text := widget.get_text()) != text.upper():
             position = widget.get_position()
-            widget.set_text(text.upper())
+            with widget.handler_block(handler):
+                widget.set_text(text.upper())
             widget.set_position(position)
+        changed()
 
     # GTK moves the caret only after its handlers have run, so the text is replaced after that.
-    widget.connect("changed", lambda _: GLib.idle_add(upper_case, priority=GLib.PRIORITY_HIGH))
+    handler = widget.connect("changed", lambda _: GLib.idle_add(upper_case, priority=GLib.PRIORITY_HIGH))
     return widget
 
 
