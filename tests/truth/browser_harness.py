@@ -51,6 +51,8 @@ class Page:
         self.name = name
         assert self("document.title") == name
         if is_whole:
+            # A browser takes no input for a page that it has not drawn yet.
+            self("new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
             self.desk("vm_wait", kind="control_exists", **self.document, **{"assert": True})
 
     def finish(self, html):
