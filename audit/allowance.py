@@ -85,10 +85,12 @@ def _follows_own_node(effect: Event, action: Action, goal: Goal, before: Snapsho
 
 
 def _closes_own_popup(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
-    """Choosing an item closes the menus or the list that it is in."""
-    popups = [BY_NAME[name] for name in action.widget.behind if BY_NAME[name].role in (Role.MENU, Role.COMBO)]
-    is_item = action.widget.role != Role.MENU and not action.verb.startswith("Scroll")
-    return is_item and effect.value is False and any(effect.key == popup.open_key for popup in popups)
+    """Choosing an item closes the list or the menu that it is in, with all submenus."""
+    widget, popup = action.widget, BY_NAME.get(effect.key.removesuffix(" open"))
+    if popup is None or effect.key != popup.open_key or popup.role not in (Role.MENU, Role.COMBO):
+        return False
+    is_choosing = widget.role != Role.MENU and not action.verb.startswith("Scroll")
+    return is_choosing and effect.value is False and widget.behind[:1] == (*popup.behind, popup.name)[:1]
 
 
 def _is_invoked(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:

@@ -131,12 +131,14 @@ def _enter(action: Action, before: Snapshot) -> Goal | None:
         return None
     head = tail = ""
     if action.verb == "type":
+        if before.focus == widget.key and not before.selection and widget.role == Role.SPIN:
+            # A page cannot tell where the caret of a number field is.
+            return None
         old = before.text(widget.key)
         start, end = before.selection if before.focus == widget.key and before.selection else (len(old), len(old))
         head, tail = old[:start], old[end:]
-    elif widget.kind == "date part":
-        if not (tail := before.text(widget.key)[-len("-12-31") :]):
-            return None
+    if widget.kind == "date part" and not (tail := before.text(widget.key)[-len("-12-31") :]):
+        return None
     wanted = head + text + tail
     state: dict[str, Value] = {widget.key: wanted}
     if action.verb == "SetValue" and widget.applies_later:
