@@ -76,9 +76,6 @@ impl Agent {
 
     /// Checks that a screenshot is still true at `point`, and returns the window that lies there, if any.
     pub(crate) fn check_fresh(&self, frame: &Frame, point: Point, list: &WindowList) -> Result<Option<Window>> {
-        if frame.revision != self.frames.revision() {
-            return Err(stale("input was sent since"));
-        }
         let hit = self.desktop.windows.at(point)?;
         for handle in frame.window.into_iter().chain(hit.as_ref().map(|hit| hit.handle)) {
             match (frame.windows.get(handle), list.get(handle)) {
@@ -88,6 +85,9 @@ impl Agent {
                 }
                 _ => {}
             }
+        }
+        if frame.revision != self.frames.revision() {
+            return Err(stale("input was sent since"));
         }
         if let Some(observed) = frame.window.and_then(|handle| list.get(handle))
             && !hit.as_ref().is_some_and(|hit| is_part_of(list, hit, observed))
@@ -249,7 +249,7 @@ fn covered(point: Point, by: Option<&Window>) -> Error {
     }
 }
 
-fn menu_in_the_way(menu: &Window) -> Error {
+pub fn menu_in_the_way(menu: &Window) -> Error {
     Error::new(Code::Covered, format!("an open menu or popup is in the way: {}", menu.describe()))
         .with_covered_by(Cover::Window(menu.clone()))
         .next(Advice::CloseMenuWithoutTarget)

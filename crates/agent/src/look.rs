@@ -6,8 +6,8 @@ use deskglove_model::image::Bitmap;
 use deskglove_model::protocol::observe::{KnownControl, Scope};
 use deskglove_model::selector::Selector;
 use deskglove_model::text::quoted;
-use deskglove_model::{Advice, Code, Control, ControlType, Error, Rect, Result, Window, WindowList};
-use deskglove_platform::{Budget, Recency, TreeOptions, View};
+use deskglove_model::{Advice, Code, Control, Error, Rect, Result, Window, WindowList};
+use deskglove_platform::{Budget, Recency, Relation, TreeOptions, View};
 use std::time::Duration;
 
 /// How much of a value a tree or an action's result shows.
@@ -135,17 +135,23 @@ impl Agent {
         Ok(focused)
     }
 
-    /// Whether keys go to `control`. A document counts if one of its parts has the focus, since a word processor
-    /// focuses a paragraph.
-    pub(crate) fn has_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<bool> {
-        if control.focused || control.control_type != ControlType::Document || !control.takes_text() {
-            return Ok(control.focused);
+    /// Reads the controls that `relation` leads to from `control`. Those that are not in the window are left out.
+    pub(crate) fn related(
+        &self,
+        view: &View,
+        control: &Control,
+        relation: Relation,
+        budget: &Budget,
+    ) -> Result<Vec<Control>> {
+        let mut related = Vec::new();
+        for id in &self.sources.related(view, control, relation, budget)? {
+            match self.sources.control(view, Address { id, ..control.address() }, WHOLE_VALUE_CHARS, budget) {
+                Err(error) if error.code == Code::StaleElement => {}
+                other => related.push(other?),
+            }
         }
-        Ok(self
-            .tree(view, Some(control.address()), tree_options(false), budget)?
-            .controls
-            .iter()
-            .any(|part| part.focused))
+        related.iter_mut().for_each(|control| self.concealed.apply(control));
+        Ok(related)
     }
 
     /// Captures the part of `area` that is on the screen, if any is.

@@ -170,6 +170,8 @@ impl Agent {
             }
             _ => self.recent_tree(list, view, options, spec.fresh, budget)?,
         };
+        let loading = controls.iter().find(|control| control.internal.loading);
+        incomplete = incomplete.or(loading.map(|page| format!("{} is still loading", page.describe())));
         let mut controls = outline::fold(controls);
         let read = controls.len();
         controls.retain(|control| spec.max_depth.is_none_or(|limit| control.depth <= limit));

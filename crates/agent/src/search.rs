@@ -18,7 +18,10 @@ pub struct Search {
     pub matches: Vec<(Window, Control)>,
     pub near_misses: Vec<String>,
     pub visited: usize,
+    /// The reason why the search may have missed a match.
     pub incomplete: Option<String>,
+    /// The reason why the app may not have all its controls yet. A match that was found is good all the same.
+    pub unfinished: Option<String>,
 }
 
 /// Returns the windows to search, in two rounds. A window's dialogs come second, so that a button in one is never taken
@@ -30,6 +33,12 @@ fn rounds(list: &WindowList, wanted: WindowRef) -> Result<[Vec<&Window>; 2]> {
         |window: &&Window| !window.is_transient() && !named.contains(window) && list.belongs_to(window, first);
     let dialogs = list.iter().filter(is_dialog).collect();
     Ok([named, dialogs])
+}
+
+/// Says why `control` may hold more than its tree shows.
+fn unfinished(control: &Control) -> Option<String> {
+    let cause = control.omitted.as_deref().or(control.internal.loading.then_some("it is still loading"))?;
+    Some(format!("{} was read in part: {cause}", control.describe()))
 }
 
 impl Agent {
@@ -61,6 +70,7 @@ impl Agent {
                             selector.select(&tree.controls).into_iter().map(|found| (window.clone(), found.clone())),
                         );
                         search.incomplete = search.incomplete.or(tree.incomplete);
+                        search.unfinished = search.unfinished.or(tree.controls.iter().find_map(unfinished));
                         seen.extend(tree.controls);
                     }
                     Err(error) if error.code == Code::Unsupported => unreadable = Some(error),
@@ -81,6 +91,7 @@ impl Agent {
         let mut ids = std::collections::HashSet::new();
         search.matches.retain(|(_, control)| ids.insert(control.id.clone()));
         if search.matches.is_empty() {
+            search.incomplete = search.incomplete.or(search.unfinished.clone());
             search.near_misses = selector.near_misses(seen.iter()).into_iter().map(Control::describe).collect();
         }
         search.visited += seen.len();
@@ -101,7 +112,7 @@ impl Agent {
                 .collect(),
             near_misses: search.near_misses,
             visited: search.visited,
-            incomplete: search.incomplete,
+            incomplete: search.incomplete.or(search.unfinished),
         })
     }
 

@@ -194,7 +194,10 @@ impl Agent {
         }
         Ok(match search.incomplete {
             Some(reason) => Presence::Unknown { reason },
-            None if search.matches.is_empty() => Presence::Absent { near_misses: search.near_misses },
+            None if search.matches.is_empty() => match search.unfinished {
+                Some(reason) => Presence::Unknown { reason },
+                None => Presence::Absent { near_misses: search.near_misses },
+            },
             None => Presence::Present(
                 search.matches.iter().map(|(window, control)| KnownControl::new(window.handle, control)).collect(),
             ),

@@ -150,6 +150,18 @@ pub enum Markup {
     Inline,
 }
 
+/// How a control takes a new value from the keyboard.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum ValueInput {
+    /// It has text with a caret.
+    #[default]
+    Text,
+    /// What is typed replaces the value, as in a sheet's cell or a part of a date.
+    Overtype,
+    /// Only the arrow keys change the value.
+    Arrows,
+}
+
 /// Names the source that gave a control. Whatever is asked about the control later goes to that source.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SourceId {
@@ -217,6 +229,8 @@ pub struct Internal {
     pub in_popup: bool,
     /// The control is part of a web page.
     pub in_page: bool,
+    /// The control is an entry of a menu bar.
+    pub in_menu_bar: bool,
     /// The control lies in a window whose position is not known, and so has no `rect`.
     pub unplaced: bool,
 
@@ -227,10 +241,17 @@ pub struct Internal {
     pub focusable: bool,
     /// Its app ignores a click that comes just after the control has appeared.
     pub ignores_early_clicks: bool,
+    pub value_input: ValueInput,
+    /// Where a click expands or collapses a row, and does nothing else.
+    pub expander: Option<Rect>,
     pub quirks: &'static Quirks,
 
     // What it holds.
     pub multiline: bool,
+    /// The number of a slider or spin box, which its value may show with a unit or as a word.
+    pub number: Option<f64>,
+    /// The control is a page that is still loading, so more may come into it.
+    pub loading: bool,
     /// Its cells can be read by row and column, whatever its type.
     pub grid: bool,
     pub markup: Option<Markup>,
@@ -269,10 +290,21 @@ impl Control {
     pub fn takes_text(&self) -> bool {
         use ControlType::*;
         match self.control_type {
-            Edit | Spinner | Document => self.can(ControlAction::SetValue),
-            ComboBox => self.state.read_only == Some(false),
+            Edit | Spinner | Document => {
+                self.can(ControlAction::SetValue) && self.internal.value_input != ValueInput::Arrows
+            }
+            ComboBox | Text => self.state.read_only == Some(false),
             _ => false,
         }
+    }
+
+    /// Whether the control is a paragraph of a document that can be edited.
+    pub fn is_paragraph(&self) -> bool {
+        self.control_type == ControlType::Text && self.takes_text()
+    }
+
+    pub fn is_row(&self) -> bool {
+        matches!(self.control_type, ControlType::ListItem | ControlType::DataItem | ControlType::TreeItem)
     }
 
     /// Returns the control's value, or the text of a label.
@@ -317,6 +349,12 @@ pub fn focused(controls: &[Control]) -> Option<&Control> {
 pub fn descendants(controls: &[Control], position: usize) -> &[Control] {
     let below = &controls[position + 1..];
     &below[..below.iter().take_while(|control| control.depth > controls[position].depth).count()]
+}
+
+/// The positions of the ancestors of the control at `position`, nearest first.
+pub fn ancestors(controls: &[Control], position: usize) -> impl Iterator<Item = usize> {
+    let parent = |child: &usize| controls[..*child].iter().rposition(|control| control.depth < controls[*child].depth);
+    std::iter::successors(parent(&position), parent)
 }
 
 #[cfg(test)]

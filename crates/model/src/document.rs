@@ -88,7 +88,7 @@ fn render_one(control: &Control, below: &[Control], nesting: u32, out: &mut Stri
         }
         (_, Image) if !control.name.is_empty() => out.push_str(&format!("![{}]", one_line(&control.name))),
         (_, Text | Button | DataItem | HeaderItem | Hyperlink) => put(out, &inner(), 1),
-        (_, TabItem | MenuItem | TreeItem) => {
+        (_, TabItem | MenuItem | TreeItem | StatusBar | ToolTip) => {
             put(out, &control.name, 1);
             let inner = inner();
             if inner != control.name {

@@ -18,6 +18,7 @@ pub mod live;
 pub mod outline;
 pub mod power;
 pub mod protocol;
+pub mod quantity;
 pub mod selector;
 mod session;
 pub mod text;

@@ -29,13 +29,18 @@ fn is_noise(control: &Control, parent: &Control) -> bool {
     use ControlType::*;
     let name = control.name.trim();
     let has_value = control.value.as_ref().is_some_and(|value| !value.is_empty());
-    if (control.focused && !parent.focused) || control.omitted.is_some() {
+    let takes_focus_in_page = control.internal.in_page && control.internal.focusable;
+    if (control.focused && !parent.focused) || control.omitted.is_some() || takes_focus_in_page {
         return false;
     }
     let passive = control.actions.iter().all(|action| *action == ControlAction::ScrollIntoView);
     match control.control_type {
         Separator | ScrollBar => true,
-        Text => !has_value && (name.is_empty() || name == parent.name.trim() || parent.value.as_deref() == Some(name)),
+        Text => {
+            // A heading that repeats the title of its page or window is shown all the same.
+            let is_caption = name == parent.name.trim() && !matches!(parent.control_type, Document | Window);
+            !has_value && passive && (name.is_empty() || is_caption || parent.value.as_deref() == Some(name))
+        }
         Pane | Group | Custom | Image => name.is_empty() && !has_value && passive,
         DataItem => control.value.as_deref() == Some("") || (parent.control_type == DataItem && name == parent.name),
         _ => false,

@@ -1,6 +1,6 @@
 //! Naming controls by their properties.
 
-use crate::text::{likeness, quoted};
+use crate::text::{as_it_looks, likeness, looks_the_same, quoted};
 use crate::{Control, ControlType};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -28,8 +28,9 @@ impl Selector {
     }
 
     pub fn accepts_name(&self, name: &str) -> bool {
-        self.name.as_ref().is_none_or(|wanted| wanted.trim() == name.trim())
-            && self.name_contains.as_ref().is_none_or(|part| name.to_lowercase().contains(&part.to_lowercase()))
+        let contains = |part: &str| as_it_looks(name).to_lowercase().contains(&as_it_looks(part).to_lowercase());
+        self.name.as_ref().is_none_or(|wanted| looks_the_same(wanted, name))
+            && self.name_contains.as_deref().is_none_or(contains)
     }
 
     pub fn likeness_of_name(&self, name: &str) -> f64 {
@@ -70,7 +71,9 @@ impl Selector {
         let mut scored: Vec<_> =
             controls.map(|control| (score(control), control)).filter(|pair| pair.0 >= 0.5).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-        scored.into_iter().take(NEAR_MISSES).map(|(_, control)| control).collect()
+        let mut described = std::collections::HashSet::new();
+        let controls = scored.into_iter().map(|(_, control)| control);
+        controls.filter(|control| described.insert(control.describe())).take(NEAR_MISSES).collect()
     }
 }
 

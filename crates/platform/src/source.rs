@@ -73,6 +73,33 @@ pub enum Operation<'a> {
     SetNumber(f64),
     /// Chooses this item of a combo box.
     Pick(&'a Control),
+    SelectAll,
+    CaretToEnd,
+    /// Opens a cell's editor.
+    Edit,
+}
+
+/// Where typed text goes. A bare caret is a selection that starts where it ends.
+/// All three count in the toolkit's own unit, which is a character or a UTF-16 unit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Caret {
+    pub start: usize,
+    pub end: usize,
+    /// The length of the whole text.
+    pub length: usize,
+}
+
+/// A tie from one control to others, which the tree does not show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Relation {
+    /// From a label to what it names.
+    Labelled,
+    /// From a combo box or menu item to the list that it opens.
+    Controlled,
+    /// From an item to the combo box in whose list it lies.
+    ComboBox,
+    /// From a paragraph to the one before it.
+    Previous,
 }
 
 /// What an app says lies at a point of a control.
@@ -80,10 +107,16 @@ pub enum Operation<'a> {
 pub enum Hit {
     /// The control, a part of it, or its label. A source also says this where it trusts its own rectangles.
     Control,
+    /// A part of the control that a click operates by itself, such as a link in a row.
+    Part,
     /// Only something that holds the control.
     Container,
     /// Something else, described by this text, covers the control.
     Other(String),
+    /// An empty part of something else, described by this text, lies over the control. It may let the pointer through.
+    Beneath(String),
+    /// The point lies outside the list or menu that holds the control, so the control's rectangle is not to be trusted.
+    Outside,
     /// The source cannot tell.
     Unknown,
 }
@@ -194,6 +227,16 @@ pub trait ControlSource: Send + Sync {
         _budget: &Budget,
     ) -> Result<Option<String>> {
         Ok(None)
+    }
+
+    /// Returns a text control's caret, if the source knows it. It reads no text, so it also serves for a password.
+    fn caret(&self, _view: &View, _control: &Control, _budget: &Budget) -> Result<Option<Caret>> {
+        Ok(None)
+    }
+
+    /// Returns the ids of the controls that `relation` leads to, as far as the source knows them.
+    fn related(&self, _view: &View, _control: &Control, _relation: Relation, _budget: &Budget) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Returns the text of the cells in `range`, which is cut down to the table's size.

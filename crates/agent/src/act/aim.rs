@@ -38,6 +38,16 @@ impl Aim {
     pub fn window(&self) -> Option<&Window> {
         self.view.as_ref().map(|view| &view.window)
     }
+
+    /// The control that the steps act on.
+    pub fn receiver(&self) -> Option<&Control> {
+        self.plan.receiver.as_ref().or(self.control.as_ref())
+    }
+
+    /// The control that shows the result.
+    pub fn witness(&self) -> Option<&Control> {
+        self.plan.witness.as_ref().or(self.control.as_ref())
+    }
 }
 
 /// An aim with the lock on the desktop's input, which keeps other actions from undoing what was checked.
@@ -175,11 +185,15 @@ impl Agent {
         let list = self.desktop.windows.list()?;
         let window = checks.record(WindowFound, self.window_holding(&list, known))?.clone();
         let view = self.view(&list, &window)?;
-        let read = |view: &View| self.relocate(view, known, WHOLE_VALUE_CHARS, budget);
+        let field =
+            self.stand_in(&request.action, &view, known, budget).map_err(|error| checks.fail(ControlFound, error))?;
+        let field = field.map(|field| KnownControl::new(known.window, &field));
+        let read = |view: &View| self.relocate(view, field.as_ref().unwrap_or(known), WHOLE_VALUE_CHARS, budget);
+        let is_current = |now| if field.is_some() { Ok(now) } else { still_matching(request, now) };
         let plan_for = |view: &View, control: &Control| {
             checks.record(ActionSupported, self.plan(&request.action, view, control, budget))
         };
-        let mut control = checks.record(ControlFound, read(&view).and_then(|now| still_matching(request, now)))?;
+        let mut control = checks.record(ControlFound, read(&view).and_then(is_current))?;
         checks.record(NotBlockedByDialog, check_window_enabled(&list, &window))?;
         let check_enabled = |control: &Control| match request.action {
             Action::Move => Ok(()),
@@ -202,8 +216,11 @@ impl Agent {
         if plan.uses_pointer() {
             // Reaching a control may turn the wheel, which is input too.
             self.check_integrity(&view.window).map_err(|error| checks.fail(IntegrityLevel, error))?;
-            let reached = self.reach(&view, control, &plan, context)?;
-            (control, point) = (reached.0, Some(reached.1));
+            let receiver = plan.receiver.as_mut().unwrap_or(&mut control);
+            let reached = self.reach(&view, receiver.clone(), plan.spot, context)?;
+            (*receiver, point) = (reached.0, Some(reached.1));
+        } else if plan.bypasses_the_pointer() {
+            self.check_uncovered(&view, &control, context)?;
         }
         self.check_delivery(&list, Aim::new(Some(view), Some(control), point, plan), context)
     }

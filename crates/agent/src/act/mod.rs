@@ -1,30 +1,45 @@
 //! One action, from its checks to its read-back. `aim` runs the checks, `plan` chooses the method, `perform` sends the
-//! input, and `verify` reads the result back.
+//! input, and `verify` reads the result back and compares it with the plan's `goal`.
 
 mod aim;
+mod choosing;
+mod commit;
 mod drag;
 mod drop_point;
+mod editing;
+mod focus;
+mod goal;
 mod perform;
 mod plan;
-mod pointerless;
+mod prediction;
 mod reach;
+mod stand_in;
+mod stepping;
 mod verify;
 
 use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::look::SHOWN_VALUE_CHARS;
 use crate::{Agent, InputState, RequestContext, WithImage, not_dispatched, wait};
 use aim::Aim;
+pub use choosing::items;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Advice, Code, Control, Dispatched, Error, Result, WindowKind, text};
 use deskglove_platform::{Budget, Response};
 use parking_lot::MutexGuard;
-pub use plan::items;
+use perform::Performed;
 use std::time::Duration;
 use tracing::debug;
 
 const RECEIVER_UNKNOWN: &str = "this compositor does not tell which window lies at a point, so none was checked";
+const UNDRAWN: &str = "the control reports its new state, but its window was not seen to draw it";
+
+/// Says where a value departs from the expected one, if that is beyond the part of them that a result shows.
+fn difference(expected: Option<&str>, now: &Control) -> Option<String> {
+    let same = expected?.chars().zip(now.value.as_deref()?.chars()).take_while(|(one, other)| one == other).count();
+    (same >= SHOWN_VALUE_CHARS).then(|| format!("value and expected agree in their first {same} characters only"))
+}
 
 impl Agent {
     pub(crate) fn act(&self, request: &Act, context: &RequestContext) -> Result<WithImage<Acted>> {
@@ -70,11 +85,10 @@ impl Agent {
     ) -> Result<WithImage<Acted>> {
         let budget = &context.budget;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        let reached_a_password = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
+        let performed = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
 
         let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
-        let mut acted =
-            Acted { reached_a_password, ..self.read_back(request, aim, &before, budget).map_err(dispatched)? };
+        let mut acted = self.read_back(request, aim, &performed, &before, budget).map_err(dispatched)?;
         drop(input);
         if request.expect.is_some() {
             self.check_expectation(request, aim, &before, &mut acted, context).map_err(dispatched)?;
@@ -89,7 +103,14 @@ impl Agent {
         Ok((acted, png))
     }
 
-    fn read_back(&self, request: &Act, aim: &Aim, before: &Scene, budget: &Budget) -> Result<Acted> {
+    fn read_back(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        performed: &Performed,
+        before: &Scene,
+        budget: &Budget,
+    ) -> Result<Acted> {
         let (window, settling) =
             (aim.window(), budget.within(request.settle_ms.map_or(SETTLE_LIMIT, Duration::from_millis)));
         if request.settle_ms.is_some() {
@@ -103,17 +124,22 @@ impl Agent {
             let control = aim.control.as_ref().filter(|control| is_read_back && !control.internal.in_page);
             self.settle_around(control.and_then(Control::visible_rect), window, before, settling.remaining(), budget)?;
         }
-        let verify::Verdict { verified, mut control, warning } = self.verify(aim, budget)?;
+        let verify::Verdict { verified, mut control, mut expected, mut warning } =
+            self.verify(aim, performed, budget)?;
         debug!(?verified, has_goal = aim.plan.goal.is_some(), is_unreadable = warning.is_some(), "read back");
         let mut effect = self.scene(window)?.effect_since(before);
-        if let (Some(then), Some(now)) = (&aim.control, &mut control) {
+        if let (Some(then), Some(now)) = (aim.witness(), &mut control) {
             self.concealed.apply(now);
+            let is_in_sight = window.is_some_and(|window| window.foreground) && now.visible_rect().is_some();
+            let is_undrawn = is_in_sight && now.state.toggle != then.state.toggle && !effect.changed;
+            warning = warning.or(is_undrawn.then(|| UNDRAWN.into())).or(difference(expected.as_deref(), now));
+            expected.iter_mut().for_each(|expected| _ = text::truncate(expected, SHOWN_VALUE_CHARS));
             effect.changed |= now.state != then.state || (now.value != then.value && !now.password);
             now.value_truncated |= now.value.as_mut().is_some_and(|value| text::truncate(value, SHOWN_VALUE_CHARS));
         }
         let is_unseen =
             aim.point.is_some() && window.is_none() && before.windows.iter().any(|any| any.position_unknown);
-        let caveat = aim.plan.caveat.filter(|_| verified == Some(true)).or(is_unseen.then_some(RECEIVER_UNKNOWN));
+        let caveat = aim.plan.caveat.filter(|_| verified != Some(false)).or(is_unseen.then_some(RECEIVER_UNKNOWN));
         Ok(Acted {
             window: window.cloned(),
             point: aim.point,
@@ -123,7 +149,8 @@ impl Agent {
             performed: aim.plan.performed,
             effect,
             verified,
-            reached_a_password: false,
+            expected,
+            reached_a_password: performed.reached_a_password,
             expect: None,
             after: None,
             warning: warning.or(caveat.map(Into::into)),

@@ -1,28 +1,35 @@
 //! Carries out a plan. Whatever stops it, no key or button stays down.
 
 use super::aim::Aim;
-use super::plan::{Step, find_item, no_such_item};
+use super::plan::{Spot, Step};
+use super::prediction::TextBefore;
 use crate::checks::not_in_foreground;
-use crate::look::tree_options;
 use crate::password_watch::KeyWatch;
 use crate::{Agent, InputState, RequestContext, not_dispatched};
-use deskglove_model::error::ActionCheck::{AppResponding, ControlFocused, NotCovered, WindowInForeground};
-use deskglove_model::keys::{Chord, Key, Modifier};
+use deskglove_model::error::ActionCheck::{AppResponding, NotCovered, WindowInForeground};
+use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
 use deskglove_model::{Code, Control, Dispatched, Error, Point, Rect, Result, Window};
 use deskglove_platform::{Budget, FocusToken, Hit, Input, KeyUse, Keyboard, Operation, View};
 use std::time::{Duration, Instant};
 
-const FOCUS_TIMEOUT: Duration = Duration::from_secs(2);
-const LIST_TIMEOUT: Duration = Duration::from_secs(2);
-/// Toolkits ignore a click that comes too soon after the one that opened a list.
-const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(500);
 /// Clicks further apart than this are never a double click.
 const DOUBLE_CLICK_DISTANCE: i32 = 6;
 /// How often the focus may flicker within the target window before the agent gives up on a key.
 const MAX_FOCUS_RECHECKS: usize = 10;
-const MAX_TAB_STOPS: usize = 100;
+
+/// What the steps of a plan have found out, for the steps after them and for reading back.
+#[derive(Default)]
+pub(super) struct Performed {
+    /// Some of the caller's keys reached a password control.
+    pub reached_a_password: bool,
+    pub text_before: Option<TextBefore>,
+    /// The caret was put at the end of the text.
+    is_at_end: bool,
+    /// The field that a cell has opened, which takes the cell's place in the steps that follow.
+    editor: Option<Control>,
+}
 
 /// A pointer button that is down until this value is dropped.
 pub(super) struct Pressed<'a>(&'a dyn Input, Button);
@@ -42,27 +49,29 @@ impl Drop for Pressed<'_> {
 }
 
 impl Agent {
-    /// Runs the plan's steps, and returns whether any of the caller's keys reached a password control.
-    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<bool> {
-        let mut watch = KeyWatch::new(self, context.secrets, aim.window(), aim.control.as_ref());
+    /// Runs the plan's steps.
+    pub(super) fn perform(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<Performed> {
+        let mut watch = KeyWatch::new(self, context.secrets, aim.window(), aim.receiver());
         watch.conceals = aim.plan.conceal == Some(true);
-        if let (Some(control), Some(true)) = (&aim.control, aim.plan.conceal) {
-            self.concealed.set_holds_secret(&control.id, true);
-        }
+        let set_concealed = |holds_secret| {
+            let holders =
+                aim.control.iter().chain(&aim.plan.receiver).filter(|_| aim.plan.conceal == Some(holds_secret));
+            holders.for_each(|control| self.concealed.set_holds_secret(&control.id, holds_secret));
+        };
+        set_concealed(true);
+        let mut performed = Performed::default();
         for (done, step) in aim.plan.steps.iter().enumerate() {
             let outcome = context
                 .budget
                 .check()
                 .map_err(not_dispatched)
-                .and_then(|()| self.step(step, aim, state, &mut watch, context));
+                .and_then(|()| self.step(step, aim, &mut performed, state, &mut watch, context));
             self.flush_after(outcome).map_err(|error| {
                 if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
             })?;
         }
-        if let (Some(control), Some(false)) = (&aim.control, aim.plan.conceal) {
-            self.concealed.set_holds_secret(&control.id, false);
-        }
-        Ok(watch.reached_a_password)
+        set_concealed(false);
+        Ok(Performed { reached_a_password: watch.reached_a_password, ..performed })
     }
 
     /// Sends the input that a step has queued. If the step failed, that input is dropped, since half a drag is a click.
@@ -75,6 +84,7 @@ impl Agent {
         &self,
         step: &Step,
         aim: &Aim,
+        performed: &mut Performed,
         state: &mut InputState,
         watch: &mut KeyWatch,
         context: &RequestContext,
@@ -82,13 +92,15 @@ impl Agent {
         let (input, budget) = (&*self.desktop.input, &context.budget);
         let unaimed = || Error::failed("the action has no target");
         let point = || aim.point.ok_or_else(unaimed);
-        let target = || aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed);
+        let editor = performed.editor.clone();
+        let target = || aim.view.as_ref().zip(editor.as_ref().or(aim.receiver())).ok_or_else(unaimed);
         let natively =
             |operation| target().and_then(|(view, control)| self.sources.perform(view, control, operation, budget));
         match step {
             Step::Move => input.move_pointer(point()?),
             Step::Click { button, count, modifiers } => {
-                let point = self.apart_from_last_click(aim, point()?, *count, state, context)?;
+                let movable = aim.receiver().filter(|_| aim.plan.spot == Spot::Middle);
+                let point = self.apart_from_last_click(aim.view.as_ref(), movable, point()?, *count, state, context)?;
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { button, modifiers, duration_ms } => {
@@ -110,15 +122,53 @@ impl Agent {
             }),
             Step::Focus => natively(Operation::Focus),
             Step::TabToFocus => target().and_then(|(view, control)| self.tab_to(view, control, context)),
-            Step::ClickItem(text) => {
-                target().and_then(|(view, combo)| self.click_item(&view.window, combo, text, state, context))
+            Step::CaretToEnd => {
+                let (view, field) = target()?;
+                self.caret_to_end(view, field, context).map(|is_at_end| performed.is_at_end = is_at_end)
+            }
+            Step::SelectAll => target().and_then(|(view, field)| self.select_all(view, field, context)),
+            Step::NoteCaret => {
+                let (view, field) = target()?;
+                self.text_before(view, field, performed.is_at_end, budget).map(|text| performed.text_before = text)
+            }
+            Step::DropCompletion(text) => {
+                target().and_then(|(view, field)| self.drop_completion(view, field, text, context))
+            }
+            Step::Commit => target().and_then(|(view, field)| self.commit(view, field, state, context)),
+            Step::OpenEditor => {
+                let (view, cell) = target()?;
+                self.open_editor(view, cell, context).map(|editor| performed.editor = Some(editor))
+            }
+            Step::StepTo(number) => target().and_then(|(view, control)| self.step_to(view, control, *number, context)),
+            Step::Choose(text) => target().and_then(|(view, combo)| self.choose(view, combo, text, state, context)),
+            Step::AcceptSuggestion(text) => {
+                let (view, combo) = aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed)?;
+                self.accept_suggestion(view, combo, text, state, context)
             }
             Step::Reveal => target().and_then(|(view, control)| self.reveal(view, control.clone(), budget).map(drop)),
             Step::Do(action) => natively(Operation::Do(*action)),
-            Step::SetText(field, text) => self.sources.perform(target()?.0, field, Operation::SetText(text), budget),
+            Step::SetText(text) => natively(Operation::SetText(text)),
             Step::SetNumber(number) => natively(Operation::SetNumber(*number)),
             Step::Pick(item) => natively(Operation::Pick(item)),
         }
+    }
+
+    /// Clicks a control in the course of an action, after the same checks of its place as the action's target has had.
+    pub(super) fn click_on(
+        &self,
+        view: &View,
+        control: Control,
+        spot: Spot,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let (control, point) = self.reach(view, control, spot, context)?;
+        context
+            .checks
+            .record(NotCovered, self.check_hit(&self.desktop.windows.list()?, view, Some(&control), point))?;
+        let movable = (spot == Spot::Middle).then_some(&control);
+        let point = self.apart_from_last_click(Some(view), movable, point, 1, state, context)?;
+        self.flush_after(self.click(point, Button::Left, 1, &[], state, &context.budget))
     }
 
     pub(crate) fn hold_modifiers(
@@ -133,19 +183,20 @@ impl Agent {
         keyboard.hold(modifiers).map(|()| Some(keyboard))
     }
 
-    /// Keeps the clicks of two requests from merging into a double click. A control is clicked a little aside from the
-    /// last click. A click on a pixel waits instead, and so does a double click, which GTK miscounts right after any
+    /// Keeps two clicks from merging into a double click. A `control` that takes a click anywhere is clicked a little
+    /// aside from the last click. Any other click waits instead, and so does a double click, which GTK miscounts right after any
     /// other click.
     fn apart_from_last_click(
         &self,
-        aim: &Aim,
+        view: Option<&View>,
+        control: Option<&Control>,
         point: Point,
         count: u8,
         state: &InputState,
         context: &RequestContext,
     ) -> Result<Point> {
         let RequestContext { budget, checks, .. } = context;
-        let distance = aim.window().map_or(DOUBLE_CLICK_DISTANCE, |window| window.pixels(DOUBLE_CLICK_DISTANCE));
+        let distance = view.map_or(DOUBLE_CLICK_DISTANCE, |view| view.window.pixels(DOUBLE_CLICK_DISTANCE));
         let interferes = |(last, _): &(Point, Instant)| count > 1 || Rect::around(*last, distance).contains(point);
         let Some((last, at)) = state.last_click.filter(interferes) else { return Ok(point) };
         let too_soon_by = self.desktop.input.double_click_time().saturating_sub(at.elapsed());
@@ -153,16 +204,16 @@ impl Agent {
             return Ok(point);
         }
         let aside = Point { x: last.x - distance - 1, ..point };
-        if let (1, Some(view), Some(control)) = (count, &aim.view, &aim.control)
+        if let (1, Some(view), Some(control)) = (count, view, control)
             && control.visible_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
             && self.check_hit(&self.desktop.windows.list()?, view, Some(control), aside).is_ok()
-            && self.hit_inside(view, control, aside, budget).is_ok_and(|hit| hit == Hit::Control)
+            && self.sources.hit_test(view, control, aside, budget).is_ok_and(|hit| hit == Hit::Control)
         {
             return Ok(aside);
         }
         budget.sleep(too_soon_by).map_err(not_dispatched)?;
-        if let Some(view) = &aim.view {
-            let hit = self.check_hit(&self.desktop.windows.list()?, view, aim.control.as_ref(), point);
+        if let Some(view) = view {
+            let hit = self.check_hit(&self.desktop.windows.list()?, view, control, point);
             checks.record(NotCovered, hit).map_err(not_dispatched)?;
         }
         Ok(point)
@@ -197,34 +248,8 @@ impl Agent {
         Ok(())
     }
 
-    fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {
-        let RequestContext { budget, checks, .. } = context;
-        let look = || self.has_keyboard(view, &self.sources.control(view, control.address(), 0, budget)?, budget);
-        let has_it = self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?;
-        let refusal = || {
-            let reason = format!("{} did not take the keyboard, so no key was sent", control.describe());
-            Error::new(Code::ActivateFailed, reason)
-        };
-        checks.record(ControlFocused, has_it.and_then(|has_it| has_it.then_some(()).ok_or_else(refusal)))
-    }
-
-    /// Presses Tab until an item of an open menu has the keyboard. In a menu, Tab only goes round the items and changes
-    /// nothing.
-    fn tab_to(&self, view: &View, item: &Control, context: &RequestContext) -> Result<()> {
-        let budget = &context.budget;
-        for _ in 0..MAX_TAB_STOPS {
-            self.check_responding(&view.window, budget)?;
-            let now = self.sources.control(view, item.address(), 0, budget)?;
-            if now.focused || !now.on_screen() {
-                break;
-            }
-            self.press_keys(Some(&view.window), &[Key::Tab.into()], context)?;
-        }
-        self.await_focus(view, item, context)
-    }
-
     /// Sends keys that only prepare for the caller's own, and so are neither counted nor watched for passwords.
-    fn press_keys(&self, target: Option<&Window>, chords: &[Chord], context: &RequestContext) -> Result<()> {
+    pub(super) fn press_keys(&self, target: Option<&Window>, chords: &[Chord], context: &RequestContext) -> Result<()> {
         self.send_keys(target, chords, KeyUse::Keys, &mut 0, None, context)
     }
 
@@ -313,39 +338,5 @@ impl Agent {
             }
             None => Err(not_in_foreground(target, &list, "lost the keyboard")),
         }
-    }
-
-    fn click_item(
-        &self,
-        window: &Window,
-        combo: &Control,
-        text: &str,
-        state: &mut InputState,
-        context: &RequestContext,
-    ) -> Result<()> {
-        let budget = &context.budget;
-        let look = || -> Result<_> {
-            self.check_responding(window, budget)?;
-            let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "the window closed"))?;
-            let mut parts = self.tree(&view, Some(combo.address()), tree_options(true), budget)?.controls;
-            parts.retain(|part| part.internal.in_popup);
-            Ok((view, parts))
-        };
-        let is_open =
-            |(_, parts): &(View, Vec<Control>)| parts.iter().any(|part| part.on_screen() && !part.name.is_empty());
-        self.poll(LIST_TIMEOUT, budget, look, |sight| sight.as_ref().map_or(true, is_open))??;
-        budget.sleep(LIST_OPENING_TIME)?;
-        let (view, parts) = look()?;
-        let Some(item) = find_item(&parts, text) else {
-            if !view.popups.is_empty() {
-                self.press_keys(Some(window), &[Key::Escape.into()], context)?;
-            }
-            return Err(no_such_item(&parts));
-        };
-        let item = self.reveal(&view, item.clone(), budget)?;
-        let point =
-            item.visible_rect().ok_or_else(|| Error::failed("the item could not be scrolled into view"))?.center();
-        context.checks.record(NotCovered, self.check_hit(&self.desktop.windows.list()?, &view, Some(&item), point))?;
-        self.click(point, Button::Left, 1, &[], state, budget)
     }
 }

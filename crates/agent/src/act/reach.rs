@@ -1,12 +1,12 @@
 //! Brings a control into view, and finds a point at which a click reaches it.
 
-use super::plan::Plan;
+use super::plan::Spot;
 use crate::effect::SETTLE_LIMIT;
 use crate::look::WHOLE_VALUE_CHARS;
 use crate::{Agent, RequestContext};
 use deskglove_model::error::{ActionCheck, Cover};
 use deskglove_model::protocol::observe::KnownControl;
-use deskglove_model::{Advice, Code, Control, ControlAction, Error, Point, Rect, Result};
+use deskglove_model::{Advice, Code, Control, ControlAction, Error, Point, Rect, Result, Window};
 use deskglove_platform::{Budget, Hit, Operation, View};
 use std::time::Duration;
 
@@ -16,6 +16,12 @@ const MAX_NOTCHES_PER_ROUND: i32 = 200;
 /// A busy app may lay out its content anew well after it has taken the wheel's events.
 const WHEEL_TIMEOUT: Duration = Duration::from_secs(2);
 const CORNER_INSET: i32 = 5;
+/// The distance from a combo box's edge to the middle of its arrow.
+const END_INSET: i32 = 8;
+/// A click this far from the edge is past the padding of a spin box, and on the check box of a cell.
+const START_INSET: i32 = 12;
+/// A control of which less than this shows is scrolled further, since an edge often belongs to its frame.
+const LEAST_SHOWN: i32 = 10;
 
 /// The points to try when a control's middle is covered. The first two suit text that wraps, which ends its first line
 /// in the top right corner and starts its last line in the bottom left.
@@ -26,67 +32,142 @@ fn corners(rect: Rect) -> [Point; 4] {
     [(left, bottom), (right, top), (left, top), (right, bottom)].map(|(x, y)| Point { x, y })
 }
 
+fn point_on(window: &Window, control: &Control, spot: Spot) -> Result<Point> {
+    let visible = control.visible_rect().ok_or_else(|| {
+        let reason = format!("{} has no place on the screen, and could not be scrolled there", control.describe());
+        Error::new(Code::Covered, reason).next(Advice::BringIntoView)
+    })?;
+    let middle = visible.center();
+    let x = match spot {
+        Spot::Middle => middle.x,
+        Spot::Start => middle.x.min(visible.left + window.pixels(START_INSET)),
+        Spot::End => middle.x.max(visible.right - window.pixels(END_INSET)),
+        Spot::Expander => control.internal.expander.map_or(middle.x, |expander| expander.center().x),
+    };
+    Ok(Point { x, ..middle })
+}
+
+fn shows_enough(control: &Control) -> bool {
+    let enough = |shown: i32, whole: i32| shown >= whole.min(LEAST_SHOWN);
+    match control.visible_rect().zip(control.rect) {
+        Some((shown, whole)) => enough(shown.height(), whole.height()) && enough(shown.width(), whole.width()),
+        None => control.internal.unplaced && control.on_screen(),
+    }
+}
+
+fn covered(control: &Control, cover: String) -> Error {
+    Error::new(Code::Covered, format!("{} is covered by {cover} in the same window", control.describe()))
+        .with_covered_by(Cover::Control(cover))
+        .next(Advice::CloseWhatLiesOnTop)
+}
+
 impl Agent {
     /// Returns the control as it is after any scrolling, and the point at which to click it.
     pub(super) fn reach(
         &self,
         view: &View,
         control: Control,
-        plan: &Plan,
+        spot: Spot,
         context: &RequestContext,
     ) -> Result<(Control, Point)> {
         let RequestContext { budget, checks, .. } = context;
         let not_in_view = |error| checks.fail(ActionCheck::ControlInView, error);
         let find_point = |control: &Control| {
-            let best = checks.record(ActionCheck::ControlInView, plan.point_on(&view.window, control))?;
-            self.clear_point(view, control, best, budget).map_err(|error| checks.fail(ActionCheck::HitTest, error))
+            let best = checks.record(ActionCheck::ControlInView, point_on(&view.window, control, spot))?;
+            self.best_point(view, control, best, spot, budget).map_err(|error| checks.fail(ActionCheck::HitTest, error))
         };
         let mut control = self.reveal(view, control, budget).map_err(not_in_view)?;
-        let mut point = find_point(&control)?;
+        let (mut point, mut hit) = find_point(&control)?;
         // The control may lie under a header or footer that stays in place, so scrolling once more may free it.
-        if point.is_err()
+        if matches!(hit, Hit::Other(_) | Hit::Outside)
             && control.internal.native_actions.contains(&ControlAction::ScrollIntoView)
             && let Some(moved) = self.scroll_once(view, &control, budget).map_err(not_in_view)?
         {
             control = moved;
-            point = find_point(&control)?;
+            (point, hit) = find_point(&control)?;
         }
-        let point = point.map_err(|cover| {
-            Error::new(Code::Covered, format!("{} is covered by {cover} in the same window", control.describe()))
-                .with_covered_by(Cover::Control(cover))
-                .next(Advice::CloseWhatLiesOnTop)
-        });
-        Ok((control, checks.record(ActionCheck::HitTest, point)?))
+        let verdict = match hit {
+            Hit::Other(cover) => Err(covered(&control, cover)),
+            Hit::Beneath(cover) if !self.answers_the_pointer(view, &control, point, budget)? => {
+                Err(covered(&control, cover))
+            }
+            Hit::Outside => {
+                let reason = format!("{} claims a place outside of what holds it", control.describe());
+                Err(Error::new(Code::Covered, reason).next(Advice::BringIntoView))
+            }
+            _ => Ok(point),
+        };
+        checks.record(ActionCheck::HitTest, verdict).map(|point| (control, point))
     }
 
-    pub(super) fn hit_inside(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
-        self.sources.hit_test(view, control, point, budget)
+    /// Checks that a person could reach a control that is about to be operated without the pointer.
+    pub(super) fn check_uncovered(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {
+        let RequestContext { budget, checks, .. } = context;
+        // A page's backdrop stays in place while the page scrolls, so it covers what is scrolled away too.
+        let revealed = control.internal.in_page.then(|| self.reveal(view, control.clone(), budget)).transpose()?;
+        let control = revealed.as_ref().unwrap_or(control);
+        let Some(rect) = control.visible_rect().filter(|rect| rect.width() > 1 && rect.height() > 1) else {
+            return Ok(());
+        };
+        match self.best_point(view, control, rect.center(), Spot::Middle, budget)? {
+            (_, Hit::Other(_)) => self.reach(view, control.clone(), Spot::Middle, context).map(drop),
+            _ => checks.record(ActionCheck::HitTest, Ok(())),
+        }
     }
 
-    /// Returns a point at which the app agrees that the control is, or else a description of what covers it.
-    fn clear_point(
+    /// Returns the point at which the app agrees most that the control is, with what it says lies there.
+    fn best_point(
         &self,
         view: &View,
         control: &Control,
         best: Point,
+        spot: Spot,
         budget: &Budget,
-    ) -> Result<Result<Point, String>> {
-        let at_best = self.hit_inside(view, control, best, budget)?;
-        if at_best == Hit::Control {
-            return Ok(Ok(best));
-        }
-        for corner in control.visible_rect().into_iter().flat_map(corners) {
-            if self.hit_inside(view, control, corner, budget)? == Hit::Control {
-                return Ok(Ok(corner));
+    ) -> Result<(Point, Hit)> {
+        let rank = |hit: &Hit| match hit {
+            Hit::Control | Hit::Unknown => 0,
+            Hit::Part => 1,
+            Hit::Beneath(_) => 2,
+            Hit::Other(_) | Hit::Outside => 3,
+            Hit::Container => 4,
+        };
+        let mut chosen = (best, self.sources.hit_test(view, control, best, budget)?);
+        // Any other spot was chosen for what is drawn just there.
+        let others = control.visible_rect().filter(|_| spot == Spot::Middle).into_iter().flat_map(corners);
+        for corner in others {
+            if rank(&chosen.1) == 0 {
+                break;
+            }
+            let hit = self.sources.hit_test(view, control, corner, budget)?;
+            if rank(&hit) < rank(&chosen.1).min(3) {
+                chosen = (corner, hit);
             }
         }
-        Ok(if let Hit::Other(cover) = at_best { Err(cover) } else { Ok(best) })
+        Ok(chosen)
+    }
+
+    /// Asks the pixels whether a pane that lies over the control lets the pointer through, which its app does not tell.
+    /// It does if the control, and nothing around it, is drawn anew as the pointer comes.
+    fn answers_the_pointer(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<bool> {
+        let Some(rect) = control.visible_rect() else { return Ok(false) };
+        let window = Some(&view.window);
+        self.check_hit(&self.desktop.windows.list()?, view, Some(control), point)?;
+        let beside = [Point { x: rect.left - CORNER_INSET, ..point }, Point { x: rect.right + CORNER_INSET, ..point }];
+        let Some(beside) = beside.into_iter().find(|beside| view.screen.contains(*beside)) else { return Ok(false) };
+        let mut looks = Vec::new();
+        for to in [beside, point] {
+            let before = self.scene(window)?;
+            self.frames.outdated_by(|| self.flush_after(self.desktop.input.move_pointer(to)))?;
+            self.settle(window, &before, SETTLE_LIMIT, budget)?;
+            looks.push(self.capture(rect)?);
+        }
+        Ok(matches!(&looks[..], [Some(without), Some(with)] if with.differs_from(without)))
     }
 
     /// Scrolls until the control shows or it stops moving, and returns it as it is then.
     pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
         for _ in 0..MAX_SCROLL_ROUNDS {
-            if control.visible_rect().is_some() || (control.internal.unplaced && control.on_screen()) {
+            if shows_enough(&control) {
                 break;
             }
             let Some(moved) = self.scroll_once(view, &control, budget)? else { break };

@@ -1,12 +1,13 @@
 //! Reads back whether an action reached its goal. Nothing here sends input.
 
 use super::aim::Aim;
+use super::goal::{Evidence, Goal};
+use super::perform::Performed;
 use crate::Agent;
-use crate::look::WHOLE_VALUE_CHARS;
-use deskglove_model::control::ExpandCollapse;
-use deskglove_model::text::with_unix_line_ends;
-use deskglove_model::{Code, Control, ControlAction, Error, Result};
-use deskglove_platform::Budget;
+use crate::look::{WHOLE_VALUE_CHARS, tree_options};
+use crate::password_watch::is_all_masks;
+use deskglove_model::{Code, Control, ControlType, Error, Result};
+use deskglove_platform::{Budget, Relation, TreeOptions, View};
 use std::time::Duration;
 
 /// How long a control gets to show its new state once the app has settled.
@@ -15,126 +16,94 @@ const TYPING_READ_BACK_TIMEOUT: Duration = Duration::from_secs(1);
 /// A web page lives in another process, which may be busy long after its browser has settled.
 const PAGE_READ_BACK_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// What a control must show after an action for that action to count as verified.
-pub enum Goal {
-    Text(String),
-    /// An item of a combo box, which may be named in any letter case.
-    Choice(String),
-    Number(f64),
-    Typed {
-        text: String,
-        replaces: bool,
-    },
-    State(ControlAction),
-}
-
+#[derive(Default)]
 pub struct Verdict {
     pub verified: Option<bool>,
     pub control: Option<Control>,
+    /// The value that was predicted, where the control shows another.
+    pub expected: Option<String>,
     pub warning: Option<String>,
 }
 
-impl Goal {
-    /// Returns `None` where the control does not show whether the goal was reached.
-    fn is_reached(&self, before: &Control, now: &Control) -> Option<bool> {
-        let value = || now.value.as_deref().filter(|_| !now.value_truncated).map(with_unix_line_ends);
-        match self {
-            Self::Text(text) => Some(value()? == with_unix_line_ends(text)),
-            Self::Choice(text) => Some(value()?.to_lowercase() == text.trim().to_lowercase()),
-            Self::Number(number) => {
-                Some((value()?.trim().replace(',', ".").parse::<f64>().ok()? - number).abs() <= 1e-6)
-            }
-            Self::Typed { text, replaces } => {
-                let (value, text) = (value()?, with_unix_line_ends(text));
-                // In a one-line field, Enter and Tab are commands, so any text after them went to another control.
-                let expected = if now.internal.multiline { &text } else { text.trim_end_matches(['\n', '\t']) };
-                let reached =
-                    if *replaces { value == expected } else { now.value != before.value && value.contains(expected) };
-                // A read-only display, such as a calculator's, shows what the app made of the keys and not the keys
-                // themselves.
-                let is_a_display = now.state.read_only == Some(true) && now.value != before.value;
-                let had_commands =
-                    is_a_display || text.contains('\t') || (!now.internal.multiline && text.contains('\n'));
-                // Without the earlier value, text that was already there would pass for the typed text.
-                let proves_nothing = !*replaces && (expected.is_empty() || before.value.is_none());
-                if reached { !proves_nothing } else { !had_commands }.then_some(reached)
-            }
-            Self::State(action) => state_is_reached(*action, before, now),
-        }
-    }
-}
-
-fn state_is_reached(action: ControlAction, before: &Control, now: &Control) -> Option<bool> {
-    let (before, state) = (&before.state, &now.state);
-    match action {
-        ControlAction::Toggle => Some(state.toggle? != before.toggle?),
-        ControlAction::Expand => Some(state.expand_collapse? == ExpandCollapse::Expanded),
-        ControlAction::Collapse => Some(state.expand_collapse? == ExpandCollapse::Collapsed),
-        ControlAction::Select => state.selected,
-        ControlAction::ScrollIntoView => Some(now.on_screen()),
-        ControlAction::ScrollUp => Some(state.vertical_scroll_percent? < before.vertical_scroll_percent?),
-        ControlAction::ScrollDown => Some(state.vertical_scroll_percent? > before.vertical_scroll_percent?),
-        ControlAction::ScrollLeft => Some(state.horizontal_scroll_percent? < before.horizontal_scroll_percent?),
-        ControlAction::ScrollRight => Some(state.horizontal_scroll_percent? > before.horizontal_scroll_percent?),
-        ControlAction::Invoke | ControlAction::SetValue => None,
-    }
-}
-
 impl Agent {
-    pub(super) fn verify(&self, aim: &Aim, budget: &Budget) -> Result<Verdict> {
-        let (Some(window), Some(before)) = (aim.window(), &aim.control) else {
-            return Ok(Verdict { verified: None, control: None, warning: None });
-        };
+    pub(super) fn verify(&self, aim: &Aim, performed: &Performed, budget: &Budget) -> Result<Verdict> {
+        let (Some(window), Some(before)) = (aim.window(), aim.witness()) else { return Ok(Verdict::default()) };
+        let goal = aim.plan.goal.as_ref();
         let look = || {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "its window has closed"))?;
-            // This read avoids `relocate`, which would hide a secret before it could be compared.
-            self.sources.control(&view, before.address(), WHOLE_VALUE_CHARS, budget)
+            self.read_result(&view, before, goal, budget)
         };
-        let goal = aim.plan.goal.as_ref();
         // A field that draws its own mask reports the mask as its value, which says nothing about its text.
-        let is_masked = |now: &Control| {
-            self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(crate::password_watch::is_all_masks)
-        };
-        let judge = |now: &Control| goal.filter(|_| !is_masked(now))?.is_reached(before, now);
+        let is_masked =
+            |now: &Control| self.concealed.is_password(&now.id) && now.value.as_deref().is_some_and(is_all_masks);
+        let text_before = performed.text_before.as_ref();
+        let judge =
+            |now: &Control| goal.filter(|_| !is_masked(now))?.is_reached(&Evidence { before, text_before, now });
         let timeout = match (before.internal.in_page, aim.plan.uses_keyboard()) {
             (true, _) => PAGE_READ_BACK_TIMEOUT,
             (false, true) => TYPING_READ_BACK_TIMEOUT,
             (false, false) => READ_BACK_TIMEOUT,
         };
         Ok(match self.poll(timeout, budget, look, |now| now.as_ref().ok().and_then(judge) != Some(false))? {
-            Ok(now) => Verdict { verified: judge(&now), control: Some(now), warning: None },
+            Ok(now) => {
+                let verified = judge(&now);
+                let missed = goal.filter(|_| verified == Some(false) && !self.concealed.hides(&before.id));
+                let expected = missed.and_then(|goal| goal.expected(&Evidence { before, text_before, now: &now }));
+                Verdict { verified, expected, control: Some(now), warning: None }
+            }
             Err(error) => {
                 let is_news = goal.is_some() || error.code == Code::TargetNotResponding;
                 let warning = is_news.then(|| format!("the control could not be read back: {}", error.reason));
                 // The control's old value and state are left out, because they would pass for new ones.
                 let control = Control { value: None, state: Default::default(), ..before.clone() };
-                Verdict { verified: None, control: Some(control), warning }
+                Verdict { control: Some(control), warning, ..Verdict::default() }
             }
         })
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn typed(text: &str, before: &str, now: &str) -> Option<bool> {
-        let field = |value: &str| Control { value: Some(value.into()), ..Control::default() };
-        Goal::Typed { text: text.into(), replaces: false }.is_reached(&field(before), &field(now))
+    /// Reads a control after an action. A document that keeps its text in paragraphs gets those as its value.
+    /// These reads avoid `relocate`, which would hide a secret before it could be compared.
+    fn read_result(&self, view: &View, before: &Control, goal: Option<&Goal>, budget: &Budget) -> Result<Control> {
+        let read = || self.sources.control(view, before.address(), WHOLE_VALUE_CHARS, budget);
+        let holds_paragraphs = before.control_type == ControlType::Document && before.value.is_none();
+        match goal {
+            Some(Goal::Typed { text, replaces: false }) if holds_paragraphs || before.is_paragraph() => {
+                let value = self.paragraphs_to_caret(view, text.matches('\n').count(), budget)?;
+                // A paragraph may be gone once it has scrolled away.
+                let control = if holds_paragraphs { read()? } else { before.clone() };
+                Ok(Control { value, ..control })
+            }
+            Some(Goal::Typed { text, .. } | Goal::Text(text)) if holds_paragraphs || before.is_paragraph() => {
+                // Typed over everything, the text ends at the caret, and has as many paragraphs as it has lines.
+                let value = match self.paragraphs_to_caret(view, text.matches('\n').count() + 1, budget)? {
+                    Some(value) => Some(value),
+                    None => self.listed_paragraphs(view, before, budget)?,
+                };
+                Ok(Control { value, ..before.clone() })
+            }
+            _ => read(),
+        }
     }
 
-    #[test]
-    fn text_that_was_already_there_proves_nothing() {
-        assert_eq!(typed("ab", "ab", "ab"), Some(false));
-        assert_eq!(typed("ab", "ab", "abab"), Some(true));
+    /// Returns the paragraph that has the caret, together with enough of those before it to hold `line_ends` line ends.
+    /// A word processor lists only the paragraphs that are on screen, but each knows the one before it.
+    fn paragraphs_to_caret(&self, view: &View, line_ends: usize, budget: &Budget) -> Result<Option<String>> {
+        let focused = self.sources.focused(view, WHOLE_VALUE_CHARS, budget)?;
+        let Some(mut paragraph) = focused.filter(Control::is_paragraph) else { return Ok(None) };
+        let mut text = paragraph.value.clone().unwrap_or_default();
+        while text.matches('\n').count() < line_ends {
+            let Some(previous) = self.related(view, &paragraph, Relation::Previous, budget)?.pop() else { break };
+            text = format!("{}\n{text}", previous.value.as_deref().unwrap_or_default());
+            paragraph = previous;
+        }
+        Ok(Some(text))
     }
 
-    #[test]
-    fn a_field_that_enter_emptied_is_unknown_not_failed() {
-        assert_eq!(typed("hi\n", "", "hi"), Some(true));
-        assert_eq!(typed("hi\n", "", ""), None);
-        assert_eq!(typed("hi", "", ""), Some(false));
-        assert_eq!(typed("\n", "hi", ""), None);
+    fn listed_paragraphs(&self, view: &View, document: &Control, budget: &Budget) -> Result<Option<String>> {
+        let options = TreeOptions { value_chars: WHOLE_VALUE_CHARS, ..tree_options(true) };
+        let tree = self.sources.subtree(view, document.address(), options, budget)?;
+        let paragraphs: Vec<_> = tree.controls.into_iter().filter_map(|part| part.value).collect();
+        Ok((tree.incomplete.is_none() && !paragraphs.is_empty()).then(|| paragraphs.join("\n")))
     }
 }

@@ -138,6 +138,7 @@ fn unseen(request: &Act, warning: String) -> Acted {
         performed: None,
         effect: Effect { changed: false, opened: Vec::new(), closed: Vec::new(), foreground: None },
         verified: None,
+        expected: None,
         reached_a_password: false,
         expect: None,
         after: None,

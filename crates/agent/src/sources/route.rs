@@ -5,7 +5,7 @@ use super::list::Sources;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Address, SourceId, Tree};
 use deskglove_model::{Control, Dispatched, Error, Point, Result};
-use deskglove_platform::{Budget, ControlSource, Hit, Operation, TreeOptions, View, control_is_gone};
+use deskglove_platform::{Budget, Caret, ControlSource, Hit, Operation, Relation, TreeOptions, View, control_is_gone};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -65,6 +65,16 @@ impl Sources {
     ) -> Result<Option<String>> {
         let (source, view) = self.route(view, &control.source, None, budget)?;
         source.selected_text(&view, control, max_chars, budget)
+    }
+
+    pub fn caret(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Caret>> {
+        let (source, view) = self.route(view, &control.source, None, budget)?;
+        source.caret(&view, control, budget)
+    }
+
+    pub fn related(&self, view: &View, control: &Control, relation: Relation, budget: &Budget) -> Result<Vec<String>> {
+        let (source, view) = self.route(view, &control.source, None, budget)?;
+        source.related(&view, control, relation, budget)
     }
 
     pub fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {

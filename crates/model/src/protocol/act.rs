@@ -109,6 +109,8 @@ pub struct Acted {
     pub performed: Option<ControlAction>,
     pub effect: Effect,
     pub verified: Option<bool>,
+    /// The value that was predicted, where the control shows another.
+    pub expected: Option<String>,
     /// Whether some of the action's text or keys went to a password control.
     pub reached_a_password: bool,
     pub expect: Option<Waited>,

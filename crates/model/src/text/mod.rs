@@ -3,6 +3,7 @@
 mod own;
 
 pub use own::{MARKER_KEYWORD, OwnText};
+use unicode_normalization::UnicodeNormalization;
 
 /// The first `limit` characters.
 pub fn prefix(text: &str, limit: usize) -> &str {
@@ -47,6 +48,32 @@ pub fn with_unix_line_ends(text: &str) -> String {
     text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
+/// Returns `text` as a person who sees it would type it. That drops what is invisible, and unifies what looks alike:
+/// kinds of spaces, hyphens and quotes, `…` and three dots, and the two ways to write an accent.
+pub fn as_it_looks(text: &str) -> String {
+    let plain = text.nfc().filter_map(|c| match c {
+        '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' => None,
+        '\u{fe0e}' | '\u{fe0f}' | '\u{feff}' => None,
+        '\u{2010}' | '\u{2011}' | '\u{2212}' => Some('-'),
+        '‘' | '’' => Some('\''),
+        '“' | '”' => Some('"'),
+        other => Some(other),
+    });
+    let mut looks = String::new();
+    for c in plain {
+        match c {
+            '…' => looks.push_str("..."),
+            _ if c.is_whitespace() => looks.extend((!looks.ends_with(' ')).then_some(' ')),
+            _ => looks.push(c),
+        }
+    }
+    looks
+}
+
+pub fn looks_the_same(one: &str, other: &str) -> bool {
+    one == other || as_it_looks(one).trim() == as_it_looks(other).trim()
+}
+
 /// Whether `text` starts with a URI scheme. A single letter is a Windows drive and not a scheme.
 pub fn is_uri(text: &str) -> bool {
     text.split_once(':').is_some_and(|(scheme, _)| {
@@ -89,6 +116,17 @@ mod tests {
         assert_eq!(suffix("a🙂b", 2), "🙂b");
         assert_eq!(suffix("ab", 5), "ab");
         assert_eq!(suffix("ab", 0), "");
+    }
+
+    #[test]
+    fn texts_that_look_alike_are_the_same_and_no_others() {
+        let alike = [("Save\u{a0}as…", "Save as..."), ("Ein\u{ad}stellung", "Einstellung"), ("Cafe\u{301}", "Café")];
+        for (one, other) in alike.into_iter().chain([("Don’t\n save", "Don't save"), ("\u{2068}a\u{2069}", "a")]) {
+            assert!(looks_the_same(one, other), "{one}");
+        }
+        for (one, other) in [("Cafe", "Café"), ("save", "Save"), ("x²", "x2"), ("a b", "ab")] {
+            assert!(!looks_the_same(one, other), "{one}");
+        }
     }
 
     #[test]

@@ -82,6 +82,9 @@ pub struct ActionOutput {
     pub value: Option<String>,
     #[serde(default, skip_serializing_if = "is_false")]
     pub value_truncated: bool,
+    /// With `verified: false`: the value that would have been verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub state: Option<State>,
     /// Text or keys reached a password control, and so became a [secret](usage.md#secrets).
@@ -243,6 +246,7 @@ impl ActionOutput {
             }),
             value: control.and_then(|control| control.value.clone()),
             value_truncated: control.is_some_and(|control| control.value_truncated),
+            expected: acted.expected,
             state: control.map(|control| control.state.clone()),
             secret: acted.reached_a_password,
             point: acted.point,

@@ -1,6 +1,6 @@
 //! Chromium, and what is built on it: Chrome, Edge and Electron apps.
 
-use super::quirks::{AutomationIds, ComboValue, Quirks, ScrollMethod, TrustedPress};
+use super::quirks::{AutomationIds, ComboValue, Quirks, ScrollMethod};
 use std::time::Duration;
 
 pub const QUIRKS: Quirks = Quirks {
@@ -14,10 +14,10 @@ pub const QUIRKS: Quirks = Quirks {
     closed_bubbles_claim_to_show: true,
     read_only_looks_disabled: true,
     menus_open_unannounced: false,
-    sections_hold_own_text: false,
+    text_lies_in_parents: false,
     combo_value: ComboValue::SelectedOption,
     automation_ids: AutomationIds::Absent,
-    trusted_press: TrustedPress::InPages,
+    set_number_is_unreliable: false,
     pick_is_unreliable: false,
     combo_ignores_selection: true,
     scroll_method: ScrollMethod::CenterInPage,
@@ -25,6 +25,7 @@ pub const QUIRKS: Quirks = Quirks {
     cuts_characters_on_wayland: true,
     documents_are_pages: true,
     set_value_skips_key_handlers: true,
+    button_patterns_skip_handlers: true,
     commits_text_on_blur: false,
     makes_items_on_open: false,
     ..Quirks::DEFAULT

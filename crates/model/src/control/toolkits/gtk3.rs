@@ -1,6 +1,6 @@
 //! GTK 3, and GTK 2 with its accessibility module GAIL.
 
-use super::quirks::{Quirks, ScrollMethod};
+use super::quirks::{Quirks, ScrollMethod, Stacking, TrustedSetText};
 use std::time::Duration;
 
 pub const QUIRKS: Quirks = Quirks {
@@ -8,6 +8,8 @@ pub const QUIRKS: Quirks = Quirks {
     event_lag: Some(Duration::ZERO),
     bulk_read_is_sparse: false,
     misplaces_popups_on_wayland: true,
+    headers_lie_over_rows: true,
+    stacking: Stacking::LastOnTop,
     back_tabs_claim_to_show: true,
     scrolled_rows_claim_to_show: true,
     scrolled_viewport_claims_offscreen: true,
@@ -15,7 +17,10 @@ pub const QUIRKS: Quirks = Quirks {
     stock_menu_button_name: Some("Menu"),
     icons_have_only_descriptions: true,
     actions_block_in_dialogs: true,
-    set_text_is_unreliable: false,
+    trusted_set_text: TrustedSetText::Everywhere,
+    set_number_is_unreliable: false,
+    cells_hide_editability: true,
+    cells_edit_by_action: true,
     pick_is_unreliable: false,
     expand_is_unreliable: false,
     row_action_does_not_select: true,

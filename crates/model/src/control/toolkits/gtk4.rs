@@ -1,12 +1,14 @@
 //! GTK 4 and libadwaita.
 
-use super::quirks::{ComboValue, Quirks, ScrollMethod};
+use super::quirks::{ComboValue, Quirks, ScrollMethod, Stacking, TrustedSetText};
 use std::time::Duration;
 
 pub const QUIRKS: Quirks = Quirks {
     label: "gtk4",
     event_lag: Some(Duration::ZERO),
     makes_rows_on_demand: false,
+    keeps_only_nearby_rows: true,
+    stacking: Stacking::LastOnTop,
     knows_no_screen_position: true,
     misplaces_popups_on_wayland: true,
     only_frames_are_showing: true,
@@ -25,7 +27,8 @@ pub const QUIRKS: Quirks = Quirks {
     reveals_masked_text: true,
     toggle_buttons_look_plain: true,
     combo_value: ComboValue::Caption,
-    set_text_is_unreliable: false,
+    trusted_set_text: TrustedSetText::Everywhere,
+    set_number_is_unreliable: false,
     row_action_does_not_select: true,
     cannot_give_focus: true,
     menu_items_refuse_focus: true,

@@ -11,6 +11,7 @@ pub const QUIRKS: Quirks = Quirks {
     // It may be built on GTK 4.
     roleless_item_name: Some("GtkGizmo"),
     combo_label_is_on_hidden_twin: true,
+    set_number_is_unreliable: false,
     row_action_does_not_select: true,
     menu_focus_follows_selection: true,
     ..Quirks::DEFAULT

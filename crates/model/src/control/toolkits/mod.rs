@@ -12,10 +12,11 @@ mod libreoffice;
 mod qt;
 mod quirks;
 mod rich_edit;
+mod swing;
 mod win32;
 mod wpf;
 
-pub use quirks::{AutomationIds, ComboValue, Quirks, ScrollMethod, TrustedPress};
+pub use quirks::{AutomationIds, ComboValue, Quirks, ScrollMethod, Stacking, TrustedSetText};
 
 use Sign::*;
 
@@ -28,6 +29,9 @@ const TOOLKITS: &[(Sign, &Quirks)] = &[
     (Atspi { name: "gail", version_prefix: "" }, &gtk3::QUIRKS),
     (Atspi { name: "qt", version_prefix: "" }, &qt::QUIRKS),
     (Atspi { name: "chromium", version_prefix: "" }, &chromium::QUIRKS),
+    (Atspi { name: "gecko", version_prefix: "" }, &firefox::QUIRKS),
+    (Atspi { name: "J2SE-access-bridge", version_prefix: "" }, &swing::QUIRKS),
+    (UiaFramework("Qt"), &qt::QUIRKS),
     (UiaFramework("Chrome"), &chromium::QUIRKS),
     (WindowClassPrefix("Chrome_WidgetWin"), &chromium::QUIRKS),
     (UiaFramework("Gecko"), &firefox::QUIRKS),
@@ -99,7 +103,7 @@ mod tests {
 
     #[test]
     fn an_unknown_toolkit_gets_the_default() {
-        assert_eq!(on_atspi("java", "J2SE-access-bridge", "1.0"), &Quirks::DEFAULT);
+        assert_eq!(on_atspi("terminology", "elementary", "1.26"), &Quirks::DEFAULT);
         assert_eq!(recognize(Clues::default()), &Quirks::DEFAULT);
     }
 

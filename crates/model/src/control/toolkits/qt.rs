@@ -1,12 +1,16 @@
-//! Qt.
+//! Qt 5 and Qt 6.
 
-use super::quirks::{AutomationIds, Quirks, ScrollMethod, TrustedPress};
+use super::quirks::{AutomationIds, Quirks, ScrollMethod, Stacking, TrustedSetText};
 use std::time::Duration;
 
 pub const QUIRKS: Quirks = Quirks {
     label: "qt",
     event_lag: Some(Duration::ZERO),
     announces_false_focus: true,
+    passing_rows_in: &["tree"],
+    headers_lie_over_rows: true,
+    stacking: Stacking::LastOnTop,
+    signals_count_as_control: true,
     scroll_areas_have_no_role: true,
     lists_hide_scroll_position: true,
     scrolled_rows_claim_to_be_hidden: true,
@@ -19,10 +23,16 @@ pub const QUIRKS: Quirks = Quirks {
     // Seen in Qt 5.
     current_tab_is_only_focused: true,
     automation_ids: AutomationIds::DottedPath,
-    trusted_press: TrustedPress::OnButtons,
-    set_text_is_unreliable: false,
+    trusted_set_text: TrustedSetText::InLongTexts,
+    set_number_is_unreliable: false,
+    press_is_unreliable: false,
+    rows_toggle_at_their_box: true,
+    expanders_lie_before_rows: true,
+    cells_hide_editability: true,
     menu_items_refuse_focus: true,
     scroll_method: ScrollMethod::ScrollBars,
     cannot_scroll_to_items: true,
+    set_value_skips_key_handlers: true,
+    button_patterns_skip_handlers: true,
     ..Quirks::DEFAULT
 };

@@ -20,6 +20,10 @@ pub struct Quirks {
     pub cannot_list_page_nodes: bool,
     /// Its lists and tables make their children when asked, and may claim to have billions.
     pub makes_rows_on_demand: bool,
+    /// Its lists have children only for the rows near those that show, and do not say how many more there are.
+    pub keeps_only_nearby_rows: bool,
+    /// The roles of the containers whose children are new objects at each read.
+    pub passing_rows_in: &'static [&'static str],
     /// The name of a window's root is the title followed by more words, such as a profile's name.
     pub extends_window_title: bool,
     /// If an event names a root pane before anyone has walked to it, its parent is a frame that is in no tree.
@@ -42,6 +46,12 @@ pub struct Quirks {
     pub scroll_areas_have_no_role: bool,
     /// Its lists, trees and tables scroll, but do not say how far.
     pub lists_hide_scroll_position: bool,
+    /// A row that has scrolled under its table's header still claims to show there.
+    pub headers_lie_over_rows: bool,
+    /// Which of two widgets that overlap is drawn on top.
+    pub stacking: Stacking,
+    /// Its first answer to what lies at a point of a page is a guess, and a later one is exact.
+    pub guesses_hits_at_first: bool,
 
     // What is shown and enabled
     /// It gives the state `Showing` only to frames, so `Visible` has to stand in.
@@ -72,6 +82,8 @@ pub struct Quirks {
     // Menus
     /// A menu is a popover: a node inside its window's tree, whose position ignores the popup window that shows it.
     pub menus_are_popovers: bool,
+    /// The content of a popup is a node of any role inside its window's tree.
+    pub popups_hang_in_window: bool,
     /// A drop-down has no node of its own. Its items are children of the entry that opens it, and are `Visible` even
     /// while it is closed.
     pub menu_items_hang_under_opener: bool,
@@ -101,8 +113,18 @@ pub struct Quirks {
     pub icons_have_only_descriptions: bool,
     /// It shows a field and a button in place of a combo box, which stays hidden beside them and has the label.
     pub combo_label_is_on_hidden_twin: bool,
-    /// A section of a page may keep its text itself, and not in children.
-    pub sections_hold_own_text: bool,
+    /// A page's text has no nodes of its own, and lies in the elements around it.
+    pub text_lies_in_parents: bool,
+    /// A row or cell has the role of the widget that draws it, which mostly is a label.
+    pub rows_have_role_of_renderer: bool,
+    /// A label says which field it names, but the field does not say so.
+    pub only_labels_know_their_field: bool,
+    /// It calls a widget the controller of every widget that one of its signals is connected to.
+    pub signals_count_as_control: bool,
+    /// It calls every widget focusable, even a label or a box.
+    pub everything_claims_focus: bool,
+    /// The number of each part of a date is zero, whatever the part shows.
+    pub date_parts_have_no_number: bool,
     /// It hands out the text of a field that masks it, and does not call that field a password's.
     pub reveals_masked_text: bool,
     /// A toggle button has the role of a plain button, and shows itself only by being pressed.
@@ -118,10 +140,20 @@ pub struct Quirks {
     /// An action runs the app's handler inside the call. A handler that opens a modal dialog then blocks every further
     /// call until the dialog closes.
     pub actions_block_in_dialogs: bool,
-    /// Where its AT-SPI action is known to do what a click does.
-    pub trusted_press: TrustedPress,
-    /// Setting a field's text or number through AT-SPI is not known to do what typing does.
-    pub set_text_is_unreliable: bool,
+    /// The AT-SPI action of a plain button is not known to do what a click does.
+    pub press_is_unreliable: bool,
+    /// A row is ticked only by a click on its box, which lies at its start.
+    pub rows_toggle_at_their_box: bool,
+    /// A tree's row does not include its expander, which is drawn just before it.
+    pub expanders_lie_before_rows: bool,
+    /// It does not say which cells can be edited or ticked, so only the attempt tells.
+    pub cells_hide_editability: bool,
+    /// A cell's editor is opened by an action of the cell, and not by F2.
+    pub cells_edit_by_action: bool,
+    /// Where setting a field's text through AT-SPI is known to do what typing does.
+    pub trusted_set_text: TrustedSetText,
+    /// Setting a slider through AT-SPI is not known to tell the app.
+    pub set_number_is_unreliable: bool,
     /// Choosing an item of a combo box through AT-SPI is not known to do what a click does.
     pub pick_is_unreliable: bool,
     /// Expanding a row or an expander through AT-SPI is not known to do what a click does.
@@ -175,6 +207,8 @@ impl Quirks {
         bulk_read_is_sparse: true,
         cannot_list_page_nodes: true,
         makes_rows_on_demand: true,
+        keeps_only_nearby_rows: false,
+        passing_rows_in: &[],
         extends_window_title: false,
         root_pane_may_be_orphaned: false,
         announces_false_focus: false,
@@ -185,6 +219,9 @@ impl Quirks {
         ignores_menu_bar_height: false,
         scroll_areas_have_no_role: false,
         lists_hide_scroll_position: false,
+        headers_lie_over_rows: false,
+        stacking: Stacking::Unknown,
+        guesses_hits_at_first: true,
         only_frames_are_showing: false,
         back_tabs_claim_to_show: false,
         stack_pages_claim_to_show: false,
@@ -198,6 +235,7 @@ impl Quirks {
         children_of_disabled_look_enabled: false,
         message_boxes_look_modeless: false,
         menus_are_popovers: false,
+        popups_hang_in_window: false,
         menu_items_hang_under_opener: false,
         context_menus_hang_nowhere: false,
         menus_open_unannounced: true,
@@ -211,15 +249,25 @@ impl Quirks {
         tabs_have_stock_name: false,
         icons_have_only_descriptions: false,
         combo_label_is_on_hidden_twin: false,
-        sections_hold_own_text: true,
+        text_lies_in_parents: true,
+        rows_have_role_of_renderer: false,
+        only_labels_know_their_field: false,
+        signals_count_as_control: false,
+        everything_claims_focus: false,
+        date_parts_have_no_number: false,
         reveals_masked_text: false,
         toggle_buttons_look_plain: false,
         current_tab_is_only_focused: false,
         combo_value: ComboValue::Name,
         automation_ids: AutomationIds::Plain,
         actions_block_in_dialogs: false,
-        trusted_press: TrustedPress::Nowhere,
-        set_text_is_unreliable: true,
+        press_is_unreliable: true,
+        rows_toggle_at_their_box: false,
+        expanders_lie_before_rows: false,
+        cells_hide_editability: false,
+        cells_edit_by_action: false,
+        trusted_set_text: TrustedSetText::Nowhere,
+        set_number_is_unreliable: true,
         pick_is_unreliable: true,
         expand_is_unreliable: true,
         combo_ignores_selection: false,
@@ -267,12 +315,19 @@ pub enum AutomationIds {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum TrustedPress {
+pub enum Stacking {
+    /// No overlap can be judged, so each control is taken to lie where it says.
+    Unknown,
+    FirstOnTop,
+    LastOnTop,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TrustedSetText {
     Nowhere,
-    /// On any control of a web page.
-    InPages,
-    /// On buttons, check boxes and radio buttons.
-    OnButtons,
+    /// Only in a text of several lines. A field of one line tells a person's edit from a program's.
+    InLongTexts,
+    Everywhere,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -89,6 +89,10 @@ impl States {
         Self(words.iter().take(2).rev().fold(0, |bits, word| bits << 32 | u64::from(*word)))
     }
 
+    pub fn of(states: &[State]) -> Self {
+        Self(states.iter().fold(0, |bits, state| bits | *state as u64))
+    }
+
     pub fn has(self, state: State) -> bool {
         self.0 & state as u64 != 0
     }

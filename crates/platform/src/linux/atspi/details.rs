@@ -1,20 +1,22 @@
 //! What is read only of the nodes whose role calls for it: text, numbers, labels and ids.
 
-use super::app::{ACCESSIBLE, App, HYPERLINK, Object, Reference, SELECTION, TEXT, VALUE};
+use super::app::{ACCESSIBLE, ACTION, App, HYPERLINK, Object, SELECTION, TEXT, VALUE};
 use super::hit;
 use super::place::{Basics, Place};
 use super::reader::Reader;
+use super::relations::label_of;
 use super::reply_cache::{self, CallKey};
+use super::translate::MAX_NAME_CHARS;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::{AutomationIds, ComboValue, Quirks};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use std::collections::HashMap;
 
-const EMBEDDED: char = '\u{fffc}';
+/// The mark that a text has in the place of a child.
+pub const EMBEDDED: char = '\u{fffc}';
 const MAX_EMBEDDED: usize = 2000;
 const MAX_EMBEDDING_DEPTH: u32 = 6;
-const LABELLED_BY: u32 = 2;
 const LINE_GRANULARITY: u32 = 3;
 const MAX_PARTS_OF_A_BOX: usize = 4;
 
@@ -37,7 +39,9 @@ impl Number {
         let get = |name| app.property::<f64>(object, VALUE, name);
         let (value, least, greatest) = tokio::join!(get("CurrentValue"), get("MinimumValue"), get("MaximumValue"));
         let finite = |number: Option<f64>| number.filter(|number| number.is_finite());
-        Some(Self { value: finite(value)?, least: finite(least)?, greatest: finite(greatest)? })
+        // A number that is unbounded on either side gets an empty range.
+        let (least, greatest) = finite(least).zip(finite(greatest)).unwrap_or_default();
+        Some(Self { value: finite(value)?, least, greatest })
     }
 }
 
@@ -53,6 +57,16 @@ pub struct Details {
     pub automation_id: String,
     pub heading_level: Option<u8>,
     pub link: Option<String>,
+    /// The name of its default action, where only that tells what the node is for.
+    pub first_action: String,
+    /// The name of a picture's file, without its folder and its extension.
+    pub icon: String,
+    /// How a page shows the node's number.
+    pub value_text: String,
+    /// The node is one of the browser's own controls, and not one that the page has built.
+    pub is_form_element: bool,
+    /// A page marks the node as the current one of its kind.
+    pub is_current: bool,
     pub attributes: HashMap<String, String>,
 }
 
@@ -76,8 +90,8 @@ impl Details {
 
         let text = async {
             match role {
-                // A part of a date has a number and no text.
-                SpinButton if place.in_date => Ok(None),
+                // Such a spin box has a number, and any text in it is only decoration.
+                SpinButton if place.in_page && !node.states.has(State::Editable) => Ok(None),
                 Text | Entry | SpinButton | Terminal | Editbar => field_text(reader, node).await,
                 TableCell if place.in_sheet => Ok(app.text(object, reader.options.value_chars).await),
                 ComboBox if app.quirks.combo_value == ComboValue::SelectedOption => {
@@ -89,70 +103,97 @@ impl Details {
         };
         let number = async {
             let is_numeric = matches!(role, Slider | SpinButton | ProgressBar | LevelBar | ScrollBar | Dial);
+            let is_numeric = is_numeric && !(place.in_date && app.quirks.date_parts_have_no_number);
             if is_numeric || place.parent_role == ScrollBar { Number::read(app, object).await } else { None }
         };
         let label = async {
             let mut label = String::new();
-            if (is_field && nameless) || role == ComboBox {
-                label = related_label(app, object).await;
+            if ((is_field || is_button) && nameless) || role == ComboBox {
+                label = label_of(app, object).await;
             }
             if label.is_empty() && nameless && role == Text && app.quirks.combo_label_is_on_hidden_twin {
                 label = label_of_its_box(app, object).await.unwrap_or_default();
             }
             let is_stock = role == ToggleButton && app.quirks.stock_menu_button_name == Some(&node.name);
             let is_icon = role == ListItem && app.quirks.icons_have_only_descriptions;
-            if is_stock || (label.is_empty() && nameless && (is_field || is_button || is_icon)) {
+            let is_picture = matches!(role, Image | Icon | DrawingArea | Canvas | Link);
+            if is_stock || (label.is_empty() && nameless && (is_field || is_button || is_icon || is_picture)) {
                 label = hint(reader, node).await;
             }
             label
         };
-        let identity = async {
-            let is_mere_layout = role == Filler && nameless && !place.in_page && !reader.options.attributes;
-            let has_id = !matches!(role, Static | Separator | TableCell | ScrollBar) && !is_mere_layout;
-            if !has_id {
-                Default::default()
-            } else if place.in_page {
-                let mut attributes = app.attributes(object).await;
-                (
-                    attributes.remove("id").unwrap_or_default(),
-                    attributes.get("level").and_then(|level| level.parse().ok()),
-                )
-            } else if app.quirks.automation_ids == AutomationIds::Absent {
-                Default::default()
-            } else {
-                let id: String = app.property(object, ACCESSIBLE, "AccessibleId").await.unwrap_or_default();
-                let is_path = app.quirks.automation_ids == AutomationIds::DottedPath;
-                (if is_path { id.rsplit('.').next().unwrap_or_default().into() } else { id }, None)
-            }
+        let is_in_page =
+            place.in_page && !matches!(role, Separator | ScrollBar | TableCell) && (role != Static || nameless);
+        let attributes = async {
+            if reader.options.attributes || is_in_page { app.attributes(object).await } else { HashMap::new() }
+        };
+        let first_action = async {
+            let may_take_clicks = place.in_page
+                && (matches!(role, Section | Image | Panel | ColumnHeader) || (role == Static && nameless));
+            let may_be_a_box = role == TableCell && nameless && !place.in_page && !place.in_sheet;
+            let asks = may_take_clicks || may_be_a_box;
+            if asks { app.call(object, ACTION, "GetName", (0,)).await.unwrap_or_default() } else { String::new() }
         };
         let link = async {
             if role == Link && reader.options.markup { app.call(object, HYPERLINK, "GetURI", (0,)).await } else { None }
         };
-        let attributes =
-            async { if reader.options.attributes { app.attributes(object).await } else { HashMap::new() } };
-        let (text, number, label, (automation_id, heading_level), link, attributes) =
-            tokio::join!(text, number, label, identity, link, attributes);
+        let (text, number, mut label, own_id, link, attributes, first_action) =
+            tokio::join!(text, number, label, own_id(reader, node, place, nameless), link, attributes, first_action);
         let length = if text.is_err() { app.property::<i32>(object, TEXT, "CharacterCount").await } else { None };
+        let of_page = |name: &str| attributes.get(name).filter(|_| place.in_page).cloned().unwrap_or_default();
+        let icon = icon_name(&of_page("src"));
+        if nameless
+            && label.is_empty()
+            && (first_action == "click" || (is_in_page && node.states.has(State::Focusable)))
+        {
+            label = Some(hint(reader, node).await).filter(|hint| !hint.is_empty()).unwrap_or(icon.clone());
+        }
         Self {
             password: text.is_err(),
             password_chars: length.and_then(|length| length.try_into().ok()),
             text: text.unwrap_or_default(),
             number,
             label,
-            automation_id,
-            heading_level,
+            automation_id: if place.in_page { of_page("id") } else { own_id },
+            heading_level: of_page("level").parse().ok(),
             link,
-            attributes,
+            first_action,
+            icon,
+            value_text: of_page("valuetext"),
+            is_form_element: ["input", "select"].contains(&&*of_page("tag")),
+            is_current: !["", "false"].contains(&&*of_page("current")),
+            attributes: if reader.options.attributes { attributes } else { HashMap::new() },
         }
     }
 
-    /// Word processors and some browsers keep a paragraph's text in the paragraph itself.
-    pub async fn read_leaf_text(&mut self, reader: &Reader<'_>, node: &Basics, place: &Place) {
-        let is_prose = matches!(node.role, Role::Paragraph | Role::Heading | Role::DocumentText);
-        if is_prose || (node.role == Role::Section && place.in_page && reader.app.quirks.sections_hold_own_text) {
+    /// Word processors keep a paragraph's text in the paragraph itself.
+    pub async fn read_leaf_text(&mut self, reader: &Reader<'_>, node: &Basics) {
+        if matches!(node.role, Role::Paragraph | Role::Heading | Role::DocumentText) {
             self.text = reader.app.text(&node.object, reader.options.value_chars).await;
         }
     }
+}
+
+/// Returns the id that an app has given to a widget outside any page.
+async fn own_id(reader: &Reader<'_>, node: &Basics, place: &Place, nameless: bool) -> String {
+    use Role::*;
+    let ids = reader.app.quirks.automation_ids;
+    let is_mere_layout = node.role == Filler && nameless && !reader.options.attributes;
+    // What is no object of its own has the path of the widget that draws it.
+    let is_drawn_part =
+        matches!(node.role, ListItem | PageTab | ColumnHeader | RowHeader | TableColumnHeader | TableRowHeader);
+    let has_none = matches!(node.role, Static | Separator | TableCell | ScrollBar)
+        || (is_drawn_part && ids == AutomationIds::DottedPath);
+    if has_none || is_mere_layout || place.in_page || ids == AutomationIds::Absent {
+        return String::new();
+    }
+    let id: String = reader.app.property(&node.object, ACCESSIBLE, "AccessibleId").await.unwrap_or_default();
+    if ids == AutomationIds::DottedPath { id.rsplit('.').next().unwrap_or_default().into() } else { id }
+}
+
+fn icon_name(address: &str) -> String {
+    let path = address.split(['?', '#']).next().filter(|path| !path.starts_with("data:")).unwrap_or_default();
+    std::path::Path::new(path).file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
 struct Concealed;
@@ -185,26 +226,20 @@ async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bo
     if node.states.has(State::Editable) {
         return app.text(&node.object, reader.options.value_chars).await;
     }
-    let list = app.child(&node.object, 0).await?;
-    Some((app.name(&app.related(&list, SELECTION, "GetSelectedChild", (0,)).await?).await, false))
-}
-
-pub async fn labels_of(app: &App, object: &Object) -> Vec<Object> {
-    let relations: Vec<(u32, Vec<Reference>)> =
-        app.call(object, ACCESSIBLE, "GetRelationSet", ()).await.unwrap_or_default();
-    relations
-        .into_iter()
-        .filter(|(kind, _)| *kind == LABELLED_BY)
-        .flat_map(|(_, labels)| labels)
-        .map(Into::into)
-        .collect()
-}
-
-async fn related_label(app: &App, object: &Object) -> String {
-    match labels_of(app, object).await.first() {
-        Some(label) => app.name(label).await,
-        None => String::new(),
+    for holder in app.child(&node.object, 0).await.iter().chain([&node.object]) {
+        if let Some(option) = app.related(holder, SELECTION, "GetSelectedChild", (0,)).await {
+            return Some((app.name(&option).await, false));
+        }
     }
+    // A box that a page has built shows its value as its content.
+    let (text, was_cut) = app.text(&node.object, reader.options.value_chars).await?;
+    let is_empty_list = text.starts_with(EMBEDDED) && app.role(&app.child(&node.object, 0).await?).await == Role::Menu;
+    let text = if is_empty_list {
+        String::new()
+    } else {
+        with_children(app, &node.object, text, MAX_NAME_CHARS, MAX_EMBEDDING_DEPTH).await
+    };
+    Some((text.replace(EMBEDDED, "").trim().into(), was_cut))
 }
 
 /// Returns the label of the hidden combo box that lies beside `field`.
@@ -212,7 +247,7 @@ async fn label_of_its_box(app: &App, field: &Object) -> Option<String> {
     let parts = app.children(&app.parent(field).await?).await;
     for part in parts.iter().filter(|_| parts.len() <= MAX_PARTS_OF_A_BOX) {
         if app.role(part).await == Role::ComboBox {
-            return Some(related_label(app, part).await);
+            return Some(label_of(app, part).await);
         }
     }
     None

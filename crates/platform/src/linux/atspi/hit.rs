@@ -1,12 +1,13 @@
 //! Asks a browser what lies at a point of its page.
 
 use super::app::{App, COMPONENT, Object};
-use super::details::labels_of;
 use super::place::Basics;
+use super::relations;
+use super::roles::takes_clicks;
 use super::roots::Roots;
 use crate::control_is_gone;
 use crate::{Hit, View};
-use atspi_common::Role;
+use atspi_common::{RelationType, Role};
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::{Point, Result};
 use std::time::Duration;
@@ -32,14 +33,25 @@ pub async fn in_page(roots: &Roots, view: &View, object: Object, point: Point) -
     };
     let Point { x, y } = place.enter(app, page, view).await.to_app(point);
     let ask = || app.related(&page.object, COMPONENT, "GetAccessibleAtPoint", (x, y, app.coordinate_type()));
-    let (_, labels) = tokio::join!(ask(), labels_of(app, &object));
+    let (_, labels) = tokio::join!(ask(), relations::targets(app, &object, RelationType::LabelledBy));
     let mut verdict = Hit::Container;
-    for _ in 0..ROUNDS_FOR_A_COVER {
-        tokio::time::sleep(RENDERER_DELAY).await;
+    for _ in 0..if app.quirks.guesses_hits_at_first { ROUNDS_FOR_A_COVER } else { 1 } {
+        if app.quirks.guesses_hits_at_first {
+            tokio::time::sleep(RENDERER_DELAY).await;
+        }
         let Some(found) = ask().await else { return Ok(Hit::Container) };
         let Ok(above) = roots.path_to(found.clone(), view).await else { return Ok(Hit::Container) };
-        if above.iter().any(|(node, _)| node.object == object || labels.contains(&node.object)) {
-            return Ok(Hit::Control);
+        if let Some(own) = above.iter().position(|(node, _)| node.object == object || labels.contains(&node.object)) {
+            let is_part = above[own + 1..].iter().any(|(node, _)| takes_clicks(node.role) && node.object != object);
+            return Ok(if is_part { Hit::Part } else { Hit::Control });
+        }
+        let at = Point { x, y };
+        let cuts_it_off = |(node, _): &(Basics, _)| {
+            node.role == Role::ListBox && node.extents.is_some_and(|list| !list.is_empty() && !list.contains(at))
+        };
+        if path.iter().any(cuts_it_off) {
+            verdict = Hit::Outside;
+            continue;
         }
         if path.iter().any(|(node, _)| node.object == found) {
             verdict = Hit::Container;

@@ -1,24 +1,31 @@
 //! Controls through AT-SPI, the accessibility interface of Linux. `source` takes the agent's requests, `reader` walks
-//! an app's nodes, and `translate` turns them into controls. Only `app` knows D-Bus, and only `translate` knows what
-//! roles mean to us.
+//! an app's nodes, and `translate` turns them into controls. Only `app` knows D-Bus, and only `roles` and
+//! `abilities` know what roles and states mean to us.
 
+mod abilities;
 mod app;
 mod app_windows;
 mod bus;
+mod caret;
+mod collection;
 mod details;
 mod hit;
 mod invalidation;
 mod menus;
 mod name_filter;
+mod overlap;
 mod perform;
 mod place;
 mod prefetch;
 mod reader;
+mod relations;
 mod reply_cache;
+mod roles;
 mod roots;
 mod scroll;
 mod source;
 mod table;
+mod text_runs;
 mod translate;
 mod tree;
 mod watch;

@@ -1,7 +1,8 @@
 //! Speeds up a search by name in a web page. The browser lists the page's nodes in one call. Asking each for its name
 //! then tells which branches are worth reading, at one call for each node in place of six.
 
-use super::app::{App, Object, Reference};
+use super::app::{App, Object};
+use super::collection::below;
 use super::details::{BUTTONS, FIELDS};
 use super::roots::MAX_DEPTH;
 use super::translate::MAX_NAME_CHARS;
@@ -12,10 +13,6 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesOrdered;
 use std::collections::{HashMap, HashSet};
 
-const COLLECTION: &str = "org.a11y.atspi.Collection";
-const MATCH_ALL: i32 = 1;
-const MATCH_ANY: i32 = 2;
-const IN_DOCUMENT_ORDER: u32 = 1;
 /// When no name fits, this many of the most similar nodes are read, so that near misses can be reported.
 const LIKE_NAMES: usize = 20;
 
@@ -24,18 +21,6 @@ pub struct NameFilter {
     leads: HashMap<Object, HashSet<Object>>,
     /// All nodes of the page.
     pub listed: Vec<Object>,
-}
-
-/// Returns at most `most` nodes below `page`. If `roles` are given, only nodes with one of them count.
-async fn below(app: &App, page: &Object, roles: &[Role], most: usize) -> Option<Vec<Object>> {
-    let mut role_bits = vec![0i32; 5];
-    roles.iter().for_each(|role| role_bits[*role as usize / 32] |= 1 << (*role as usize % 32));
-    let (states, attributes, interfaces) = (vec![0i32; 2], HashMap::<&str, &str>::new(), Vec::<&str>::new());
-    let role_match = if roles.is_empty() { MATCH_ALL } else { MATCH_ANY };
-    let rule = (states, MATCH_ALL, attributes, MATCH_ALL, role_bits, role_match, interfaces, MATCH_ALL, false);
-    let body = (rule, IN_DOCUMENT_ORDER, i32::try_from(most).ok()?, true);
-    let found: Vec<Reference> = app.send(page, COLLECTION, "GetMatches", body).await?;
-    Some(found.into_iter().filter_map(Object::unless_null).collect())
 }
 
 impl NameFilter {

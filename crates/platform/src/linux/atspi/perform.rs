@@ -2,9 +2,9 @@
 
 use super::app::{ACTION, App, COMPONENT, EDITABLE_TEXT, Object, SELECTION};
 use super::roots::Roots;
-use super::scroll;
+use super::{caret, scroll};
 use crate::control_is_gone;
-use crate::{Budget, View};
+use crate::{Budget, View, not_offered};
 use atspi_common::{Role, State};
 use deskglove_model::{Error, Result};
 use futures_util::future::join_all;
@@ -21,6 +21,9 @@ pub enum OwnedOperation {
     SetText(String),
     SetNumber(f64),
     Pick(Object),
+    SelectAll,
+    CaretToEnd,
+    Edit,
 }
 
 async fn is_picked_by_its_parent(app: &App, object: &Object) -> bool {
@@ -31,6 +34,12 @@ async fn is_picked_by_its_parent(app: &App, object: &Object) -> bool {
 async fn is_focused_by_selecting(app: &App, object: &Object) -> bool {
     app.quirks.menu_focus_follows_selection
         && matches!(app.role(object).await, Role::Menu | Role::MenuItem | Role::CheckMenuItem | Role::RadioMenuItem)
+}
+
+/// Returns the number of the first action that has `word` in its name.
+async fn action_named(app: &App, object: &Object, word: &str) -> Option<i32> {
+    let names = join_all((0..MAX_ACTIONS).map(|index| app.call::<String>(object, ACTION, "GetName", (index,)))).await;
+    names.iter().position(|name| name.as_ref().is_some_and(|name| name.contains(word)))?.try_into().ok()
 }
 
 async fn select_in_parent(app: &App, object: &Object) -> Result<Option<bool>> {
@@ -53,12 +62,12 @@ pub async fn perform(
         OwnedOperation::Activate => act(&object, 0).await,
         OwnedOperation::Select if is_picked_by_its_parent(app, &object).await => select_in_parent(app, &object).await?,
         OwnedOperation::Select => act(&object, 0).await,
-        OwnedOperation::ExpandOrCollapse => {
-            let names =
-                join_all((0..MAX_ACTIONS).map(|index| app.call::<String>(&object, ACTION, "GetName", (index,)))).await;
-            let index = names.iter().position(|name| name.as_ref().is_some_and(|name| name.contains("expand")));
-            act(&object, index.unwrap_or(0) as i32).await
+        OwnedOperation::ExpandOrCollapse => act(&object, action_named(app, &object, "expand").await.unwrap_or(0)).await,
+        OwnedOperation::Edit => {
+            act(&object, action_named(app, &object, "edit").await.ok_or_else(|| not_offered("an editor"))?).await
         }
+        OwnedOperation::SelectAll => caret::select_all(app, &object).await,
+        OwnedOperation::CaretToEnd => caret::move_to_end(app, &object).await,
         OwnedOperation::Focus if is_focused_by_selecting(app, &object).await => {
             select_in_parent(app, &object).await?;
             app.states(&object).await.map(|states| states.has(State::Selected))

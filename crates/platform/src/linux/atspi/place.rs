@@ -1,6 +1,8 @@
 //! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
 
 use super::app::{App, COMPONENT, Object, States};
+use super::roles::true_role;
+use super::table;
 use crate::View;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
@@ -8,12 +10,16 @@ use deskglove_model::window::AppSpace;
 use deskglove_model::{Point, Rect, Window};
 
 const MAX_MENU_BAR_HEIGHT: i32 = 100;
+const MAX_SHADOW: i32 = 16;
 
 /// What is read of every node.
 #[derive(Debug, Clone)]
 pub struct Basics {
     pub object: Object,
+    /// Once the node has its place, this is the role that fits it there.
     pub role: Role,
+    /// The role that its toolkit gave it.
+    pub given_role: Role,
     pub name: String,
     pub states: States,
     /// The rectangle in the app's own coordinates, or `None` for a node that has no geometry.
@@ -23,7 +29,7 @@ pub struct Basics {
 impl Basics {
     pub async fn read(app: &App, object: Object, states: States) -> Self {
         let (role, name, extents) = tokio::join!(app.role(&object), app.name(&object), app.extents(&object));
-        Self { object, role, name, states, extents }
+        Self { object, role, given_role: role, name, states, extents }
     }
 
     pub fn is_popover(&self, quirks: &Quirks) -> bool {
@@ -39,6 +45,13 @@ impl Basics {
 
 pub fn claims_to_show(quirks: &Quirks, states: States) -> bool {
     states.has(if quirks.only_frames_are_showing { State::Visible } else { State::Showing })
+}
+
+/// Whether `rect` is the content of a popup, which may have a shadow around that.
+fn fills(rect: Rect, popup: Rect) -> bool {
+    let edges =
+        [(rect.left, popup.left), (rect.top, popup.top), (popup.right, rect.right), (popup.bottom, rect.bottom)];
+    edges.into_iter().all(|(inner, outer)| (-1..=MAX_SHADOW).contains(&inner.saturating_sub(outer)))
 }
 
 /// Maps the app's coordinates to the screen's.
@@ -68,6 +81,12 @@ pub struct Place {
     transform: Transform,
     pub role: Role,
     pub parent_role: Role,
+    pub states: States,
+    pub parent_states: States,
+    /// The node's id, if its object does not last and so cannot serve as one.
+    pub id: Option<String>,
+    /// The id that the ids of its children start with, if their objects do not last.
+    rows_of: Option<String>,
     pub rect: Option<Rect>,
     /// The area through which this node can be seen.
     pub viewport: Rect,
@@ -83,10 +102,11 @@ pub struct Place {
     pub in_sheet: bool,
     pub in_dialog: bool,
     pub in_date: bool,
+    pub in_list_box: bool,
+    /// Where the rows of the table around the node start, below its header. It counts in the app's own coordinates.
+    pub rows_top: Option<i32>,
     /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
-    /// The sheet that the node lies in.
-    pub sheet: Option<Object>,
     pub depth: u32,
 }
 
@@ -108,6 +128,10 @@ impl Place {
             transform,
             role: Role::Application,
             parent_role: Role::Invalid,
+            states: States::default(),
+            parent_states: States::default(),
+            id: None,
+            rows_of: None,
             rect: None,
             viewport,
             inner_viewport: viewport,
@@ -120,8 +144,9 @@ impl Place {
             in_sheet: false,
             in_dialog: false,
             in_date: false,
+            in_list_box: false,
+            rows_top: None,
             is_back_tab: false,
-            sheet: None,
             depth: 0,
         }
     }
@@ -139,12 +164,15 @@ impl Place {
     /// Returns the place of `node`, which is a child of the node that has this place.
     pub async fn enter(&self, app: &App, node: &Basics, view: &View) -> Self {
         let (quirks, states) = (app.quirks, node.states);
+        let node = &Basics { role: true_role(quirks, node, self), ..node.clone() };
         let extents = node.extents.filter(|extents| !extents.is_empty());
         let is_only_read_only =
             quirks.read_only_looks_disabled && states.has(State::ReadOnly) && states.has(State::Focusable);
         let mut place = Self {
             role: node.role,
             parent_role: self.role,
+            states,
+            parent_states: self.states,
             viewport: self.inner_viewport,
             hidden: self.hidden || self.is_back_tab || !(states.has(State::Visible) || states.has(State::Showing)),
             is_back_tab: quirks.back_tabs_claim_to_show && node.role == Role::PageTab && !states.has(State::Selected),
@@ -153,12 +181,28 @@ impl Place {
             in_page: self.in_page || node.role == Role::DocumentWeb,
             in_sheet: self.in_sheet || node.role == Role::DocumentSpreadsheet,
             in_date: self.in_date || node.role == Role::DateEditor,
+            in_list_box: self.role == Role::ListBox
+                || (self.in_list_box && matches!(self.role, Role::Panel | Role::Section)),
             in_dialog: self.in_dialog || matches!(node.role, Role::Dialog | Role::Alert),
             depth: self.depth + 1,
             ..self.clone()
         };
-        if self.in_sheet && node.role == Role::Table {
-            place.sheet = Some(node.object.clone());
+        place.id = match &self.rows_of {
+            Some(holder) => table::row_id(app, holder, node, self.in_sheet).await,
+            None => None,
+        };
+        let has_passing_rows =
+            (self.in_sheet && node.role == Role::Table) || quirks.passing_rows_in.contains(&node.role.name());
+        place.rows_of = has_passing_rows.then(|| place.id.clone().unwrap_or_else(|| node.object.id()));
+        match node.role {
+            Role::Table | Role::TreeTable | Role::Tree if quirks.headers_lie_over_rows => {
+                place.rows_top = table::header_bottom(app, &node.object).await;
+            }
+            Role::TableCell => {
+                let rows = place.rows_top.map(|top| place.transform.apply(Rect::at(0, top, 0, 0)).top);
+                place.viewport.top = place.viewport.top.max(rows.unwrap_or(i32::MIN));
+            }
+            _ => {}
         }
         if let Some(extents) = extents {
             place.correct_position(quirks, node, extents, view);
@@ -174,6 +218,11 @@ impl Place {
             }
             Role::MenuBar if quirks.replaced_menu_bar_claims_to_show && extents.is_none() => place.hidden = true,
             Role::List if quirks.closed_list_claims_to_show && extents.is_none() => place.hidden = true,
+            Role::Menu if self.in_page && self.role == Role::ComboBox => {
+                place.hidden |= !self.states.has(State::Expanded)
+            }
+            // The page of another tab only says that it is off screen.
+            Role::InternalFrame | Role::DocumentWeb if !self.in_page => place.hidden |= !states.has(State::Showing),
             // The items of a closed menu are visible, but not showing.
             _ if quirks.menu_items_hang_under_opener && self.role == Role::Menu && !place.in_popup => {
                 place.hidden |= !states.has(State::Showing)
@@ -236,6 +285,10 @@ impl Place {
                 self.transform = self.transform.centering(extents, popup.rect);
                 (self.in_popup, self.viewport) = (true, popup.rect);
             }
+        } else if let Some(popup) =
+            view.popups.iter().find(|popup| quirks.popups_hang_in_window && fills(rect, popup.rect))
+        {
+            (self.in_popup, self.viewport) = (true, popup.rect);
         } else if is_dropped_item
             || (self.parent_role == Role::ComboBox && node.role == Role::List)
             || (is_menu && self.parent_role != Role::MenuBar)

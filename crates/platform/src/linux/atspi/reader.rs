@@ -5,7 +5,7 @@ use super::details::Details;
 use super::name_filter::NameFilter;
 use super::place::{Basics, Place, claims_to_show};
 use super::roots::MAX_DEPTH;
-use super::table;
+use super::{collection, table, text_runs};
 use crate::{Budget, TreeOptions, View};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
@@ -27,10 +27,17 @@ pub struct Accessible {
     pub basics: Basics,
     pub place: Place,
     pub details: Details,
-    /// This is true even when the children were not read, because they are off screen or too deep.
-    pub has_children: bool,
+    /// This includes the children that were not read because they are off screen.
+    pub child_count: usize,
     pub children: Vec<Accessible>,
     pub omitted: Option<String>,
+}
+
+impl Accessible {
+    fn remove_objects_from(&self, objects: &mut HashSet<Object>) {
+        objects.remove(&self.basics.object);
+        self.children.iter().for_each(|child| child.remove_objects_from(objects));
+    }
 }
 
 pub struct Reading {
@@ -49,15 +56,22 @@ pub struct Reader<'a> {
     incomplete: OnceLock<String>,
     sought: Option<&'a Selector>,
     filters: Mutex<Vec<NameFilter>>,
+    /// The nodes that are read even if they are off screen, because something below them is not.
+    lead_to_shown: HashSet<Object>,
 }
 
 /// How many levels below a node hold its own name, value or state.
 fn own_levels(node: &Basics, quirks: &Quirks) -> u32 {
     match node.role {
         Role::ComboBox => MAX_OWN_LEVELS,
-        Role::ListItem | Role::TableCell | Role::Button | Role::MenuItem | Role::PageTab if node.name.is_empty() => 4,
+        Role::ListItem | Role::TableCell | Role::Button | Role::Link | Role::MenuItem | Role::PageTab
+            if node.name.is_empty() =>
+        {
+            4
+        }
         Role::Button | Role::ListItem | Role::MenuItem | Role::PageTab if quirks.labels_lie_in_parts => 4,
         Role::Filler | Role::Panel if quirks.scroll_areas_have_no_role => 2,
+        Role::ScrollPane if quirks.keeps_only_nearby_rows => 3,
         Role::ScrollPane | Role::ScrollBar | Role::Menu | Role::MenuItem => 1,
         _ => 0,
     }
@@ -65,8 +79,8 @@ fn own_levels(node: &Basics, quirks: &Quirks) -> u32 {
 
 impl<'a> Reader<'a> {
     pub fn new(app: &'a App, view: &'a View, options: TreeOptions, budget: &'a Budget) -> Self {
-        let (seen, incomplete, filters) = Default::default();
-        Self { app, view, options, budget, seen, incomplete, sought: None, filters }
+        let (seen, incomplete, filters, lead_to_shown) = Default::default();
+        Self { app, view, options, budget, seen, incomplete, sought: None, filters, lead_to_shown }
     }
 
     /// Lets the read leave out branches where `selector` accepts no name.
@@ -74,7 +88,9 @@ impl<'a> Reader<'a> {
         // A search by id needs every control, since any of them may be a near miss.
         let is_by_name =
             (selector.name.is_some() || selector.name_contains.is_some()) && selector.automation_id.is_none();
-        Self { sought: Some(selector).filter(|_| is_by_name && !self.app.quirks.cannot_list_page_nodes), ..self }
+        // Names rule out nothing where an element's text is not its name.
+        let can_rule_out = !self.app.quirks.cannot_list_page_nodes && !self.app.quirks.text_lies_in_parents;
+        Self { sought: Some(selector).filter(|_| is_by_name && can_rule_out), ..self }
     }
 
     /// Reads each of `tops`, which comes with the place that it inherits.
@@ -104,22 +120,26 @@ impl<'a> Reader<'a> {
     }
 
     async fn complete(&self, basics: Basics, place: Place, levels: u32) -> Accessible {
+        let basics = Basics { role: place.role, ..basics };
         let levels = levels.max(own_levels(&basics, self.app.quirks));
         let below = async {
             let (mut objects, omitted) =
                 if levels > 0 { self.child_objects(&basics, &place).await } else { Default::default() };
-            let has_children = !objects.is_empty();
+            let child_count = objects.len();
             self.filters.lock().iter().for_each(|filter| filter.narrow(&basics.object, &mut objects));
             let reads = stream::iter(objects).map(|object| self.child(object, &place, levels - 1));
             let reads = reads.buffered(SIBLINGS_AT_ONCE);
-            (reads.filter_map(std::future::ready).collect().await, has_children, omitted)
+            (reads.collect::<Vec<_>>().await, child_count, omitted)
         };
-        let (mut details, (children, has_children, omitted)) =
-            tokio::join!(Details::read(self, &basics, &place), below);
-        if !has_children {
-            details.read_leaf_text(self, &basics, &place).await;
+        let (mut details, (children, child_count, omitted)) = tokio::join!(Details::read(self, &basics, &place), below);
+        let children = match levels > 0 && text_runs::lie_in(self.app.quirks, &basics, &place, child_count) {
+            true => text_runs::among(self, &basics, &place, children).boxed().await,
+            false => children.into_iter().flatten().collect(),
+        };
+        if child_count == 0 && !place.in_page {
+            details.read_leaf_text(self, &basics).await;
         }
-        Accessible { basics, place, details, has_children, children, omitted }
+        Accessible { basics, place, details, child_count, children, omitted }
     }
 
     fn child<'s>(&'s self, object: Object, parent: &'s Place, levels: u32) -> BoxFuture<'s, Option<Accessible>> {
@@ -137,6 +157,9 @@ impl<'a> Reader<'a> {
             let may_scroll = matches!(parent.role, Role::ScrollPane | Role::ScrollBar);
             // A control that is scrolled away still takes its name from its parts.
             let wants_offscreen = self.options.offscreen || (!parent.on_screen && levels < MAX_OWN_LEVELS);
+            // A parent that does not show may still hold something that does.
+            let holds_what_shows = self.lead_to_shown.contains(&object);
+            let wants_offscreen = wants_offscreen || holds_what_shows;
             if !wants_offscreen && !may_scroll && !claims_to_show(self.app.quirks, states) {
                 return None;
             }
@@ -154,16 +177,44 @@ impl<'a> Reader<'a> {
                 tracing::debug!(is_filtered = filter.is_some(), "searching a page by name");
                 self.filters.lock().extend(filter);
             }
-            Some(self.complete(basics, place, levels).await)
+            let is_whole_page = place.in_page && !parent.in_page && !self.options.offscreen && levels > MAX_OWN_LEVELS;
+            if !is_whole_page {
+                return Some(self.complete(basics, place, levels).await);
+            }
+            Some(self.shown_part_of_page(basics, place, levels).boxed().await)
         }
         .boxed()
+    }
+
+    /// Reads what shows of a page. A walk that stops at whatever is off screen misses what is fixed to the screen from
+    /// within that. So the browser is also asked which nodes show, and the walk is repeated if it has missed any.
+    async fn shown_part_of_page(&self, page: Basics, place: Place, levels: u32) -> Accessible {
+        let options = TreeOptions { max_visited: self.visits_left(), ..self.options };
+        let mut reader = Reader::new(self.app, self.view, options, self.budget);
+        let (mut walked, shown) = tokio::join!(
+            reader.complete(page.clone(), place.clone(), levels),
+            collection::showing(self.app, &page.object, options.max_visited)
+        );
+        let missed = shown.into_iter().filter(|node| !reader.seen.lock().contains(node)).collect();
+        let mut parents = collection::ancestors(self.app, &page.object, missed).await;
+        walked.remove_objects_from(&mut parents);
+        let was_passed_over = parents.iter().any(|parent| reader.seen.lock().contains(parent));
+        if was_passed_over && reader.incomplete.get().is_none() {
+            reader = Reader { lead_to_shown: parents, ..Reader::new(self.app, self.view, options, self.budget) };
+            walked = reader.complete(page, place, levels).await;
+        }
+        self.seen.lock().extend(reader.seen.into_inner());
+        reader.incomplete.into_inner().into_iter().for_each(|reason| self.give_up(|| reason));
+        walked
     }
 
     /// Returns the children that are worth reading, and a note if some are left out.
     async fn child_objects(&self, node: &Basics, place: &Place) -> (Vec<Object>, Option<String>) {
         let (app, object) = (self.app, &node.object);
         let is_leaf = match node.role {
-            Role::PasswordText | Role::Static | Role::Separator => true,
+            Role::PasswordText | Role::Separator => true,
+            Role::Static => !app.quirks.text_lies_in_parents,
+            Role::TreeItem => app.quirks.rows_have_role_of_renderer && !node.states.has(State::Expanded),
             Role::TableCell => place.in_sheet,
             Role::Text | Role::Entry => place.in_page && node.states.has(State::Editable),
             _ => false,

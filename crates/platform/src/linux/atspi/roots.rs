@@ -3,6 +3,7 @@
 use super::app::{App, Object};
 use super::bus::Bus;
 use super::place::{Basics, Place};
+use super::roles::true_role;
 use crate::View;
 use crate::control_is_gone;
 use atspi_common::{Role, State};
@@ -121,7 +122,8 @@ impl Roots {
         for node in join_all(below.into_iter().rev().map(|object| Basics::fetch(app, object))).await {
             let (parent, above) = &path[path.len() - 1];
             let place = above.enter(app, parent, view).await;
-            path.push((node.ok_or_else(control_is_gone)?, place));
+            let node = node.ok_or_else(control_is_gone)?;
+            path.push((Basics { role: true_role(app.quirks, &node, &place), ..node }, place));
         }
         Ok(path)
     }

@@ -9,6 +9,7 @@ use crate::{Budget, TreeOptions, View};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::ScrollMethod;
 use deskglove_model::{Error, Point, Rect, Result};
+use futures_util::future::join_all;
 
 const SCROLL_ANYWHERE: u32 = 6;
 const STEPS_PER_PAGE: f64 = 8.0;
@@ -50,9 +51,20 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
     Ok(())
 }
 
+/// Estimates how far a row without a position lies from the middle of those that show, from their spacing.
+async fn distance_to_row(app: &App, list: &Object, row: &Object) -> Option<f64> {
+    let rows = app.children(list).await;
+    let places = join_all(rows.iter().map(|row| app.extents(row))).await.into_iter().enumerate();
+    let shown: Vec<_> =
+        places.filter_map(|(index, rect)| Some((index as f64, rect.filter(|rect| !rect.is_empty())?))).collect();
+    let ((first, top), (last, bottom)) = (shown.first()?, shown.last()?);
+    let spacing = f64::from(bottom.bottom.saturating_sub(top.top)) / (last - first + 1.0);
+    Some((rows.iter().position(|other| other == row)? as f64 - (first + last) / 2.0) * spacing)
+}
+
 /// Scrolls the last node of `path` into view by setting the bars of the innermost pane that needs it.
 async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budget: &Budget) {
-    let Some((target, _)) = path.last() else { return };
+    let Some((target, above)) = path.last() else { return };
     // A cell with an icon has its text one level down.
     let is_part_of_a_cell = matches!(path, [.., (outer, _), _] if outer.role == Role::TableCell);
     let [.., (parent, _), (row, _)] = &path[..path.len() - usize::from(is_part_of_a_cell)] else { return };
@@ -66,8 +78,17 @@ async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budg
             let Some((bar, number)) = pane.scroll_bar(axis) else { continue };
             let on_axis = |extents: Option<Rect>| Some(span(extents.filter(|extents| !extents.is_empty())?, axis));
             let wanted = match (on_axis(target.extents), on_axis(pane.basics.extents)) {
-                (Some((start, end)), Some((from, to))) if start < from || end > to => {
+                (Some((start, end)), Some((from, to))) => {
+                    let header = above.rows_top.filter(|_| axis == State::Vertical && target.role == Role::TableCell);
+                    let from = header.map_or(from, |header| from.max(header.into()));
+                    if start >= from && end <= to {
+                        continue;
+                    }
                     number.value + (start + end - from - to) / 2.0
+                }
+                (None, _) if axis == State::Vertical && app.quirks.keeps_only_nearby_rows => {
+                    let Some(distance) = distance_to_row(app, &parent.object, &row.object).await else { continue };
+                    number.value + distance
                 }
                 // A row that is scrolled away has no position. It is sure to show once the bar is as far along as the
                 // row is in its list.

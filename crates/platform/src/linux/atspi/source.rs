@@ -5,12 +5,13 @@ use super::bus::{self, Bus};
 use super::perform::{self, OwnedOperation};
 use super::reader::{Reader, WHOLE_SUBTREE};
 use super::roots::Roots;
-use super::tree::{MAX_FOCUS_SEARCH, read_control, read_tree, read_window, translated, wake};
+use super::tree::{MAX_FOCUS_SEARCH, read_by_id, read_control, read_tree, read_window, translated, wake};
 use super::window_cache::{self, Drawn, FollowDrawing};
-use super::{hit, table, watch};
-use crate::{Activity, Budget, ControlSource, Hit, Operation, Recency, TreeOptions, View, WatchGuard};
+use super::{caret, hit, overlap, relations, table, watch};
+use crate::{Activity, Budget, Caret, ControlSource, Hit, Operation, Recency, Relation, TreeOptions, View, WatchGuard};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
+use deskglove_model::control::toolkits::Stacking;
 use deskglove_model::health::Check;
 use deskglove_model::selector::Selector;
 use deskglove_model::{Code, Control, ControlAction, Error, Point, Result, Window, text};
@@ -140,8 +141,7 @@ impl ControlSource for Atspi {
         let (id, time_limit) = (root.to_owned(), options.time_limit.unwrap_or(READ_TIMEOUT));
         self.in_view_for(time_limit, view, budget, move |roots, view, budget| async move {
             wake(&roots, &view, &budget).await?;
-            let root = table::object_of(&roots.app, &id).await?;
-            read_tree(&roots, &view, Some(root), options, WHOLE_SUBTREE, &budget).await
+            read_by_id(&roots, &view, &id, options, WHOLE_SUBTREE, &budget).await
         })
     }
 
@@ -186,8 +186,7 @@ impl ControlSource for Atspi {
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
         let id = id.to_owned();
         self.in_view(view, budget, move |roots, view, budget| async move {
-            let object = table::object_of(&roots.app, &id).await?;
-            read_control(&roots, &view, object, value_chars, &budget).await
+            read_control(&roots, &view, &id, value_chars, &budget).await
         })
     }
 
@@ -199,7 +198,7 @@ impl ControlSource for Atspi {
         self.in_view(view, budget, move |roots, view, budget| async move {
             let announced = roots.app.last_focus.lock().clone();
             let announced = match announced {
-                Some(object) => read_control(&roots, &view, object, value_chars, &budget).await.ok(),
+                Some(object) => read_control(&roots, &view, &object.id(), value_chars, &budget).await.ok(),
                 None => None,
             };
             let announced = announced.filter(|control| control.focused);
@@ -232,15 +231,28 @@ impl ControlSource for Atspi {
         self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
             let object = table::object_of(&app, &id).await?;
             let selection = async {
-                app.call::<i32>(&object, TEXT, "GetNSelections", ()).await.filter(|count| *count > 0)?;
-                let (from, to): (i32, i32) = app.call(&object, TEXT, "GetSelection", (0,)).await?;
-                let (start, end) = (from.min(to), from.max(to));
+                let (start, end) = caret::selection(&app, &object).await?;
                 let text: String = app
                     .call(&object, TEXT, "GetText", (start, end.min(start.saturating_add(2 * max_chars as i32))))
                     .await?;
                 Some(text::prefix(&text, max_chars).to_owned()).filter(|text| !text.is_empty())
             };
             Ok(selection.await)
+        })
+    }
+
+    fn caret(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Caret>> {
+        let (id, may_be_rich) = (control.id.clone(), control.internal.in_page && control.internal.multiline);
+        self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
+            Ok(caret::read(&app, &table::object_of(&app, &id).await?, may_be_rich).await)
+        })
+    }
+
+    fn related(&self, view: &View, control: &Control, relation: Relation, budget: &Budget) -> Result<Vec<String>> {
+        let id = control.id.clone();
+        self.in_view(view, budget, move |roots, view, _| async move {
+            let object = table::object_of(&roots.app, &id).await?;
+            Ok(relations::follow(&roots, &view, object, relation).await?.iter().map(Object::id).collect())
         })
     }
 
@@ -253,16 +265,17 @@ impl ControlSource for Atspi {
     }
 
     fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
-        // Outside a page, an app's answer follows the order of children and not what is drawn on top.
-        if !control.internal.in_page {
+        let (id, in_page) = (control.id.clone(), control.internal.in_page);
+        if !in_page && control.internal.quirks.stacking == Stacking::Unknown {
             return Ok(Hit::Control);
         }
-        let object = Object::from_id(&control.id)?;
-        self.in_view(
-            view,
-            budget,
-            move |roots, view, _| async move { hit::in_page(&roots, &view, object, point).await },
-        )
+        self.in_view(view, budget, move |roots, view, _| async move {
+            let object = table::object_of(&roots.app, &id).await?;
+            match in_page {
+                true => hit::in_page(&roots, &view, object, point).await,
+                false => overlap::at(&roots, &view, object, point).await,
+            }
+        })
     }
 
     fn perform(&self, view: &View, control: &Control, operation: Operation, budget: &Budget) -> Result<()> {
@@ -278,6 +291,9 @@ impl ControlSource for Atspi {
             Operation::SetText(text) => OwnedOperation::SetText(text.to_owned()),
             Operation::SetNumber(number) => OwnedOperation::SetNumber(number),
             Operation::Pick(item) => OwnedOperation::Pick(Object::from_id(&item.id)?),
+            Operation::SelectAll => OwnedOperation::SelectAll,
+            Operation::CaretToEnd => OwnedOperation::CaretToEnd,
+            Operation::Edit => OwnedOperation::Edit,
         };
         self.in_view(view, budget, move |roots, view, budget| async move {
             perform::perform(&roots, &view, table::object_of(&roots.app, &id).await?, operation, &budget).await

@@ -2,9 +2,9 @@
 
 use super::app::{App, COMPONENT, Object, TABLE};
 use super::place::{Basics, Place};
-use super::reader::Accessible;
+use super::text_runs;
 use crate::control_is_gone;
-use atspi_common::Role;
+use atspi_common::{Role, State};
 use deskglove_model::cells::{CellRange, parse_cell};
 use deskglove_model::{Advice, Code, Error, Point, Rect, Result};
 use futures_util::future::join_all;
@@ -25,18 +25,39 @@ async fn cell(app: &App, table: &Object, position: (i32, i32)) -> Option<Object>
     app.related(table, TABLE, "GetAccessibleAt", position).await
 }
 
-/// A sheet makes a new object for a cell each time and soon drops it, so a cell is known by its position.
-pub fn cell_id(node: &Accessible) -> Option<String> {
-    let sheet = node.place.sheet.as_ref().filter(|_| node.basics.role == Role::TableCell)?;
-    let position = node.basics.name.split_whitespace().find(|word| parse_cell(word).is_some())?;
-    Some(format!("{}#{position}", sheet.id()))
+/// Returns an id for a row or cell whose object is made anew each time and soon dropped. It is known by its position.
+pub async fn row_id(app: &App, holder: &str, row: &Basics, in_sheet: bool) -> Option<String> {
+    // A sheet's child indexes overflow, but its cells are named by position.
+    let position = match in_sheet {
+        true => row.name.split_whitespace().find(|word| parse_cell(word).is_some())?.to_owned(),
+        false => app.index_in_parent(&row.object).await?.to_string(),
+    };
+    Some(format!("{holder}#{position}"))
 }
 
+/// Returns the object behind any id. For a run of text, that is the object which holds it.
 pub async fn object_of(app: &App, id: &str) -> Result<Object> {
-    let Some((sheet, position)) = id.split_once('#') else { return Object::from_id(id) };
-    cell(app, &Object::from_id(sheet)?, parse_cell(position).ok_or_else(control_is_gone)?)
-        .await
-        .ok_or_else(control_is_gone)
+    let mut steps = text_runs::holder_of(id).unwrap_or(id).split('#');
+    let mut object = Object::from_id(steps.next().unwrap_or_default())?;
+    for step in steps {
+        let next = match step.parse() {
+            Ok(index) => app.child(&object, index).await,
+            Err(_) => cell(app, &object, parse_cell(step).ok_or_else(control_is_gone)?).await,
+        };
+        object = next.ok_or_else(control_is_gone)?;
+    }
+    Ok(object)
+}
+
+/// Returns the lower edge of a table's header, if it shows one.
+pub async fn header_bottom(app: &App, table: &Object) -> Option<i32> {
+    let header = app.related(table, TABLE, "GetColumnHeader", (0,)).await?;
+    let (states, extents) = tokio::join!(app.states(&header), app.extents(&header));
+    Some(
+        extents
+            .filter(|extents| !extents.is_empty() && states.is_some_and(|states| states.has(State::Showing)))?
+            .bottom,
+    )
 }
 
 /// Returns the row and column of the child at a point of the screen.

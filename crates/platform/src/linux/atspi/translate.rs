@@ -1,11 +1,12 @@
-//! Translates AT-SPI's roles and states into controls. Nothing here talks to an app.
+//! Translates AT-SPI's nodes into controls. Nothing here talks to an app.
 
+use super::abilities::Abilities;
 use super::details::{Number, is_type_name};
 use super::reader::Accessible;
-use super::table;
+use super::roles::{control_type, markup};
 use atspi_common::{Role, State};
-use deskglove_model::control::toolkits::{ComboValue, Quirks, ScrollMethod, TrustedPress};
-use deskglove_model::control::{self, ExpandCollapse, Internal, Markup, SourceId, Toggle};
+use deskglove_model::control::toolkits::{ComboValue, Quirks};
+use deskglove_model::control::{Internal, SourceId};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 
 pub const MAX_NAME_CHARS: usize = 512;
@@ -18,11 +19,11 @@ pub struct Translator {
 
 impl Accessible {
     /// Returns the first descendant that `wanted` accepts, in document order.
-    fn find(&self, wanted: &dyn Fn(&Accessible) -> bool) -> Option<&Accessible> {
+    pub fn find(&self, wanted: &dyn Fn(&Accessible) -> bool) -> Option<&Accessible> {
         self.children.iter().find_map(|child| if wanted(child) { Some(child) } else { child.find(wanted) })
     }
 
-    fn has(&self, state: State) -> bool {
+    pub fn has(&self, state: State) -> bool {
         self.basics.states.has(state)
     }
 
@@ -54,71 +55,6 @@ impl Accessible {
     }
 }
 
-fn control_type(node: &Accessible, quirks: &Quirks) -> ControlType {
-    use {ControlType as Type, Role::*};
-    let is_roleless_item = || quirks.roleless_item_name == Some(&node.basics.name) && node.has(State::Focusable);
-    match node.basics.role {
-        Button | ToggleButton | PushButtonMenu => Type::Button,
-        CheckBox => Type::CheckBox,
-        RadioButton => Type::RadioButton,
-        ComboBox => Type::ComboBox,
-        Text | Entry | PasswordText | Editbar | Autocomplete => Type::Edit,
-        SpinButton => Type::Spinner,
-        Slider | Dial => Type::Slider,
-        ProgressBar | LevelBar => Type::ProgressBar,
-        ScrollBar => Type::ScrollBar,
-        Label | Static | AcceleratorLabel | Caption | Heading => Type::Text,
-        Paragraph if node.details.text.is_some() => Type::Text,
-        Link => Type::Hyperlink,
-        Image | Icon | Animation | Arrow | ImageMap => Type::Image,
-        List | ListBox | DescriptionList => Type::List,
-        ListItem => Type::ListItem,
-        Tree => Type::Tree,
-        TreeItem => Type::TreeItem,
-        Table | TreeTable => Type::Table,
-        TableCell => Type::DataItem,
-        ColumnHeader | RowHeader | TableColumnHeader | TableRowHeader => Type::HeaderItem,
-        MenuBar => Type::MenuBar,
-        // The entry that opens a menu may have the menu's role, as it has in GTK 3.
-        Menu if matches!(node.place.parent_role, MenuBar | Menu) => Type::MenuItem,
-        Menu | PopupMenu => Type::Menu,
-        MenuItem | CheckMenuItem | RadioMenuItem | TearoffMenuItem => Type::MenuItem,
-        Filler if node.place.in_popup && is_roleless_item() => Type::MenuItem,
-        PageTabList => Type::Tab,
-        PageTab => Type::TabItem,
-        ToolBar => Type::ToolBar,
-        ToolTip => Type::ToolTip,
-        StatusBar => Type::StatusBar,
-        TitleBar => Type::TitleBar,
-        Separator => Type::Separator,
-        Calendar => Type::Calendar,
-        _ if node.place.depth == 1 => Type::Window,
-        Frame | Dialog | Window | FileChooser | InternalFrame => Type::Window,
-        DocumentWeb | DocumentText | DocumentFrame | DocumentSpreadsheet | DocumentPresentation | DocumentEmail
-        | Terminal => Type::Document,
-        Panel | Filler | ScrollPane | Viewport | SplitPane | LayeredPane | RootPane | OptionPane | GlassPane
-        | DirectoryPane => Type::Pane,
-        Grouping | Section | Paragraph | Form | TableRow | Landmark | Article | BlockQuote | Alert | InfoBar
-        | DateEditor | Notification | Header | Footer | DescriptionTerm | DescriptionValue => Type::Group,
-        _ => Type::Custom,
-    }
-}
-
-fn markup(node: &Accessible) -> Option<Markup> {
-    use Role::*;
-    match node.basics.role {
-        DocumentWeb => Some(Markup::Page),
-        Heading => Some(Markup::Heading(node.details.heading_level.unwrap_or(1))),
-        Link => node.details.link.clone().map(Markup::Link),
-        TableRow => Some(Markup::Row),
-        Static => Some(Markup::Inline),
-        Paragraph | Section | BlockQuote | Article | Landmark | Form | DescriptionTerm | DescriptionValue => {
-            Some(Markup::Block)
-        }
-        _ => None,
-    }
-}
-
 /// Rounds away the noise that binary fractions add.
 fn tidy(number: f64) -> f64 {
     format!("{number:.6}").parse().unwrap_or(number)
@@ -129,10 +65,9 @@ impl Translator {
     pub fn flatten(&self, node: &Accessible, depth: u32, out: &mut Vec<Control>) {
         out.push(Control { depth, ..self.control(node) });
         // A node without geometry, such as a page of a GTK 4 stack, shows only if its content does.
-        let shows = |child: &Accessible| {
-            child.place.on_screen && (child.basics.extents.is_some() || !child.children.is_empty())
-        };
-        for child in node.children.iter().filter(|child| self.offscreen || shows(child)) {
+        let shows = |node: &Accessible| node.place.on_screen && node.basics.extents.is_some();
+        let holds_what_shows = |node: &Accessible| !node.place.hidden && node.find(&shows).is_some();
+        for child in node.children.iter().filter(|child| self.offscreen || shows(child) || holds_what_shows(child)) {
             self.flatten(child, depth + 1, out);
         }
     }
@@ -142,15 +77,16 @@ impl Translator {
         let mut name = self.name(node, control_type);
         text::truncate(&mut name, MAX_NAME_CHARS.max(self.value_chars));
         let (value, value_truncated) = self.value(node, control_type).filter(|_| !details.password).unzip();
-        let state = self.state(node, control_type);
-        let actions = self.actions(node, control_type, &state);
+        let abilities = Abilities { node, control_type, quirks: self.quirks };
+        let state = abilities.state();
+        let actions = abilities.actions(&state);
         let native_actions = (actions.iter().copied().chain([ControlAction::ScrollIntoView]))
-            .filter(|action| self.is_native(node, control_type, *action))
+            .filter(|action| abilities.is_native(*action))
             .collect();
         let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar);
         Control {
             source: SourceId::Accessibility,
-            id: table::cell_id(node).unwrap_or_else(|| node.basics.object.id()),
+            id: place.id.clone().unwrap_or_else(|| node.basics.object.id()),
             depth: 0,
             control_type,
             name,
@@ -158,7 +94,7 @@ impl Translator {
             class_name: node.basics.role.name().to_owned(),
             rect: place.rect.filter(|_| !place.unplaced),
             enabled: place.enabled,
-            focused: node.has(State::Focused) && control_type != ControlType::Window,
+            focused: self.has_keyboard(node, control_type),
             password: details.password,
 
             value,
@@ -170,9 +106,14 @@ impl Translator {
 
             actions,
             state,
-            omitted: node.omitted.clone(),
+            omitted: node.omitted.clone().or_else(|| self.unmade_rows(node)),
             internal: Internal {
                 native_actions,
+                value_input: abilities.value_input(),
+                expander: abilities.expander().filter(|_| !place.unplaced),
+                number: details.number.filter(|_| is_range).map(|number| tidy(number.value)),
+                loading: node.basics.role == Role::DocumentWeb && node.has(State::Busy),
+                in_menu_bar: place.parent_role == Role::MenuBar,
                 quirks: self.quirks,
                 password_chars: details.password_chars,
                 viewport: place.viewport,
@@ -180,7 +121,9 @@ impl Translator {
                 in_popup: place.in_popup,
                 unplaced: place.unplaced,
                 in_page: place.in_page && !place.in_popup,
-                focusable: node.has(State::Focusable) && !self.quirks.cannot_give_focus,
+                focusable: node.has(State::Focusable)
+                    && !self.quirks.cannot_give_focus
+                    && !(self.quirks.everything_claims_focus && control_type == ControlType::Text),
                 ignores_early_clicks: self.quirks.dialog_buttons_ignore_early_clicks
                     && place.in_dialog
                     && !place.in_page
@@ -193,6 +136,27 @@ impl Translator {
                 ..Internal::default()
             },
         }
+    }
+
+    fn has_keyboard(&self, node: &Accessible, control_type: ControlType) -> bool {
+        use ControlType::*;
+        let is_only_current = self.quirks.announces_false_focus
+            && matches!(control_type, TabItem | ListItem | DataItem | TreeItem)
+            && !node.place.parent_states.has(State::Focused);
+        node.has(State::Focused) && control_type != Window && !is_only_current
+    }
+
+    /// Returns a note if a pane scrolls over far more rows than its list has made. Only their sizes show that.
+    fn unmade_rows(&self, pane: &Accessible) -> Option<String> {
+        let (_, bar) = pane.scroll_bar(State::Vertical).filter(|_| self.quirks.keeps_only_nearby_rows)?;
+        let inner = || pane.children.iter().flat_map(|child| [child].into_iter().chain(&child.children));
+        let list = inner().find(|list| matches!(list.basics.role, Role::List | Role::Table) && list.child_count > 0)?;
+        let height = list.basics.extents?.height();
+        let shown = list.children.iter().filter(|row| row.place.on_screen).count();
+        // The rows at both edges may show only in part.
+        let least_rows = shown.saturating_sub(2) as f64 * bar.greatest / f64::from(height.max(1));
+        (height <= pane.basics.extents?.height() && least_rows > 1.2 * list.child_count as f64)
+            .then(|| "its list makes rows only as they are scrolled near".into())
     }
 
     fn own_name<'a>(&self, node: &'a Accessible) -> &'a str {
@@ -229,7 +193,15 @@ impl Translator {
                 self.caption(node).unwrap_or(own.into())
             }
             "" if named_by_content => self.caption(node).unwrap_or_else(|| label.clone()),
+            "" if label.is_empty() && matches!(control_type, Button | Hyperlink) => {
+                let icon = node.find(&|part| !part.details.icon.is_empty());
+                icon.map(|icon| icon.details.icon.clone()).unwrap_or_default()
+            }
             "" => label.clone(),
+            // The bullet of a list's element is no part of the name of an option that was made from it.
+            own if node.place.in_page && matches!(control_type, ListItem | TreeItem | TabItem | MenuItem) => {
+                own.trim_start_matches(['•', '◦', '▪']).to_owned()
+            }
             own => own.to_owned(),
         };
         // In a run of text, spaces separate it from its neighbours. Anywhere else they are padding.
@@ -249,133 +221,14 @@ impl Translator {
                     ComboValue::SelectedOption => return None,
                 },
             },
-            ControlType::Spinner if node.details.number.is_some_and(|number| number.value < number.least) => {
-                String::new()
-            }
+            // An empty part of a date has a number below its range, or a zero without the padding of a true one.
+            ControlType::Spinner if node.place.in_date && node.details.value_text == "0" => String::new(),
+            ControlType::Spinner if !node.details.value_text.is_empty() => node.details.value_text.clone(),
             ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar => {
                 tidy(node.details.number?.value).to_string()
             }
             _ => return None,
         };
         Some((text, false))
-    }
-
-    fn state(&self, node: &Accessible, control_type: ControlType) -> control::State {
-        use Role::*;
-        let role = node.basics.role;
-        let is_on = node.has(State::Checked) || node.has(State::Pressed);
-        let is_radio = matches!(role, RadioButton | RadioMenuItem);
-        let opens_a_menu = match control_type {
-            ControlType::ComboBox => true,
-            ControlType::MenuItem if self.quirks.plain_menu_items_have_children => {
-                node.has(State::HasPopup) || node.place.parent_role == MenuBar
-            }
-            ControlType::MenuItem => {
-                role == Menu || node.has(State::HasPopup) || (node.has_children && !node.place.in_page)
-            }
-            _ => false,
-        };
-        let expands = opens_a_menu || node.has(State::Expandable);
-        let toggles = (matches!(role, CheckBox | ToggleButton | CheckMenuItem) && !expands)
-            || (!is_radio && !expands && (node.has(State::Checkable) || node.has(State::Checked)))
-            || (role == Button && self.quirks.toggle_buttons_look_plain && is_on);
-        let is_open = || {
-            node.has(State::Expanded)
-                || (opens_a_menu && node.find(&|part| part.place.in_popup && part.place.on_screen).is_some())
-        };
-        let is_item = matches!(role, ListItem | TreeItem | TableCell | PageTab);
-        let percent = |axis| {
-            node.scroll_bar(axis).map(|(_, n)| (1000.0 * (n.value - n.least) / (n.greatest - n.least)).round() / 10.0)
-        };
-        control::State {
-            toggle: toggles.then(|| match is_on {
-                _ if node.has(State::Indeterminate) => Toggle::Indeterminate,
-                true => Toggle::On,
-                false => Toggle::Off,
-            }),
-            expand_collapse: expands
-                .then(|| if is_open() { ExpandCollapse::Expanded } else { ExpandCollapse::Collapsed }),
-            selected: match is_radio {
-                true => Some(is_on),
-                false if role == PageTab && self.quirks.current_tab_is_only_focused => {
-                    Some(node.has(State::Selected) || node.has(State::Focused))
-                }
-                false => (is_item && (node.has(State::Selectable) || node.has(State::Selected)))
-                    .then(|| node.has(State::Selected)),
-            },
-            read_only: (control_type == ControlType::Edit || (role == ComboBox && node.has(State::Editable)))
-                .then(|| !node.has(State::Editable) || node.has(State::ReadOnly)),
-            offscreen: Some(!node.place.on_screen),
-            horizontal_scroll_percent: percent(State::Horizontal),
-            vertical_scroll_percent: percent(State::Vertical),
-        }
-    }
-
-    fn actions(&self, node: &Accessible, control_type: ControlType, state: &control::State) -> Vec<ControlAction> {
-        use {ControlAction::*, ControlType as Type};
-        let is_stateful = state.toggle.is_some() || state.selected.is_some() || state.expand_collapse.is_some();
-        let is_pressable = match control_type {
-            Type::Button | Type::MenuItem | Type::Hyperlink | Type::TabItem => true,
-            Type::HeaderItem | Type::ListItem => !node.place.in_page,
-            _ => false,
-        };
-        let settable = match control_type {
-            Type::Edit => state.read_only == Some(false),
-            Type::ComboBox | Type::Slider | Type::Spinner => !node.has(State::ReadOnly),
-            Type::Document => node.has(State::Editable) && !node.place.in_sheet,
-            Type::DataItem => node.place.in_sheet && node.has(State::Editable),
-            _ => false,
-        };
-        // These controls scroll, but do not say how far.
-        let scrolls_blind = node.basics.role == Role::DocumentWeb
-            || (self.quirks.lists_hide_scroll_position
-                && matches!(control_type, Type::List | Type::Tree | Type::Table));
-        let scrolls_vertically = state.vertical_scroll_percent.is_some() || scrolls_blind;
-        // Such a button shows a state only while it is pressed, so its action must not depend on that state.
-        let may_hide_toggle = node.basics.role == Role::Button && self.quirks.toggle_buttons_look_plain;
-        let offered = [
-            (Invoke, is_pressable && (!is_stateful || may_hide_toggle)),
-            (Toggle, state.toggle.is_some() && !may_hide_toggle),
-            (Expand, state.expand_collapse == Some(ExpandCollapse::Collapsed)),
-            (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded)),
-            (Select, state.selected.is_some()),
-            (SetValue, settable),
-            (ScrollIntoView, !node.place.on_screen && !node.place.hidden),
-            (ScrollUp, scrolls_vertically),
-            (ScrollDown, scrolls_vertically),
-            (ScrollLeft, state.horizontal_scroll_percent.is_some()),
-            (ScrollRight, state.horizontal_scroll_percent.is_some()),
-        ];
-        offered.into_iter().filter_map(|(action, has)| has.then_some(action)).collect()
-    }
-
-    /// Whether the toolkit has the action, and handles it well.
-    fn is_native(&self, node: &Accessible, control_type: ControlType, action: ControlAction) -> bool {
-        use {ControlAction::*, ControlType as Type};
-        let quirks = self.quirks;
-        match action {
-            SetValue => match control_type {
-                Type::Slider => true,
-                Type::Edit | Type::Spinner => !quirks.set_text_is_unreliable,
-                Type::ComboBox => !quirks.pick_is_unreliable,
-                _ => false,
-            },
-            ScrollIntoView => {
-                let is_item = matches!(control_type, Type::ListItem | Type::DataItem | Type::TreeItem | Type::MenuItem);
-                !(is_item && quirks.cannot_scroll_to_items)
-            }
-            ScrollUp | ScrollDown | ScrollLeft | ScrollRight => {
-                quirks.scroll_method == ScrollMethod::ScrollBars
-                    && [State::Vertical, State::Horizontal].into_iter().any(|axis| node.scroll_bar(axis).is_some())
-            }
-            Invoke | Toggle | Select => match quirks.trusted_press {
-                TrustedPress::Nowhere => false,
-                TrustedPress::InPages => node.place.in_page,
-                TrustedPress::OnButtons => matches!(control_type, Type::Button | Type::CheckBox | Type::RadioButton),
-            },
-            Expand | Collapse => {
-                !quirks.expand_is_unreliable && matches!(node.basics.role, Role::TableCell | Role::ToggleButton)
-            }
-        }
     }
 }

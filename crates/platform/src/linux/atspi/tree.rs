@@ -1,11 +1,11 @@
 //! Reads a window, a subtree or one control, from the walk to the finished controls.
 
 use super::app::{ACCESSIBLE, App, Object, Reference};
-use super::prefetch;
 use super::reader::{Reader, Reading, WHOLE_SUBTREE};
 use super::reply_cache::ReplyCache;
 use super::roots::Roots;
 use super::translate::Translator;
+use super::{prefetch, table, text_runs};
 use crate::control_is_gone;
 use crate::{Budget, TreeOptions, View};
 use deskglove_model::control::{Markup, Tree};
@@ -59,21 +59,34 @@ pub async fn read_tree(
     translated(app, reading, options)
 }
 
+/// Reads the control with this id, and `levels` levels below it.
+pub async fn read_by_id(
+    roots: &Roots,
+    view: &View,
+    id: &str,
+    options: TreeOptions,
+    levels: u32,
+    budget: &Budget,
+) -> Result<Tree> {
+    let object = Some(table::object_of(&roots.app, id).await?);
+    if text_runs::holder_of(id).is_none() {
+        return read_tree(roots, view, object, options, levels, budget).await;
+    }
+    let holder = read_tree(roots, view, object, TreeOptions { offscreen: true, ..options }, 1, budget).await?;
+    let run = holder.controls.into_iter().find(|run| run.id == id).ok_or_else(control_is_gone)?;
+    Ok(Tree { controls: vec![Control { depth: 0, ..run }], incomplete: None })
+}
+
 pub async fn read_control(
     roots: &Roots,
     view: &View,
-    object: Object,
+    id: &str,
     value_chars: usize,
     budget: &Budget,
 ) -> Result<Control> {
     let options =
         TreeOptions { offscreen: false, max_visited: MAX_PARTS_OF_A_CONTROL, value_chars, ..Default::default() };
-    read_tree(roots, view, Some(object), options, 0, budget)
-        .await?
-        .controls
-        .into_iter()
-        .next()
-        .ok_or_else(control_is_gone)
+    read_by_id(roots, view, id, options, 0, budget).await?.controls.into_iter().next().ok_or_else(control_is_gone)
 }
 
 /// Asks a screen reader's questions until the app has built a page's tree, if it builds that only on demand.

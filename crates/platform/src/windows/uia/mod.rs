@@ -16,7 +16,7 @@ pub use reader::Element;
 use super::bounded;
 use super::os::{Apartment, OsContext};
 use super::win32::{Hwnd, Station};
-use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View};
+use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View, not_offered};
 use client::{Client, explain};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
@@ -246,6 +246,7 @@ impl ControlSource for Uia {
             Operation::SetText(text) => (control.id.clone(), OwnedOperation::SetText(text.into())),
             Operation::SetNumber(number) => (control.id.clone(), OwnedOperation::SetNumber(number)),
             Operation::Pick(item) => (item.id.clone(), OwnedOperation::Do(ControlAction::Select)),
+            Operation::SelectAll | Operation::CaretToEnd | Operation::Edit => return Err(not_offered("that action")),
         };
         let budget = budget.within(CALL_TIMEOUT);
         // Whoever sets `decided` first wins: the worker goes ahead, or the caller withdraws the action.

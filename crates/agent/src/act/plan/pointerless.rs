@@ -1,17 +1,18 @@
 //! Plans for a control whose place on the screen is not known, as under some Wayland compositors. What a click would do
 //! is done without a click, or else refused.
 
-use super::plan::{Plan, Step};
+use super::{Plan, Step};
 use crate::checks::unplaced;
 use deskglove_model::keys::{Key, Modifier};
 use deskglove_model::protocol::act::{Action, Button};
 use deskglove_model::{Control, ControlAction, ControlType, Result, Window};
 
 /// Whether Space is a better way to press the control than its accessibility action. Unlike such an action, a key
-/// cannot block later calls by opening a modal dialog.
+/// runs the same handlers as a click, and cannot block later calls by opening a modal dialog.
 fn is_better_pressed(window: &Window, control: &Control) -> bool {
-    let takes_space = matches!(control.control_type, ControlType::Button | ControlType::CheckBox);
-    takes_space && control.internal.quirks.actions_block_in_dialogs && control.internal.focusable && window.foreground
+    let takes_space =
+        matches!(control.control_type, ControlType::Button | ControlType::CheckBox | ControlType::RadioButton);
+    takes_space && control.internal.focusable && window.foreground
 }
 
 /// Whether the toolkit's own action for the control does what `action` means.
@@ -25,7 +26,6 @@ fn has_own_way(control: &Control, action: ControlAction) -> bool {
 
 impl Plan {
     pub(super) fn without_pointer(mut self, action: &Action, window: &Window, control: &Control) -> Result<Self> {
-        let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_) | Action::SetValue { .. });
         let is_in_open_menu = control.internal.in_popup && control.control_type == ControlType::MenuItem;
         let in_place_of_click = match (&self.steps[..], action, self.performed) {
             (
@@ -51,12 +51,8 @@ impl Plan {
             ([Step::Click { .. }], Action::Invoke(_), Some(performed)) if has_own_way(control, performed) => {
                 vec![Step::Do(performed)]
             }
-            ([Step::Click { .. }, Step::AwaitFocus, ..], ..) if is_keyboard && control.internal.focusable => {
-                vec![Step::Focus]
-            }
-            ([Step::Click { .. }, Step::Keys(_) | Step::Combinations(_) | Step::Text(_), ..], ..)
-                if is_keyboard && control.internal.focusable =>
-            {
+            ([Step::Click { .. }, Step::AwaitFocus, ..], ..) if control.internal.focusable => vec![Step::Focus],
+            ([Step::Click { .. }, _, ..], Action::SetValue { .. }, _) if control.internal.focusable => {
                 vec![Step::Focus, Step::AwaitFocus]
             }
             _ => Vec::new(),
@@ -64,7 +60,6 @@ impl Plan {
         if !in_place_of_click.is_empty() {
             self.steps.splice(..1, in_place_of_click);
         }
-        let picks_by_mouse = self.steps.iter().any(|step| matches!(step, Step::ClickItem(_)));
-        if self.uses_pointer() || picks_by_mouse { Err(unplaced(control.describe())) } else { Ok(self) }
+        if self.uses_pointer() { Err(unplaced(control.describe())) } else { Ok(self) }
     }
 }

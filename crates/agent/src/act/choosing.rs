@@ -1,0 +1,139 @@
+//! Finds the items of a combo box, wherever its toolkit keeps them, and clicks one.
+
+use super::plan::Spot;
+use crate::look::tree_options;
+use crate::{Agent, InputState, RequestContext};
+use deskglove_model::control::{ExpandCollapse, Tree, ancestors};
+use deskglove_model::keys::Key;
+use deskglove_model::text::looks_the_same;
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Result};
+use deskglove_platform::{Budget, Relation, View};
+use std::collections::HashSet;
+use std::time::Duration;
+
+const MAX_LISTED_CHOICES: usize = 50;
+const LIST_TIMEOUT: Duration = Duration::from_secs(2);
+/// Toolkits ignore a click that comes too soon after the one that opened a list.
+const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
+
+fn is_item(control: &Control) -> bool {
+    (control.is_row() || control.control_type == ControlType::MenuItem) && !control.name.is_empty()
+}
+
+pub fn items(controls: &[Control]) -> impl Iterator<Item = &Control> + Clone {
+    controls.iter().filter(|control| is_item(control))
+}
+
+pub fn find_item<'a>(controls: &'a [Control], text: &str) -> Option<&'a Control> {
+    items(controls)
+        .find(|item| item.name == text)
+        .or_else(|| items(controls).find(|item| looks_the_same(&item.name.to_lowercase(), &text.to_lowercase())))
+}
+
+pub fn no_such_item(controls: &[Control]) -> Error {
+    Error::invalid("value", "is not an item of that combo box")
+        .with_choices(items(controls).take(MAX_LISTED_CHOICES).map(|item| item.name.clone()).collect::<Vec<_>>())
+        .next(Advice::ChooseListedValue)
+}
+
+impl Agent {
+    /// Reads a combo box with its parts, followed by a list elsewhere that it says it controls.
+    pub(super) fn parts_of_combo(&self, view: &View, combo: &Control, budget: &Budget) -> Result<Tree> {
+        let mut parts = self.tree(view, Some(combo.address()), tree_options(true), budget)?;
+        if items(&parts.controls).next().is_none() {
+            for list in self.related(view, combo, Relation::Controlled, budget)? {
+                parts.controls.extend(self.tree(view, Some(list.address()), tree_options(true), budget)?.controls);
+            }
+        }
+        Ok(parts)
+    }
+
+    /// Returns the items of a combo box's open list, or none while it is closed. Where nothing ties the list to its box,
+    /// it is the one whose items have appeared since `shown_before`.
+    fn open_list(
+        &self,
+        view: &View,
+        combo: &Control,
+        shown_before: &HashSet<String>,
+        budget: &Budget,
+    ) -> Result<Vec<Control>> {
+        let is_shown = |item: &Control| {
+            is_item(item) && item.visible_rect().is_some() && (item.internal.in_popup || view.popups.is_empty())
+        };
+        let mut own = self.parts_of_combo(view, combo, budget)?.controls;
+        // A closed box may show its current item, in its own place.
+        let lies_in_box = |item: &Control| {
+            !item.internal.in_popup && combo.rect.zip(item.rect).is_some_and(|(own, item)| own.contains(item.center()))
+        };
+        own.retain(|item| !lies_in_box(item));
+        if own.iter().any(is_shown) {
+            return Ok(own);
+        }
+        let shown = self.tree(view, None, tree_options(false), budget)?.controls;
+        let is_new = |item: &Control| is_shown(item) && !shown_before.contains(&item.id) && !lies_in_box(item);
+        let is_list = |above: &&Control| {
+            use ControlType::*;
+            matches!(above.control_type, List | Menu | Table | Tree | Window)
+        };
+        match shown
+            .iter()
+            .position(is_new)
+            .and_then(|position| ancestors(&shown, position).map(|above| &shown[above]).find(is_list))
+        {
+            Some(list) => Ok(self.tree(view, Some(list.address()), tree_options(true), budget)?.controls),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn choose(
+        &self,
+        view: &View,
+        combo: &Control,
+        text: &str,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let (budget, window) = (&context.budget, &view.window);
+        let is_open = combo.state.expand_collapse == Some(ExpandCollapse::Expanded);
+        let shown = self.tree(view, None, tree_options(false), budget)?.controls;
+        let shown_before = shown.into_iter().filter(|item| !item.internal.in_popup).map(|item| item.id).collect();
+        if !is_open {
+            self.click_on(view, combo.clone(), Spot::End, state, context)?;
+        }
+        let look = || -> Result<_> {
+            self.check_responding(window, budget)?;
+            let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "the window closed"))?;
+            self.open_list(&view, combo, &shown_before, budget).map(|list| (view, list))
+        };
+        self.poll(LIST_TIMEOUT, budget, look, |sight| sight.as_ref().map_or(true, |(_, list)| !list.is_empty()))??;
+        budget.sleep(LIST_OPENING_TIME)?;
+        let (view, list) = look()?;
+        let refusal = match find_item(&list, text) {
+            Some(item) if item.enabled => return self.click_on(&view, item.clone(), Spot::Middle, state, context),
+            Some(item) => Error::new(Code::TargetDisabled, format!("{} is disabled", item.describe())),
+            None if list.is_empty() => {
+                let reason = format!("the toolkit does not tell the text of the items of {}", combo.describe());
+                Error::new(Code::UnsupportedPattern, reason).next(Advice::ExpandAndClickItem)
+            }
+            None => no_such_item(&list),
+        };
+        // With no list open, Escape would go to the dialog.
+        if !view.popups.is_empty() || !list.is_empty() {
+            self.press_keys(Some(window), &[Key::Escape.into()], context)?;
+        }
+        Err(refusal)
+    }
+
+    pub(super) fn accept_suggestion(
+        &self,
+        view: &View,
+        combo: &Control,
+        text: &str,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let parts = self.parts_of_combo(view, combo, &context.budget)?.controls;
+        let suggested = items(&parts).find(|item| item.name == text && item.enabled && item.visible_rect().is_some());
+        suggested.map_or(Ok(()), |item| self.click_on(view, item.clone(), Spot::Middle, state, context))
+    }
+}

@@ -1,0 +1,101 @@
+//! Tells whether keys would reach a control, and waits until they do.
+
+use crate::checks::menu_in_the_way;
+use crate::look::tree_options;
+use crate::{Agent, RequestContext};
+use deskglove_model::error::ActionCheck::ControlFocused;
+use deskglove_model::keys::Key;
+use deskglove_model::{Code, Control, ControlType, Error, Result};
+use deskglove_platform::{Budget, Relation, View};
+use std::time::Duration;
+
+const FOCUS_TIMEOUT: Duration = Duration::from_secs(2);
+const MAX_TAB_STOPS: usize = 100;
+
+impl Agent {
+    /// Whether keys go to `control`. They also do if it has handed the focus to a part of itself, as a word processor
+    /// does to a paragraph, or to a list that it controls, as a combo box does.
+    pub(super) fn has_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<bool> {
+        use ControlType::*;
+        if control.focused {
+            return Ok(true);
+        }
+        let holds_focus = |holder: &Control| -> Result<bool> {
+            let parts = self.tree(view, Some(holder.address()), tree_options(false), budget)?.controls;
+            Ok(parts.iter().any(|part| part.focused))
+        };
+        let hands_focus_down = match control.control_type {
+            Document | List | Tree | Table | DataGrid | Tab | Menu | MenuBar | MenuItem | Window => true,
+            ComboBox | Spinner | Pane | Group | Custom | Calendar | ToolBar => true,
+            _ => false,
+        };
+        if hands_focus_down && holds_focus(control)? {
+            return Ok(true);
+        }
+        if control.internal.in_page && matches!(control.control_type, ComboBox | Edit | MenuItem) {
+            for list in self.related(view, control, Relation::Controlled, budget)? {
+                if holds_focus(&list)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Checks that no open popup would take the keys for `control`. A list of completions passes keys on to its own
+    /// field, but a menu passes on none.
+    pub(super) fn check_keys_reach(
+        &self,
+        view: &View,
+        control: &Control,
+        has_keyboard: bool,
+        budget: &Budget,
+    ) -> Result<()> {
+        let opens_popups =
+            matches!(control.control_type, ControlType::MenuItem | ControlType::ComboBox | ControlType::MenuBar);
+        let Some(popup) = view.popups.first().filter(|_| !control.internal.in_popup && !opens_popups) else {
+            return Ok(());
+        };
+        if !self.desktop.windows.menu_holds_input()? {
+            return Ok(());
+        }
+        let is_menu = || -> Result<bool> {
+            let controls = self.tree(view, None, tree_options(false), budget)?.controls;
+            Ok(controls.iter().any(|item| item.internal.in_popup && item.control_type == ControlType::MenuItem))
+        };
+        if !has_keyboard || is_menu()? { Err(menu_in_the_way(popup)) } else { Ok(()) }
+    }
+
+    pub(super) fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {
+        let RequestContext { budget, checks, .. } = context;
+        self.check_responding(&view.window, budget)?;
+        let look = || {
+            let now = self.sources.control(view, control.address(), 0, budget)?;
+            // A row or tab that a click has selected gets the keys of its list, which may keep the focus itself.
+            let is_item = now.is_row() || now.control_type == ControlType::TabItem;
+            let was_clicked = is_item && !(now.internal.in_page && now.internal.focusable);
+            Ok((was_clicked && now.state.selected == Some(true)) || self.has_keyboard(view, &now, budget)?)
+        };
+        let has_it = self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?;
+        let refusal = || {
+            let reason = format!("{} did not take the keyboard, so no key was sent", control.describe());
+            Error::new(Code::ActivateFailed, reason)
+        };
+        checks.record(ControlFocused, has_it.and_then(|has_it| has_it.then_some(()).ok_or_else(refusal)))
+    }
+
+    /// Presses Tab until an item of an open menu has the keyboard. In a menu, Tab only goes round the items and changes
+    /// nothing.
+    pub(super) fn tab_to(&self, view: &View, item: &Control, context: &RequestContext) -> Result<()> {
+        let budget = &context.budget;
+        for _ in 0..MAX_TAB_STOPS {
+            self.check_responding(&view.window, budget)?;
+            let now = self.sources.control(view, item.address(), 0, budget)?;
+            if now.focused || !now.on_screen() {
+                break;
+            }
+            self.press_keys(Some(&view.window), &[Key::Tab.into()], context)?;
+        }
+        self.await_focus(view, item, context)
+    }
+}

@@ -1,0 +1,80 @@
+//! Finds the one field that a label or a named wrapper stands for.
+
+use super::plan::suits;
+use crate::Agent;
+use crate::look::tree_options;
+use deskglove_model::protocol::act::Action;
+use deskglove_model::protocol::observe::KnownControl;
+use deskglove_model::{Control, ControlAction, ControlType, Result};
+use deskglove_platform::{Budget, Relation, View};
+
+/// A field that starts further than this from a label is not taken to belong to it.
+const MAX_GAP: i32 = 300;
+
+fn is_operable(control: &Control) -> bool {
+    control.actions.iter().any(|action| *action != ControlAction::ScrollIntoView && action.scroll_step().is_none())
+}
+
+/// Returns the only control that `fits`. What lies inside such a control is a part of it, and no second one.
+fn only(controls: &[Control], fits: impl Fn(&Control) -> bool) -> Option<Control> {
+    let mut fitting = controls.iter().enumerate().filter(|(_, control)| fits(control));
+    let (position, first) = fitting.next()?;
+    let last_part = position + deskglove_model::control::descendants(controls, position).len();
+    fitting.all(|(other, _)| other <= last_part).then(|| first.clone())
+}
+
+/// Returns what comes next after `label` in its line, if that has no name of its own.
+fn nameless_beside<'a>(controls: &'a [Control], label: &Control) -> Option<&'a Control> {
+    let own = label.visible_rect()?;
+    let gap = |control: &Control| {
+        let rect = control.visible_rect().filter(|rect| (rect.top..rect.bottom).contains(&own.center().y))?;
+        Some(rect.left - own.right).filter(|gap| (0..MAX_GAP).contains(gap))
+    };
+    let shows_something = |control: &&Control| is_operable(control) || !control.name.is_empty();
+    let beside = controls.iter().filter(shows_something).filter_map(|control| Some((gap(control)?, control)));
+    let (_, next) = beside.min_by_key(|(gap, _)| *gap)?;
+    (next.name.is_empty() || next.value.as_ref() == Some(&next.name)).then_some(next)
+}
+
+impl Agent {
+    /// Returns the control that `action` is meant for, if `named` only labels or wraps it.
+    pub(super) fn stand_in(
+        &self,
+        action: &Action,
+        view: &View,
+        named: &KnownControl,
+        budget: &Budget,
+    ) -> Result<Option<Control>> {
+        use ControlType::*;
+        let is_pointer =
+            !matches!(action, Action::Type { .. } | Action::Keys(_) | Action::SetValue { .. } | Action::Invoke(_));
+        let scrolls = matches!(action, Action::Invoke(Some(action)) if *action == ControlAction::ScrollIntoView || action.scroll_step().is_some());
+        if is_pointer || scrolls || !matches!(named.control_type, Text | Pane | Group | Custom) {
+            return Ok(None);
+        }
+        let control = self.relocate(view, named, 0, budget)?;
+        if control.is_paragraph()
+            || (is_operable(&control) && suits(action, &control) && !matches!(action, Action::Keys(_)))
+        {
+            return Ok(None);
+        }
+        let fits = |field: &Control| {
+            field.id != control.id
+                && !field.internal.hidden
+                && suits(action, field)
+                && (is_operable(field) || !field.enabled)
+        };
+        if let Some(field) = only(&self.related(view, &control, Relation::Labelled, budget)?, fits) {
+            return Ok(Some(field));
+        }
+        if control.control_type != Text {
+            // A pane that has the keyboard itself, such as a canvas, is what keys are meant for.
+            let parts = self.tree(view, Some(control.address()), tree_options(true), budget)?;
+            return Ok(only(&parts.controls, fits).filter(|_| parts.incomplete.is_none() && !control.focused));
+        }
+        let shown = self.tree(view, None, tree_options(!control.on_screen()), budget)?.controls;
+        let bare = |name: &str| name.trim().trim_end_matches([':', '*', ' ']).to_owned();
+        let namesake = only(&shown, |field| fits(field) && bare(&field.name) == bare(&control.name));
+        Ok(namesake.or_else(|| nameless_beside(&shown, &control).filter(|field| fits(field)).cloned()))
+    }
+}

@@ -1,0 +1,20 @@
+//! Java's Swing, as its ATK wrapper shows it.
+
+use super::quirks::{ComboValue, Quirks, ScrollMethod, Stacking, TrustedSetText};
+
+pub const QUIRKS: Quirks = Quirks {
+    label: "swing",
+    passing_rows_in: &["list", "table", "tree", "tree item"],
+    stacking: Stacking::FirstOnTop,
+    popups_hang_in_window: true,
+    menu_items_hang_under_opener: true,
+    rows_have_role_of_renderer: true,
+    only_labels_know_their_field: true,
+    everything_claims_focus: true,
+    combo_value: ComboValue::SelectedOption,
+    trusted_set_text: TrustedSetText::InLongTexts,
+    expand_is_unreliable: false,
+    cells_hide_editability: true,
+    scroll_method: ScrollMethod::ScrollBars,
+    ..Quirks::DEFAULT
+};
