@@ -41,7 +41,17 @@ pub enum Advice {
     GetIndex,
     DiagnoseOrUsePixels,
     UsePixels,
-    UsePixelsOrRelaunchWithAccessibility,
+    ObserveAgainOrUsePixels,
+    RelaunchWithAccessibility {
+        /// The environment variable that had accessibility off.
+        variable: String,
+    },
+    RelaunchWithRendererAccessibility,
+    RelaunchWithSystemJava,
+    InstallAccessibilityBridge {
+        /// The packages, by Debian's names.
+        packages: String,
+    },
     RelaunchForInspection,
     GetNodeKey,
     ListProperties,

@@ -1,5 +1,6 @@
 //! Linux: X11 or Wayland for windows, pixels and input, AT-SPI for controls.
 
+mod accessibility;
 mod atspi;
 pub mod browser_socket;
 mod data_control;

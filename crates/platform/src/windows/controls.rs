@@ -1,6 +1,7 @@
 //! Accessibility on Windows: UI Automation, with window messages wherever that shows nothing. A control's id says which
 //! of the two gave it.
 
+use super::missing_tree::missing_tree;
 use super::native::{self, Native};
 use super::place::Place;
 use super::uia::{Element, Uia};
@@ -10,7 +11,7 @@ use deskglove_model::cells::CellRange;
 use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::control::{Markup, Tree};
 use deskglove_model::health::Check;
-use deskglove_model::{Advice, Code, Control, Error, Handle, Point, Result, Window, WindowKind};
+use deskglove_model::{Code, Control, Handle, Point, Result, Window, WindowKind};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -113,9 +114,7 @@ impl ControlSource for WindowsControls {
         };
         let tree = self.filled_in(view, read, options, budget)?;
         if tree.controls.len() < 2 && !view.window.minimized {
-            let cause = tree.incomplete.unwrap_or("it draws them itself, or has none".into());
-            let reason = format!("{} shows no controls: {cause}", view.window.describe());
-            return Err(Error::new(Code::Unsupported, reason).next(Advice::UsePixels));
+            return Err(missing_tree(&view.window, tree.incomplete));
         }
         Ok(tree)
     }

@@ -3,6 +3,7 @@
 pub mod browser_socket;
 mod controls;
 pub mod guest;
+mod missing_tree;
 mod native;
 mod place;
 pub mod process;

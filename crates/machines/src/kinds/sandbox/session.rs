@@ -27,12 +27,14 @@ pub(super) const READY: &str = "ready";
 const MAX_RESTARTS: usize = 10;
 const RESTART_PERIOD: Duration = Duration::from_secs(5);
 
-pub(crate) const ENVIRONMENT: [(&str, &str); 14] = [
+/// Java's switch is left to each launch, since a JVM announces it on the standard error of every command.
+pub(crate) const ENVIRONMENT: [(&str, &str); 15] = [
     ("LANG", "C.UTF-8"),
     ("SHELL", "/bin/sh"),
     ("XDG_SESSION_TYPE", "x11"),
     ("ACCESSIBILITY_ENABLED", "1"),
     ("GNOME_ACCESSIBILITY", "1"),
+    ("GTK2_MODULES", "gail:atk-bridge"),
     ("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1"),
     ("QT_QPA_PLATFORM", "xcb"),
     ("GDK_BACKEND", "x11"),

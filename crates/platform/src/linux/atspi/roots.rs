@@ -5,6 +5,7 @@ use super::bus::Bus;
 use super::place::{Basics, Place};
 use crate::View;
 use crate::control_is_gone;
+use crate::linux::accessibility::missing_tree;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::{Advice, Code, Error, Rect, Result, Window};
@@ -23,14 +24,6 @@ pub struct Roots {
     pub app: Arc<App>,
     /// The window's own root and then those of its popups, each with the place that it inherits.
     pub tops: Vec<(Basics, Place)>,
-}
-
-fn not_exposed(window: &Window) -> Error {
-    let reason = format!(
-        "{} exposes no controls: the app has no accessibility support, or started with it off",
-        window.describe()
-    );
-    Error::new(Code::Unsupported, reason).next(Advice::UsePixelsOrRelaunchWithAccessibility)
 }
 
 fn has_title(quirks: &Quirks, node: &Basics, window: &Window) -> bool {
@@ -58,7 +51,7 @@ fn fit(quirks: &Quirks, node: &Basics, window: &Window, view: &View) -> Option<i
 impl Roots {
     pub async fn find(bus: Arc<Bus>, view: &View) -> Result<Self> {
         let window = &view.window;
-        for app in bus.apps_of(window.pid.ok_or_else(|| not_exposed(window))?).await? {
+        for app in bus.apps_of(window.pid.ok_or_else(|| missing_tree(window))?).await? {
             let remembered = app.window_roots.lock().get(&window.handle).cloned();
             let mut own = match remembered {
                 Some(root) => Basics::fetch(&app, root).await,
@@ -92,7 +85,7 @@ impl Roots {
             let tops = std::iter::once((own, window)).chain(popups).map(placed).collect();
             return Ok(Self { bus, app, tops });
         }
-        Err(not_exposed(window))
+        Err(missing_tree(window))
     }
 
     /// Returns the nodes from a root down to `object`, each with the place that it inherits. Fails if `object` is under

@@ -4,6 +4,7 @@ use super::app_log::AppLog;
 use super::apps::{app_command, find_app, installed_apps};
 use super::spawn::{self, expand};
 use super::table::ProcessTree;
+use crate::linux::accessibility;
 use crate::{LaunchState, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
@@ -23,7 +24,7 @@ pub struct Launched {
 pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Result<Launched> {
     let (program, args) = resolve(path, args, surroundings)?;
     let mark = ProcessTree::new_mark();
-    let mut command = spawn::prepare(&program, surroundings, &mark)?;
+    let mut command = spawn::prepare(&program, &accessibility::switched_on(surroundings), &mark)?;
     let (log, output) = AppLog::start()?;
     command.args(args).stdout(output.try_clone().doing("cannot share the app's log")?).stderr(output);
     let mut child = command.spawn().doing(format_args!("cannot start {program:?}"))?;

@@ -1,0 +1,8 @@
+//! Whether apps describe their controls: switching that on as an app starts, and finding out why one does not.
+
+mod diagnosis;
+mod java;
+mod switches;
+
+pub use diagnosis::missing_tree;
+pub use switches::switched_on;
