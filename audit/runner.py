@@ -66,8 +66,9 @@ class Attempt:
 def play(round_: Round, stop: Event) -> Results:
     results = Results(round_.toolkit)
     random = Random(f"{round_.seed} {round_.toolkit} {round_.number}")
-    for _ in range(MOST_STARTS):
-        if stop.is_set():
+    for start in range(MOST_STARTS):
+        # A gallery that has twice failed to start will not do better.
+        if stop.is_set() or (start >= 2 and not results.records):
             break
         runner = None
         try:

@@ -1,5 +1,6 @@
 //! The project's chores. Each installs what it needs first, and says so.
 
+mod audit;
 mod bench;
 mod builds;
 mod cluster_tests;
@@ -47,6 +48,8 @@ cargo xtask test [SUITE] [--release] [--full] [ARGS…]
     --full                  repeat and wait as long as `all` does
     ARGS                    only the end-to-end tests that pytest picks by them, such as -k NAME
 cargo xtask scenarios       run all of scenarios/linux, or with `wine` of scenarios/wine; takes the flags of `deskglove run`
+cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by the app's own log; see --help
+    --debian-13             with the toolkits of an unpacked Debian 13
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
 cargo xtask bench growth    the time and memory of trees of 2,000 to 20,000 nodes
@@ -122,6 +125,7 @@ fn dispatch() -> Result<()> {
         ["test", ref rest @ ..] => suites::run(rest),
         ["scenarios", "wine", ref rest @ ..] => scenarios::in_wine(rest),
         ["scenarios", ref rest @ ..] => scenarios::in_sandboxes(rest),
+        ["audit", ref rest @ ..] => audit::run_with(rest),
         ["lint"] => lint::run_all(),
         ["helper"] => helper::rebuild(),
         ["bench", "fleet", ref rest @ ..] => cluster_tests::bench(rest),

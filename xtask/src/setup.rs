@@ -36,6 +36,13 @@ pub const SCENARIOS: Packages = Packages {
     purpose: "the scenarios",
     debian: "drawing gnome-calculator gnome-text-editor libreoffice-writer thunar unzip xfce4-terminal",
 };
+pub const AUDIT: Packages = Packages {
+    purpose: "the audit's galleries",
+    debian: "adwaita-icon-theme chromium default-jdk firefox-esr gir1.2-gtk-3.0 gir1.2-gtk-4.0 libatk-wrapper-java \
+             libatk-wrapper-java-jni librsvg2-common python3-gi python3-pyqt5 python3-pyqt6 qt6-qpa-plugins x11-utils",
+};
+pub const UNPACKING: Packages =
+    Packages { purpose: "unpacking another Debian", debian: "debian-archive-keyring mmdebstrap" };
 pub const WAYLAND: Packages =
     Packages { purpose: "the Wayland tests", debian: "sway swaylock xwayland qtwayland5 mutter pipewire wireplumber" };
 pub const MINGW: Packages =
