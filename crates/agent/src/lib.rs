@@ -13,6 +13,7 @@ mod context;
 mod dispatch;
 mod effect;
 mod frames;
+mod input_method;
 mod inspect;
 mod installation;
 mod launch;

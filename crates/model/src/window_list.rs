@@ -66,7 +66,9 @@ impl WindowList {
 
     /// The topmost modal dialog that keeps input from `target`.
     pub fn blocker(&self, target: &Window) -> Option<&Window> {
-        self.iter().filter(|dialog| dialog.modal && !dialog.minimized && !dialog.is_transient()).find(|dialog| {
+        // A dialog goes out of sight together with its window, and comes back with it.
+        let is_in_play = |dialog: &Window| !dialog.minimized || target.minimized;
+        self.iter().filter(|dialog| dialog.modal && is_in_play(dialog) && !dialog.is_transient()).find(|dialog| {
             let owned_by_target = self.owners(dialog).any(|owner| owner.handle == target.handle);
             let app_wide = dialog.owner.is_none() && dialog.same_process(target) && !target.modal;
             !self.belongs_to(target, dialog) && (owned_by_target || (app_wide && !target.is_transient()))

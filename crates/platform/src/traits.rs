@@ -93,6 +93,10 @@ pub trait Input: Send + Sync {
     /// Turns the wheel by one notch on each axis whose value is not 0. Positive is right and down.
     fn turn_wheel(&self, x: i32, y: i32) -> Result<()>;
     fn keyboard(&self, key_use: KeyUse, budget: &Budget) -> Result<Box<dyn Keyboard + '_>>;
+    /// Describes the input method that now composes text from keys, if one is known to.
+    fn input_method(&self) -> Option<String> {
+        None
+    }
     /// Lets time pass between two moves of a drag. An input that queues its events queues the pause too.
     fn pause(&self, time: Duration, budget: &Budget) -> Result<()> {
         budget.sleep(time)

@@ -76,6 +76,9 @@ impl Agent {
         let mut acted =
             Acted { reached_a_password, ..self.read_back(request, aim, &before, budget).map_err(dispatched)? };
         drop(input);
+        if aim.plan.uses_keyboard() {
+            self.warn_of_input_method(&request.action, &mut acted);
+        }
         if request.expect.is_some() {
             self.check_expectation(request, aim, &before, &mut acted, context).map_err(dispatched)?;
         }

@@ -3,11 +3,21 @@
 use deskglove_model::keys::{Key, Modifier};
 use xkeysym::{Keysym, key};
 
+const UNICODE_BASE: u32 = 0x0100_0000;
+
+pub fn unicode_keysym(c: char) -> u32 {
+    UNICODE_BASE | c as u32
+}
+
+pub fn is_unicode_keysym(keysym: u32) -> bool {
+    keysym & 0xff00_0000 == UNICODE_BASE
+}
+
 pub fn keysym_of(key: Key) -> u32 {
     match key {
         // Unicode keysyms are understood everywhere; the old per-script ones are not.
         Key::Char(c) if c <= '\u{ff}' => c as u32,
-        Key::Char(c) => 0x0100_0000 | c as u32,
+        Key::Char(c) => unicode_keysym(c),
         Key::Modifier(Modifier::Ctrl) => key::Control_L,
         Key::Modifier(Modifier::Shift) => key::Shift_L,
         Key::Modifier(Modifier::Alt) => key::Alt_L,

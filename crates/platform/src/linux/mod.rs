@@ -6,6 +6,7 @@ pub mod browser_socket;
 mod data_control;
 pub mod guest;
 pub(crate) mod hyperv_socket;
+mod input_method;
 mod keysyms;
 pub mod namespace;
 pub mod process;
@@ -38,7 +39,7 @@ pub fn open(options: Options) -> Result<Desktop> {
         return wayland::open(options, runtime, screen_lock);
     }
     let display = x11::Display::open(options.on_display_lost)?;
-    let input = x11::X11Input(display.clone());
+    let input = x11::X11Input::new(display.clone(), input_method::InputMethods::new(runtime.clone()));
     if options.private {
         input.release_everything()?;
     }

@@ -2,13 +2,18 @@
 //!
 //! A symbol that the layout lacks is put on a spare key for a while. An app looks a key up when it handles
 //! the event, not when the event is sent, so a spare key changes only after the app has caught up.
+//!
+//! An input method composes text from the keys and symbols of the ASCII characters. Switching it off would lose its mode.
+//! So while one is active, every character goes on a spare key as its Unicode symbol, which input methods pass on.
 
 use super::keymap::{CORE_KEYBOARD, Keymap, Stroke};
-use super::{Display, OrFail};
-use crate::linux::keysyms::keysym_of;
+use super::modifiers::{self, NUM_LOCK};
+use super::{Display, OrFail, access_x};
+use crate::linux::keysyms::{is_unicode_keysym, keysym_of, unicode_keysym};
 use crate::{Budget, FocusToken, Keyboard, Response};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Error, Point, Result};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tracing::debug;
 use x11rb::connection::Connection;
@@ -18,7 +23,6 @@ use x11rb::protocol::xproto::{
 };
 use x11rb::wrapper::ConnectionExt as _;
 
-const HELD_MODIFIER_TIMEOUT: Duration = Duration::from_secs(1);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The time given to an app that cannot be asked whether it has caught up.
 const BLIND_CATCH_UP: Duration = Duration::from_millis(100);
@@ -28,61 +32,87 @@ pub struct X11Keyboard<'a> {
     display: &'a Display,
     keymap: Keymap,
     state: GetStateReply,
-    /// This is set while Caps Lock is switched off for typing, and must come back on.
-    suspended_caps_lock: bool,
+    /// This is set while Caps Lock and the like are switched off for typing, and must come back on.
+    suspended_locks: bool,
+    avoids_input_method: bool,
     borrowed: Vec<(u32, Keycode)>,
     held: Vec<Keycode>,
+    /// This tells the pointer that the modifiers which are down are ours.
+    holds_modifiers: &'a AtomicBool,
+}
+
+/// Reads the layout once no modifier is held. It changes nothing, so the doctor can try it too.
+pub fn read_keyboard(display: &Display, budget: &Budget) -> Result<(GetStateReply, Keymap)> {
+    let state = modifiers::await_release(display, budget)?;
+    let keymap = Keymap::read(display, state.group.into(), u16::from(state.locked_mods) & u16::from(NUM_LOCK))?;
+    Ok((state, keymap))
 }
 
 impl<'a> X11Keyboard<'a> {
-    pub fn open(display: &'a Display, budget: &Budget) -> Result<Self> {
+    pub fn open(
+        display: &'a Display,
+        avoids_input_method: bool,
+        holds_modifiers: &'a AtomicBool,
+        budget: &Budget,
+    ) -> Result<Self> {
         // Each input device has its own layout, and the core keyboard takes that of the last one used.
         // Releasing a key that is up selects ours, and reaches no app.
         display.fake(KEY_RELEASE_EVENT, 8, Point::default())?;
         return_borrowed_keys(display)?;
 
-        let patience = budget.within(HELD_MODIFIER_TIMEOUT);
-        let state = loop {
-            let state = display.connection.xkb_get_state(CORE_KEYBOARD).x11()?.reply().x11()?;
-            if u16::from(state.base_mods | state.latched_mods) == 0 {
-                break state;
-            }
-            if patience.expired() {
-                return Err(Error::new(Code::SessionUnusable, "a modifier key is being held down on this desktop")
-                    .next("release it, then repeat the call"));
-            }
-            patience.sleep(Budget::SLICE)?;
+        let (state, keymap) = read_keyboard(display, budget)?;
+        let (borrowed, held) = (Vec::new(), Vec::new());
+        let keyboard = Self {
+            display,
+            keymap,
+            state,
+            suspended_locks: false,
+            avoids_input_method,
+            borrowed,
+            held,
+            holds_modifiers,
         };
-        let locked = u16::from(state.locked_mods) & !u16::from(ModMask::LOCK);
-        let keymap = Keymap::read(display, state.group.into(), locked)?;
-        Ok(Self { display, keymap, state, suspended_caps_lock: false, borrowed: Vec::new(), held: Vec::new() })
+        access_x::suspend(display).map(|()| keyboard)
     }
 
-    /// Caps Lock would change letters, so it is off while they are typed.
-    fn suspend_caps_lock(&mut self, suspend: bool) -> Result<()> {
-        if self.state.locked_mods.contains(ModMask::LOCK) && suspend != self.suspended_caps_lock {
-            let none = ModMask::from(0u16);
-            let lock = if suspend { none } else { ModMask::LOCK };
+    /// Caps Lock would change letters, and so would a modifier that sticky keys have locked. They are off while keys
+    /// are sent.
+    fn suspend_locks(&mut self, suspend: bool) -> Result<()> {
+        let locks = ModMask::from(u16::from(self.state.locked_mods) & !u16::from(NUM_LOCK));
+        let none = ModMask::from(0u16);
+        if locks != none && suspend != self.suspended_locks {
+            let locked = if suspend { none } else { locks };
             let connection = &self.display.connection;
             connection
-                .xkb_latch_lock_state(CORE_KEYBOARD, ModMask::LOCK, lock, false, self.state.group, none, false, 0)
+                .xkb_latch_lock_state(CORE_KEYBOARD, locks, locked, false, self.state.group, none, false, 0)
                 .x11()?;
-            self.suspended_caps_lock = suspend;
+            self.suspended_locks = suspend;
         }
         Ok(())
     }
 
-    fn known_stroke(&self, keysym: u32) -> Option<Stroke> {
-        let borrowed = self.borrowed.iter().find(|(symbol, _)| *symbol == keysym);
-        self.keymap.stroke(keysym).or(borrowed.map(|(_, keycode)| Stroke { keycode: *keycode, level_mask: 0 }))
+    fn keysym(&self, chord: &Chord) -> u32 {
+        match chord.key {
+            Key::Char(c) if self.avoids_input_method && chord.modifiers.is_empty() => unicode_keysym(c),
+            key => keysym_of(key),
+        }
     }
 
-    fn stroke(&mut self, key: Key, upcoming: &[Chord]) -> Result<Stroke> {
-        let keysym = keysym_of(key);
+    fn layout_stroke(&self, keysym: u32) -> Option<Stroke> {
+        // Some input methods go by the key and not by its symbol, so even a character of the layout needs a spare key.
+        self.keymap.stroke(keysym).filter(|_| !(self.avoids_input_method && is_unicode_keysym(keysym)))
+    }
+
+    fn known_stroke(&self, keysym: u32) -> Option<Stroke> {
+        let borrowed = self.borrowed.iter().find(|(symbol, _)| *symbol == keysym);
+        self.layout_stroke(keysym).or(borrowed.map(|(_, keycode)| Stroke { keycode: *keycode, level_mask: 0 }))
+    }
+
+    fn stroke(&mut self, chord: &Chord, upcoming: &[Chord]) -> Result<Stroke> {
+        let keysym = self.keysym(chord);
         if self.known_stroke(keysym).is_none() {
-            self.borrow(
-                std::iter::once(keysym).chain(upcoming.iter().take(LOOKAHEAD).map(|chord| keysym_of(chord.key))),
-            )?;
+            let upcoming: Vec<_> = upcoming.iter().take(LOOKAHEAD).map(|chord| self.keysym(chord)).collect();
+            self.borrow(std::iter::once(keysym).chain(upcoming))?;
         }
         self.known_stroke(keysym).ok_or_else(|| {
             Error::new(Code::Unsupported, "the keyboard layout lacks a character, and has no spare key to put it on")
@@ -92,7 +122,7 @@ impl<'a> X11Keyboard<'a> {
     /// Puts as many of the missing symbols on spare keys as fit, since every change makes all apps reload the layout.
     fn borrow(&mut self, keysyms: impl Iterator<Item = u32>) -> Result<()> {
         let mut missing = Vec::new();
-        for keysym in keysyms.filter(|keysym| self.keymap.stroke(*keysym).is_none()) {
+        for keysym in keysyms.filter(|keysym| self.layout_stroke(*keysym).is_none()) {
             if missing.len() < self.keymap.spare.len() && !missing.contains(&keysym) {
                 missing.push(keysym);
             }
@@ -130,8 +160,9 @@ impl<'a> X11Keyboard<'a> {
     }
 
     fn wait_until_borrowed_keys_are_read(&self) {
-        if !self.borrowed.is_empty() && !self.ping_focus() {
-            debug!("the focused app answers no pings, so it gets a fixed time to read the borrowed keys");
+        // An app answers a ping while its input method still has the key, and looks the key up again when it returns.
+        if !self.borrowed.is_empty() && (!self.ping_focus() || self.avoids_input_method) {
+            debug!("no ping shows that the borrowed keys were read, so the focused app gets a fixed time");
             std::thread::sleep(BLIND_CATCH_UP);
         }
     }
@@ -151,7 +182,9 @@ impl<'a> X11Keyboard<'a> {
 
     fn restore(&mut self) -> Result<()> {
         self.send(KEY_RELEASE_EVENT, self.held.iter().rev())?;
-        self.suspend_caps_lock(false)?;
+        self.holds_modifiers.store(false, Ordering::Relaxed);
+        self.suspend_locks(false)?;
+        access_x::resume(self.display)?;
         self.wait_until_borrowed_keys_are_read();
         return_borrowed_keys(self.display)?;
         self.display.input_focus().map(drop)
@@ -168,12 +201,12 @@ fn return_borrowed_keys(display: &Display) -> Result<()> {
 
 impl Keyboard for X11Keyboard<'_> {
     fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
-        let stroke = self.stroke(chord.key, upcoming)?;
+        let stroke = self.stroke(chord, upcoming)?;
         let mut keycodes = self.modifier_keys(&chord.modifiers)?;
         let for_level: Vec<_> =
             self.keymap.keys_holding(stroke.level_mask).filter(|key| !keycodes.contains(key)).collect();
         keycodes.extend(for_level.into_iter().chain([stroke.keycode]));
-        self.suspend_caps_lock(chord.key != Key::CapsLock)?;
+        self.suspend_locks(chord.key != Key::CapsLock)?;
 
         // While the server is grabbed, no other client can move the focus between the check and the key.
         let connection = &self.display.connection;
@@ -196,6 +229,8 @@ impl Keyboard for X11Keyboard<'_> {
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {
         let keycodes = self.modifier_keys(modifiers)?;
+        self.suspend_locks(true)?;
+        self.holds_modifiers.store(true, Ordering::Relaxed);
         self.held.extend(&keycodes);
         self.send(KEY_PRESS_EVENT, &keycodes)
     }

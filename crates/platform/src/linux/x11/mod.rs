@@ -1,12 +1,17 @@
 //! X11: windows through EWMH, capture through MIT-SHM, and input through XTEST.
 
+mod access_x;
+mod diagnosis;
 mod display;
 mod drawing;
 mod events;
 mod input;
 mod keyboard;
 mod keymap;
+mod manager;
+mod modifiers;
 mod native_windows;
+mod pixel_format;
 mod screen;
 #[allow(unsafe_code, reason = "captured pixels are mapped, not copied")]
 mod segment;

@@ -1,12 +1,14 @@
 //! Screen capture, through shared memory where the server allows it.
 
+use super::pixel_format::PixelFormat;
 use super::segment::Segment;
 use super::{Display, OrFail};
 use crate::{Budget, Screen};
 use bytes::Bytes;
 use deskglove_model::error::IoContext;
+use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
-use deskglove_model::{Code, Error, Rect, Result};
+use deskglove_model::{Error, Rect, Result};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use tracing::{debug, warn};
@@ -58,11 +60,11 @@ impl X11Screen {
         Some((slot.insert(segment).clone(), may_lend))
     }
 
-    /// Reads the colour depth and the pixels of `area`.
-    fn read(&self, area: Rect) -> Result<(u8, Bytes)> {
+    /// Reads the pixels of `area`, in the server's format.
+    fn read(&self, area: Rect, format: &PixelFormat) -> Result<Bytes> {
         let (connection, root) = (&self.display.connection, self.display.root);
         let (x, y, width, height) = (area.left as i16, area.top as i16, area.width() as u16, area.height() as u16);
-        let size = area.area() as usize * 4;
+        let size = format.row_bytes(width.into()) * usize::from(height);
         let mut shared = self.shared.lock();
         let Some((segment, may_lend)) = shared.as_mut().and_then(|segments| self.free_segment(segments, size)) else {
             if shared.take().is_some() {
@@ -70,13 +72,13 @@ impl X11Screen {
             }
             let image =
                 connection.get_image(ImageFormat::Z_PIXMAP, root, x, y, width, height, !0).x11()?.reply().x11()?;
-            return Ok((image.depth, image.data.into()));
+            return Ok(image.data.into());
         };
         let image =
             connection.shm_get_image(root, x, y, width, height, !0, ImageFormat::Z_PIXMAP.into(), segment.id, 0);
-        let depth = image.x11()?.reply().x11()?.depth;
+        image.x11()?.reply().x11()?;
         let pixels = segment.lend(size).doing("cannot read the captured image")?;
-        Ok((depth, if may_lend { pixels } else { Bytes::copy_from_slice(&pixels) }))
+        Ok(if may_lend { pixels } else { Bytes::copy_from_slice(&pixels) })
     }
 }
 
@@ -96,10 +98,9 @@ impl Screen for X11Screen {
     }
 
     fn capture(&self, area: Rect) -> Result<Bitmap> {
-        let (depth, bytes) = self.read(area)?;
-        Bitmap::new(area, bytes).filter(|_| matches!(depth, 24 | 32)).ok_or_else(|| {
-            Error::new(Code::Unsupported, format!("the screen has {depth}-bit colour; capture needs 24"))
-        })
+        let format = PixelFormat::of_screen(&self.display)?;
+        let pixels = format.convert(self.read(area, &format)?, area.width() as usize);
+        Bitmap::new(area, pixels).ok_or_else(|| Error::failed("the X server sent an image of the wrong size"))
     }
 
     fn reports_drawing(&self) -> bool {
@@ -112,5 +113,16 @@ impl Screen for X11Screen {
 
     fn wait_for_activity(&self, mark: u64, budget: &Budget) -> Result<()> {
         self.display.wait_for_activity(mark, budget)
+    }
+
+    fn diagnose(&self) -> Vec<Check> {
+        let captured = self.bounds().and_then(|screen| self.capture(screen));
+        vec![match captured.and_then(|_| PixelFormat::of_screen(&self.display)) {
+            Err(error) => Check::from_error("capture", error),
+            Ok(format) if self.shared.lock().is_some() && self.reports_drawing() => {
+                Check::ok("capture", format!("MIT-SHM and DAMAGE, with {}-bit colour", format.depth))
+            }
+            Ok(_) => Check::warn("capture", "MIT-SHM or DAMAGE is missing, so capture is slow", "use a local X server"),
+        }]
     }
 }

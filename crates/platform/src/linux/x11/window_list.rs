@@ -1,5 +1,6 @@
 //! Reads top-level windows, with all requests for all windows in flight together.
 
+use super::manager::Manager;
 use super::{Display, OrFail, Xid};
 use crate::linux::process;
 use deskglove_model::{Handle, Rect, Result, Window, WindowKind, WindowList, text};
@@ -27,14 +28,16 @@ struct Described {
 
 impl Display {
     pub(super) fn windows(&self) -> Result<WindowList> {
-        let managed = self.property(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?.words();
-        let mut xids = self.unmanaged_windows()?;
+        let manager = Manager::find(self)?;
+        let top_levels = self.connection.query_tree(self.root).x11()?.reply().x11()?.children;
+        let managed = self.managed_windows(&top_levels)?;
+        let mut xids = self.unmanaged_windows(&top_levels, manager)?;
         xids.retain(|xid| !managed.contains(xid));
         xids.splice(0..0, managed);
         xids.reverse();
         xids.truncate(MAX_WINDOWS);
 
-        let described = self.describe_all(&xids)?;
+        let described = self.describe_all(&xids, manager)?;
         let focus = self.ancestry(self.input_focus()?);
         let has_focus = |window: &Window| focus.contains(&xid_of(window.handle));
         let owner_of = |Described { window, transient_for }: &Described| {
@@ -53,29 +56,44 @@ impl Display {
         Ok(WindowList::new(windows.collect()).disabling_blocked())
     }
 
+    /// Lists the windows that the window manager has taken on, bottom first.
+    fn managed_windows(&self, top_levels: &[Xid]) -> Result<Vec<Xid>> {
+        let stacked = self.property(self.root, self.atoms._NET_CLIENT_LIST_STACKING)?.words();
+        if !stacked.is_empty() {
+            return Ok(stacked);
+        }
+        // Some managers tell only which windows they have. The order of their frames then gives the stacking.
+        let mut listed = self.property(self.root, self.atoms._NET_CLIENT_LIST)?.words();
+        listed.truncate(MAX_WINDOWS);
+        listed.sort_by_cached_key(|xid| {
+            let frame = self.ancestry(*xid).pop();
+            top_levels.iter().position(|top_level| Some(*top_level) == frame)
+        });
+        Ok(listed)
+    }
+
     /// Lists menus and tooltips, bottom first. Without a window manager, it lists every visible window.
-    fn unmanaged_windows(&self) -> Result<Vec<Xid>> {
-        let has_manager = self.property(self.root, self.atoms._NET_SUPPORTING_WM_CHECK)?;
-        let children = self.connection.query_tree(self.root).x11()?.reply().x11()?.children;
-        let asked = children.iter().map(|xid| Ok((*xid, self.connection.get_window_attributes(*xid).x11()?)));
-        let asked = asked.collect::<Result<Vec<_>>>()?;
-        let has_manager = has_manager.word().is_some();
-        let shown = asked.into_iter().filter_map(|(xid, attributes)| {
+    fn unmanaged_windows(&self, top_levels: &[Xid], manager: Option<Manager>) -> Result<Vec<Xid>> {
+        let asked = top_levels.iter().map(|xid| Ok((*xid, self.connection.get_window_attributes(*xid).x11()?)));
+        let shown = asked.collect::<Result<Vec<_>>>()?.into_iter().filter_map(|(xid, attributes)| {
             let attributes = attributes.reply().ok()?;
             let visible = attributes.map_state == MapState::VIEWABLE && attributes.class == WindowClass::INPUT_OUTPUT;
-            (visible && (attributes.override_redirect || !has_manager)).then_some(xid)
+            let is_popup = |manager: Manager| {
+                attributes.override_redirect && xid != manager.window && !manager.is_frame(xid, &attributes)
+            };
+            (visible && manager.is_none_or(is_popup)).then_some(xid)
         });
         Ok(shown.collect())
     }
 
     /// Describes a window that may be in no list, such as a part of the shell.
     pub(super) fn describe(&self, xid: Xid) -> Result<Option<Window>> {
-        Ok(self.describe_all(&[xid])?.pop().map(|described| described.window))
+        Ok(self.describe_all(&[xid], Manager::find(self)?)?.pop().map(|described| described.window))
     }
 
     /// Leaves out the windows that vanish meanwhile, and the one-pixel helpers that toolkits keep.
-    fn describe_all(&self, xids: &[Xid]) -> Result<Vec<Described>> {
-        let asked = xids.iter().map(|xid| self.ask_about(*xid)).collect::<Result<Vec<_>>>()?;
+    fn describe_all(&self, xids: &[Xid], manager: Option<Manager>) -> Result<Vec<Described>> {
+        let asked = xids.iter().map(|xid| self.ask_about(*xid, manager)).collect::<Result<Vec<_>>>()?;
         Ok(asked
             .into_iter()
             .filter_map(|answer| answer())
@@ -84,7 +102,7 @@ impl Display {
     }
 
     /// Sends the questions; the returned function collects the answers.
-    fn ask_about(&self, xid: Xid) -> Result<impl FnOnce() -> Option<Described> + '_> {
+    fn ask_about(&self, xid: Xid, manager: Option<Manager>) -> Result<impl FnOnce() -> Option<Described> + '_> {
         let atoms = &self.atoms;
         let attributes = self.connection.get_window_attributes(xid).x11()?;
         let geometry = self.connection.get_geometry(xid).x11()?;
@@ -113,6 +131,11 @@ impl Display {
             let pid = true_pid.filter(|pid| *pid != 0).or(claimed_pid.word());
             let title = Some(title.text()).filter(|title| !title.is_empty()).unwrap_or_else(|| old_style_title.text());
             let states = states.words();
+            let is_frame = manager.is_some_and(|manager| manager.is_frame(xid, &attributes));
+            // A window on another workspace or behind another tab is as far out of sight as one that was minimized.
+            let is_out_of_sight = old_style_state.word() == Some(ICONIC_STATE)
+                || states.contains(&atoms._NET_WM_STATE_HIDDEN)
+                || attributes.map_state != MapState::VIEWABLE;
             let handle = self.handle_of(xid, fence.word())?;
             let window = Window {
                 handle,
@@ -121,11 +144,15 @@ impl Display {
                 class: text::prefix(class.text().split('\0').nth(1).unwrap_or_default(), MAX_TITLE_CHARS).to_owned(),
                 pid,
                 process: pid.and_then(process::name_of).unwrap_or_default(),
-                kind: self.kind_of(&types.words(), attributes.override_redirect),
+                kind: if is_frame {
+                    WindowKind::Shell
+                } else {
+                    self.kind_of(&types.words(), attributes.override_redirect)
+                },
                 rect: grown(content, &frame.words(), 1),
                 content,
                 enabled: true,
-                minimized: old_style_state.word() == Some(ICONIC_STATE),
+                minimized: is_out_of_sight,
                 maximized: [atoms._NET_WM_STATE_MAXIMIZED_HORZ, atoms._NET_WM_STATE_MAXIMIZED_VERT]
                     .iter()
                     .all(|state| states.contains(state)),

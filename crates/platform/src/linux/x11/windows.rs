@@ -1,5 +1,6 @@
 //! Hit tests and window management through EWMH.
 
+use super::manager::Manager;
 use super::window_list::{ICONIC_STATE, xid_of};
 use super::{Display, OrFail};
 use crate::linux::process;
@@ -12,11 +13,10 @@ use deskglove_model::window::Integrity;
 use deskglove_model::{Point, Result, Window, WindowList};
 use std::sync::Arc;
 use std::time::Duration;
-use x11rb::connection::{Connection, RequestConnection};
+use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{
     ConfigureWindowAux, ConnectionExt as _, EventMask, GrabMode, GrabStatus, Gravity, InputFocus, StackMode,
 };
-use x11rb::protocol::{damage, shm, xtest};
 use x11rb::{CURRENT_TIME, NONE};
 
 /// Marks a request as the user's, which window managers obey where they might refuse an app.
@@ -29,12 +29,6 @@ pub struct X11Windows {
 }
 
 impl X11Windows {
-    fn manager_name(&self) -> Option<String> {
-        let display = &self.display;
-        let window = display.property(display.root, display.atoms._NET_SUPPORTING_WM_CHECK).ok()?.word()?;
-        Some(display.property(window, display.atoms._NET_WM_NAME).ok()?.text())
-    }
-
     fn set_maximized(&self, window: &Window, maximized: bool) -> Result<()> {
         let atoms = &self.display.atoms;
         let data =
@@ -111,7 +105,8 @@ impl Windows for X11Windows {
     fn is_managed(&self) -> bool {
         // A window manager announces itself before it listens, so an answer from it is awaited too.
         let budget = Budget::new(MANAGER_START_TIMEOUT);
-        self.manager_name().is_some() && self.display.sync_window_manager(&budget).is_ok_and(|answered| answered)
+        matches!(Manager::find(&self.display), Ok(Some(_)))
+            && self.display.sync_window_manager(&budget).is_ok_and(|answered| answered)
     }
 
     fn session(&self) -> Result<Session> {
@@ -183,32 +178,6 @@ impl Windows for X11Windows {
     }
 
     fn diagnose(&self) -> Vec<Check> {
-        let display = &self.display;
-        let has = |extension| display.connection.extension_information(extension).is_ok_and(|found| found.is_some());
-        let mut checks = vec![
-            match self.manager_name() {
-                Some(name) => Check::ok("window manager", name),
-                None => Check::warn(
-                    "window manager",
-                    "none runs, so windows cannot be arranged",
-                    "start one, such as openbox",
-                ),
-            },
-            match has(xtest::X11_EXTENSION_NAME) {
-                true => Check::ok("input", "XTEST and XKB"),
-                false => Check::fail("input", "the X server has no XTEST", "start it with +extension XTEST"),
-            },
-            match has(shm::X11_EXTENSION_NAME) && has(damage::X11_EXTENSION_NAME) {
-                true => Check::ok("capture", "MIT-SHM and DAMAGE"),
-                false => {
-                    Check::warn("capture", "MIT-SHM or DAMAGE is missing, so capture is slow", "use a local X server")
-                }
-            },
-        ];
-        if has("XWAYLAND") {
-            let detail = "this is a Wayland session, but only its X11 windows can be seen and operated";
-            checks.push(Check::warn("display", detail, "set WAYLAND_DISPLAY and XDG_RUNTIME_DIR for the server"));
-        }
-        checks
+        self.checks()
     }
 }
