@@ -9,8 +9,9 @@ pub fn unicode_keysym(c: char) -> u32 {
     UNICODE_BASE | c as u32
 }
 
-pub fn is_unicode_keysym(keysym: u32) -> bool {
-    keysym & 0xff00_0000 == UNICODE_BASE
+/// Whether this is the symbol of a character, and not one of the plain ASCII symbols.
+pub fn is_character_beyond_ascii(keysym: u32) -> bool {
+    (0xa0..=0xff).contains(&keysym) || keysym & 0xff00_0000 == UNICODE_BASE
 }
 
 pub fn keysym_of(key: Key) -> u32 {

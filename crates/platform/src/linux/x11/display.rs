@@ -2,6 +2,8 @@
 
 use super::events::Events;
 use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use std::collections::HashSet;
 use std::sync::Arc;
 use tracing::debug;
 use x11rb::connection::Connection;
@@ -96,6 +98,8 @@ pub struct Display {
     pub(super) sync_window: Xid,
     pub(super) damage: Option<damage::Damage>,
     pub(super) events: Events,
+    /// The frames that took a search to recognise. A frame stays one for as long as it exists.
+    pub(super) known_frames: Mutex<HashSet<Xid>>,
 }
 
 impl Display {
@@ -125,7 +129,15 @@ impl Display {
         }
         connection.flush().x11()?;
 
-        let display = Arc::new(Self { connection, root, atoms, sync_window, damage, events: Events::default() });
+        let display = Arc::new(Self {
+            connection,
+            root,
+            atoms,
+            sync_window,
+            damage,
+            events: Events::default(),
+            known_frames: Mutex::default(),
+        });
         let listener = display.clone();
         std::thread::spawn(move || {
             listener.listen();

@@ -4,12 +4,13 @@
 //! the event, not when the event is sent, so a spare key changes only after the app has caught up.
 //!
 //! An input method composes text from the keys and symbols of the ASCII characters. Switching it off would lose its mode.
-//! So while one is active, every character goes on a spare key as its Unicode symbol, which input methods pass on.
+//! So while one is active, every character goes on a spare key, those of ASCII as their Unicode symbols. Input methods
+//! pass such keys on.
 
 use super::keymap::{CORE_KEYBOARD, Keymap, Stroke};
 use super::modifiers::{self, NUM_LOCK};
 use super::{Display, OrFail, access_x};
-use crate::linux::keysyms::{is_unicode_keysym, keysym_of, unicode_keysym};
+use crate::linux::keysyms::{is_character_beyond_ascii, keysym_of, unicode_keysym};
 use crate::{Budget, FocusToken, Keyboard, Response};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Error, Point, Result};
@@ -26,6 +27,9 @@ use x11rb::wrapper::ConnectionExt as _;
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The time given to an app that cannot be asked whether it has caught up.
 const BLIND_CATCH_UP: Duration = Duration::from_millis(100);
+/// The longest wait for an app to draw a key that its input method has passed back.
+const ECHO_TIMEOUT: Duration = Duration::from_millis(100);
+const FIRST_KEYCODE: Keycode = 8;
 const LOOKAHEAD: usize = 1000;
 
 pub struct X11Keyboard<'a> {
@@ -57,10 +61,12 @@ impl<'a> X11Keyboard<'a> {
     ) -> Result<Self> {
         // Each input device has its own layout, and the core keyboard takes that of the last one used.
         // Releasing a key that is up selects ours, and reaches no app.
-        display.fake(KEY_RELEASE_EVENT, 8, Point::default())?;
+        display.fake(KEY_RELEASE_EVENT, FIRST_KEYCODE, Point::default())?;
         return_borrowed_keys(display)?;
 
-        let (state, keymap) = read_keyboard(display, budget)?;
+        let (state, mut keymap) = read_keyboard(display, budget)?;
+        // Input methods count keys from the first, and some take the number 0 for no key at all.
+        keymap.spare.retain(|keycode| !avoids_input_method || *keycode != FIRST_KEYCODE);
         let (borrowed, held) = (Vec::new(), Vec::new());
         let keyboard = Self {
             display,
@@ -93,14 +99,14 @@ impl<'a> X11Keyboard<'a> {
 
     fn keysym(&self, chord: &Chord) -> u32 {
         match chord.key {
-            Key::Char(c) if self.avoids_input_method && chord.modifiers.is_empty() => unicode_keysym(c),
+            Key::Char(c) if self.avoids_input_method && c.is_ascii() && chord.modifiers.is_empty() => unicode_keysym(c),
             key => keysym_of(key),
         }
     }
 
     fn layout_stroke(&self, keysym: u32) -> Option<Stroke> {
         // Some input methods go by the key and not by its symbol, so even a character of the layout needs a spare key.
-        self.keymap.stroke(keysym).filter(|_| !(self.avoids_input_method && is_unicode_keysym(keysym)))
+        self.keymap.stroke(keysym).filter(|_| !(self.avoids_input_method && is_character_beyond_ascii(keysym)))
     }
 
     fn known_stroke(&self, keysym: u32) -> Option<Stroke> {
@@ -167,6 +173,13 @@ impl<'a> X11Keyboard<'a> {
         }
     }
 
+    /// An app hands each key to its input method and answers pings meanwhile, and keys that pile up there may come back
+    /// in another order. The only sign that a key is back is that the app draws it.
+    fn await_echo(&self, mark: u64) -> Result<()> {
+        self.ping_focus();
+        self.display.wait_for_activity(mark, &Budget::new(ECHO_TIMEOUT))
+    }
+
     fn modifier_keys(&self, modifiers: &[Modifier]) -> Result<Vec<Keycode>> {
         let keycode = |modifier: &Modifier| {
             let stroke = self.keymap.stroke(keysym_of(Key::Modifier(*modifier)));
@@ -208,6 +221,8 @@ impl Keyboard for X11Keyboard<'_> {
         keycodes.extend(for_level.into_iter().chain([stroke.keycode]));
         self.suspend_locks(chord.key != Key::CapsLock)?;
 
+        let mark = self.avoids_input_method.then(|| self.display.activity_mark());
+
         // While the server is grabbed, no other client can move the focus between the check and the key.
         let connection = &self.display.connection;
         connection.grab_server().x11()?;
@@ -221,6 +236,9 @@ impl Keyboard for X11Keyboard<'_> {
         });
         connection.ungrab_server().x11()?;
         connection.flush().x11()?;
+        if let (Some(mark), Ok(true)) = (mark, &sent) {
+            self.await_echo(mark)?;
+        }
         if chord.key == Key::CapsLock {
             self.state = connection.xkb_get_state(CORE_KEYBOARD).x11()?.reply().x11()?;
         }

@@ -30,6 +30,7 @@ impl Display {
     pub(super) fn windows(&self) -> Result<WindowList> {
         let manager = Manager::find(self)?;
         let top_levels = self.connection.query_tree(self.root).x11()?.reply().x11()?.children;
+        self.known_frames.lock().retain(|frame| top_levels.contains(frame));
         let managed = self.managed_windows(&top_levels)?;
         let mut xids = self.unmanaged_windows(&top_levels, manager)?;
         xids.retain(|xid| !managed.contains(xid));
@@ -79,7 +80,7 @@ impl Display {
             let attributes = attributes.reply().ok()?;
             let visible = attributes.map_state == MapState::VIEWABLE && attributes.class == WindowClass::INPUT_OUTPUT;
             let is_popup = |manager: Manager| {
-                attributes.override_redirect && xid != manager.window && !manager.is_frame(xid, &attributes)
+                attributes.override_redirect && xid != manager.window && !manager.is_frame(self, xid, &attributes)
             };
             (visible && manager.is_none_or(is_popup)).then_some(xid)
         });
@@ -131,7 +132,7 @@ impl Display {
             let pid = true_pid.filter(|pid| *pid != 0).or(claimed_pid.word());
             let title = Some(title.text()).filter(|title| !title.is_empty()).unwrap_or_else(|| old_style_title.text());
             let states = states.words();
-            let is_frame = manager.is_some_and(|manager| manager.is_frame(xid, &attributes));
+            let is_frame = manager.is_some_and(|manager| manager.is_frame(self, xid, &attributes));
             // A window on another workspace or behind another tab is as far out of sight as one that was minimized.
             let is_out_of_sight = old_style_state.word() == Some(ICONIC_STATE)
                 || states.contains(&atoms._NET_WM_STATE_HIDDEN)
