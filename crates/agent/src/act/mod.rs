@@ -90,6 +90,9 @@ impl Agent {
         let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
         let mut acted = self.read_back(request, aim, &performed, &before, budget).map_err(dispatched)?;
         drop(input);
+        if aim.plan.uses_keyboard() {
+            self.warn_of_input_method(&request.action, &mut acted);
+        }
         if request.expect.is_some() {
             self.check_expectation(request, aim, &before, &mut acted, context).map_err(dispatched)?;
         }

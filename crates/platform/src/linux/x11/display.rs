@@ -2,6 +2,8 @@
 
 use super::events::Events;
 use deskglove_model::{Code, Error, Result};
+use parking_lot::Mutex;
+use std::collections::HashSet;
 use std::sync::Arc;
 use tracing::debug;
 use x11rb::connection::Connection;
@@ -27,11 +29,14 @@ x11rb::atom_manager! {
         WM_STATE,
         WM_WINDOW_ROLE,
         XFree86_VT,
+        XIM_SERVERS,
         _DESKGLOVE_BORROWED_KEYS,
         _DESKGLOVE_FENCE,
+        _DESKGLOVE_SUSPENDED_ACCESS_X,
         _GTK_APPLICATION_ID,
         _GTK_FRAME_EXTENTS,
         _NET_ACTIVE_WINDOW,
+        _NET_CLIENT_LIST,
         _NET_CLIENT_LIST_STACKING,
         _NET_CLOSE_WINDOW,
         _NET_FRAME_EXTENTS,
@@ -41,6 +46,7 @@ x11rb::atom_manager! {
         _NET_WM_PID,
         _NET_WM_PING,
         _NET_WM_STATE,
+        _NET_WM_STATE_HIDDEN,
         _NET_WM_STATE_MAXIMIZED_HORZ,
         _NET_WM_STATE_MAXIMIZED_VERT,
         _NET_WM_STATE_MODAL,
@@ -92,6 +98,8 @@ pub struct Display {
     pub(super) sync_window: Xid,
     pub(super) damage: Option<damage::Damage>,
     pub(super) events: Events,
+    /// The frames that took a search to recognise. A frame stays one for as long as it exists.
+    pub(super) known_frames: Mutex<HashSet<Xid>>,
 }
 
 impl Display {
@@ -121,7 +129,15 @@ impl Display {
         }
         connection.flush().x11()?;
 
-        let display = Arc::new(Self { connection, root, atoms, sync_window, damage, events: Events::default() });
+        let display = Arc::new(Self {
+            connection,
+            root,
+            atoms,
+            sync_window,
+            damage,
+            events: Events::default(),
+            known_frames: Mutex::default(),
+        });
         let listener = display.clone();
         std::thread::spawn(move || {
             listener.listen();
