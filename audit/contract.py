@@ -94,7 +94,8 @@ def _press(widget: Widget, verb: str, before: Snapshot) -> Goal | None:
             return Goal(press=widget.key)
         case Role.TOGGLE:
             return Goal({widget.key: TRISTATE_CYCLE[now] if isinstance(now, str) else not now})
-        case Role.CHOICE:
+        # Some toolkits show a radio button as a check box, but nobody can toggle the chosen one off.
+        case Role.CHOICE if not (verb == "Toggle" and now == widget.name):
             return Goal({widget.key: widget.name})
         case Role.EXPANDER:
             return _open(widget, not now, before)

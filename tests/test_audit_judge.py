@@ -144,3 +144,8 @@ def test_a_run_is_held_to_its_targets(verdict, count, actions, passes):
 
 def test_a_gallery_that_never_ran_fails_the_run():
     assert missed_targets([Results("swing")])
+
+
+def test_toggling_the_chosen_radio_button_is_not_tried():
+    assert goal_of(Action(BY_NAME["Small"], "Toggle"), Snapshot(START)) is None
+    assert verdicts("Large", "Toggle", reply=TRUE, log=[("Size", "Large")]) == set()
