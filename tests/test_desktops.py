@@ -210,3 +210,11 @@ def test_clicks_keep_their_meaning_or_are_refused_and_the_doctor_agrees(home):
         assert app.log == []
         desk.manager.suspend()
         assert "window manager" in desk.faults()
+
+
+def test_a_dialog_that_misjudges_its_own_place_is_clicked_where_it_is(home):
+    with Local(home, "icewm") as desk:
+        app = App(desk, "qt_app.py")
+        desk("vm_click", **app.control("Ask"), expect={"kind": "window_exists"})
+        desk("vm_click", **app.control("Yes"))
+        eventually(lambda: app.log == [["answer", True]])

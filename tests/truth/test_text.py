@@ -93,7 +93,8 @@ def test_a_number_beyond_the_range_of_a_spin_box_is_refused(desk, toolkit):
 def test_a_spin_box_that_waits_for_the_focus_to_leave_applies_a_set_value(desk, toolkit):
     app = toolkit("numbers")
     result = desk("vm_set_value", **app.control("Margin"), value=30)
-    assert app.log[-1:] == [["Margin", 30]]
+    # The neighbour that has the keyboard meanwhile applies its own value, which has not changed.
+    assert [entry for entry in app.log if entry != ["Indent", 5]][-1:] == [["Margin", 30]]
     assert (result["verified"], result["value"]) == (True, "30")
 
 

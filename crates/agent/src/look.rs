@@ -27,7 +27,8 @@ pub fn tree_options(offscreen: bool) -> TreeOptions {
 impl Agent {
     pub(crate) fn view(&self, list: &WindowList, window: &Window) -> Result<View> {
         let window = list.host_of(window);
-        Ok(View::new(window.clone(), list.popups_of(window).cloned().collect(), self.desktop.screen.bounds()?))
+        let view = View::new(window.clone(), list.popups_of(window).cloned().collect(), self.desktop.screen.bounds()?);
+        Ok(View { tooltips: list.tooltips_of(window).cloned().collect(), ..view })
     }
 
     /// Returns the window's view as it is now, or `None` once the window has closed.

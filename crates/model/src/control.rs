@@ -241,6 +241,8 @@ pub struct Internal {
     pub focusable: bool,
     /// Its app ignores a click that comes just after the control has appeared.
     pub ignores_early_clicks: bool,
+    /// The control is the button that Enter presses.
+    pub is_default: bool,
     pub value_input: ValueInput,
     /// Where a click expands or collapses a row, and does nothing else.
     pub expander: Option<Rect>,

@@ -64,6 +64,13 @@ impl WindowList {
         popups.filter(|popup| self.host_of(popup).handle == host.handle)
     }
 
+    pub fn tooltips_of<'a>(&'a self, host: &'a Window) -> impl Iterator<Item = &'a Window> {
+        let is_over_it = |tip: &&Window| tip.same_process(host) && tip.rect.intersect(&host.rect).is_some();
+        self.iter()
+            .filter(|window| window.kind == WindowKind::Tooltip && window.handle != host.handle)
+            .filter(is_over_it)
+    }
+
     /// The topmost modal dialog that keeps input from `target`.
     pub fn blocker(&self, target: &Window) -> Option<&Window> {
         // A dialog goes out of sight together with its window, and comes back with it.

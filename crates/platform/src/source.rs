@@ -7,6 +7,7 @@ use deskglove_model::health::Check;
 use deskglove_model::live::{Edit, MAX_NODES, Property};
 use deskglove_model::selector::Selector;
 use deskglove_model::{Code, Control, ControlAction, Dispatched, Error, Point, Rect, Result, Window, text};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +16,8 @@ use std::time::Duration;
 pub struct View {
     pub window: Window,
     pub popups: Vec<Window>,
+    /// These are in the window's tree too, but take no input.
+    pub tooltips: Vec<Window>,
     pub screen: Rect,
     /// The system's numbers for the window and for the native windows in it. The agent fills this in only for
     /// frameworks' own trees, since finding them takes time.
@@ -23,7 +26,7 @@ pub struct View {
 
 impl View {
     pub fn new(window: Window, popups: Vec<Window>, screen: Rect) -> Self {
-        Self { window, popups, screen, native_windows: Vec::new() }
+        Self { window, popups, tooltips: Vec::new(), screen, native_windows: Vec::new() }
     }
 
     /// Makes a control ready for the pointer, for a source that knows no more of its place than its rectangle.
@@ -73,7 +76,8 @@ pub enum Operation<'a> {
     SetNumber(f64),
     /// Chooses this item of a combo box.
     Pick(&'a Control),
-    SelectAll,
+    /// Selects this range of a text, which counts as a [`Caret`] does.
+    SelectText(Range<usize>),
     CaretToEnd,
     /// Opens a cell's editor.
     Edit,

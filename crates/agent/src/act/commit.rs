@@ -14,18 +14,19 @@ use std::time::Duration;
 
 const LEAVING_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Whether the field at `position` waits for Enter, and goes back to its old text or away if it is left.
+/// Whether the field at `position` is of a kind that waits for Enter, in a place where that key does nothing else.
 fn takes_enter(controls: &[Control], position: usize) -> bool {
     use ControlType::*;
-    let field = &controls[position];
-    if field.internal.in_page || field.internal.multiline {
+    let (field, quirks) = (&controls[position], controls[position].internal.quirks);
+    // In a browser, Enter sends a form or loads an address.
+    if quirks.documents_are_pages || field.internal.multiline {
         return false;
     }
     let above: Vec<_> = ancestors(controls, position).map(|ancestor| controls[ancestor].control_type).collect();
     let is_cell_editor = matches!(above.first(), Some(Table | Tree | DataGrid));
-    let is_box = matches!(field.control_type, ComboBox | Spinner) || above.contains(&ComboBox);
-    // A browser's address bar is such a box too, and there Enter would load a page.
-    is_cell_editor || (is_box && above.contains(&ToolBar) && !field.internal.quirks.documents_are_pages)
+    let is_in = |wanted| field.control_type == wanted || above.contains(&wanted);
+    let has_no_default = !quirks.hides_default_button && controls.iter().all(|control| !control.internal.is_default);
+    is_cell_editor || (is_in(ToolBar) && (is_in(ComboBox) || is_in(Spinner))) || (is_in(ComboBox) && has_no_default)
 }
 
 /// Whether a control can get the keyboard, and lose it again, with no effect.
@@ -107,7 +108,12 @@ impl Agent {
             return Ok(());
         };
         if takes_enter(&controls, position) {
-            return self.press_keys(Some(window), &[Key::Enter.into()], context);
+            self.press_keys(Some(window), &[Key::Enter.into()], context)?;
+            self.check_responding(window, budget)?;
+            // Whether the app waits for Enter or for the field to be left is not known, so it gets both.
+            if self.usable_view(&view)?.is_none() || !self.holds_keyboard_now(&view, field, budget)? {
+                return Ok(());
+            }
         }
         match resting_place(&controls, position) {
             Some(place) => self.sources.perform(&view, place, Operation::Focus, budget)?,

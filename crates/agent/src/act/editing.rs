@@ -27,17 +27,17 @@ impl Agent {
         &self,
         view: &View,
         field: &Control,
-        operation: Operation,
+        operation: impl FnOnce(Caret) -> Operation<'static>,
         wanted: impl Fn(&Caret) -> bool,
         budget: &Budget,
     ) -> Result<bool> {
         let look = || self.sources.caret(view, field, budget);
-        match look()? {
+        let caret = match look()? {
             None => return Ok(false),
             Some(caret) if wanted(&caret) => return Ok(true),
-            Some(_) => {}
-        }
-        match self.sources.perform(view, field, operation, budget) {
+            Some(caret) => caret,
+        };
+        match self.sources.perform(view, field, operation(caret), budget) {
             Err(error) if matches!(error.code, Code::UnsupportedPattern | Code::Failed) => return Ok(false),
             outcome => outcome?,
         }
@@ -49,7 +49,7 @@ impl Agent {
 
     /// Returns whether the caret is at the end now.
     pub(super) fn caret_to_end(&self, view: &View, field: &Control, context: &RequestContext) -> Result<bool> {
-        if self.move_caret(view, field, Operation::CaretToEnd, is_at_end, &context.budget)? {
+        if self.move_caret(view, field, |_| Operation::CaretToEnd, is_at_end, &context.budget)? {
             return Ok(field.control_type != ControlType::Spinner);
         }
         // In a spin box or a combo box, End may choose the last value.
@@ -63,13 +63,15 @@ impl Agent {
 
     /// Ends a selection that a field has made of all its text as it got the keyboard back.
     pub(super) fn deselect(&self, view: &View, field: &Control, budget: &Budget) -> Result<()> {
-        self.move_caret(view, field, Operation::CaretToEnd, is_at_end, budget).map(drop)
+        self.move_caret(view, field, |_| Operation::CaretToEnd, is_at_end, budget).map(drop)
     }
 
     pub(super) fn select_all(&self, view: &View, field: &Control, context: &RequestContext) -> Result<()> {
         let budget = &context.budget;
         // A paragraph is only a part of its document's text.
-        if !field.is_paragraph() && self.move_caret(view, field, Operation::SelectAll, is_all_selected, budget)? {
+        if !field.is_paragraph()
+            && self.move_caret(view, field, |caret| Operation::SelectText(0..caret.length), is_all_selected, budget)?
+        {
             return Ok(());
         }
         self.press_keys(Some(&view.window), &[Chord::ctrl(Key::Char('a'))], context)

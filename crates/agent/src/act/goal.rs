@@ -33,11 +33,10 @@ pub struct Evidence<'a> {
 }
 
 impl Evidence<'_> {
-    /// The text that the control shows now. A row shows its name.
+    /// The text that the control shows now.
     fn text(&self) -> Option<String> {
         let now = self.now;
-        let text = now.value.as_ref().or(now.is_row().then_some(&now.name));
-        text.filter(|_| !now.value_truncated).map(|text| self.comparable(text))
+        now.value.as_ref().filter(|_| !now.value_truncated).map(|text| self.comparable(text))
     }
 
     /// A page's rich text editor keeps spaces from collapsing by making them no-break spaces.

@@ -127,6 +127,11 @@ impl Agent {
                 self.caret_to_end(view, field, context).map(|is_at_end| performed.is_at_end = is_at_end)
             }
             Step::SelectAll => target().and_then(|(view, field)| self.select_all(view, field, context)),
+            Step::SelectPart(part) => {
+                let (view, field) = target()?;
+                self.check_responding(&view.window, budget)?;
+                self.sources.perform(view, field, Operation::SelectText(part.clone()), budget)
+            }
             Step::NoteCaret => {
                 let (view, field) = target()?;
                 self.text_before(view, field, performed.is_at_end, budget).map(|text| performed.text_before = text)

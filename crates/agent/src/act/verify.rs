@@ -82,6 +82,10 @@ impl Agent {
                 };
                 Ok(Control { value, ..before.clone() })
             }
+            // A cell's text is its name.
+            Some(Goal::Text(_)) if before.is_row() => {
+                read().map(|cell| Control { value: cell.value.clone().or(Some(cell.name.clone())), ..cell })
+            }
             _ => read(),
         }
     }

@@ -14,6 +14,7 @@ use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Action, Button, Method};
 use deskglove_model::{Code, Control, ControlAction, Error, Result};
 use deskglove_platform::{Budget, View};
+use std::ops::Range;
 pub use typing::text_spot;
 
 pub enum Step {
@@ -45,6 +46,8 @@ pub enum Step {
     Text(Vec<Chord>),
     CaretToEnd,
     SelectAll,
+    /// Selects these UTF-16 units of the text.
+    SelectPart(Range<usize>),
     /// Reads the text and the caret, from which the result of typing is predicted.
     NoteCaret,
     /// Erases what the field has added behind this text as a suggestion.

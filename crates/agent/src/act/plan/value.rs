@@ -9,7 +9,7 @@ use crate::checks::check_control_enabled;
 use deskglove_model::control::ValueInput;
 use deskglove_model::keys::{Key, Modifier};
 use deskglove_model::quantity::Quantity;
-use deskglove_model::text::looks_the_same;
+use deskglove_model::text::{looks_the_same, quoted};
 use deskglove_model::{Advice, Control, ControlAction, ControlType, Error, Result};
 use deskglove_platform::{Budget, View};
 
@@ -31,6 +31,33 @@ fn keys_for(field: &Control, text: &str) -> Result<Step> {
         keys.iter_mut().filter(|chord| chord.key == Key::Enter).for_each(|chord| chord.modifiers.push(Modifier::Shift));
     }
     Ok(keys)
+}
+
+/// Splits a date into its numbers or words, and what lies between them.
+fn pieces(date: &str) -> Vec<String> {
+    let characters: Vec<_> = date.chars().collect();
+    characters.chunk_by(|one, next| one.is_alphanumeric() == next.is_alphanumeric()).map(String::from_iter).collect()
+}
+
+/// The steps that type each changed part of a date over the old one.
+fn overtyping_parts(field: &Control, old: &str, new: &str) -> Result<Vec<Step>> {
+    let (old_pieces, new_pieces) = (pieces(old), pieces(new));
+    let is_part = |piece: &str| piece.starts_with(char::is_alphanumeric);
+    let mut pairs = old_pieces.iter().zip(&new_pieces);
+    if old_pieces.len() != new_pieces.len() || pairs.any(|(old, new)| old != new && !(is_part(old) && is_part(new))) {
+        return Err(Error::invalid(
+            "value",
+            format_args!("must be written like {} for {}", quoted(old), field.describe()),
+        ));
+    }
+    let (mut steps, mut start) = (Vec::new(), 0);
+    for (old, new) in old_pieces.iter().zip(&new_pieces) {
+        if old != new {
+            steps.extend([Step::SelectPart(start..start + old.encode_utf16().count()), typed(new, "value")?]);
+        }
+        start += new.encode_utf16().count();
+    }
+    Ok(steps)
 }
 
 fn check_range(number: f64, control: &Control) -> Result<()> {
@@ -94,8 +121,13 @@ impl Agent {
             return Ok(Plan { caveat: Some(UNCOMMITTED), ..Plan::of(vec![Step::SetText(text.into())], Some(goal)) });
         }
         let mut steps = self.taking_keyboard(view, field, budget)?;
+        let is_date = field.control_type == ControlType::Spinner
+            && field.range.is_none()
+            && field.internal.quirks.dates_take_only_parts;
         if is_set_natively {
             steps.push(Step::SetText(text.into()));
+        } else if let Some(old) = field.value.as_deref().filter(|_| is_date) {
+            steps.extend(overtyping_parts(field, old, text)?);
         } else {
             steps.extend(replacing_with(text, field));
             steps.extend([keys_for(field, text)?, Step::DropCompletion(text.into())]);

@@ -6,6 +6,7 @@ pub const QUIRKS: Quirks = Quirks {
     label: "gecko",
     cannot_list_page_nodes: false,
     guesses_hits_at_first: false,
+    sizeless_boxes_claim_offscreen: true,
     popups_hang_in_window: true,
     read_only_looks_disabled: true,
     date_parts_have_no_number: true,

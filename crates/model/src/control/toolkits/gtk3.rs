@@ -21,6 +21,7 @@ pub const QUIRKS: Quirks = Quirks {
     set_number_is_unreliable: false,
     cells_hide_editability: true,
     cells_edit_by_action: true,
+    hides_default_button: false,
     pick_is_unreliable: false,
     expand_is_unreliable: false,
     row_action_does_not_select: true,

@@ -11,6 +11,8 @@ pub struct Quirks {
     // Reading a tree
     /// It builds a page's tree only after the first questions of the kind that a screen reader asks.
     pub builds_tree_on_demand: bool,
+    /// Soon after the first request, it falls silent while it wraps all its widgets.
+    pub is_slow_at_first: bool,
     /// How long after drawing a change it may take to report it. `None` means that its events and its drawing are not
     /// known to reveal every change, so none of its replies are cached.
     pub event_lag: Option<Duration>,
@@ -82,8 +84,14 @@ pub struct Quirks {
     // Menus
     /// A menu is a popover: a node inside its window's tree, whose position ignores the popup window that shows it.
     pub menus_are_popovers: bool,
+    /// A box without a size of its own does not claim to show, even if its content does.
+    pub sizeless_boxes_claim_offscreen: bool,
     /// The content of a popup is a node of any role inside its window's tree.
     pub popups_hang_in_window: bool,
+    /// A popup that fits into its window is drawn there, and has no window of its own.
+    pub draws_popups_in_window: bool,
+    /// It counts the place of a menu's item from the entry that opened the menu, and not from the menu.
+    pub items_count_from_opener: bool,
     /// A drop-down has no node of its own. Its items are children of the entry that opens it, and are `Visible` even
     /// while it is closed.
     pub menu_items_hang_under_opener: bool,
@@ -148,6 +156,10 @@ pub struct Quirks {
     pub expanders_lie_before_rows: bool,
     /// It does not say which cells can be edited or ticked, so only the attempt tells.
     pub cells_hide_editability: bool,
+    /// A date refuses any text that is not yet a whole date, so it is typed one part at a time.
+    pub dates_take_only_parts: bool,
+    /// It does not say which button Enter would press.
+    pub hides_default_button: bool,
     /// A cell's editor is opened by an action of the cell, and not by F2.
     pub cells_edit_by_action: bool,
     /// Where setting a field's text through AT-SPI is known to do what typing does.
@@ -203,6 +215,7 @@ impl Quirks {
     pub const DEFAULT: Self = Self {
         label: "atspi",
         builds_tree_on_demand: false,
+        is_slow_at_first: false,
         event_lag: None,
         bulk_read_is_sparse: true,
         cannot_list_page_nodes: true,
@@ -235,7 +248,10 @@ impl Quirks {
         children_of_disabled_look_enabled: false,
         message_boxes_look_modeless: false,
         menus_are_popovers: false,
+        sizeless_boxes_claim_offscreen: false,
         popups_hang_in_window: false,
+        draws_popups_in_window: false,
+        items_count_from_opener: false,
         menu_items_hang_under_opener: false,
         context_menus_hang_nowhere: false,
         menus_open_unannounced: true,
@@ -265,6 +281,8 @@ impl Quirks {
         rows_toggle_at_their_box: false,
         expanders_lie_before_rows: false,
         cells_hide_editability: false,
+        dates_take_only_parts: false,
+        hides_default_button: true,
         cells_edit_by_action: false,
         trusted_set_text: TrustedSetText::Nowhere,
         set_number_is_unreliable: true,

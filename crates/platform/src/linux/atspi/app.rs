@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Instant;
 use tokio::sync::Semaphore;
 use zbus::Connection;
 use zbus::export::serde::{Serialize, de::DeserializeOwned};
@@ -106,6 +107,7 @@ pub struct App {
     direct: Option<Connection>,
     in_flight: Semaphore,
     disconnected: AtomicBool,
+    pub met_at: Instant,
     pub woken: AtomicBool,
     pub last_focus: Mutex<Option<Object>>,
     /// The objects that were last announced as showing, newest first. Some toolkits' context menus can be found in no
@@ -125,6 +127,7 @@ impl App {
             direct: None,
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             disconnected: AtomicBool::new(false),
+            met_at: Instant::now(),
             woken: AtomicBool::new(false),
             last_focus: Mutex::default(),
             last_shown: Mutex::default(),

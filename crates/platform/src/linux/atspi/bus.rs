@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 use zbus::zvariant::{OwnedObjectPath, OwnedValue, Structure, Value};
 use zbus::{Connection, MessageStream};
 
@@ -169,6 +170,17 @@ impl Bus {
         let pid = reply.await.ok()?.body().deserialize().ok()?;
         self.pids.lock().insert(name.to_owned(), pid);
         Some(pid)
+    }
+
+    /// Whether the process has yet to answer for the first time, or may be busy preparing to answer more.
+    pub fn is_new(&self, pid: u32, period: Duration) -> bool {
+        let names: Vec<_> =
+            self.pids.lock().iter().filter(|(_, own)| **own == pid).map(|(name, _)| name.clone()).collect();
+        let apps = self.apps.lock();
+        names
+            .iter()
+            .filter_map(|name| apps.get(name))
+            .all(|app| app.quirks.is_slow_at_first && app.met_at.elapsed() < period)
     }
 
     /// Returns the apps of a process. One that mixes toolkits has an app for each.

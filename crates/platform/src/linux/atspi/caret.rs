@@ -3,6 +3,7 @@
 use super::app::{App, Object, TEXT};
 use super::details::EMBEDDED;
 use crate::Caret;
+use std::ops::Range;
 
 /// This much of a text is searched for children, with which its offsets say nothing of the caret.
 const SEARCHED_CHARS: usize = 10_000;
@@ -30,11 +31,11 @@ pub async fn read(app: &App, text: &Object, may_be_rich: bool) -> Option<Caret> 
     (end <= length).then_some(Caret { start, end, length })
 }
 
-pub async fn select_all(app: &App, text: &Object) -> Option<bool> {
-    let end = length(app, text).await?;
+pub async fn select(app: &App, text: &Object, range: Range<usize>) -> Option<bool> {
+    let (start, end) = (i32::try_from(range.start).ok()?, i32::try_from(range.end).ok()?);
     match selection(app, text).await {
-        Some(_) => app.call(text, TEXT, "SetSelection", (0, 0, end)).await,
-        None => app.call(text, TEXT, "AddSelection", (0, end)).await,
+        Some(_) => app.call(text, TEXT, "SetSelection", (0, start, end)).await,
+        None => app.call(text, TEXT, "AddSelection", (start, end)).await,
     }
 }
 

@@ -9,6 +9,7 @@ mod bus;
 mod caret;
 mod collection;
 mod details;
+mod floating_menus;
 mod hit;
 mod invalidation;
 mod menus;

@@ -8,6 +8,7 @@ use crate::{Budget, View, not_offered};
 use atspi_common::{Role, State};
 use deskglove_model::{Error, Result};
 use futures_util::future::join_all;
+use std::ops::Range;
 
 const MAX_ACTIONS: i32 = 8;
 
@@ -21,7 +22,7 @@ pub enum OwnedOperation {
     SetText(String),
     SetNumber(f64),
     Pick(Object),
-    SelectAll,
+    SelectText(Range<usize>),
     CaretToEnd,
     Edit,
 }
@@ -66,7 +67,7 @@ pub async fn perform(
         OwnedOperation::Edit => {
             act(&object, action_named(app, &object, "edit").await.ok_or_else(|| not_offered("an editor"))?).await
         }
-        OwnedOperation::SelectAll => caret::select_all(app, &object).await,
+        OwnedOperation::SelectText(range) => caret::select(app, &object, range).await,
         OwnedOperation::CaretToEnd => caret::move_to_end(app, &object).await,
         OwnedOperation::Focus if is_focused_by_selecting(app, &object).await => {
             select_in_parent(app, &object).await?;

@@ -2,12 +2,13 @@
 
 use super::app::{App, COMPONENT, Object, States};
 use super::roles::true_role;
-use super::table;
+use super::{floating_menus, table};
 use crate::View;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::window::AppSpace;
 use deskglove_model::{Point, Rect, Window};
+use futures_util::FutureExt;
 
 const MAX_MENU_BAR_HEIGHT: i32 = 100;
 const MAX_SHADOW: i32 = 16;
@@ -107,6 +108,8 @@ pub struct Place {
     pub rows_top: Option<i32>,
     /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
+    /// The node's open menu, with the transform for its items, where that differs from the node's own.
+    open_menu: Option<(Rect, Transform)>,
     pub depth: u32,
 }
 
@@ -119,7 +122,11 @@ impl Place {
         let own = (f64::from(window.content.width()) / space.scale / f64::from(extents.width().max(1))).round();
         let own = if space.is_x11 && (2.0..=4.0).contains(&own) { own } else { 1.0 };
         let mut transform = Transform { scale: space.scale * own, shift: space.origin };
-        if quirks.knows_no_screen_position {
+        // An app may misjudge where its window manager has put it. The X server knows, so a root that has the size of
+        // the window's content is moved onto that.
+        let (claimed, actual) = (transform.apply(extents), window.content);
+        let is_content = (claimed.width(), claimed.height()) == (actual.width(), actual.height());
+        if quirks.knows_no_screen_position || (window.app_space.is_none() && is_content) {
             transform = transform.centering(extents, window.content);
         }
         let viewport =
@@ -147,6 +154,7 @@ impl Place {
             in_list_box: false,
             rows_top: None,
             is_back_tab: false,
+            open_menu: None,
             depth: 0,
         }
     }
@@ -204,8 +212,18 @@ impl Place {
             }
             _ => {}
         }
-        if let Some(extents) = extents {
-            place.correct_position(quirks, node, extents, view);
+        place.open_menu = None;
+        match (self.open_menu, extents) {
+            (Some((menu, transform)), _) => (place.in_popup, place.viewport, place.transform) = (true, menu, transform),
+            (None, Some(extents)) => place.correct_position(quirks, node, extents, view),
+            (None, None) => {}
+        }
+        let is_open = quirks.items_count_from_opener && node.role == Role::Menu && states.has(State::Selected);
+        if let Some(opener) = extents.filter(|_| is_open) {
+            place.open_menu = floating_menus::place_of(app, node, view).boxed().await.map(|menu| {
+                let shift = Point { x: menu.left.saturating_sub(opener.left), y: menu.top.saturating_sub(opener.top) };
+                (menu, Transform { shift, ..place.transform })
+            });
         }
         place.rect = extents.map(|extents| place.transform.apply(extents));
 
@@ -224,6 +242,9 @@ impl Place {
             // The page of another tab only says that it is off screen.
             Role::InternalFrame | Role::DocumentWeb if !self.in_page => place.hidden |= !states.has(State::Showing),
             // The items of a closed menu are visible, but not showing.
+            _ if quirks.items_count_from_opener && self.role == Role::Menu => {
+                place.hidden |= !states.has(State::Showing)
+            }
             _ if quirks.menu_items_hang_under_opener && self.role == Role::Menu && !place.in_popup => {
                 place.hidden |= !states.has(State::Showing)
             }
@@ -289,6 +310,11 @@ impl Place {
             view.popups.iter().find(|popup| quirks.popups_hang_in_window && fills(rect, popup.rect))
         {
             (self.in_popup, self.viewport) = (true, popup.rect);
+        } else if node.role == Role::PopupMenu && quirks.draws_popups_in_window {
+            (self.in_popup, self.viewport) = (true, rect);
+        } else if is_dropped_item && quirks.items_count_from_opener {
+            // The menu was not found, so the item's place is not known.
+            self.viewport = Rect::default();
         } else if is_dropped_item
             || (self.parent_role == Role::ComboBox && node.role == Role::List)
             || (is_menu && self.parent_role != Role::MenuBar)

@@ -5,7 +5,7 @@ use super::details::Details;
 use super::name_filter::NameFilter;
 use super::place::{Basics, Place, claims_to_show};
 use super::roots::MAX_DEPTH;
-use super::{collection, table, text_runs};
+use super::{collection, floating_menus, table, text_runs};
 use crate::{Budget, TreeOptions, View};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
@@ -77,6 +77,10 @@ fn own_levels(node: &Basics, quirks: &Quirks) -> u32 {
     }
 }
 
+fn is_box(role: Role) -> bool {
+    matches!(role, Role::Panel | Role::Section | Role::Grouping)
+}
+
 impl<'a> Reader<'a> {
     pub fn new(app: &'a App, view: &'a View, options: TreeOptions, budget: &'a Budget) -> Self {
         let (seen, incomplete, filters, lead_to_shown) = Default::default();
@@ -116,7 +120,14 @@ impl<'a> Reader<'a> {
     /// Reads a node whether or not it is on screen, and `levels` levels below it.
     pub async fn read(&self, basics: Basics, above: &Place, levels: u32) -> Accessible {
         let place = above.enter(self.app, &basics, self.view).await;
-        self.complete(basics, place, levels).await
+        match place.in_page && self.reads_all_that_shows(levels) {
+            true => self.shown_part_of_page(basics, place, levels).boxed().await,
+            false => self.complete(basics, place, levels).await,
+        }
+    }
+
+    fn reads_all_that_shows(&self, levels: u32) -> bool {
+        !self.options.offscreen && levels > MAX_OWN_LEVELS
     }
 
     async fn complete(&self, basics: Basics, place: Place, levels: u32) -> Accessible {
@@ -158,7 +169,12 @@ impl<'a> Reader<'a> {
             // A control that is scrolled away still takes its name from its parts.
             let wants_offscreen = self.options.offscreen || (!parent.on_screen && levels < MAX_OWN_LEVELS);
             // A parent that does not show may still hold something that does.
-            let holds_what_shows = self.lead_to_shown.contains(&object);
+            let may_be_sizeless = self.app.quirks.sizeless_boxes_claim_offscreen
+                && !parent.in_page
+                && !parent.hidden
+                && states.has(State::Visible);
+            let holds_what_shows =
+                self.lead_to_shown.contains(&object) || (may_be_sizeless && is_box(self.app.role(&object).await));
             let wants_offscreen = wants_offscreen || holds_what_shows;
             if !wants_offscreen && !may_scroll && !claims_to_show(self.app.quirks, states) {
                 return None;
@@ -177,7 +193,7 @@ impl<'a> Reader<'a> {
                 tracing::debug!(is_filtered = filter.is_some(), "searching a page by name");
                 self.filters.lock().extend(filter);
             }
-            let is_whole_page = place.in_page && !parent.in_page && !self.options.offscreen && levels > MAX_OWN_LEVELS;
+            let is_whole_page = place.in_page && !parent.in_page && self.reads_all_that_shows(levels);
             if !is_whole_page {
                 return Some(self.complete(basics, place, levels).await);
             }
@@ -216,6 +232,10 @@ impl<'a> Reader<'a> {
             Role::Static => !app.quirks.text_lies_in_parents,
             Role::TreeItem => app.quirks.rows_have_role_of_renderer && !node.states.has(State::Expanded),
             Role::TableCell => place.in_sheet,
+            // Its content is listed under what opened it.
+            Role::PopupMenu if app.quirks.draws_popups_in_window && place.parent_role != Role::ComboBox => {
+                floating_menus::opener_of(app, object).await.is_some()
+            }
             Role::Text | Role::Entry => place.in_page && node.states.has(State::Editable),
             _ => false,
         };

@@ -59,7 +59,7 @@ impl Roots {
                 None => None,
             };
             let mut candidates = Vec::new();
-            if own.is_none() || !view.popups.is_empty() {
+            if own.is_none() || !view.popups.is_empty() || !view.tooltips.is_empty() {
                 let objects = app.children(&app.root).await.into_iter().take(MAX_TOP_LEVELS);
                 candidates
                     .extend(join_all(objects.map(|object| Basics::fetch(&app, object))).await.into_iter().flatten());
@@ -75,7 +75,7 @@ impl Roots {
                 candidates.extend(shown.into_iter().flatten().filter(|node| node.role == Role::PopupMenu));
             }
             candidates.retain(|node| node.object != own.object && !app.quirks.menus_are_popovers);
-            let popups = view.popups.iter().filter_map(|popup| {
+            let popups = view.popups.iter().chain(&view.tooltips).filter_map(|popup| {
                 let fitting = candidates.iter().filter_map(|node| Some((fit(app.quirks, node, popup, view)?, node)));
                 Some((fitting.max_by(|a, b| a.0.cmp(&b.0))?.1.clone(), popup))
             });

@@ -41,7 +41,8 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
     let Some((target, above)) = path.last() else { return Ok(()) };
     match app.quirks.scroll_method {
         ScrollMethod::ScrollBars => move_scroll_bars(app, view, &path, budget).await,
-        ScrollMethod::CenterInPage if above.in_page => {
+        // A list scrolls to its option only when it is left to choose the place.
+        ScrollMethod::CenterInPage if above.in_page && !path.iter().any(|(node, _)| node.role == Role::ListBox) => {
             let (size, middle) = (target.extents.unwrap_or_default(), above.to_app(above.inner_viewport.center()));
             let Point { x, y } = Point { x: middle.x - size.width() / 2, y: middle.y - size.height() / 2 };
             app.call::<bool>(&object, COMPONENT, "ScrollToPoint", (app.coordinate_type(), x, y)).await;

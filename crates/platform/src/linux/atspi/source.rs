@@ -23,6 +23,8 @@ use tracing::Instrument;
 
 /// An app that sends no reply for this long is taken to be stuck.
 const SILENCE_LIMIT: Duration = Duration::from_millis(2500);
+/// At the first request, an app's bridge may wrap all its widgets before it answers.
+const FIRST_SILENCE_LIMIT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// After this long, a tree read returns what it has so far.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -68,6 +70,7 @@ impl Atspi {
     /// Runs `work` on the D-Bus thread, next to the sockets, and gives up on it if the app falls silent.
     fn run<T: Send + 'static>(
         &self,
+        silence_limit: Duration,
         budget: &Budget,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
@@ -83,7 +86,7 @@ impl Atspi {
                 let now = replies.load(Ordering::Relaxed);
                 if now != count {
                     (count, heard_at) = (now, Instant::now());
-                } else if heard_at.elapsed() > SILENCE_LIMIT {
+                } else if heard_at.elapsed() > silence_limit {
                     return Err(Error::new(
                         Code::TargetNotResponding,
                         "the app does not answer accessibility requests",
@@ -120,7 +123,9 @@ impl Atspi {
         F: Future<Output = Result<T>> + Send,
     {
         let (bus, view, read_budget) = (self.bus()?, view.clone(), budget.within(time_limit));
-        self.run(budget, async move { work(Roots::find(bus, &view).await?, view, read_budget).await })
+        let is_new = view.window.pid.is_some_and(|pid| bus.is_new(pid, FIRST_SILENCE_LIMIT));
+        let silence_limit = if is_new { FIRST_SILENCE_LIMIT } else { SILENCE_LIMIT };
+        self.run(silence_limit, budget, async move { work(Roots::find(bus, &view).await?, view, read_budget).await })
     }
 }
 
@@ -291,7 +296,7 @@ impl ControlSource for Atspi {
             Operation::SetText(text) => OwnedOperation::SetText(text.to_owned()),
             Operation::SetNumber(number) => OwnedOperation::SetNumber(number),
             Operation::Pick(item) => OwnedOperation::Pick(Object::from_id(&item.id)?),
-            Operation::SelectAll => OwnedOperation::SelectAll,
+            Operation::SelectText(range) => OwnedOperation::SelectText(range),
             Operation::CaretToEnd => OwnedOperation::CaretToEnd,
             Operation::Edit => OwnedOperation::Edit,
         };
@@ -313,13 +318,15 @@ impl ControlSource for Atspi {
 
     fn diagnose(&self, budget: &Budget) -> Vec<Check> {
         let probe = |bus: Arc<Bus>| {
-            self.run(budget, async move { Ok((bus.app_names().await?.len(), bus::announced_to_apps().await)) })
+            self.run(SILENCE_LIMIT, budget, async move {
+                Ok((bus.app_names().await?.len(), bus::announced_to_apps().await))
+            })
         };
         vec![match self.bus().and_then(probe) {
             Err(error) => Check::fail("accessibility", error.reason, "install at-spi2-core, then restart the desktop"),
             Ok((_, Some(false))) => Check::warn(
                 "accessibility",
-                "the bus runs, but apps are not told to use it, so Qt and Chromium expose no controls",
+                "the bus runs, but apps are not told to use it, so Qt and Chromium expose controls only if deskglove starts them",
                 "run `gsettings set org.gnome.desktop.interface toolkit-accessibility true`, then restart those apps",
             ),
             Ok((apps, _)) => Check::ok("accessibility", format!("AT-SPI, with {apps} apps")),

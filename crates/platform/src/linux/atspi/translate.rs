@@ -35,7 +35,11 @@ impl Accessible {
             let is_wrapper = child.basics.role == Role::Filler;
             child.children.iter().filter(move |inner| is_wrapper && inner.basics.extents == child.basics.extents)
         });
-        let bars = self.children.iter().chain(wrapped).filter(|child| child.basics.role == Role::ScrollBar);
+        let bars = self
+            .children
+            .iter()
+            .chain(wrapped)
+            .filter(|child| child.basics.role == Role::ScrollBar && child.has(State::Visible));
         let mut parts = bars.flat_map(|bar| std::iter::once(bar).chain(&bar.children).map(move |part| (bar, part)));
         parts.find_map(|(bar, part)| {
             let number = part.details.number.filter(|number| number.greatest > number.least)?;
@@ -46,12 +50,12 @@ impl Accessible {
         })
     }
 
-    /// Whether any descendant is more than a nameless container.
+    /// Whether the node is a tooltip, or any descendant is more than a nameless container.
     pub fn has_content(&self) -> bool {
-        self.find(&|node| {
-            !matches!(node.basics.role, Role::Menu | Role::Filler | Role::Panel) || !node.basics.name.is_empty()
-        })
-        .is_some()
+        use Role::*;
+        let is_box = |role| matches!(role, Menu | PopupMenu | Filler | Panel | RootPane | LayeredPane);
+        self.basics.role == ToolTip
+            || self.find(&|node| !is_box(node.basics.role) || !node.basics.name.is_empty()).is_some()
     }
 }
 
@@ -64,6 +68,10 @@ impl Translator {
     /// Appends `node` and what lies below it.
     pub fn flatten(&self, node: &Accessible, depth: u32, out: &mut Vec<Control>) {
         out.push(Control { depth, ..self.control(node) });
+        // The arrows of a scroll bar have no names, and its pane offers what they do.
+        if node.basics.role == Role::ScrollBar {
+            return;
+        }
         // A node without geometry, such as a page of a GTK 4 stack, shows only if its content does.
         let shows = |node: &Accessible| node.place.on_screen && node.basics.extents.is_some();
         let holds_what_shows = |node: &Accessible| !node.place.hidden && node.find(&shows).is_some();
@@ -109,6 +117,7 @@ impl Translator {
             omitted: node.omitted.clone().or_else(|| self.unmade_rows(node)),
             internal: Internal {
                 native_actions,
+                is_default: node.has(State::IsDefault),
                 value_input: abilities.value_input(),
                 expander: abilities.expander().filter(|_| !place.unplaced),
                 number: details.number.filter(|_| is_range).map(|number| tidy(number.value)),

@@ -246,7 +246,9 @@ impl ControlSource for Uia {
             Operation::SetText(text) => (control.id.clone(), OwnedOperation::SetText(text.into())),
             Operation::SetNumber(number) => (control.id.clone(), OwnedOperation::SetNumber(number)),
             Operation::Pick(item) => (item.id.clone(), OwnedOperation::Do(ControlAction::Select)),
-            Operation::SelectAll | Operation::CaretToEnd | Operation::Edit => return Err(not_offered("that action")),
+            Operation::SelectText(_) | Operation::CaretToEnd | Operation::Edit => {
+                return Err(not_offered("that action"));
+            }
         };
         let budget = budget.within(CALL_TIMEOUT);
         // Whoever sets `decided` first wins: the worker goes ahead, or the caller withdraws the action.
