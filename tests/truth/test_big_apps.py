@@ -155,7 +155,11 @@ def test_a_combo_box_in_the_options_of_libreoffice_is_named_set_and_read(desk):
     desk("vm_click", handle=dialog, control_name="View")
     await_control(desk, dialog, control_name="Icon Size", control_type="Pane")
     combo = only(tree(desk, handle=dialog), name="Toolbar:", control_type="ComboBox")
-    assert desk("vm_read", **combo.target)["text"] == "Automatic"
+    # LibreOffice tells the value only by what is selected in the open list.
+    assert combo.value is None
+    desk("vm_invoke", **combo.target, action="Expand")
+    assert "Automatic" in [line.name for line in tree(desk, handle=dialog) if line.has("selected")]
+    desk("vm_key", keys="esc")
     result = desk("vm_set_value", **combo.target, value="Large")
     desk("vm_click", handle=dialog, control_name="OK")
     await_text(desk.files / OFFICE_SETTINGS, '"SymbolSet" oor:op="fuse"><value>1</value>')

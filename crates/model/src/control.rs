@@ -241,9 +241,13 @@ pub struct Internal {
     pub focusable: bool,
     /// Its app ignores a click that comes just after the control has appeared.
     pub ignores_early_clicks: bool,
+    /// The control is the item of a menu on which keys act.
+    pub highlighted: bool,
     /// The control is the button that Enter presses.
     pub is_default: bool,
     pub value_input: ValueInput,
+    /// The part of the control that takes a click for it, if the rest does not.
+    pub face: Option<Rect>,
     /// Where a click expands or collapses a row, and does nothing else.
     pub expander: Option<Rect>,
     pub quirks: &'static Quirks,
@@ -252,6 +256,8 @@ pub struct Internal {
     pub multiline: bool,
     /// The number of a slider or spin box, which its value may show with a unit or as a word.
     pub number: Option<f64>,
+    /// How far the control has scrolled right and down, in any unit. A percentage is too coarse to show one step.
+    pub scroll_offsets: [Option<f64>; 2],
     /// The control is a page that is still loading, so more may come into it.
     pub loading: bool,
     /// Its cells can be read by row and column, whatever its type.
@@ -282,6 +288,12 @@ impl Control {
 
     pub fn visible_rect(&self) -> Option<Rect> {
         self.rect.filter(|_| self.on_screen())?.intersect(&self.internal.viewport)
+    }
+
+    /// The visible part in which a click operates the control.
+    pub fn clickable_rect(&self) -> Option<Rect> {
+        let visible = self.visible_rect()?;
+        self.internal.face.map_or(Some(visible), |face| face.intersect(&visible))
     }
 
     pub fn can(&self, action: ControlAction) -> bool {

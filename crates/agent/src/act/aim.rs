@@ -174,6 +174,9 @@ impl Agent {
                 focused => focused.map_err(|error| checks.fail(ControlFound, error))?,
             };
             plan = checks.record(ActionSupported, Plan::for_input(&request.action, control.as_ref()))?;
+            if let Some(control) = &control {
+                plan = checks.record(ActionSupported, plan.with_whole_characters(control))?;
+            }
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());
         let point = point.or(middle).filter(|_| plan.uses_pointer());

@@ -85,19 +85,18 @@ impl Agent {
         }
     }
 
-    pub(super) fn choose(
+    /// Opens a combo box's list unless it is open, and returns it with the view that includes it.
+    fn open(
         &self,
         view: &View,
         combo: &Control,
-        text: &str,
         state: &mut InputState,
         context: &RequestContext,
-    ) -> Result<()> {
+    ) -> Result<(View, Vec<Control>)> {
         let (budget, window) = (&context.budget, &view.window);
-        let is_open = combo.state.expand_collapse == Some(ExpandCollapse::Expanded);
         let shown = self.tree(view, None, tree_options(false), budget)?.controls;
         let shown_before = shown.into_iter().filter(|item| !item.internal.in_popup).map(|item| item.id).collect();
-        if !is_open {
+        if combo.state.expand_collapse != Some(ExpandCollapse::Expanded) {
             self.click_on(view, combo.clone(), Spot::End, state, context)?;
         }
         let look = || -> Result<_> {
@@ -107,7 +106,52 @@ impl Agent {
         };
         self.poll(LIST_TIMEOUT, budget, look, |sight| sight.as_ref().map_or(true, |(_, list)| !list.is_empty()))??;
         budget.sleep(LIST_OPENING_TIME)?;
-        let (view, list) = look()?;
+        look()
+    }
+
+    fn close(&self, view: &View, list: &[Control], context: &RequestContext) -> Result<()> {
+        // With no list open, Escape would go to the dialog.
+        if view.popups.is_empty() && list.is_empty() {
+            return Ok(());
+        }
+        self.press_keys(Some(&view.window), &[Key::Escape.into()], context)
+    }
+
+    pub(super) fn look_at_choice(
+        &self,
+        view: &View,
+        combo: &Control,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<Option<String>> {
+        let budget = &context.budget;
+        self.check_responding(&view.window, budget)?;
+        let is_ready = |view: &View| view.window.enabled && view.window.foreground && view.popups.is_empty();
+        let look = || self.current_view(&view.window);
+        let now = self.poll(LIST_TIMEOUT, budget, look, |now| !matches!(now, Ok(Some(now)) if !is_ready(now)))??;
+        let Some(view) = now.filter(is_ready) else { return Ok(None) };
+        let Some(combo) = self
+            .sources
+            .control(&view, combo.address(), 0, budget)
+            .ok()
+            .filter(|combo| combo.value.is_none() && combo.enabled)
+        else {
+            return Ok(None);
+        };
+        let (view, list) = self.open(&view, &combo, state, context)?;
+        self.close(&view, &list, context)?;
+        Ok(items(&list).find(|item| item.state.selected == Some(true)).map(|item| item.name.clone()))
+    }
+
+    pub(super) fn choose(
+        &self,
+        view: &View,
+        combo: &Control,
+        text: &str,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let (view, list) = self.open(view, combo, state, context)?;
         let refusal = match find_item(&list, text) {
             Some(item) if item.enabled => return self.click_on(&view, item.clone(), Spot::Middle, state, context),
             Some(item) => Error::new(Code::TargetDisabled, format!("{} is disabled", item.describe())),
@@ -117,11 +161,7 @@ impl Agent {
             }
             None => no_such_item(&list),
         };
-        // With no list open, Escape would go to the dialog.
-        if !view.popups.is_empty() || !list.is_empty() {
-            self.press_keys(Some(window), &[Key::Escape.into()], context)?;
-        }
-        Err(refusal)
+        self.close(&view, &list, context).and(Err(refusal))
     }
 
     pub(super) fn accept_suggestion(

@@ -87,6 +87,16 @@ impl Evidence<'_> {
         }
     }
 
+    fn has_scrolled(&self, (x, y): (i32, i32)) -> Option<bool> {
+        let percent = |control: &Control| {
+            if x == 0 { control.state.vertical_scroll_percent } else { control.state.horizontal_scroll_percent }
+        };
+        let offset = |control: &Control| control.internal.scroll_offsets[usize::from(x == 0)].or(percent(control));
+        let has_moved = (offset(self.now)? - offset(self.before)?) * f64::from(x + y) > 0.0;
+        // A page's offset is that of its first element, which may be fixed to the screen.
+        (has_moved || !self.now.internal.in_page).then_some(has_moved)
+    }
+
     fn shows_state(&self, action: ControlAction) -> Option<bool> {
         let (before, state) = (&self.before.state, &self.now.state);
         match action {
@@ -97,10 +107,10 @@ impl Evidence<'_> {
             ControlAction::Collapse => Some(state.expand_collapse? == ExpandCollapse::Collapsed),
             ControlAction::Select => state.selected,
             ControlAction::ScrollIntoView => Some(self.now.on_screen()),
-            ControlAction::ScrollUp => Some(state.vertical_scroll_percent? < before.vertical_scroll_percent?),
-            ControlAction::ScrollDown => Some(state.vertical_scroll_percent? > before.vertical_scroll_percent?),
-            ControlAction::ScrollLeft => Some(state.horizontal_scroll_percent? < before.horizontal_scroll_percent?),
-            ControlAction::ScrollRight => Some(state.horizontal_scroll_percent? > before.horizontal_scroll_percent?),
+            ControlAction::ScrollUp
+            | ControlAction::ScrollDown
+            | ControlAction::ScrollLeft
+            | ControlAction::ScrollRight => self.has_scrolled(action.scroll_step()?),
             ControlAction::Invoke | ControlAction::SetValue => None,
         }
     }

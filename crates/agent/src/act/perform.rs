@@ -25,6 +25,8 @@ pub(super) struct Performed {
     /// Some of the caller's keys reached a password control.
     pub reached_a_password: bool,
     pub text_before: Option<TextBefore>,
+    /// The item that was seen selected in the list of a combo box which does not tell its value.
+    pub choice: Option<String>,
     /// The caret was put at the end of the text.
     is_at_end: bool,
     /// The field that a cell has opened, which takes the cell's place in the steps that follow.
@@ -146,6 +148,11 @@ impl Agent {
             }
             Step::StepTo(number) => target().and_then(|(view, control)| self.step_to(view, control, *number, context)),
             Step::Choose(text) => target().and_then(|(view, combo)| self.choose(view, combo, text, state, context)),
+            Step::LookAtChoice => {
+                let (view, combo) = target()?;
+                self.look_at_choice(view, combo, state, context).map(|choice| performed.choice = choice)
+            }
+            Step::InsertText(text) => natively(Operation::InsertText(text)),
             Step::AcceptSuggestion(text) => {
                 let (view, combo) = aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed)?;
                 self.accept_suggestion(view, combo, text, state, context)
@@ -210,7 +217,7 @@ impl Agent {
         }
         let aside = Point { x: last.x - distance - 1, ..point };
         if let (1, Some(view), Some(control)) = (count, view, control)
-            && control.visible_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
+            && control.clickable_rect().is_some_and(|rect| rect.contains(Point { x: aside.x - 2, ..aside }))
             && self.check_hit(&self.desktop.windows.list()?, view, Some(control), aside).is_ok()
             && self.sources.hit_test(view, control, aside, budget).is_ok_and(|hit| hit == Hit::Control)
         {

@@ -33,7 +33,7 @@ fn corners(rect: Rect) -> [Point; 4] {
 }
 
 fn point_on(window: &Window, control: &Control, spot: Spot) -> Result<Point> {
-    let visible = control.visible_rect().ok_or_else(|| {
+    let visible = control.clickable_rect().ok_or_else(|| {
         let reason = format!("{} has no place on the screen, and could not be scrolled there", control.describe());
         Error::new(Code::Covered, reason).next(Advice::BringIntoView)
     })?;
@@ -49,7 +49,7 @@ fn point_on(window: &Window, control: &Control, spot: Spot) -> Result<Point> {
 
 fn shows_enough(control: &Control) -> bool {
     let enough = |shown: i32, whole: i32| shown >= whole.min(LEAST_SHOWN);
-    match control.visible_rect().zip(control.rect) {
+    match control.clickable_rect().zip(control.internal.face.or(control.rect)) {
         Some((shown, whole)) => enough(shown.height(), whole.height()) && enough(shown.width(), whole.width()),
         None => control.internal.unplaced && control.on_screen(),
     }
@@ -133,7 +133,7 @@ impl Agent {
         };
         let mut chosen = (best, self.sources.hit_test(view, control, best, budget)?);
         // Any other spot was chosen for what is drawn just there.
-        let others = control.visible_rect().filter(|_| spot == Spot::Middle).into_iter().flat_map(corners);
+        let others = control.clickable_rect().filter(|_| spot == Spot::Middle).into_iter().flat_map(corners);
         for corner in others {
             if rank(&chosen.1) == 0 {
                 break;

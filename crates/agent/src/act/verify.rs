@@ -29,10 +29,11 @@ impl Agent {
     pub(super) fn verify(&self, aim: &Aim, performed: &Performed, budget: &Budget) -> Result<Verdict> {
         let (Some(window), Some(before)) = (aim.window(), aim.witness()) else { return Ok(Verdict::default()) };
         let goal = aim.plan.goal.as_ref();
-        let look = || {
+        let look = || -> Result<Control> {
             self.check_responding(window, budget)?;
             let view = self.current_view(window)?.ok_or_else(|| Error::new(Code::NoWindow, "its window has closed"))?;
-            self.read_result(&view, before, goal, budget)
+            let now = self.read_result(&view, before, goal, budget)?;
+            Ok(Control { value: now.value.or(performed.choice.clone()), ..now })
         };
         // A field that draws its own mask reports the mask as its value, which says nothing about its text.
         let is_masked =

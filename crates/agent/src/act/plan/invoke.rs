@@ -4,6 +4,7 @@ use super::typing::focusing;
 use super::{Plan, Spot, Step, click, unsupported};
 use crate::Agent;
 use crate::act::goal::Goal;
+use crate::look::tree_options;
 use deskglove_model::control::ExpandCollapse;
 use deskglove_model::keys::Key;
 use deskglove_model::{Advice, Control, ControlAction, ControlType, Error, Result};
@@ -60,6 +61,7 @@ impl Agent {
         let is_reached = combo.is_none() && is_reached(action, control);
         // A toolkit may tell of a row's state only once that is set.
         let is_untold = control.is_row()
+            && !(action == Select && control.state.toggle.is_some())
             && !control.internal.in_page
             && (action == Select || (action == Toggle && control.internal.quirks.rows_toggle_at_their_box));
         if !is_reached && !control.can(action) && action != ScrollIntoView && !is_untold {
@@ -110,6 +112,13 @@ impl Agent {
             }
             (ControlType::ComboBox | ControlType::MenuItem, false) if internal.in_page && internal.focusable => {
                 pressing(Key::Escape)
+            }
+            (ControlType::MenuItem, false) if internal.in_popup && internal.quirks.escape_closes_all_menus => {
+                // Left closes a submenu only from within it, and otherwise goes to another menu of the bar.
+                let parts = self.tree(view, Some(control.address()), tree_options(false), budget)?.controls;
+                let is_entered = parts.iter().skip(1).any(|item| item.internal.highlighted);
+                let keys = (!is_entered).then_some(Key::Right).into_iter().chain([Key::Left]);
+                Ok(Plan::of(vec![Step::Keys(keys.map(Into::into).collect())], None))
             }
             (ControlType::ComboBox | ControlType::MenuItem, false) => {
                 Ok(Plan::of(vec![Step::Keys(vec![Key::Escape.into()])], None))

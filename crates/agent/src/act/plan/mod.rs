@@ -60,11 +60,15 @@ pub enum Step {
     StepTo(f64),
     /// Opens a combo box's list, and clicks this item.
     Choose(String),
+    /// Opens a combo box's list once more, to see which item is selected, since the closed box does not tell.
+    LookAtChoice,
     /// Clicks this item, if the list that typing has opened suggests it.
     AcceptSuggestion(String),
     Reveal,
     Do(ControlAction),
     SetText(String),
+    /// Puts text in at the caret without keys.
+    InsertText(String),
     SetNumber(f64),
     Pick(Box<Control>),
 }
@@ -178,6 +182,7 @@ impl Agent {
             Action::Type { .. } | Action::Keys(_) => self.plan_keys(action, view, control, budget)?,
             _ => Plan::for_input(action, None)?,
         };
+        let plan = plan.with_whole_characters(control)?;
         if control.internal.unplaced { plan.without_pointer(action, &view.window, control) } else { Ok(plan) }
     }
 }

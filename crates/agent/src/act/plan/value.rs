@@ -180,7 +180,10 @@ impl Agent {
         let field = inner.or(combo.takes_text().then_some(combo));
         let item = find_item(&parts.controls, value);
         let text = item.map_or(value, |item| &item.name);
-        let choosing = |step| Plan { spot: Spot::End, ..Plan::of(vec![step], Some(Goal::Choice(text.into()))) };
+        let choosing = |step| {
+            let steps = [step].into_iter().chain(combo.value.is_none().then_some(Step::LookAtChoice)).collect();
+            Plan { spot: Spot::End, ..Plan::of(steps, Some(Goal::Choice(text.into()))) }
+        };
         match (item, field) {
             // To choose the current item again would run the app's handler for no change, and some toolkits then empty
             // the box.

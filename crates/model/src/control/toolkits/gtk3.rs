@@ -1,4 +1,4 @@
-//! GTK 3, and GTK 2 with its accessibility module GAIL.
+//! GTK 3.
 
 use super::quirks::{Quirks, ScrollMethod, Stacking, TrustedSetText};
 use std::time::Duration;
@@ -22,9 +22,11 @@ pub const QUIRKS: Quirks = Quirks {
     cells_hide_editability: true,
     cells_edit_by_action: true,
     hides_default_button: false,
+    expanders_hold_their_content: true,
     pick_is_unreliable: false,
     expand_is_unreliable: false,
     row_action_does_not_select: true,
+    escape_closes_all_menus: true,
     menu_focus_follows_selection: true,
     scroll_method: ScrollMethod::ScrollBars,
     ..Quirks::DEFAULT

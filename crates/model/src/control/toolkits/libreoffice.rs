@@ -10,9 +10,11 @@ pub const QUIRKS: Quirks = Quirks {
     menu_items_hang_under_opener: true,
     // It may be built on GTK 4.
     roleless_item_name: Some("GtkGizmo"),
-    combo_label_is_on_hidden_twin: true,
+    combo_lists_hang_elsewhere: true,
+    combo_boxes_have_stand_ins: true,
     set_number_is_unreliable: false,
     row_action_does_not_select: true,
+    escape_closes_all_menus: true,
     menu_focus_follows_selection: true,
     ..Quirks::DEFAULT
 };

@@ -6,6 +6,7 @@
 
 mod chromium;
 mod firefox;
+mod gtk2;
 mod gtk3;
 mod gtk4;
 mod libreoffice;
@@ -26,7 +27,7 @@ const TOOLKITS: &[(Sign, &Quirks)] = &[
     (ProcessPrefix("soffice"), &libreoffice::QUIRKS),
     (Atspi { name: "gtk", version_prefix: "4" }, &gtk4::QUIRKS),
     (Atspi { name: "gtk", version_prefix: "" }, &gtk3::QUIRKS),
-    (Atspi { name: "gail", version_prefix: "" }, &gtk3::QUIRKS),
+    (Atspi { name: "gail", version_prefix: "" }, &gtk2::QUIRKS),
     (Atspi { name: "qt", version_prefix: "" }, &qt::QUIRKS),
     (Atspi { name: "chromium", version_prefix: "" }, &chromium::QUIRKS),
     (Atspi { name: "gecko", version_prefix: "" }, &firefox::QUIRKS),

@@ -66,6 +66,8 @@ pub struct Quirks {
     pub scrolled_rows_claim_to_show: bool,
     /// It calls a row invisible when the row is merely scrolled away.
     pub scrolled_rows_claim_to_be_hidden: bool,
+    /// The items of an open menu do not claim to show. Only their having a place tells that they do.
+    pub open_menu_items_claim_offscreen: bool,
     /// A viewport that has scrolled far claims to be off screen itself.
     pub scrolled_viewport_claims_offscreen: bool,
     /// A menu bar that a native one has replaced claims to show, though it has no size.
@@ -95,6 +97,8 @@ pub struct Quirks {
     /// A drop-down has no node of its own. Its items are children of the entry that opens it, and are `Visible` even
     /// while it is closed.
     pub menu_items_hang_under_opener: bool,
+    /// The open list of a combo box is not among its parts, and the box does not say that it is open.
+    pub combo_lists_hang_elsewhere: bool,
     /// A context menu is in no tree, and is known only by the event that says it is showing.
     pub context_menus_hang_nowhere: bool,
     /// No event is known to name a menu node as it opens.
@@ -119,8 +123,10 @@ pub struct Quirks {
     pub tabs_have_stock_name: bool,
     /// The items of an icon view have no name, only a description.
     pub icons_have_only_descriptions: bool,
-    /// It shows a field and a button in place of a combo box, which stays hidden beside them and has the label.
-    pub combo_label_is_on_hidden_twin: bool,
+    /// It shows a box with a field and a button in place of a combo box, which stays hidden there and has the label.
+    pub combo_boxes_have_stand_ins: bool,
+    /// It counts a text in UTF-16 units, and puts U+FEFF behind each character that takes two of them.
+    pub pads_wide_characters: bool,
     /// A page's text has no nodes of its own, and lies in the elements around it.
     pub text_lies_in_parents: bool,
     /// A row or cell has the role of the widget that draws it, which mostly is a label.
@@ -152,6 +158,8 @@ pub struct Quirks {
     pub press_is_unreliable: bool,
     /// A row is ticked only by a click on its box, which lies at its start.
     pub rows_toggle_at_their_box: bool,
+    /// An expander is a button that includes what it reveals, but takes clicks only on its title.
+    pub expanders_hold_their_content: bool,
     /// A tree's row does not include its expander, which is drawn just before it.
     pub expanders_lie_before_rows: bool,
     /// It does not say which cells can be edited or ticked, so only the attempt tells.
@@ -178,6 +186,8 @@ pub struct Quirks {
     pub cannot_give_focus: bool,
     /// In a menu, keys go to the selected item, so an item is focused by selecting it.
     pub menu_focus_follows_selection: bool,
+    /// In a submenu, Escape also closes the menus above it.
+    pub escape_closes_all_menus: bool,
     /// A menu item cannot be handed the focus, and has to be reached with keys.
     pub menu_items_refuse_focus: bool,
     /// Its menu items have no action.
@@ -188,6 +198,8 @@ pub struct Quirks {
     pub cannot_scroll_to_items: bool,
     /// A button of its own dialogs ignores a click that comes just after the dialog has appeared.
     pub dialog_buttons_ignore_early_clicks: bool,
+    /// It keeps only the low 16 bits of a key's character, but takes any text through AT-SPI.
+    pub cuts_wide_characters: bool,
     /// On Wayland, it keeps only the low 16 bits of a key's character.
     pub cuts_characters_on_wayland: bool,
     /// How long to wait after each character on Windows, because it looks up a Unicode key's character late, and gets
@@ -240,6 +252,7 @@ impl Quirks {
         stack_pages_claim_to_show: false,
         scrolled_rows_claim_to_show: false,
         scrolled_rows_claim_to_be_hidden: false,
+        open_menu_items_claim_offscreen: false,
         scrolled_viewport_claims_offscreen: false,
         replaced_menu_bar_claims_to_show: false,
         closed_list_claims_to_show: false,
@@ -253,6 +266,7 @@ impl Quirks {
         draws_popups_in_window: false,
         items_count_from_opener: false,
         menu_items_hang_under_opener: false,
+        combo_lists_hang_elsewhere: false,
         context_menus_hang_nowhere: false,
         menus_open_unannounced: true,
         combo_lists_open_unannounced: true,
@@ -264,7 +278,8 @@ impl Quirks {
         doubles_button_labels: false,
         tabs_have_stock_name: false,
         icons_have_only_descriptions: false,
-        combo_label_is_on_hidden_twin: false,
+        combo_boxes_have_stand_ins: false,
+        pads_wide_characters: false,
         text_lies_in_parents: true,
         rows_have_role_of_renderer: false,
         only_labels_know_their_field: false,
@@ -279,6 +294,7 @@ impl Quirks {
         actions_block_in_dialogs: false,
         press_is_unreliable: true,
         rows_toggle_at_their_box: false,
+        expanders_hold_their_content: false,
         expanders_lie_before_rows: false,
         cells_hide_editability: false,
         dates_take_only_parts: false,
@@ -292,11 +308,13 @@ impl Quirks {
         row_action_does_not_select: false,
         cannot_give_focus: false,
         menu_focus_follows_selection: false,
+        escape_closes_all_menus: false,
         menu_items_refuse_focus: false,
         menu_items_have_no_action: false,
         scroll_method: ScrollMethod::ScrollTo,
         cannot_scroll_to_items: false,
         dialog_buttons_ignore_early_clicks: false,
+        cuts_wide_characters: false,
         cuts_characters_on_wayland: false,
         pause_after_unicode_key: Duration::ZERO,
         documents_are_pages: false,

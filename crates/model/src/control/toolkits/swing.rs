@@ -16,6 +16,7 @@ pub const QUIRKS: Quirks = Quirks {
     everything_claims_focus: true,
     combo_value: ComboValue::SelectedOption,
     trusted_set_text: TrustedSetText::InLongTexts,
+    cuts_wide_characters: true,
     expand_is_unreliable: false,
     cells_hide_editability: true,
     scroll_method: ScrollMethod::ScrollBars,

@@ -44,7 +44,10 @@ impl Abilities<'_> {
     }
 
     fn expansion(&self) -> Option<ExpandCollapse> {
-        let shows_a_popup = || self.node.find(&|part| part.place.in_popup && part.place.on_screen).is_some();
+        // A list that lies outside its box in the tree is tied to it only by its place.
+        let drops_a_popup = self.node.place.drops_a_popup && self.quirks.combo_lists_hang_elsewhere;
+        let shows_a_popup =
+            || drops_a_popup || self.node.find(&|part| part.place.in_popup && part.place.on_screen).is_some();
         let is_open = match self.expanding_part() {
             Some(part) => part.has(State::Expanded) || (self.opens_a_menu() && shows_a_popup()),
             // A page's menu may lie anywhere, so only its opener can tell whether it is open.
@@ -54,17 +57,22 @@ impl Abilities<'_> {
         Some(if is_open { ExpandCollapse::Expanded } else { ExpandCollapse::Collapsed })
     }
 
+    /// Whether the node is a cell in which any click ticks a box.
+    fn is_box_cell(&self) -> bool {
+        let Accessible { basics, details, .. } = self.node;
+        basics.role == Role::TableCell && (details.first_action == "toggle" || basics.given_role == Role::CheckBox)
+    }
+
     fn toggle(&self, expands: bool) -> Option<Toggle> {
         use Role::*;
         let role = self.node.basics.role;
         let is_on = self.has(State::Checked) || self.has(State::Pressed);
         let is_radio = matches!(role, RadioButton | RadioMenuItem);
-        let is_box_cell = self.node.details.first_action == "toggle" || self.node.basics.given_role == CheckBox;
         let toggles = (matches!(role, CheckBox | ToggleButton | CheckMenuItem) && !expands)
             || (!is_radio
                 && (!expands || role == TableCell)
                 && (self.has(State::Checkable) || self.has(State::Checked)))
-            || (role == TableCell && is_box_cell)
+            || self.is_box_cell()
             || (role == Button && self.quirks.toggle_buttons_look_plain && is_on);
         toggles.then(|| match is_on {
             _ if self.has(State::Indeterminate) => Toggle::Indeterminate,
@@ -158,7 +166,7 @@ impl Abilities<'_> {
             (Toggle, state.toggle.is_some() && !may_hide_toggle),
             (Expand, state.expand_collapse == Some(ExpandCollapse::Collapsed) || opens_unseen),
             (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded)),
-            (Select, state.selected.is_some() || is_option),
+            (Select, (state.selected.is_some() || is_option) && !self.is_box_cell()),
             (SetValue, settable),
             (ScrollIntoView, !place.on_screen && !place.hidden),
             (ScrollUp, scrolls_vertically),
@@ -216,11 +224,28 @@ impl Abilities<'_> {
         }
     }
 
+    /// The part of the node that takes a click for it, if the rest does not.
+    pub fn face(&self) -> Option<Rect> {
+        let node = self.node;
+        if node.holds_paragraphs() {
+            return node.children.last()?.place.rect;
+        }
+        // An expander's rectangle also spans the room beside its title, and its content.
+        let is_expander =
+            self.control_type == ControlType::Button && self.has(State::Expandable) && !self.has(State::HasPopup);
+        let whole = node.place.rect.filter(|_| is_expander && self.quirks.expanders_hold_their_content)?;
+        Rect::at(whole.left, whole.top, INDENT, INDENT).intersect(&whole)
+    }
+
     /// Where a click expands or collapses a row, and does nothing else.
     pub fn expander(&self) -> Option<Rect> {
         let (part, place) = (self.expanding_part()?, &self.node.place);
         if !std::ptr::eq(part, self.node) {
-            return part.children.first().filter(|arrow| arrow.basics.role != Role::Label)?.place.rect;
+            // The arrow comes just before the row's content, and may have no node of its own.
+            let arrow = part.children.iter().find(|arrow| arrow.basics.role == Role::Button);
+            let content = part.children.last()?.place.rect?;
+            let before = Rect { left: content.left - INDENT, right: content.left, ..content };
+            return arrow.and_then(|arrow| arrow.place.rect).or(Some(before));
         }
         let row = place
             .rect

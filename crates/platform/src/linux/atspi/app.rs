@@ -94,6 +94,10 @@ impl States {
         Self(states.iter().fold(0, |bits, state| bits | *state as u64))
     }
 
+    pub fn with(self, state: State) -> Self {
+        Self(self.0 | state as u64)
+    }
+
     pub fn has(self, state: State) -> bool {
         self.0 & state as u64 != 0
     }
@@ -297,6 +301,10 @@ impl App {
         // Qt counts UTF-16 units, so twice as many are fetched and the cut is made here.
         let wanted = i32::try_from(max_chars.saturating_mul(2).saturating_add(2)).unwrap_or(i32::MAX);
         let mut text: String = self.call(object, TEXT, "GetText", (0, length.min(wanted))).await?;
+        if self.quirks.pads_wide_characters {
+            let mut follows_wide = false;
+            text.retain(|c| !std::mem::replace(&mut follows_wide, c.len_utf16() == 2) || c != '\u{feff}');
+        }
         let truncated = text::truncate(&mut text, max_chars);
         Some((text, truncated))
     }

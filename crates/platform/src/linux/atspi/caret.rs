@@ -1,6 +1,6 @@
 //! Reads and moves the caret and the selection of a text.
 
-use super::app::{App, Object, TEXT};
+use super::app::{App, EDITABLE_TEXT, Object, TEXT};
 use super::details::EMBEDDED;
 use crate::Caret;
 use std::ops::Range;
@@ -41,4 +41,13 @@ pub async fn select(app: &App, text: &Object, range: Range<usize>) -> Option<boo
 
 pub async fn move_to_end(app: &App, text: &Object) -> Option<bool> {
     app.call(text, TEXT, "SetCaretOffset", (length(app, text).await?,)).await
+}
+
+pub async fn insert(app: &App, text: &Object, new: &str) -> Option<bool> {
+    let Caret { start, end, .. } = read(app, text, false).await?;
+    let (start, end) = (i32::try_from(start).ok()?, i32::try_from(end).ok()?);
+    if start < end {
+        app.call::<bool>(text, EDITABLE_TEXT, "DeleteText", (start, end)).await?;
+    }
+    app.call(text, EDITABLE_TEXT, "InsertText", (start, new, i32::try_from(new.len()).ok()?)).await
 }

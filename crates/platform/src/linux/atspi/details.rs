@@ -1,11 +1,12 @@
 //! What is read only of the nodes whose role calls for it: text, numbers, labels and ids.
 
-use super::app::{ACCESSIBLE, ACTION, App, HYPERLINK, Object, SELECTION, TEXT, VALUE};
+use super::app::{ACCESSIBLE, ACTION, App, HYPERLINK, Object, SELECTION, TABLE, TEXT, VALUE};
 use super::hit;
 use super::place::{Basics, Place};
 use super::reader::Reader;
 use super::relations::label_of;
 use super::reply_cache::{self, CallKey};
+use super::roles::hidden_combo_in;
 use super::translate::MAX_NAME_CHARS;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::{AutomationIds, ComboValue, Quirks};
@@ -18,7 +19,6 @@ pub const EMBEDDED: char = '\u{fffc}';
 const MAX_EMBEDDED: usize = 2000;
 const MAX_EMBEDDING_DEPTH: u32 = 6;
 const LINE_GRANULARITY: u32 = 3;
-const MAX_PARTS_OF_A_BOX: usize = 4;
 
 /// Fields and buttons that have no name take that of their label or hint.
 pub const FIELDS: [Role; 8] = {
@@ -57,6 +57,8 @@ pub struct Details {
     pub automation_id: String,
     pub heading_level: Option<u8>,
     pub link: Option<String>,
+    /// How far its content has moved up, where no scroll bar tells.
+    pub content_offset: Option<f64>,
     /// The name of its default action, where only that tells what the node is for.
     pub first_action: String,
     /// The name of a picture's file, without its folder and its extension.
@@ -111,8 +113,12 @@ impl Details {
             if ((is_field || is_button) && nameless) || role == ComboBox {
                 label = label_of(app, object).await;
             }
-            if label.is_empty() && nameless && role == Text && app.quirks.combo_label_is_on_hidden_twin {
-                label = label_of_its_box(app, object).await.unwrap_or_default();
+            if label.is_empty()
+                && role == ComboBox
+                && node.given_role == Filler
+                && let Some(hidden) = hidden_combo_in(app, object).await
+            {
+                label = label_of(app, &hidden).await;
             }
             let is_stock = role == ToggleButton && app.quirks.stock_menu_button_name == Some(&node.name);
             let is_icon = role == ListItem && app.quirks.icons_have_only_descriptions;
@@ -157,6 +163,7 @@ impl Details {
             automation_id: if place.in_page { of_page("id") } else { own_id },
             heading_level: of_page("level").parse().ok(),
             link,
+            content_offset: content_offset(app, node).await,
             first_action,
             icon,
             value_text: of_page("valuetext"),
@@ -189,6 +196,17 @@ async fn own_id(reader: &Reader<'_>, node: &Basics, place: &Place, nameless: boo
     }
     let id: String = reader.app.property(&node.object, ACCESSIBLE, "AccessibleId").await.unwrap_or_default();
     if ids == AutomationIds::DottedPath { id.rsplit('.').next().unwrap_or_default().into() } else { id }
+}
+
+async fn content_offset(app: &App, node: &Basics) -> Option<f64> {
+    let first = match node.role {
+        Role::List | Role::Tree | Role::Table if app.quirks.lists_hide_scroll_position => {
+            app.related(&node.object, TABLE, "GetAccessibleAt", (0, 0)).await?
+        }
+        Role::DocumentWeb => app.child(&node.object, 0).await?,
+        _ => return None,
+    };
+    Some(f64::from(node.extents?.top) - f64::from(app.extents(&first).await?.top))
 }
 
 fn icon_name(address: &str) -> String {
@@ -240,17 +258,6 @@ async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bo
         with_children(app, &node.object, text, MAX_NAME_CHARS, MAX_EMBEDDING_DEPTH).await
     };
     Some((text.replace(EMBEDDED, "").trim().into(), was_cut))
-}
-
-/// Returns the label of the hidden combo box that lies beside `field`.
-async fn label_of_its_box(app: &App, field: &Object) -> Option<String> {
-    let parts = app.children(&app.parent(field).await?).await;
-    for part in parts.iter().filter(|_| parts.len() <= MAX_PARTS_OF_A_BOX) {
-        if app.role(part).await == Role::ComboBox {
-            return Some(label_of(app, part).await);
-        }
-    }
-    None
 }
 
 /// Fills in the text of children. A rich text field has U+FFFC in place of each child that is more than text.

@@ -12,6 +12,7 @@ use futures_util::FutureExt;
 
 const MAX_MENU_BAR_HEIGHT: i32 = 100;
 const MAX_SHADOW: i32 = 16;
+const MAX_GAP: u32 = 6;
 
 /// What is read of every node.
 #[derive(Debug, Clone)]
@@ -30,6 +31,10 @@ pub struct Basics {
 impl Basics {
     pub async fn read(app: &App, object: Object, states: States) -> Self {
         let (role, name, extents) = tokio::join!(app.role(&object), app.name(&object), app.extents(&object));
+        let is_item = matches!(role, Role::Menu | Role::MenuItem | Role::CheckMenuItem | Role::RadioMenuItem);
+        let is_placed = states.has(State::Visible) && extents.is_some_and(|extents| !extents.is_empty());
+        let shows = app.quirks.open_menu_items_claim_offscreen && is_item && is_placed;
+        let states = if shows { states.with(State::Showing) } else { states };
         Self { object, role, given_role: role, name, states, extents }
     }
 
@@ -53,6 +58,12 @@ fn fills(rect: Rect, popup: Rect) -> bool {
     let edges =
         [(rect.left, popup.left), (rect.top, popup.top), (popup.right, rect.right), (popup.bottom, rect.bottom)];
     edges.into_iter().all(|(inner, outer)| (-1..=MAX_SHADOW).contains(&inner.saturating_sub(outer)))
+}
+
+/// Whether `popup` starts at the corner of `opener`, just below it or just above.
+fn drops_from(popup: Rect, opener: Rect) -> bool {
+    let meet = |one: i32, other: i32| one.abs_diff(other) <= MAX_GAP;
+    meet(popup.left, opener.left) && (meet(popup.top, opener.bottom) || meet(popup.bottom, opener.top))
 }
 
 /// Maps the app's coordinates to the screen's.
@@ -104,6 +115,10 @@ pub struct Place {
     pub in_dialog: bool,
     pub in_date: bool,
     pub in_list_box: bool,
+    /// The app answers rightly whether a node contains a point. Its window's root is the test of that.
+    pub knows_containment: bool,
+    /// The node is a combo box from which a popup drops.
+    pub drops_a_popup: bool,
     /// Where the rows of the table around the node start, below its header. It counts in the app's own coordinates.
     pub rows_top: Option<i32>,
     /// The node is a tab that is not selected, so the page below it is hidden.
@@ -152,6 +167,8 @@ impl Place {
             in_dialog: false,
             in_date: false,
             in_list_box: false,
+            knows_containment: true,
+            drops_a_popup: false,
             rows_top: None,
             is_back_tab: false,
             open_menu: None,
@@ -172,7 +189,7 @@ impl Place {
     /// Returns the place of `node`, which is a child of the node that has this place.
     pub async fn enter(&self, app: &App, node: &Basics, view: &View) -> Self {
         let (quirks, states) = (app.quirks, node.states);
-        let node = &Basics { role: true_role(quirks, node, self), ..node.clone() };
+        let node = &Basics { role: true_role(app, node, self).await, ..node.clone() };
         let extents = node.extents.filter(|extents| !extents.is_empty());
         let is_only_read_only =
             quirks.read_only_looks_disabled && states.has(State::ReadOnly) && states.has(State::Focusable);
@@ -226,6 +243,8 @@ impl Place {
             });
         }
         place.rect = extents.map(|extents| place.transform.apply(extents));
+        let drops = |rect: Rect| view.popups.iter().any(|popup| drops_from(popup.rect, rect));
+        place.drops_a_popup = node.role == Role::ComboBox && !place.in_popup && place.rect.is_some_and(drops);
 
         let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
         match node.role {
@@ -259,11 +278,16 @@ impl Place {
         if quirks.scrolled_viewport_claims_offscreen && node.role == Role::Viewport {
             place.on_screen = self.on_screen && !place.hidden;
         }
-        if let Some(extents) = extents.filter(|_| quirks.stack_pages_claim_to_show && place.on_screen) {
+        if let Some(extents) =
+            extents.filter(|_| quirks.stack_pages_claim_to_show && place.on_screen && self.knows_containment)
+        {
             // Only a widget that is mapped contains a point.
             let Point { x, y } = extents.center();
             let is_mapped = app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await;
-            place.hidden |= is_mapped == Some(false);
+            match self.depth {
+                0 => place.knows_containment = is_mapped == Some(true),
+                _ => place.hidden |= is_mapped == Some(false),
+            }
             place.on_screen = !place.hidden;
         }
         let clips = match node.role {
@@ -298,11 +322,13 @@ impl Place {
                 self.transform.scale /= ratio;
             }
         } else if node.is_popover(quirks) {
-            // The popover's X window is the popup that is nearest to it in size.
+            // The popover's X window is the popup that is nearest to it in size, other than that of its parent.
             let misfit = |popup: &&Window| {
                 popup.rect.width().abs_diff(rect.width()) + popup.rect.height().abs_diff(rect.height())
             };
-            if let Some(popup) = view.popups.iter().min_by_key(misfit) {
+            if let Some(popup) =
+                view.popups.iter().filter(|popup| !self.in_popup || popup.rect != self.viewport).min_by_key(misfit)
+            {
                 self.transform = self.transform.centering(extents, popup.rect);
                 (self.in_popup, self.viewport) = (true, popup.rect);
             }
@@ -311,11 +337,13 @@ impl Place {
         {
             (self.in_popup, self.viewport) = (true, popup.rect);
         } else if node.role == Role::PopupMenu && quirks.draws_popups_in_window {
-            (self.in_popup, self.viewport) = (true, rect);
+            // The popup may misstate its own place, so it is not taken to clip its content.
+            (self.in_popup, self.viewport) = (true, view.screen);
         } else if is_dropped_item && quirks.items_count_from_opener {
             // The menu was not found, so the item's place is not known.
             self.viewport = Rect::default();
         } else if is_dropped_item
+            || (self.parent_role == Role::Menu && self.in_page)
             || (self.parent_role == Role::ComboBox && node.role == Role::List)
             || (is_menu && self.parent_role != Role::MenuBar)
         {

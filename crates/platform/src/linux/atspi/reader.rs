@@ -69,9 +69,14 @@ fn own_levels(node: &Basics, quirks: &Quirks) -> u32 {
         {
             4
         }
-        Role::Button | Role::ListItem | Role::MenuItem | Role::PageTab if quirks.labels_lie_in_parts => 4,
+        Role::Button | Role::ListItem | Role::TableCell | Role::MenuItem | Role::PageTab
+            if quirks.labels_lie_in_parts =>
+        {
+            4
+        }
         Role::Filler | Role::Panel if quirks.scroll_areas_have_no_role => 2,
         Role::ScrollPane if quirks.keeps_only_nearby_rows => 3,
+        Role::Panel if node.states.has(State::Editable) => 1,
         Role::ScrollPane | Role::ScrollBar | Role::Menu | Role::MenuItem => 1,
         _ => 0,
     }
@@ -176,7 +181,8 @@ impl<'a> Reader<'a> {
             let holds_what_shows =
                 self.lead_to_shown.contains(&object) || (may_be_sizeless && is_box(self.app.role(&object).await));
             let wants_offscreen = wants_offscreen || holds_what_shows;
-            if !wants_offscreen && !may_scroll && !claims_to_show(self.app.quirks, states) {
+            let may_be_open = self.app.quirks.open_menu_items_claim_offscreen && parent.role == Role::Menu;
+            if !wants_offscreen && !may_scroll && !may_be_open && !claims_to_show(self.app.quirks, states) {
                 return None;
             }
             if self.budget.expired() {

@@ -1,5 +1,6 @@
 //! What AT-SPI's roles mean to us, and which role a node should have had.
 
+use super::app::{App, Object};
 use super::place::{Basics, Place};
 use super::reader::Accessible;
 use atspi_common::{Role, State};
@@ -7,9 +8,25 @@ use deskglove_model::ControlType;
 use deskglove_model::control::Markup;
 use deskglove_model::control::toolkits::Quirks;
 
+const MAX_COMBO_HEIGHT: i32 = 100;
+const MAX_PARTS_OF_A_COMBO: usize = 4;
+
+/// Returns the hidden combo box for which the other children of `holder` stand in.
+pub async fn hidden_combo_in(app: &App, holder: &Object) -> Option<Object> {
+    let parts = app.children(holder).await;
+    for part in parts.iter().filter(|_| (2..=MAX_PARTS_OF_A_COMBO).contains(&parts.len())) {
+        if app.role(part).await == Role::ComboBox && !app.states(part).await?.has(State::Visible) {
+            return (app.role(parts.last()?).await == Role::ToggleButton).then(|| part.clone());
+        }
+    }
+    None
+}
+
 /// Returns the role that fits what `node` is in `parent`, where its toolkit gives another.
-pub fn true_role(quirks: &Quirks, node: &Basics, parent: &Place) -> Role {
+pub async fn true_role(app: &App, node: &Basics, parent: &Place) -> Role {
     use Role::*;
+    let quirks = app.quirks;
+    let is_one_line = node.extents.is_some_and(|extents| extents.height() <= MAX_COMBO_HEIGHT);
     let has = |state| node.states.has(state);
     let starts_editing = parent.in_page && has(State::Editable) && !parent.states.has(State::Editable);
     match (parent.role, node.role) {
@@ -26,6 +43,13 @@ pub fn true_role(quirks: &Quirks, node: &Basics, parent: &Place) -> Role {
         // A field that cannot be focused itself consists of parts that can.
         (_, Panel) if starts_editing && !has(State::Focusable) => DateEditor,
         (_, Menu) if parent.in_page && has(State::HasPopup) => MenuItem,
+        (_, Filler)
+            if quirks.combo_boxes_have_stand_ins
+                && is_one_line
+                && hidden_combo_in(app, &node.object).await.is_some() =>
+        {
+            ComboBox
+        }
         (_, role) => role,
     }
 }
@@ -85,6 +109,8 @@ pub fn control_type(node: &Accessible, quirks: &Quirks) -> ControlType {
         Frame | Dialog | Window | FileChooser | InternalFrame => Type::Window,
         DocumentWeb | DocumentText | DocumentFrame | DocumentSpreadsheet | DocumentPresentation | DocumentEmail
         | Terminal => Type::Document,
+        // A shape in a drawing or on a slide is a small document of its own.
+        Panel if node.holds_paragraphs() => Type::Document,
         Panel | Filler | ScrollPane | Viewport | SplitPane | LayeredPane | RootPane | OptionPane | GlassPane
         | DirectoryPane => Type::Pane,
         Grouping | Section | Paragraph | Form | TableRow | Landmark | Article | BlockQuote | Alert | InfoBar

@@ -116,7 +116,7 @@ impl Roots {
             let (parent, above) = &path[path.len() - 1];
             let place = above.enter(app, parent, view).await;
             let node = node.ok_or_else(control_is_gone)?;
-            path.push((Basics { role: true_role(app.quirks, &node, &place), ..node }, place));
+            path.push((Basics { role: true_role(app, &node, &place).await, ..node }, place));
         }
         Ok(path)
     }

@@ -12,6 +12,8 @@ use deskglove_model::{Error, Point, Rect, Result};
 use futures_util::future::join_all;
 
 const SCROLL_ANYWHERE: u32 = 6;
+/// A pane's bars come after its content, which may have a few hundred rows.
+const MAX_PARTS_OF_A_PANE: usize = 2000;
 const STEPS_PER_PAGE: f64 = 8.0;
 
 fn span(rect: Rect, axis: State) -> (f64, f64) {
@@ -20,7 +22,8 @@ fn span(rect: Rect, axis: State) -> (f64, f64) {
 }
 
 async fn with_bars(app: &App, view: &View, (pane, above): &(Basics, Place), budget: &Budget) -> Accessible {
-    let options = TreeOptions { offscreen: false, max_visited: 100, value_chars: 0, ..Default::default() };
+    let options =
+        TreeOptions { offscreen: false, max_visited: MAX_PARTS_OF_A_PANE, value_chars: 0, ..Default::default() };
     Reader::new(app, view, options, budget).read(pane.clone(), above, 2).await
 }
 
@@ -41,8 +44,12 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
     let Some((target, above)) = path.last() else { return Ok(()) };
     match app.quirks.scroll_method {
         ScrollMethod::ScrollBars => move_scroll_bars(app, view, &path, budget).await,
-        // A list scrolls to its option only when it is left to choose the place.
-        ScrollMethod::CenterInPage if above.in_page && !path.iter().any(|(node, _)| node.role == Role::ListBox) => {
+        // Only the plain call scrolls the panes within a page, so it comes first.
+        ScrollMethod::CenterInPage
+            if above.in_page
+                && target.states.has(State::Showing)
+                && !path.iter().any(|(node, _)| node.role == Role::ListBox) =>
+        {
             let (size, middle) = (target.extents.unwrap_or_default(), above.to_app(above.inner_viewport.center()));
             let Point { x, y } = Point { x: middle.x - size.width() / 2, y: middle.y - size.height() / 2 };
             app.call::<bool>(&object, COMPONENT, "ScrollToPoint", (app.coordinate_type(), x, y)).await;
@@ -53,11 +60,20 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
 }
 
 /// Estimates how far a row without a position lies from the middle of those that show, from their spacing.
-async fn distance_to_row(app: &App, list: &Object, row: &Object) -> Option<f64> {
+async fn distance_to_row(app: &App, list: &Object, row: &Object, pane: &Accessible) -> Option<f64> {
     let rows = app.children(list).await;
-    let places = join_all(rows.iter().map(|row| app.extents(row))).await.into_iter().enumerate();
-    let shown: Vec<_> =
-        places.filter_map(|(index, rect)| Some((index as f64, rect.filter(|rect| !rect.is_empty())?))).collect();
+    // A row that has left the view may keep its last rectangle, but no longer contains its own middle.
+    let place = async |row: &Object| {
+        let rect = app
+            .extents(row)
+            .await
+            .filter(|rect| pane.basics.extents.is_some_and(|pane| pane.intersect(rect).is_some()))?;
+        let Point { x, y } = rect.center();
+        let contains = app.call::<bool>(row, COMPONENT, "Contains", (x, y, app.coordinate_type()));
+        (!pane.place.knows_containment || contains.await?).then_some(rect)
+    };
+    let places = join_all(rows.iter().map(place)).await.into_iter().enumerate();
+    let shown: Vec<_> = places.filter_map(|(index, rect)| Some((index as f64, rect?))).collect();
     let ((first, top), (last, bottom)) = (shown.first()?, shown.last()?);
     let spacing = f64::from(bottom.bottom.saturating_sub(top.top)) / (last - first + 1.0);
     Some((rows.iter().position(|other| other == row)? as f64 - (first + last) / 2.0) * spacing)
@@ -88,7 +104,9 @@ async fn move_scroll_bars(app: &App, view: &View, path: &[(Basics, Place)], budg
                     number.value + (start + end - from - to) / 2.0
                 }
                 (None, _) if axis == State::Vertical && app.quirks.keeps_only_nearby_rows => {
-                    let Some(distance) = distance_to_row(app, &parent.object, &row.object).await else { continue };
+                    let Some(distance) = distance_to_row(app, &parent.object, &row.object, &pane).await else {
+                        continue;
+                    };
                     number.value + distance
                 }
                 // A row that is scrolled away has no position. It is sure to show once the bar is as far along as the

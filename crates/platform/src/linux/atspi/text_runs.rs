@@ -42,7 +42,7 @@ pub async fn among(
     let mut next_start = 0;
     let runs = text.split(EMBEDDED).map(|run| {
         let start = next_start;
-        next_start += run.chars().count() + 1;
+        next_start += length_of(reader.app.quirks, run) + 1;
         read_run(reader, holder, place, start, run)
     });
     let (runs, mut children) = (join_all(runs).await, children.into_iter());
@@ -51,10 +51,14 @@ pub async fn among(
     nodes
 }
 
+fn length_of(quirks: &Quirks, run: &str) -> usize {
+    if quirks.pads_wide_characters { run.encode_utf16().count() } else { run.chars().count() }
+}
+
 async fn read_run(reader: &Reader<'_>, holder: &Basics, above: &Place, start: usize, run: &str) -> Option<Accessible> {
     let app = reader.app;
     let (from, length) =
-        (i32::try_from(start).ok()?, i32::try_from(run.chars().count()).ok().filter(|length| *length > 0)?);
+        (i32::try_from(start).ok()?, i32::try_from(length_of(app.quirks, run)).ok().filter(|length| *length > 0)?);
     let range = (from, from.checked_add(length)?, app.coordinate_type());
     let extents = app.call(&holder.object, TEXT, "GetRangeExtents", range).await;
     let basics = Basics {

@@ -50,6 +50,12 @@ impl Accessible {
         })
     }
 
+    /// Whether the node is a shape whose text can be edited.
+    pub fn holds_paragraphs(&self) -> bool {
+        let is_shape = self.basics.role == Role::Panel && self.has(State::Editable) && !self.place.in_page;
+        is_shape && self.children.iter().any(|child| child.basics.role == Role::Paragraph)
+    }
+
     /// Whether the node is a tooltip, or any descendant is more than a nameless container.
     pub fn has_content(&self) -> bool {
         use Role::*;
@@ -67,7 +73,11 @@ fn tidy(number: f64) -> f64 {
 impl Translator {
     /// Appends `node` and what lies below it.
     pub fn flatten(&self, node: &Accessible, depth: u32, out: &mut Vec<Control>) {
-        out.push(Control { depth, ..self.control(node) });
+        // A row offers what its expander does, and has its name.
+        let is_expander =
+            self.quirks.labels_lie_in_parts && node.place.parent_role == Role::ListItem && node.has(State::Expandable);
+        let is_listed = !is_expander || out.is_empty();
+        out.extend(is_listed.then(|| Control { depth, ..self.control(node) }));
         // The arrows of a scroll bar have no names, and its pane offers what they do.
         if node.basics.role == Role::ScrollBar {
             return;
@@ -76,7 +86,7 @@ impl Translator {
         let shows = |node: &Accessible| node.place.on_screen && node.basics.extents.is_some();
         let holds_what_shows = |node: &Accessible| !node.place.hidden && node.find(&shows).is_some();
         for child in node.children.iter().filter(|child| self.offscreen || shows(child) || holds_what_shows(child)) {
-            self.flatten(child, depth + 1, out);
+            self.flatten(child, depth + u32::from(is_listed), out);
         }
     }
 
@@ -91,6 +101,7 @@ impl Translator {
         let native_actions = (actions.iter().copied().chain([ControlAction::ScrollIntoView]))
             .filter(|action| abilities.is_native(*action))
             .collect();
+        let offset = |axis| node.scroll_bar(axis).map(|(_, number)| number.value);
         let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar);
         Control {
             source: SourceId::Accessibility,
@@ -117,6 +128,9 @@ impl Translator {
             omitted: node.omitted.clone().or_else(|| self.unmade_rows(node)),
             internal: Internal {
                 native_actions,
+                highlighted: place.in_popup && (node.has(State::Selected) || node.has(State::Focused)),
+                scroll_offsets: [offset(State::Horizontal), offset(State::Vertical).or(details.content_offset)],
+                face: abilities.face().filter(|_| !place.unplaced),
                 is_default: node.has(State::IsDefault),
                 value_input: abilities.value_input(),
                 expander: abilities.expander().filter(|_| !place.unplaced),
@@ -132,6 +146,8 @@ impl Translator {
                 in_page: place.in_page && !place.in_popup,
                 focusable: node.has(State::Focusable)
                     && !self.quirks.cannot_give_focus
+                    // The focus only selects a shape, and a click starts to edit its text.
+                    && !node.holds_paragraphs()
                     && !(self.quirks.everything_claims_focus && control_type == ControlType::Text),
                 ignores_early_clicks: self.quirks.dialog_buttons_ignore_early_clicks
                     && place.in_dialog
@@ -152,7 +168,7 @@ impl Translator {
         let is_only_current = self.quirks.announces_false_focus
             && matches!(control_type, TabItem | ListItem | DataItem | TreeItem)
             && !node.place.parent_states.has(State::Focused);
-        node.has(State::Focused) && control_type != Window && !is_only_current
+        node.has(State::Focused) && control_type != Window && !is_only_current && !node.holds_paragraphs()
     }
 
     /// Returns a note if a pane scrolls over far more rows than its list has made. Only their sizes show that.
@@ -222,8 +238,11 @@ impl Translator {
             return Some(text.clone());
         }
         let text = match control_type {
-            ControlType::ComboBox => match node.find(&|part| matches!(part.basics.role, Role::Text | Role::Entry)) {
+            ControlType::ComboBox => match node
+                .find(&|part| matches!(part.basics.role, Role::Text | Role::Entry) && part.has(State::Visible))
+            {
                 Some(field) => return field.details.text.clone(),
+                None if node.basics.given_role != Role::ComboBox => return None,
                 None => match self.quirks.combo_value {
                     ComboValue::Name => node.basics.name.clone(),
                     ComboValue::Caption => self.caption(node)?,
