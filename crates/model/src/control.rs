@@ -158,6 +158,8 @@ pub enum ValueInput {
     Text,
     /// What is typed replaces the value, as in a sheet's cell or a part of a date.
     Overtype,
+    /// It has text with a caret, but refuses any that is not a whole date. So each part is typed over by itself.
+    Parts,
     /// Only the arrow keys change the value.
     Arrows,
 }
@@ -243,8 +245,8 @@ pub struct Internal {
     pub ignores_early_clicks: bool,
     /// The control is the item of a menu on which keys act.
     pub highlighted: bool,
-    /// The control is the button that Enter presses.
-    pub is_default: bool,
+    /// Whether the control is the button that Enter presses, if its toolkit tells.
+    pub is_default: Option<bool>,
     pub value_input: ValueInput,
     /// The part of the control that takes a click for it, if the rest does not.
     pub face: Option<Rect>,

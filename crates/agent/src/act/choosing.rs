@@ -6,7 +6,7 @@ use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::{ExpandCollapse, Tree, ancestors};
 use deskglove_model::keys::Key;
 use deskglove_model::text::looks_the_same;
-use deskglove_model::{Advice, Code, Control, ControlType, Error, Result};
+use deskglove_model::{Advice, Code, Control, ControlType, Dispatched, Error, Result};
 use deskglove_platform::{Budget, Relation, View};
 use std::collections::HashSet;
 use std::time::Duration;
@@ -161,7 +161,7 @@ impl Agent {
             }
             None => no_such_item(&list),
         };
-        self.close(&view, &list, context).and(Err(refusal))
+        self.close(&view, &list, context).and(Err(refusal.with_dispatched(Dispatched::Yes)))
     }
 
     pub(super) fn accept_suggestion(

@@ -25,7 +25,7 @@ fn takes_enter(controls: &[Control], position: usize) -> bool {
     let above: Vec<_> = ancestors(controls, position).map(|ancestor| controls[ancestor].control_type).collect();
     let is_cell_editor = matches!(above.first(), Some(Table | Tree | DataGrid));
     let is_in = |wanted| field.control_type == wanted || above.contains(&wanted);
-    let has_no_default = !quirks.hides_default_button && controls.iter().all(|control| !control.internal.is_default);
+    let has_no_default = controls.iter().all(|control| control.internal.is_default == Some(false));
     is_cell_editor || (is_in(ToolBar) && (is_in(ComboBox) || is_in(Spinner))) || (is_in(ComboBox) && has_no_default)
 }
 

@@ -3,6 +3,7 @@
 use super::plan::suits;
 use crate::Agent;
 use crate::look::tree_options;
+use deskglove_model::control::SourceId;
 use deskglove_model::protocol::act::Action;
 use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::{Control, ControlAction, ControlType, Result};
@@ -53,7 +54,8 @@ impl Agent {
             return Ok(None);
         }
         let control = self.relocate(view, named, 0, budget)?;
-        if control.is_paragraph()
+        if control.value.is_some()
+            || matches!(control.source, SourceId::Named(_))
             || (is_operable(&control) && suits(action, &control) && !matches!(action, Action::Keys(_)))
         {
             return Ok(None);

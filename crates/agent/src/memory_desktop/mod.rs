@@ -19,6 +19,7 @@ mod window;
 mod world;
 
 pub use platform::MemoryDesktop;
+pub use text_field::TextField;
 pub use widget::{Kind, Widget};
 pub use window::{Activation, AppWindow};
 pub use world::{Event, Moment, World};

@@ -4,7 +4,7 @@ use super::widget::{Kind, Widget};
 use super::window::{Activation, AppWindow};
 use super::world::{Event, Moment, SCREEN, World};
 
-use deskglove_model::control::{ExpandCollapse, Internal, State, Toggle, Tree};
+use deskglove_model::control::{ExpandCollapse, Internal, State, Toggle, Tree, ValueInput};
 use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
 use deskglove_model::keys::{Chord, Modifier};
@@ -17,7 +17,7 @@ use deskglove_model::{
     Code, Control, ControlAction, ControlType, Error, Point, Rect, Result, Window, WindowList, text,
 };
 use deskglove_platform::{
-    Budget, ControlSource, Desktop, FocusToken, Hit, Input, KeyUse, Keyboard, Operation, Processes, Response,
+    Budget, Caret, ControlSource, Desktop, FocusToken, Hit, Input, KeyUse, Keyboard, Operation, Processes, Response,
     RunningCommand, Screen, Services, Started, TreeOptions, View, Windows,
 };
 use parking_lot::{Mutex, MutexGuard};
@@ -142,6 +142,8 @@ fn control_of(world: &World, widget: &Widget, value_chars: usize) -> Control {
             in_popup: place.is_some_and(|place| place.surface != widget.window),
             unplaced,
             focusable: widget.focusable,
+            number: if let Kind::Slider { value, .. } = widget.kind { Some(value) } else { None },
+            value_input: if range.is_some() { ValueInput::Arrows } else { ValueInput::Text },
             multiline: field.is_some_and(|field| field.multiline),
             ..Internal::default()
         },
@@ -190,6 +192,16 @@ impl ControlSource for MemoryDesktop {
         })
     }
 
+    fn caret(&self, view: &View, control: &Control, _: &Budget) -> Result<Option<Caret>> {
+        Ok(match &widget_in(&*self.ask(view)?, view, &control.id)?.kind {
+            Kind::Edit(field) if !field.hides_caret => {
+                let selection = field.selection();
+                Some(Caret { start: selection.start, end: selection.end, length: field.text().chars().count() })
+            }
+            _ => None,
+        })
+    }
+
     fn hit_test(&self, view: &View, control: &Control, point: Point, _: &Budget) -> Result<Hit> {
         let world = self.ask(view)?;
         let place = world.place(widget_in(&world, view, &control.id)?);
@@ -212,7 +224,8 @@ impl ControlSource for MemoryDesktop {
             (Operation::Focus, _) => world.focus(id),
             (Operation::SetText(text), Kind::Edit(field)) => field.set_text(text),
             (Operation::SetNumber(number), Kind::Slider { value, .. }) => *value = number,
-            (Operation::SetText(_) | Operation::SetNumber(_), _) => return unsupported("such value in this control"),
+            (Operation::SelectText(range), Kind::Edit(field)) => field.select(range),
+            (Operation::CaretToEnd, Kind::Edit(field)) => field.place_caret(usize::MAX),
             (Operation::Pick(item), _) => world.operate(&item.id),
             (Operation::Do(ControlAction::Expand), _) => world.set_expanded(id, true),
             (Operation::Do(ControlAction::Collapse), _) => world.set_expanded(id, false),
@@ -221,6 +234,7 @@ impl ControlSource for MemoryDesktop {
                 Some((_, rows)) => world.scroll(id, |top| top + rows),
                 None => world.operate(id),
             },
+            _ => return unsupported("such operation for this control"),
         }
         Ok(())
     }

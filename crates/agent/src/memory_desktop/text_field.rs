@@ -14,6 +14,12 @@ pub struct TextField {
     pub read_only: bool,
     /// The field drops whatever would make its text longer than this.
     pub max_chars: Option<usize>,
+    /// The field completes any start of this text, and selects the rest.
+    pub completion: Option<&'static str>,
+    /// The field's accessibility tells nothing of its caret.
+    pub hides_caret: bool,
+    /// The text that the field had when it was last left, which is what its app goes by.
+    pub applied: Option<String>,
 }
 
 impl TextField {
@@ -34,6 +40,18 @@ impl TextField {
         self.anchor = self.caret;
     }
 
+    pub fn select(&mut self, range: Range<usize>) {
+        (self.anchor, self.caret) = (range.start, range.end);
+    }
+
+    fn complete(&mut self) {
+        let typed = self.text();
+        if let Some(whole) = self.completion.filter(|whole| whole.starts_with(&typed)) {
+            self.set_text(whole);
+            self.anchor = typed.chars().count();
+        }
+    }
+
     /// Applies an editing key. Any other key changes nothing.
     pub fn press(&mut self, chord: &Chord) {
         let (selection, end) = (self.selection(), self.characters.len());
@@ -50,12 +68,15 @@ impl TextField {
             (Key::Backspace, _) => self.replace(before..self.caret, ""),
             (Key::Delete, _) => self.replace(self.caret..after, ""),
             (Key::Enter, _) if self.multiline => self.replace(selection, "\n"),
-            (_, Some(character)) => self.replace(selection, &character.to_string()),
+            (_, Some(character)) => {
+                self.replace(selection, &character.to_string());
+                self.complete();
+            }
             (_, None) => {}
         }
     }
 
-    fn selection(&self) -> Range<usize> {
+    pub fn selection(&self) -> Range<usize> {
         self.caret.min(self.anchor)..self.caret.max(self.anchor)
     }
 

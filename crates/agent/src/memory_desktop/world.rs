@@ -155,8 +155,14 @@ impl World {
     /// Gives a widget the focus within its window.
     pub fn focus(&mut self, id: &str) {
         let Widget { window, focusable, .. } = *self.widget(id);
-        if focusable {
-            self.window_mut(window).focus = Some(id.into());
+        if !focusable {
+            return;
+        }
+        let left = self.window_mut(window).focus.replace(id.into()).filter(|left| left != id);
+        if let Some(Kind::Edit(field)) =
+            self.widgets.iter_mut().find(|widget| Some(&widget.id) == left.as_ref()).map(|widget| &mut widget.kind)
+        {
+            field.applied = Some(field.text());
         }
     }
 

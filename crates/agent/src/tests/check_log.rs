@@ -51,7 +51,9 @@ fn a_check_that_was_not_made_is_not_listed() {
     desk.world().window_mut(APP).integrity = Integrity::High;
     let invoking = Act { activate: false, ..request(named("Save"), Action::Invoke(None)) };
     let passed = passed(desk.refused(invoking, Code::IntegrityMismatch, IntegrityLevel));
-    assert!([NoOtherMenuOpen, WindowInForeground, HitTest, NotCovered].iter().all(|check| !passed.contains(check)));
+    assert!(
+        [NoOtherMenuOpen, WindowInForeground, ControlInView, NotCovered].iter().all(|check| !passed.contains(check))
+    );
 }
 
 #[test]

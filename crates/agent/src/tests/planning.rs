@@ -101,7 +101,45 @@ fn selecting_a_row_without_a_click_warns_that_the_keyboard_is_elsewhere() {
 fn text_is_set_through_the_toolkit_where_that_works() {
     let desk = Fixture::with([Widget::edit("Name", "old").native()]);
     desk.act(named("Name"), set_value("new"));
-    assert_eq!((desk.value("Name"), desk.record()), ("new".into(), vec![accessibility("Name")]));
+    assert_eq!((desk.value("Name"), desk.presses()), ("new".into(), 0));
+    assert!(desk.keys().iter().all(|key| key.character().is_none()));
+}
+
+#[test]
+fn a_set_value_is_applied_by_leaving_the_field_which_then_gets_the_keyboard_back() {
+    for field in [Widget::edit("Name", "old"), Widget::edit("Name", "old").native()] {
+        let desk = Fixture::with([field, Widget::button("Send")]);
+        desk.act(named("Name"), set_value("new"));
+        let world = desk.world();
+        let Kind::Edit(field) = &world.widget("Name").kind else { unreachable!() };
+        assert_eq!((field.applied.as_deref(), &*world.focused().unwrap().id), (Some("new"), "Name"));
+        assert_eq!((world.widget("Name").activations, world.widget("Send").activations), (0, 0));
+    }
+}
+
+#[test]
+fn a_set_value_loses_the_completion_that_the_field_has_added() {
+    let desk = Fixture::with([Widget::edit("City", "").with_field(|field| field.completion = Some("Oslo Harbour"))]);
+    let acted = desk.act(named("City"), set_value("Oslo"));
+    assert_eq!((desk.value("City"), acted.verified), ("Oslo".into(), Some(true)));
+}
+
+#[test]
+fn a_slider_that_knows_only_keys_is_stepped_to_its_value_and_no_further() {
+    let desk = Fixture::with([Widget::slider("Volume", 0.0, 10.0)]);
+    let acted = desk.act(named("Volume"), set_value("3"));
+    assert_eq!(
+        (desk.value("Volume"), desk.keys(), acted.verified),
+        ("3".into(), chords("right right right"), Some(true))
+    );
+    let acted = desk.act(named("Volume"), set_value("6.25"));
+    assert_eq!((desk.value("Volume"), acted.verified), ("6".into(), Some(false)));
+}
+
+#[test]
+fn the_current_item_of_a_combo_box_is_not_chosen_again() {
+    let desk = Fixture::with([colours().native()]);
+    assert_eq!((desk.act(named("Colour"), set_value("Red")).verified, desk.record()), (Some(true), vec![]));
 }
 
 #[test]

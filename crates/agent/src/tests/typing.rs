@@ -29,10 +29,44 @@ fn a_field_that_has_the_keyboard_gets_only_the_caller_s_keys_at_its_caret() {
 }
 
 #[test]
-fn text_for_another_field_goes_to_its_end_though_the_click_lands_within() {
-    let desk = Fixture::with([Widget::edit("Name", "long enough")]);
-    desk.act(named("Name"), typing("!"));
-    assert_eq!(desk.value("Name"), "long enough!");
+fn text_for_another_field_goes_to_its_end_with_no_click_and_no_other_key() {
+    let desk = Fixture::with([Widget::edit("Name", "long enough").with_field(|field| field.place_caret(2))]);
+    let acted = desk.act(named("Name"), typing("x"));
+    assert_eq!((desk.value("Name"), desk.keys(), desk.presses()), ("long enoughx".into(), chords("x"), 0));
+    assert_eq!(acted.verified, Some(true));
+}
+
+#[test]
+fn a_field_that_hides_its_caret_gets_the_keys_that_are_documented_for_text() {
+    let desk = Fixture::with([
+        Widget::edit("Name", "old").with_field(|field| (field.hides_caret = true, field.place_caret(1)).1)
+    ]);
+    desk.act(named("Name"), typing("x"));
+    assert_eq!(desk.value("Name"), "oldx");
+    desk.act(named("Name"), replacing("n"));
+    assert_eq!((desk.value("Name"), desk.keys()), ("n".into(), chords("end x ctrl+a n")));
+}
+
+#[test]
+fn text_for_a_label_goes_to_the_field_of_its_name_and_never_to_another() {
+    let desk = Fixture::with([
+        Widget::label("Town:"),
+        Widget::edit("Town", ""),
+        Widget::label("Note"),
+        Widget::edit("Name", ""),
+    ]);
+    desk.world().focus("Name");
+    desk.refused(request(named("Note"), typing("x")), Code::UnsupportedPattern, ActionSupported);
+    assert_eq!(desk.act(named("Town:"), typing("Oslo")).verified, Some(true));
+    assert_eq!((desk.value("Town"), desk.value("Name")), ("Oslo".into(), "".into()));
+}
+
+#[test]
+fn text_for_a_field_is_refused_while_its_window_s_menu_is_open() {
+    let desk = Fixture::with([Widget::edit("Name", ""), Widget::menu("File", &["Delete"])]);
+    desk.world().focus("Name");
+    desk.world().set_expanded("File", true);
+    desk.refused(request(named("Name"), typing("d")), Code::Covered, ActionSupported);
 }
 
 #[test]
@@ -57,14 +91,14 @@ fn keys_for_a_window_go_to_its_own_dialog_if_that_has_the_keyboard() {
 fn clearing_types_over_the_selection_so_the_field_is_never_empty() {
     let desk = focused_field("old");
     desk.act(named("Name"), replacing("n"));
-    assert_eq!((desk.value("Name"), desk.keys()), ("n".into(), chords("ctrl+a n")));
+    assert_eq!((desk.value("Name"), desk.keys()), ("n".into(), chords("n")));
 }
 
 #[test]
 fn clearing_erases_first_where_an_editor_might_wrap_the_selection() {
     let desk = focused_field("old");
     desk.act(named("Name"), replacing("("));
-    assert_eq!((desk.value("Name"), desk.keys()), ("(".into(), chords("ctrl+a backspace (")));
+    assert_eq!((desk.value("Name"), desk.keys()), ("(".into(), chords("backspace (")));
 }
 
 #[test]
@@ -108,7 +142,7 @@ fn no_key_is_sent_if_the_field_does_not_take_the_keyboard() {
     desk.world().widget_mut("Town").inert = true;
     let error = desk.attempt(request(named("Town"), typing("a"))).unwrap_err();
     assert_eq!((error.code, error.details.checks.unwrap().failed), (Code::ActivateFailed, ControlFocused));
-    assert_eq!((desk.keys(), desk.presses(), error.details.dispatched), (vec![], 1, Some(Dispatched::Yes)));
+    assert_eq!((desk.keys(), desk.presses(), error.details.dispatched), (vec![], 0, Some(Dispatched::Yes)));
 }
 
 #[test]

@@ -19,8 +19,16 @@ fn a_click_on_a_control_or_window_is_refused_without_waiting() {
 }
 
 #[test]
-fn invoking_uses_the_toolkit_s_action_in_place_of_the_click() {
+fn invoking_uses_the_space_key_in_place_of_the_click() {
     let desk = unplaced(Widget::check_box("Bold"));
+    desk.act(named("Bold"), Action::Invoke(None));
+    assert_eq!((desk.is_on("Bold"), desk.keys(), desk.presses()), (true, chords("space"), 0));
+}
+
+#[test]
+fn a_control_that_takes_no_keys_is_invoked_by_the_toolkit_s_action() {
+    let desk = unplaced(Widget::check_box("Bold"));
+    desk.world().widget_mut("Bold").focusable = false;
     desk.act(named("Bold"), Action::Invoke(None));
     assert_eq!((desk.is_on("Bold"), desk.record()), (true, vec![Event::Accessibility("Bold".into())]));
 }

@@ -1,6 +1,7 @@
 //! An action is verified only by what the control shows afterwards, and a failed one is never sent again.
 
 use super::fixture::*;
+use crate::memory_desktop::TextField;
 use ControlAction::*;
 
 fn with_focus(widget: Widget) -> Fixture {
@@ -72,6 +73,36 @@ fn text_of_which_the_app_dropped_a_key_is_not_verified_and_not_typed_again() {
     desk.world().window_mut(APP).dropped_characters = "b";
     let acted = desk.act(named("Name"), typing("abc"));
     assert_eq!((acted.verified, desk.value("Name"), desk.keys()), (Some(false), "ac".into(), chords("a b c")));
+}
+
+#[test]
+fn text_that_the_field_held_already_does_not_stand_in_for_what_was_typed() {
+    for hides_caret in [false, true] {
+        let limited = |field: &mut TextField| (field.max_chars, field.hides_caret) = (Some(3), hides_caret);
+        let desk = with_focus(Widget::edit("Code", "ab").with_field(limited));
+        let acted = desk.act(named("Code"), typing("ab"));
+        assert_eq!(
+            (desk.value("Code"), acted.verified, acted.expected),
+            ("aba".into(), Some(false), Some("abab".into()))
+        );
+    }
+}
+
+#[test]
+fn text_that_the_field_has_completed_is_not_verified() {
+    let desk = with_focus(Widget::edit("City", "").with_field(|field| field.completion = Some("Oslo Harbour")));
+    let acted = desk.act(named("City"), typing("Oslo"));
+    assert_eq!(
+        (desk.value("City"), acted.verified, acted.expected),
+        ("Oslo Harbour".into(), Some(false), Some("Oslo".into()))
+    );
+}
+
+#[test]
+fn the_expected_value_of_a_secret_is_not_told() {
+    let desk = with_focus(Widget::edit("Token", "").with_field(|field| field.max_chars = Some(3)));
+    let acted = desk.act(named("Token"), Action::Type { text: "s3cret".into(), clear: false, secret: true });
+    assert_eq!((acted.verified, acted.expected), (Some(false), None));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::native::{self, Native};
 use super::place::Place;
 use super::uia::{Element, Uia};
 use super::win32::{Hwnd, Station};
-use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View};
+use crate::{Budget, Caret, ControlSource, Hit, Operation, TreeOptions, View};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::toolkits::{self, Clues};
 use deskglove_model::control::{Markup, Tree};
@@ -159,6 +159,10 @@ impl ControlSource for WindowsControls {
         } else {
             self.source(&control.id).selected_text(view, control, max_chars, budget)
         }
+    }
+
+    fn caret(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Caret>> {
+        self.source(&control.id).caret(view, control, budget)
     }
 
     fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {

@@ -4,7 +4,7 @@ use super::{Plan, Spot, Step, click};
 use crate::Agent;
 use crate::act::goal::Goal;
 use crate::look::tree_options;
-use deskglove_model::control::ValueInput;
+use deskglove_model::control::{SourceId, ValueInput};
 use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
 use deskglove_model::protocol::act::Action;
 use deskglove_model::{Advice, Code, Control, ControlAction, ControlType, Error, Result};
@@ -87,6 +87,9 @@ pub(super) fn focusing(control: &Control) -> Result<Vec<Step>> {
         Ok(vec![Step::Focus, Step::AwaitFocus])
     } else if is_text || control.is_row() || control.control_type == ControlType::TabItem {
         Ok(vec![click(), Step::AwaitFocus])
+    } else if matches!(control.source, SourceId::Named(_)) && control.actions.is_empty() {
+        // A framework's own tree tells neither what a node is for nor where the focus is, so the caller's word counts.
+        Ok(vec![click()])
     } else {
         let reason = format!("{} can be given the keyboard only by a click, which may act on it", control.describe());
         Err(Error::new(Code::UnsupportedPattern, reason)

@@ -121,9 +121,7 @@ impl Agent {
             return Ok(Plan { caveat: Some(UNCOMMITTED), ..Plan::of(vec![Step::SetText(text.into())], Some(goal)) });
         }
         let mut steps = self.taking_keyboard(view, field, budget)?;
-        let is_date = field.control_type == ControlType::Spinner
-            && field.range.is_none()
-            && field.internal.quirks.dates_take_only_parts;
+        let is_date = field.internal.value_input == ValueInput::Parts;
         if is_set_natively {
             steps.push(Step::SetText(text.into()));
         } else if let Some(old) = field.value.as_deref().filter(|_| is_date) {

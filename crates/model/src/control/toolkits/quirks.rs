@@ -145,6 +145,8 @@ pub struct Quirks {
     pub toggle_buttons_look_plain: bool,
     /// It marks the current tab as focused, and none as selected.
     pub current_tab_is_only_focused: bool,
+    /// Its tabs do not say whether they are selected, but their list does.
+    pub only_tab_lists_know_selection: bool,
     /// Where a combo box without a text field keeps its value.
     pub combo_value: ComboValue,
     /// What it gives as `AccessibleId` outside a page.
@@ -289,6 +291,7 @@ impl Quirks {
         reveals_masked_text: false,
         toggle_buttons_look_plain: false,
         current_tab_is_only_focused: false,
+        only_tab_lists_know_selection: false,
         combo_value: ComboValue::Name,
         automation_ids: AutomationIds::Plain,
         actions_block_in_dialogs: false,

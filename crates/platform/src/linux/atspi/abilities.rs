@@ -215,10 +215,12 @@ impl Abilities<'_> {
 
     pub fn value_input(&self) -> ValueInput {
         let place = &self.node.place;
+        let has_no_range = self.node.details.number.is_none_or(|number| number.least == number.greatest);
         match self.control_type {
             ControlType::Spinner | ControlType::Edit if place.in_date => ValueInput::Overtype,
             ControlType::DataItem if place.in_sheet => ValueInput::Overtype,
             ControlType::Spinner if place.in_page && !self.has(State::Editable) => ValueInput::Arrows,
+            ControlType::Spinner if self.quirks.dates_take_only_parts && has_no_range => ValueInput::Parts,
             ControlType::Slider => ValueInput::Arrows,
             _ => ValueInput::Text,
         }

@@ -1,6 +1,6 @@
 //! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
 
-use super::app::{App, COMPONENT, Object, States};
+use super::app::{App, COMPONENT, Object, SELECTION, States};
 use super::roles::true_role;
 use super::{floating_menus, table};
 use crate::View;
@@ -123,6 +123,8 @@ pub struct Place {
     pub rows_top: Option<i32>,
     /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
+    /// The selected child of a tab list whose tabs do not tell.
+    current_tab: Option<Object>,
     /// The node's open menu, with the transform for its items, where that differs from the node's own.
     open_menu: Option<(Rect, Transform)>,
     pub depth: u32,
@@ -171,6 +173,7 @@ impl Place {
             drops_a_popup: false,
             rows_top: None,
             is_back_tab: false,
+            current_tab: None,
             open_menu: None,
             depth: 0,
         }
@@ -188,7 +191,12 @@ impl Place {
 
     /// Returns the place of `node`, which is a child of the node that has this place.
     pub async fn enter(&self, app: &App, node: &Basics, view: &View) -> Self {
-        let (quirks, states) = (app.quirks, node.states);
+        let quirks = app.quirks;
+        let states = match &self.current_tab {
+            Some(tab) if *tab == node.object => node.states.with(State::Selectable).with(State::Selected),
+            Some(_) => node.states.with(State::Selectable),
+            None => node.states,
+        };
         let node = &Basics { role: true_role(app, node, self).await, ..node.clone() };
         let extents = node.extents.filter(|extents| !extents.is_empty());
         let is_only_read_only =
@@ -229,6 +237,10 @@ impl Place {
             }
             _ => {}
         }
+        place.current_tab = match node.role == Role::PageTabList && quirks.only_tab_lists_know_selection {
+            true => app.related(&node.object, SELECTION, "GetSelectedChild", (0,)).await,
+            false => None,
+        };
         place.open_menu = None;
         match (self.open_menu, extents) {
             (Some((menu, transform)), _) => (place.in_popup, place.viewport, place.transform) = (true, menu, transform),

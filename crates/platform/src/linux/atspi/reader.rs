@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
     }
 
     async fn complete(&self, basics: Basics, place: Place, levels: u32) -> Accessible {
-        let basics = Basics { role: place.role, ..basics };
+        let basics = Basics { role: place.role, states: place.states, ..basics };
         let levels = levels.max(own_levels(&basics, self.app.quirks));
         let below = async {
             let (mut objects, omitted) =

@@ -131,7 +131,7 @@ impl Translator {
                 highlighted: place.in_popup && (node.has(State::Selected) || node.has(State::Focused)),
                 scroll_offsets: [offset(State::Horizontal), offset(State::Vertical).or(details.content_offset)],
                 face: abilities.face().filter(|_| !place.unplaced),
-                is_default: node.has(State::IsDefault),
+                is_default: (!self.quirks.hides_default_button).then(|| node.has(State::IsDefault)),
                 value_input: abilities.value_input(),
                 expander: abilities.expander().filter(|_| !place.unplaced),
                 number: details.number.filter(|_| is_range).map(|number| tidy(number.value)),

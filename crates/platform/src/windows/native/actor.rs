@@ -6,6 +6,7 @@ use super::lists::set_row_state;
 use super::messages::*;
 use crate::Operation;
 use crate::not_offered;
+use crate::windows::win32::activation;
 use deskglove_model::control::Toggle;
 use deskglove_model::text::with_unix_line_ends;
 use deskglove_model::{Advice, Control, ControlAction, Dispatched, Error, Result};
@@ -61,6 +62,13 @@ pub fn perform(
             ask(EM_SETSEL, 0, -1)?;
             channel.replace_selection(&with_unix_line_ends(text).replace('\n', "\r\n"))
         }
+        (Class::Edit, None, SelectText(range)) => ask(EM_SETSEL, range.start, range.end as isize),
+        (Class::Edit, None, CaretToEnd) => {
+            let end = channel.count(WM_GETTEXTLENGTH)?;
+            ask(EM_SETSEL, end, end as isize)
+        }
+        // A message that is answered shows that the window's thread can be joined without hanging.
+        (_, None, Focus) => channel.count(WM_GETTEXTLENGTH).and_then(|_| activation::focus(channel.window)),
         (Class::Trackbar, None, SetNumber(number)) => slide(channel, number.round() as i32),
         (Class::ComboBox, None, Do(action @ (Expand | Collapse))) => ask(CB_SHOWDROPDOWN, (action == Expand).into(), 0),
         (Class::ComboBox, Some(index), Pick(_)) => {

@@ -5,7 +5,7 @@ use super::class::Class;
 use super::lists;
 use super::messages::*;
 use crate::windows::place::{MAX_NAME_CHARS, tidy_percent};
-use deskglove_model::control::{ExpandCollapse, Internal, Toggle};
+use deskglove_model::control::{ExpandCollapse, Internal, Toggle, ValueInput};
 use deskglove_model::{Control, ControlAction, ControlType, Result};
 use windows::Win32::System::SystemServices::{SS_LEFTNOWORDWRAP, SS_NOPREFIX, SS_RIGHT, SS_SIMPLE, SS_TYPEMASK};
 use windows::Win32::UI::Controls::{BS_COMMANDLINK, BS_DEFCOMMANDLINK};
@@ -138,6 +138,16 @@ fn control_type(class: Class, channel: &Channel) -> ControlType {
 /// Describes a window by what the system knows without asking the app.
 pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
     let (window, is_top) = (channel.window, channel.window.parent().is_none());
+    let takes_keys = matches!(
+        class,
+        Class::Edit
+            | Class::RichEdit
+            | Class::ComboBox
+            | Class::Trackbar
+            | Class::ListBox
+            | Class::ListView
+            | Class::TreeView
+    );
     Control {
         id,
 
@@ -151,7 +161,13 @@ pub fn outline(channel: &Channel, class: Class, id: String) -> Control {
         // The top window does not count: a dialog disables it, and the agent reports that separately.
         enabled: window.lineage().all(|above| above.is_enabled() || above.parent().is_none()),
         focused: !is_top && window.focus() == Some(window),
-        internal: Internal { framework: FRAMEWORK.into(), hidden: !window.is_visible(), ..Internal::default() },
+        internal: Internal {
+            framework: FRAMEWORK.into(),
+            hidden: !window.is_visible(),
+            focusable: !is_top && (window.style() & user::WS_TABSTOP.0 != 0 || takes_keys),
+            value_input: if class == Class::Trackbar { ValueInput::Arrows } else { ValueInput::Text },
+            ..Internal::default()
+        },
         ..Control::default()
     }
 }

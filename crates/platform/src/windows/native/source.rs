@@ -3,12 +3,13 @@
 use super::channel::Channel;
 use super::class::Class;
 use super::item::{Items, Which};
+use super::messages::WM_GETTEXTLENGTH;
 use super::{Found, Id, Native, actor, describe, lists, properties, setter};
 use crate::windows::place::{MAX_NAME_CHARS, Place};
 use crate::windows::win32::Hwnd;
 use crate::{
-    Activity, Budget, ControlSource, EditOutcome, Hit, Operation, TreeOptions, View, WatchGuard, control_is_gone,
-    not_offered,
+    Activity, Budget, Caret, ControlSource, EditOutcome, Hit, Operation, TreeOptions, View, WatchGuard,
+    control_is_gone, not_offered,
 };
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Tree, descendants};
@@ -101,6 +102,17 @@ impl ControlSource for Native {
         // A rich edit counts a line end as one.
         units.retain(|unit| class == Class::Edit || *unit != u16::from(b'\r'));
         Ok(units.get(range).map(|units| text::prefix(&String::from_utf16_lossy(units), max_chars).into()))
+    }
+
+    fn caret(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Caret>> {
+        // A rich edit counts its line ends in another way than its length does.
+        let Found { channel, class: Class::Edit, control: Control { password: false, .. }, .. } =
+            self.find(view, &control.id, 0, budget)?
+        else {
+            return Ok(None);
+        };
+        let (selection, length) = (channel.selection()?, channel.count(WM_GETTEXTLENGTH)?);
+        Ok(Some(Caret { start: selection.start, end: selection.end, length }))
     }
 
     fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {

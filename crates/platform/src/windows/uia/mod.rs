@@ -16,7 +16,7 @@ pub use reader::Element;
 use super::bounded;
 use super::os::{Apartment, OsContext};
 use super::win32::{Hwnd, Station};
-use crate::{Budget, ControlSource, Hit, Operation, TreeOptions, View, not_offered};
+use crate::{Budget, Caret, ControlSource, Hit, Operation, TreeOptions, View, not_offered};
 use client::{Client, explain};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
@@ -198,6 +198,15 @@ impl ControlSource for Uia {
         })
     }
 
+    fn caret(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Caret>> {
+        let id = control.id.clone();
+        self.on_worker(view, 0, &budget.within(CALL_TIMEOUT), move |reader| match reader.find(&id)? {
+            // The caret is measured by reading the text.
+            (_, node) if node.control.password => Ok(None),
+            (element, _) => patterns::caret(&element.0),
+        })
+    }
+
     fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {
         let (id, range) = (table.id.clone(), range.clone());
         self.on_worker(view, 0, budget, move |reader| {
@@ -225,7 +234,11 @@ impl ControlSource for Uia {
             };
             let hit_ids = reader.ids(&chain);
             if hit_ids.contains(&id) {
-                return Ok(Hit::Control);
+                use ControlType::*;
+                let part = reader.settle(&chain, None).map(|node| node.control).filter(|part| part.id != id);
+                let acts =
+                    |part: Control| matches!(part.control_type, Button | CheckBox | Hyperlink | TreeItem | ComboBox);
+                return Ok(if part.is_some_and(acts) { Hit::Part } else { Hit::Control });
             }
             let own = reader.lineage(reader.find(&id)?.0)?.unwrap_or_default();
             Ok(match reader.settle(&chain, None).map(|node| node.control) {

@@ -2,13 +2,14 @@
 
 use super::client::{explain, nullable};
 use crate::Budget;
-use crate::not_offered;
+use crate::{Caret, not_offered};
 use deskglove_model::cells::CellRange;
 use deskglove_model::{Advice, Code, ControlAction, Dispatched, Error, Result};
 use windows::Win32::UI::Accessibility::*;
 use windows::core::{BSTR, Interface};
 
 const MAX_SELECTED_RANGES: i32 = 100;
+const MAX_CARET_UNITS: i32 = 8 << 20;
 
 fn offered<T: Interface>(element: &IUIAutomationElement, id: UIA_PATTERN_ID) -> Result<Option<T>> {
     // SAFETY: the element is alive, and the interface is asked for by its own id.
@@ -109,6 +110,28 @@ pub fn selected_text(element: &IUIAutomationElement, max_chars: usize) -> Result
     let mut parts: Vec<String> = read().map_err(explain)?;
     parts.retain(|part| !part.is_empty());
     Ok((!parts.is_empty()).then(|| deskglove_model::text::prefix(&parts.join("\n"), max_chars).into()))
+}
+
+/// Returns the caret, counted in UTF-16 units. A text with several selections has none.
+pub fn caret(element: &IUIAutomationElement) -> Result<Option<Caret>> {
+    let Some(text) = offered::<IUIAutomationTextPattern>(element, UIA_TextPatternId)? else { return Ok(None) };
+    // SAFETY: the objects are alive, and the index is below the length.
+    let read = || unsafe {
+        let Some(ranges) = nullable(text.GetSelection())? else { return Ok(None) };
+        if ranges.Length()? != 1 {
+            return Ok(None);
+        }
+        let units = |range: &IUIAutomationTextRange| range.GetText(MAX_CARET_UNITS).map(|text| text.len());
+        let (range, length) = (ranges.GetElement(0)?, units(&text.DocumentRange()?)?);
+        let selected = units(&range)?;
+        // A range has no offsets, so it is stretched back to the start of the text and measured.
+        range.MoveEndpointByUnit(TextPatternRangeEndpoint_Start, TextUnit_Document, -1)?;
+        let end = units(&range)?;
+        let is_whole = length < MAX_CARET_UNITS as usize && end <= length;
+        Ok(end.checked_sub(selected).filter(|_| is_whole).map(|start| Caret { start, end, length }))
+    };
+    // Many providers implement only a part of the pattern.
+    Ok(read().unwrap_or_else(|_: windows::core::Error| None))
 }
 
 /// Returns the name of the item that a combo box without a text field shows.

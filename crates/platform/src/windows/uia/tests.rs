@@ -216,6 +216,18 @@ fn each_axis_scrolls_by_itself_and_an_item_comes_into_view() {
 }
 
 #[test]
+fn the_caret_is_measured_in_utf16_units() {
+    let desk = Desk::new();
+    let field = desk.field(UIA_EditControlTypeId, "Name").offering(UIA_TextPatternId);
+    let caret = |ranges: &[&str]| {
+        *field.ranges.lock() = ranges.iter().map(|text| text.to_string()).collect();
+        desk.uia.caret(&desk.view, &desk.named("Name"), &time()).unwrap()
+    };
+    assert_eq!(caret(&["🙂 Ada!", "Ada"]), Some(Caret { start: 3, end: 6, length: 7 }));
+    assert_eq!([caret(&["Ada"]), caret(&["Ada", "A", "a"])], [None; 2]);
+}
+
+#[test]
 fn a_document_gives_its_text_and_selection() {
     let desk = Desk::new();
     let document = desk.root.add(UIA_DocumentControlTypeId, "Letter").offering(UIA_TextPatternId);

@@ -4,7 +4,7 @@ use super::patterns;
 use super::properties::Properties;
 use crate::windows::place::{MAX_NAME_CHARS, tidy_percent};
 use deskglove_model::control::toolkits::{self, Clues, Quirks};
-use deskglove_model::control::{ExpandCollapse, Internal, Markup, State, Toggle};
+use deskglove_model::control::{ExpandCollapse, Internal, Markup, State, Toggle, ValueInput};
 use deskglove_model::{Control, ControlAction, ControlType, text};
 use windows::Win32::UI::Accessibility::*;
 
@@ -143,15 +143,17 @@ fn offer(element: &Properties, control: &mut Control) {
         Type::Document | Type::DataItem | Type::Custom => takes_text && control.internal.markup != Some(Markup::Page),
         _ => false,
     };
-    let is_safe = !quirks.actions_block_in_dialogs;
+    // A page's own widgets know only the mouse and the keyboard.
+    let is_safe = !quirks.actions_block_in_dialogs && !quirks.documents_are_pages;
+    let expands_safely = is_safe || (kind == Type::TreeItem && !quirks.documents_are_pages);
     let is_button = matches!(kind, Type::CheckBox | Type::RadioButton | Type::Button | Type::MenuItem);
     let needs_a_click = is_button && quirks.button_patterns_skip_handlers;
     let native = [
         (Invoke, invokes && is_safe),
         (Toggle, state.toggle.is_some() && !needs_a_click),
         (Select, state.selected.is_some() && is_safe && !needs_a_click),
-        (Expand, is_safe || kind == Type::TreeItem),
-        (Collapse, is_safe || kind == Type::TreeItem),
+        (Expand, expands_safely),
+        (Collapse, expands_safely),
         (ScrollIntoView, element.is(UIA_IsScrollItemPatternAvailablePropertyId)),
         (
             SetValue,
@@ -201,6 +203,12 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
             quirks: quirks(element),
             focusable: element.is(UIA_IsKeyboardFocusablePropertyId),
             grid: element.integer(UIA_GridRowCountPropertyId).is_some(),
+            number: element.number(UIA_RangeValueValuePropertyId),
+            value_input: match kind {
+                ControlType::Slider => ValueInput::Arrows,
+                ControlType::DataItem => ValueInput::Overtype,
+                _ => ValueInput::Text,
+            },
             markup,
             ..Internal::default()
         },

@@ -1,4 +1,4 @@
-//! Bringing a window to the foreground, which Windows grants only to some.
+//! Bringing a window to the foreground and giving a control the keyboard, which Windows grants only to some.
 
 use super::Hwnd;
 use crate::Budget;
@@ -7,6 +7,7 @@ use deskglove_windows_base::bounded;
 use std::time::Duration;
 use tracing::debug;
 use windows::Win32::System::Threading::{AttachThreadInput, GetCurrentThreadId};
+use windows::Win32::UI::Input::KeyboardAndMouse::SetFocus;
 use windows::Win32::UI::WindowsAndMessaging::{
     BringWindowToTop, MSG, PM_NOREMOVE, PeekMessageW, SW_RESTORE, SetForegroundWindow,
 };
@@ -41,6 +42,19 @@ fn as_the_foreground_thread(window: Hwnd) {
             let _ = AttachThreadInput(GetCurrentThreadId(), other, false);
         }
     }
+}
+
+/// Gives a control of another thread the keyboard, which takes sharing that thread's input for a moment.
+pub fn focus(control: Hwnd) -> Result<()> {
+    // SAFETY: the calls take only handles and ids. Looking for a message gives this thread the queue that it needs.
+    let attempt = move || unsafe {
+        let _ = PeekMessageW(&mut MSG::default(), None, 0, 0, PM_NOREMOVE);
+        if AttachThreadInput(GetCurrentThreadId(), control.thread(), true).as_bool() {
+            let _ = SetFocus(Some(control.raw()));
+            let _ = AttachThreadInput(GetCurrentThreadId(), control.thread(), false);
+        }
+    };
+    bounded::within(&Budget::new(ATTEMPT_TIMEOUT), attempt).map(drop)
 }
 
 /// Tries one way after another, until the foreground reads back as `window`. It is no error if none works, since the

@@ -1,6 +1,6 @@
 //! Top-level windows, pixels and input.
 
-mod activation;
+pub mod activation;
 mod events;
 mod fence;
 mod hwnd;

@@ -13,20 +13,31 @@ use windows::core::{BSTR, GUID, HRESULT, Interface};
 const INVALID_OPERATION: HRESULT = HRESULT(UIA_E_INVALIDOPERATION as i32);
 const SCROLL_STEP: f64 = 10.0;
 
-fn text_range(text: &str) -> IUIAutomationTextRange {
-    double!(IUIAutomationTextRange, units: Vec<u16> = text.encode_utf16().collect();
+/// `before` is the text of the document that comes before the range.
+fn text_range(before: &str, text: &str) -> IUIAutomationTextRange {
+    double!(IUIAutomationTextRange, parts: parking_lot::Mutex<[String; 2]> = [before.into(), text.into()].into();
+        MoveEndpointByUnit(endpoint: i32, unit: i32, count: i32, out: *mut i32) {
+            if (endpoint, unit, count) != (TextPatternRangeEndpoint_Start.0, TextUnit_Document.0, -1) {
+                return Err(E_INVALIDARG);
+            }
+            let mut parts = parts.lock();
+            (*parts, *out) = ([String::new(), parts.concat()], -1)
+        }
         GetText(max_units: i32, out: *mut Raw) {
+            let units: Vec<u16> = parts.lock()[1].encode_utf16().collect();
             let length = if max_units == -1 { units.len() } else { max_units.try_into().map_err(|_| E_INVALIDARG)? };
             *out = BSTR::from_wide(&units[..length.min(units.len())]).into_raw() as Raw
         }
     )
 }
 
+/// The first of `texts` is the whole document, and the others are its selected parts.
 fn text_ranges(texts: Vec<String>) -> IUIAutomationTextRangeArray {
     double!(IUIAutomationTextRangeArray, texts: Vec<String> = texts;
-        Length(out: *mut i32) { *out = texts.len() as i32 }
+        Length(out: *mut i32) { *out = texts.len() as i32 - 1 }
         GetElement(index: i32, out: *mut Raw) {
-            *out = text_range(texts.get(index as usize).ok_or(E_INVALIDARG)?).into_raw()
+            let text = texts.get(index as usize + 1).ok_or(E_INVALIDARG)?;
+            *out = text_range(&texts[0][..texts[0].find(text).unwrap_or(0)], text).into_raw()
         }
     )
 }
@@ -122,10 +133,10 @@ pub fn pattern(widget: &Arc<Widget>, id: UIA_PATTERN_ID, asked: GUID) -> Result<
         }
     );
     offer!(UIA_TextPatternId as IUIAutomationTextPattern, it;
-        DocumentRange(out: *mut Raw) { *out = text_range(&it.ranges.lock()[0]).into_raw() }
+        DocumentRange(out: *mut Raw) { *out = text_range("", &it.ranges.lock()[0]).into_raw() }
         GetSelection(out: *mut Raw) {
-            let selected = it.ranges.lock()[1..].to_vec();
-            *out = raw((!selected.is_empty()).then(|| text_ranges(selected)))
+            let texts = it.ranges.lock().clone();
+            *out = raw((texts.len() > 1).then(|| text_ranges(texts)))
         }
     );
     offer!(UIA_GridPatternId as IUIAutomationGridPattern, it;
