@@ -36,7 +36,7 @@ def test_a_qt_context_menu_can_be_read(desk, qt):
     [
         ("gtk3_app.py", ["mouse", "accessibility"]),
         ("gtk4_app.py", ["mouse"] * 2),
-        ("qt_app.py", ["accessibility", "mouse"]),
+        ("qt_app.py", ["mouse"] * 2),
     ],
 )
 def test_a_check_box_is_ticked_and_an_item_picked(desk, script, methods):

@@ -1,40 +1,19 @@
 //! Finds the items of a combo box, wherever its toolkit keeps them, and clicks one.
 
+use super::items::{find_item, is_item, items, no_such_item};
 use super::plan::Spot;
 use crate::look::tree_options;
 use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::{ExpandCollapse, Tree, ancestors};
 use deskglove_model::keys::Key;
-use deskglove_model::text::looks_the_same;
 use deskglove_model::{Advice, Code, Control, ControlType, Dispatched, Error, Result};
 use deskglove_platform::{Budget, Relation, View};
 use std::collections::HashSet;
 use std::time::Duration;
 
-const MAX_LISTED_CHOICES: usize = 50;
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Toolkits ignore a click that comes too soon after the one that opened a list.
 const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
-
-fn is_item(control: &Control) -> bool {
-    (control.is_row() || control.control_type == ControlType::MenuItem) && !control.name.is_empty()
-}
-
-pub fn items(controls: &[Control]) -> impl Iterator<Item = &Control> + Clone {
-    controls.iter().filter(|control| is_item(control))
-}
-
-pub fn find_item<'a>(controls: &'a [Control], text: &str) -> Option<&'a Control> {
-    items(controls)
-        .find(|item| item.name == text)
-        .or_else(|| items(controls).find(|item| looks_the_same(&item.name.to_lowercase(), &text.to_lowercase())))
-}
-
-pub fn no_such_item(controls: &[Control]) -> Error {
-    Error::invalid("value", "is not an item of that combo box")
-        .with_choices(items(controls).take(MAX_LISTED_CHOICES).map(|item| item.name.clone()).collect::<Vec<_>>())
-        .next(Advice::ChooseListedValue)
-}
 
 impl Agent {
     /// Reads a combo box with its parts, followed by a list elsewhere that it says it controls.

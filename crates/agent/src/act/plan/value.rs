@@ -3,8 +3,8 @@
 use super::typing::{focusing, replacing_with, text_spot, typed};
 use super::{Plan, Spot, Step, click, unsupported};
 use crate::Agent;
-use crate::act::choosing::{find_item, items, no_such_item};
 use crate::act::goal::Goal;
+use crate::act::items::{find_item, items, no_such_item};
 use crate::checks::check_control_enabled;
 use deskglove_model::control::ValueInput;
 use deskglove_model::keys::{Key, Modifier};
