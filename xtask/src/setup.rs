@@ -36,7 +36,8 @@ pub const TESTS: Packages = Packages {
 };
 pub const SCENARIOS: Packages = Packages {
     purpose: "the scenarios",
-    debian: "drawing gnome-calculator gnome-text-editor libreoffice-writer thunar unzip xfce4-terminal",
+    debian: "drawing file gimp gnome-calculator gnome-text-editor keepassxc libreoffice-impress libreoffice-writer \
+             thunar unzip vlc xfce4-terminal",
 };
 pub const AUDIT: Packages = Packages {
     purpose: "the audit's galleries",
