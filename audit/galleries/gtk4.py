@@ -84,7 +84,16 @@ def selectable(key: str, view: Gtk.Widget, model: Gio.ListModel) -> Gtk.Widget:
     selection.set_model(model)
     view.set_model(selection)
     selected = watch(key, lambda: text_of(item) if (item := selection.get_selected_item()) else None)
-    selection.connect("notify::selected-item", selected("selected-item"))
+    handler, last = selected("selected-item"), [None]
+
+    def notify(*_: object) -> None:
+        # GTK also notifies when the same row merely moves up or down.
+        now = text_of(item) if (item := selection.get_selected_item()) else None
+        if now != last[0]:
+            last[0] = now
+            handler()
+
+    selection.connect("notify::selected-item", notify)
     view.connect("activate", lambda _, place: log(f"{key} activated", "activate", text_of(model.get_item(place))))
     return view
 
@@ -115,9 +124,14 @@ def tree() -> Gtk.ListView:
 
 def table() -> Gtk.ColumnView:
     tasks = {task[0]: task for task in recorder.TASKS}
+    ticked = {name: task[1] for name, task in tasks.items()}
 
     def done(item: Gtk.StringObject) -> Gtk.Widget:
-        return toggle(f"{text_of(item)} done", Gtk.CheckButton(active=tasks[text_of(item)][1]))
+        # A row gets new widgets whenever it is bound again, so its data is kept apart from them.
+        name = text_of(item)
+        box = Gtk.CheckButton(active=ticked[name])
+        box.connect("toggled", lambda _: ticked.update({name: box.get_active()}))
+        return toggle(f"{name} done", box)
 
     def owner(item: Gtk.StringObject) -> Gtk.Widget:
         key, cell = f"{text_of(item)} owner", Gtk.EditableLabel(text=tasks[text_of(item)][2])

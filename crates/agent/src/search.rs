@@ -6,7 +6,7 @@ use deskglove_model::protocol::observe::{ControlRef, Find, Found, KnownControl, 
 use deskglove_model::selector::Selector;
 use deskglove_model::window::WindowRef;
 use deskglove_model::window_list::no_window;
-use deskglove_model::{Advice, Code, Control, Error, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, Window, WindowList};
 use deskglove_platform::{Budget, TreeOptions};
 use std::time::Duration;
 
@@ -135,6 +135,8 @@ impl Agent {
         let Search { mut matches, near_misses, incomplete, .. } = search;
         prefer(&mut matches, |(_, control)| !control.internal.hidden);
         prefer(&mut matches, |(_, control)| suits(control));
+        // An open menu takes all input, so its item is meant and not a button of the same name.
+        prefer(&mut matches, |(_, control)| control.internal.in_popup && control.control_type == ControlType::MenuItem);
         prefer(&mut matches, |(window, _)| window.enabled);
         prefer(&mut matches, |(_, control)| control.enabled);
         let unusable =

@@ -77,7 +77,11 @@ impl WindowList {
         let is_in_play = |dialog: &Window| !dialog.minimized || target.minimized;
         self.iter().filter(|dialog| dialog.modal && is_in_play(dialog) && !dialog.is_transient()).find(|dialog| {
             let owned_by_target = self.owners(dialog).any(|owner| owner.handle == target.handle);
-            let app_wide = dialog.owner.is_none() && dialog.same_process(target) && !target.modal;
+            // Of two modal dialogs, the newer one lies on top.
+            let is_above = || {
+                self.iter().take_while(|other| other.handle != target.handle).any(|other| other.handle == dialog.handle)
+            };
+            let app_wide = dialog.owner.is_none() && dialog.same_process(target) && (!target.modal || is_above());
             !self.belongs_to(target, dialog) && (owned_by_target || (app_wide && !target.is_transient()))
         })
     }

@@ -73,8 +73,6 @@ pub enum Operation<'a> {
     /// Gives the keyboard to a control that is `focusable`.
     Focus,
     SetText(&'a str),
-    /// Puts text in the place of the selection.
-    InsertText(&'a str),
     SetNumber(f64),
     /// Chooses this item of a combo box.
     Pick(&'a Control),

@@ -2,7 +2,7 @@
 //!
 //! Whether the app responds is checked before the input is taken, so that a frozen app holds up no other.
 
-use super::plan::{Plan, suits};
+use super::plan::{Plan, check_characters, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground, unplaced};
 use crate::frames::Frame;
 use crate::look::WHOLE_VALUE_CHARS;
@@ -175,7 +175,7 @@ impl Agent {
             };
             plan = checks.record(ActionSupported, Plan::for_input(&request.action, control.as_ref()))?;
             if let Some(control) = &control {
-                plan = checks.record(ActionSupported, plan.with_whole_characters(control))?;
+                checks.record(ActionSupported, check_characters(&request.action, control))?;
             }
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());

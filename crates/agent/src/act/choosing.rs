@@ -15,10 +15,16 @@ const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 /// Toolkits ignore a click that comes too soon after the one that opened a list.
 const LIST_OPENING_TIME: Duration = Duration::from_millis(50);
 
+/// Whether `item` is only how a box shows its current item, in its own place.
+fn lies_in_box(combo: &Control, item: &Control) -> bool {
+    !item.internal.in_popup && combo.rect.zip(item.rect).is_some_and(|(own, item)| own.contains(item.center()))
+}
+
 impl Agent {
     /// Reads a combo box with its parts, followed by a list elsewhere that it says it controls.
     pub(super) fn parts_of_combo(&self, view: &View, combo: &Control, budget: &Budget) -> Result<Tree> {
         let mut parts = self.tree(view, Some(combo.address()), tree_options(true), budget)?;
+        parts.controls.retain(|part| !(is_item(part) && part.on_screen() && lies_in_box(combo, part)));
         if items(&parts.controls).next().is_none() {
             for list in self.related(view, combo, Relation::Controlled, budget)? {
                 parts.controls.extend(self.tree(view, Some(list.address()), tree_options(true), budget)?.controls);
@@ -39,17 +45,12 @@ impl Agent {
         let is_shown = |item: &Control| {
             is_item(item) && item.visible_rect().is_some() && (item.internal.in_popup || view.popups.is_empty())
         };
-        let mut own = self.parts_of_combo(view, combo, budget)?.controls;
-        // A closed box may show its current item, in its own place.
-        let lies_in_box = |item: &Control| {
-            !item.internal.in_popup && combo.rect.zip(item.rect).is_some_and(|(own, item)| own.contains(item.center()))
-        };
-        own.retain(|item| !lies_in_box(item));
+        let own = self.parts_of_combo(view, combo, budget)?.controls;
         if own.iter().any(is_shown) {
             return Ok(own);
         }
         let shown = self.tree(view, None, tree_options(false), budget)?.controls;
-        let is_new = |item: &Control| is_shown(item) && !shown_before.contains(&item.id) && !lies_in_box(item);
+        let is_new = |item: &Control| is_shown(item) && !shown_before.contains(&item.id) && !lies_in_box(combo, item);
         let is_list = |above: &&Control| {
             use ControlType::*;
             matches!(above.control_type, List | Menu | Table | Tree | Window)
@@ -132,7 +133,10 @@ impl Agent {
     ) -> Result<()> {
         let (view, list) = self.open(view, combo, state, context)?;
         let refusal = match find_item(&list, text) {
-            Some(item) if item.enabled => return self.click_on(&view, item.clone(), Spot::Middle, state, context),
+            Some(item) if item.enabled => match self.click_on(&view, item.clone(), Spot::Middle, state, context) {
+                Err(error) if error.code == Code::Covered => error,
+                outcome => return outcome,
+            },
             Some(item) => Error::new(Code::TargetDisabled, format!("{} is disabled", item.describe())),
             None if list.is_empty() => {
                 let reason = format!("the toolkit does not tell the text of the items of {}", combo.describe());

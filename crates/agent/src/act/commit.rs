@@ -115,8 +115,11 @@ impl Agent {
                 return Ok(());
             }
         }
-        match resting_place(&controls, position) {
-            Some(place) => self.sources.perform(&view, place, Operation::Focus, budget)?,
+        let handed_over = resting_place(&controls, position)
+            .map(|place| self.sources.perform(&view, place, Operation::Focus, budget));
+        // A control may call itself focusable and still refuse the focus.
+        match handed_over.filter(|outcome| !outcome.as_ref().is_err_and(|error| error.code == Code::Failed)) {
+            Some(outcome) => outcome?,
             // In a text of several lines Tab is a character, and without a position nothing leads back to the field.
             None if field.internal.multiline || (field.internal.unplaced && !field.internal.focusable) => return Ok(()),
             None => self.press_keys(Some(window), &[leaving_key(&controls, position)], context)?,

@@ -74,7 +74,14 @@ impl Agent {
             // A row or tab that a click has selected gets the keys of its list, which may keep the focus itself.
             let is_item = now.is_row() || now.control_type == ControlType::TabItem;
             let was_clicked = is_item && !(now.internal.in_page && now.internal.focusable);
-            Ok((was_clicked && now.state.selected == Some(true)) || self.has_keyboard(view, &now, budget)?)
+            // A field may hand the focus to an inner part that is in no tree. Then the click has left no control with it.
+            let is_held_unseen = || -> Result<bool> {
+                let may_be = now.takes_text() && now.internal.quirks.focus_may_lie_in_unlisted_part;
+                Ok(may_be && self.focused(view, 0, budget)?.is_none())
+            };
+            Ok((was_clicked && now.state.selected == Some(true))
+                || self.has_keyboard(view, &now, budget)?
+                || is_held_unseen()?)
         };
         let has_it = self.poll(FOCUS_TIMEOUT, budget, look, |has_it| !matches!(has_it, Ok(false)))?;
         let refusal = || {

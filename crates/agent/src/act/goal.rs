@@ -81,6 +81,15 @@ impl Evidence<'_> {
         let was_sent_off = first_line
             .is_some_and(|line| !value.contains(&format!("{line}\n")) && (line.is_empty() || !value.contains(line)));
         let had_commands = text.contains('\t') || (!now.internal.multiline && text.contains(['\n', '\r']));
+        // A spin box keeps its unit, whatever is typed over its number.
+        let unit_of = |text: &str| Quantity::parse(text).map(|shown| (shown.digits, shown.unit));
+        let old_unit = self.before.value.as_deref().and_then(unit_of).map(|(_, unit)| unit);
+        if replaces
+            && now.control_type == ControlType::Spinner
+            && old_unit.is_some_and(|unit| unit_of(&value) == Some((typed.clone(), unit)))
+        {
+            return Some(true);
+        }
         match prediction.fits(&value) {
             Some(false) if (is_display && has_changed) || was_sent_off || had_commands => None,
             verdict => verdict,

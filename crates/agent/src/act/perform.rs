@@ -152,7 +152,6 @@ impl Agent {
                 let (view, combo) = target()?;
                 self.look_at_choice(view, combo, state, context).map(|choice| performed.choice = choice)
             }
-            Step::InsertText(text) => natively(Operation::InsertText(text)),
             Step::AcceptSuggestion(text) => {
                 let (view, combo) = aim.view.as_ref().zip(aim.control.as_ref()).ok_or_else(unaimed)?;
                 self.accept_suggestion(view, combo, text, state, context)

@@ -81,7 +81,7 @@ impl Agent {
         // The control may lie under a header or footer that stays in place, so scrolling once more may free it.
         if matches!(hit, Hit::Other(_) | Hit::Outside)
             && control.internal.native_actions.contains(&ControlAction::ScrollIntoView)
-            && let Some(moved) = self.scroll_once(view, &control, budget).map_err(not_in_view)?
+            && let Some(moved) = self.scroll_once(view, &control, &mut None, budget).map_err(not_in_view)?
         {
             control = moved;
             (point, hit) = find_point(&control)?;
@@ -166,18 +166,27 @@ impl Agent {
 
     /// Scrolls until the control shows or it stops moving, and returns it as it is then.
     pub(super) fn reveal(&self, view: &View, mut control: Control, budget: &Budget) -> Result<Control> {
+        let mut pixels_per_notch = None;
         for _ in 0..MAX_SCROLL_ROUNDS {
             if shows_enough(&control) {
                 break;
             }
-            let Some(moved) = self.scroll_once(view, &control, budget)? else { break };
+            let Some(moved) = self.scroll_once(view, &control, &mut pixels_per_notch, budget)? else { break };
             control = moved;
         }
         Ok(control)
     }
 
     /// Scrolls the control towards the middle of its viewport. Returns `None` if the control did not move.
-    fn scroll_once(&self, view: &View, control: &Control, budget: &Budget) -> Result<Option<Control>> {
+    /// Apps differ widely in how far a notch of the wheel scrolls, so each turn measures that for the next.
+    fn scroll_once(
+        &self,
+        view: &View,
+        control: &Control,
+        pixels_per_notch: &mut Option<i32>,
+        budget: &Budget,
+    ) -> Result<Option<Control>> {
+        let mut turned = 0;
         let (before, mut patience) = (self.scene(Some(&view.window))?, SETTLE_LIMIT);
         if control.internal.native_actions.contains(&ControlAction::ScrollIntoView) {
             let scroll = Operation::Do(ControlAction::ScrollIntoView);
@@ -186,7 +195,9 @@ impl Agent {
             let middle = control.internal.viewport.center();
             self.check_hit(&before.windows, view, Some(control), middle)?;
             let distance = rect.center().y.saturating_sub(middle.y);
-            let notches = (distance.abs() / rect.height().max(1) / ROWS_PER_NOTCH).clamp(1, MAX_NOTCHES_PER_ROUND);
+            let notches = (distance.abs() / pixels_per_notch.unwrap_or(rect.height() * ROWS_PER_NOTCH).max(1))
+                .clamp(1, MAX_NOTCHES_PER_ROUND);
+            turned = notches;
             self.frames.outdated_by(|| self.turn_wheel(middle, 0, notches * distance.signum(), budget))?;
             patience = WHEEL_TIMEOUT;
         }
@@ -197,6 +208,9 @@ impl Agent {
         let place = |control: &Control| (control.rect, control.visible_rect(), control.on_screen());
         let has_moved = |now: &Control| place(now) != place(control);
         let now = self.poll(patience, budget, look, |now| now.as_ref().map_or(true, has_moved))??;
+        if let (Some(from), Some(to), 1..) = (control.rect, now.rect, turned) {
+            *pixels_per_notch = Some(from.top.saturating_sub(to.top).abs() / turned);
+        }
         Ok(has_moved(&now).then_some(now))
     }
 }

@@ -3,7 +3,7 @@
 use super::plan::suits;
 use crate::Agent;
 use crate::look::tree_options;
-use deskglove_model::control::SourceId;
+use deskglove_model::control::{SourceId, ValueInput};
 use deskglove_model::protocol::act::Action;
 use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::{Control, ControlAction, ControlType, Result};
@@ -72,6 +72,13 @@ impl Agent {
         if control.control_type != Text {
             // A pane that has the keyboard itself, such as a canvas, is what keys are meant for.
             let parts = self.tree(view, Some(control.address()), tree_options(true), budget)?;
+            // Keys for a date go to its first part, and from there on to the others.
+            let first = parts.controls.iter().find(|part| fits(part));
+            let is_date =
+                first.is_some_and(|part| part.takes_text() && part.internal.value_input == ValueInput::Overtype);
+            if is_date && matches!(action, Action::Keys(_) | Action::Type { clear: false, .. }) {
+                return Ok(first.cloned());
+            }
             return Ok(only(&parts.controls, fits).filter(|_| parts.incomplete.is_none() && !control.focused));
         }
         let shown = self.tree(view, None, tree_options(!control.on_screen()), budget)?.controls;

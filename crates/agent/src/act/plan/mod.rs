@@ -12,10 +12,10 @@ use super::goal::Goal;
 use crate::Agent;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Action, Button, Method};
-use deskglove_model::{Code, Control, ControlAction, Error, Result};
+use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Result};
 use deskglove_platform::{Budget, View};
 use std::ops::Range;
-pub use typing::text_spot;
+pub use typing::{check_characters, text_spot};
 
 pub enum Step {
     Move,
@@ -67,8 +67,6 @@ pub enum Step {
     Reveal,
     Do(ControlAction),
     SetText(String),
-    /// Puts text in at the caret without keys.
-    InsertText(String),
     SetNumber(f64),
     Pick(Box<Control>),
 }
@@ -109,7 +107,9 @@ fn click() -> Step {
 pub fn suits(action: &Action, control: &Control) -> bool {
     match action {
         Action::Type { .. } | Action::SetValue { .. } => {
-            control.can(ControlAction::SetValue) || (!control.enabled && (control.value.is_some() || control.password))
+            let is_field =
+                (control.value.is_some() || control.password) && control.control_type != ControlType::ProgressBar;
+            control.can(ControlAction::SetValue) || (!control.enabled && is_field)
         }
         Action::Invoke(Some(action)) => control.can(*action),
         _ => !control.actions.is_empty(),
@@ -182,7 +182,7 @@ impl Agent {
             Action::Type { .. } | Action::Keys(_) => self.plan_keys(action, view, control, budget)?,
             _ => Plan::for_input(action, None)?,
         };
-        let plan = plan.with_whole_characters(control)?;
+        check_characters(action, control)?;
         if control.internal.unplaced { plan.without_pointer(action, &view.window, control) } else { Ok(plan) }
     }
 }

@@ -98,26 +98,14 @@ pub(super) fn focusing(control: &Control) -> Result<Vec<Step>> {
     }
 }
 
-impl Plan {
-    /// Replaces keys whose characters the toolkit would cut, such as emoji, by its own way to put text in.
-    pub fn with_whole_characters(mut self, control: &Control) -> Result<Self> {
-        let is_wide = |chord: &Chord| chord.character().is_some_and(|character| character.len_utf16() > 1);
-        for step in self.steps.iter_mut().filter(|_| control.internal.quirks.cuts_wide_characters) {
-            let Step::Text(keys) = step else { continue };
-            if !keys.iter().any(is_wide) {
-                continue;
-            }
-            let character =
-                |key: &Chord| key.character().or((key.key == Key::Enter && control.internal.multiline).then_some('\n'));
-            // A password must go in as keys, since that is how it is known to be a secret.
-            let text = keys.iter().map(character).collect::<Option<String>>().filter(|_| !control.password);
-            *step = Step::InsertText(text.ok_or_else(|| {
-                let reason = "this app's toolkit cannot take characters such as emoji as keys";
-                Error::new(Code::Unsupported, reason).next(Advice::SetValueOrPaste)
-            })?);
-        }
-        Ok(self)
+/// Refuses text that the toolkit would turn into other characters.
+pub fn check_characters(action: &Action, control: &Control) -> Result<()> {
+    let (Action::Type { text, .. } | Action::SetValue { value: text, .. }) = action else { return Ok(()) };
+    if control.internal.quirks.cuts_wide_characters && text.chars().any(|character| character.len_utf16() > 1) {
+        let reason = "this app's toolkit turns characters beyond U+FFFF, such as emoji, into others";
+        return Err(Error::new(Code::Unsupported, reason).next("leave those characters out"));
     }
+    Ok(())
 }
 
 impl Agent {

@@ -31,6 +31,8 @@ pub const QUIRKS: Quirks = Quirks {
     set_number_is_unreliable: false,
     expanders_hold_their_content: true,
     row_action_does_not_select: true,
+    cannot_select_in_long_texts: true,
+    focus_may_lie_in_unlisted_part: true,
     cannot_give_focus: true,
     escape_closes_all_menus: true,
     menu_items_refuse_focus: true,

@@ -11,6 +11,8 @@ pub const QUIRKS: Quirks = Quirks {
     // It may be built on GTK 4.
     roleless_item_name: Some("GtkGizmo"),
     combo_lists_hang_elsewhere: true,
+    borrows_widgets_with_pixel_bars: true,
+    headers_lie_over_rows: true,
     combo_boxes_have_stand_ins: true,
     set_number_is_unreliable: false,
     row_action_does_not_select: true,

@@ -27,7 +27,6 @@ pub const QUIRKS: Quirks = Quirks {
     set_number_is_unreliable: false,
     dates_take_only_parts: true,
     hides_default_button: false,
-    press_is_unreliable: false,
     rows_toggle_at_their_box: true,
     expanders_lie_before_rows: true,
     cells_hide_editability: true,

@@ -156,8 +156,8 @@ pub struct Quirks {
     /// An action runs the app's handler inside the call. A handler that opens a modal dialog then blocks every further
     /// call until the dialog closes.
     pub actions_block_in_dialogs: bool,
-    /// The AT-SPI action of a plain button is not known to do what a click does.
-    pub press_is_unreliable: bool,
+    /// Asked to select a part of a text of several lines, it never answers.
+    pub cannot_select_in_long_texts: bool,
     /// A row is ticked only by a click on its box, which lies at its start.
     pub rows_toggle_at_their_box: bool,
     /// An expander is a button that includes what it reveals, but takes clicks only on its title.
@@ -186,6 +186,8 @@ pub struct Quirks {
     pub row_action_does_not_select: bool,
     /// It does not implement `GrabFocus`.
     pub cannot_give_focus: bool,
+    /// A field may give the focus to a part of itself that is in no tree, and then does not claim it.
+    pub focus_may_lie_in_unlisted_part: bool,
     /// In a menu, keys go to the selected item, so an item is focused by selecting it.
     pub menu_focus_follows_selection: bool,
     /// In a submenu, Escape also closes the menus above it.
@@ -196,11 +198,13 @@ pub struct Quirks {
     pub menu_items_have_no_action: bool,
     /// How a control is scrolled into view.
     pub scroll_method: ScrollMethod,
+    /// Some of its widgets are those of another toolkit, which lack `ScrollTo` but have bars that count in pixels.
+    pub borrows_widgets_with_pixel_bars: bool,
     /// Its rows, cells and menu items can be scrolled into view only with the wheel.
     pub cannot_scroll_to_items: bool,
     /// A button of its own dialogs ignores a click that comes just after the dialog has appeared.
     pub dialog_buttons_ignore_early_clicks: bool,
-    /// It keeps only the low 16 bits of a key's character, but takes any text through AT-SPI.
+    /// It keeps only the low 16 bits of a key's character, and its bridge mangles wider ones too.
     pub cuts_wide_characters: bool,
     /// On Wayland, it keeps only the low 16 bits of a key's character.
     pub cuts_characters_on_wayland: bool,
@@ -295,7 +299,7 @@ impl Quirks {
         combo_value: ComboValue::Name,
         automation_ids: AutomationIds::Plain,
         actions_block_in_dialogs: false,
-        press_is_unreliable: true,
+        cannot_select_in_long_texts: false,
         rows_toggle_at_their_box: false,
         expanders_hold_their_content: false,
         expanders_lie_before_rows: false,
@@ -310,11 +314,13 @@ impl Quirks {
         combo_ignores_selection: false,
         row_action_does_not_select: false,
         cannot_give_focus: false,
+        focus_may_lie_in_unlisted_part: false,
         menu_focus_follows_selection: false,
         escape_closes_all_menus: false,
         menu_items_refuse_focus: false,
         menu_items_have_no_action: false,
         scroll_method: ScrollMethod::ScrollTo,
+        borrows_widgets_with_pixel_bars: false,
         cannot_scroll_to_items: false,
         dialog_buttons_ignore_early_clicks: false,
         cuts_wide_characters: false,
@@ -375,6 +381,8 @@ pub enum ScrollMethod {
     ScrollTo,
     /// `ScrollTo` is missing, but scroll bars count in pixels and can be set.
     ScrollBars,
+    /// Nothing but the mouse wheel scrolls.
+    Wheel,
     /// In a page, `ScrollToPoint` moves the control to the middle, since the edges often lie under a fixed header.
     CenterInPage,
 }

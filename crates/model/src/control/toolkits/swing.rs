@@ -7,6 +7,7 @@ pub const QUIRKS: Quirks = Quirks {
     is_slow_at_first: true,
     passing_rows_in: &["list", "table", "tree", "tree item"],
     stacking: Stacking::FirstOnTop,
+    scrolled_rows_claim_to_be_hidden: true,
     popups_hang_in_window: true,
     draws_popups_in_window: true,
     items_count_from_opener: true,
@@ -19,6 +20,6 @@ pub const QUIRKS: Quirks = Quirks {
     cuts_wide_characters: true,
     expand_is_unreliable: false,
     cells_hide_editability: true,
-    scroll_method: ScrollMethod::ScrollBars,
+    scroll_method: ScrollMethod::Wheel,
     ..Quirks::DEFAULT
 };

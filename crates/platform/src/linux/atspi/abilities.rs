@@ -197,14 +197,14 @@ impl Abilities<'_> {
             ScrollIntoView => {
                 let is_item =
                     matches!(self.control_type, Type::ListItem | Type::DataItem | Type::TreeItem | Type::MenuItem);
-                !(is_item && quirks.cannot_scroll_to_items)
+                !(is_item && quirks.cannot_scroll_to_items) && quirks.scroll_method != ScrollMethod::Wheel
             }
             ScrollUp | ScrollDown | ScrollLeft | ScrollRight => {
                 quirks.scroll_method == ScrollMethod::ScrollBars
                     && [State::Vertical, State::Horizontal].into_iter().any(|axis| node.scroll_bar(axis).is_some())
             }
-            Invoke => !quirks.press_is_unreliable && node.basics.role == Role::Button,
-            Toggle | Select => false,
+            // In no toolkit does the action run the same handlers as a click, and at the same time.
+            Invoke | Toggle | Select => false,
             Expand | Collapse => {
                 let is_row_or_expander =
                     matches!(node.basics.role, Role::TableCell | Role::TreeItem | Role::ToggleButton);

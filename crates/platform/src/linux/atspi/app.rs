@@ -300,7 +300,9 @@ impl App {
         }
         // Qt counts UTF-16 units, so twice as many are fetched and the cut is made here.
         let wanted = i32::try_from(max_chars.saturating_mul(2).saturating_add(2)).unwrap_or(i32::MAX);
-        let mut text: String = self.call(object, TEXT, "GetText", (0, length.min(wanted))).await?;
+        // A bridge answers with nothing for a text that it cannot encode, which must not pass for an empty one.
+        let text = self.call::<String>(object, TEXT, "GetText", (0, length.min(wanted))).await;
+        let mut text = text.filter(|text| !text.is_empty())?;
         if self.quirks.pads_wide_characters {
             let mut follows_wide = false;
             text.retain(|c| !std::mem::replace(&mut follows_wide, c.len_utf16() == 2) || c != '\u{feff}');

@@ -1,8 +1,9 @@
 //! Reads and moves the caret and the selection of a text.
 
-use super::app::{App, EDITABLE_TEXT, Object, TEXT};
+use super::app::{App, Object, TEXT};
 use super::details::EMBEDDED;
 use crate::Caret;
+use atspi_common::State;
 use std::ops::Range;
 
 /// This much of a text is searched for children, with which its offsets say nothing of the caret.
@@ -32,6 +33,9 @@ pub async fn read(app: &App, text: &Object, may_be_rich: bool) -> Option<Caret> 
 }
 
 pub async fn select(app: &App, text: &Object, range: Range<usize>) -> Option<bool> {
+    if app.quirks.cannot_select_in_long_texts && app.states(text).await?.has(State::MultiLine) {
+        return None;
+    }
     let (start, end) = (i32::try_from(range.start).ok()?, i32::try_from(range.end).ok()?);
     match selection(app, text).await {
         Some(_) => app.call(text, TEXT, "SetSelection", (0, start, end)).await,
@@ -41,13 +45,4 @@ pub async fn select(app: &App, text: &Object, range: Range<usize>) -> Option<boo
 
 pub async fn move_to_end(app: &App, text: &Object) -> Option<bool> {
     app.call(text, TEXT, "SetCaretOffset", (length(app, text).await?,)).await
-}
-
-pub async fn insert(app: &App, text: &Object, new: &str) -> Option<bool> {
-    let Caret { start, end, .. } = read(app, text, false).await?;
-    let (start, end) = (i32::try_from(start).ok()?, i32::try_from(end).ok()?);
-    if start < end {
-        app.call::<bool>(text, EDITABLE_TEXT, "DeleteText", (start, end)).await?;
-    }
-    app.call(text, EDITABLE_TEXT, "InsertText", (start, new, i32::try_from(new.len()).ok()?)).await
 }

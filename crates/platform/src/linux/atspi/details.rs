@@ -119,6 +119,9 @@ impl Details {
                 && let Some(hidden) = hidden_combo_in(app, object).await
             {
                 label = label_of(app, &hidden).await;
+                if label.is_empty() && nameless {
+                    label = app.property(&hidden, ACCESSIBLE, "Description").await.unwrap_or_default();
+                }
             }
             let is_stock = role == ToggleButton && app.quirks.stock_menu_button_name == Some(&node.name);
             let is_icon = role == ListItem && app.quirks.icons_have_only_descriptions;

@@ -1,7 +1,6 @@
 //! Finds where a menu really is, for a toolkit that counts the place of each item from the entry that opened the menu.
 
 use super::app::{App, Object};
-use super::place::Basics;
 use super::roots::MAX_TOP_LEVELS;
 use crate::View;
 use atspi_common::Role;
@@ -40,17 +39,17 @@ async fn drawn_in_window(app: &App, opener: &Object) -> Option<Rect> {
     None
 }
 
-async fn in_own_window(app: &App, opener: &Basics, view: &View) -> Option<Rect> {
-    let last = app.extents(app.children(&opener.object).await.last()?).await?;
-    let (width, height) = (last.width(), last.bottom.saturating_sub(opener.extents?.top));
+async fn in_own_window(app: &App, opener: &Object, place: Rect, view: &View) -> Option<Rect> {
+    let last = app.extents(app.children(opener).await.last()?).await?;
+    let (width, height) = (last.width(), last.bottom.saturating_sub(place.top));
     let fits = |popup: &Rect| popup.width().abs_diff(width).max(popup.height().abs_diff(height)) <= MAX_BORDER;
     view.popups.iter().map(|popup| popup.rect).find(fits)
 }
 
-/// Returns the rectangle of the open menu of `opener`.
-pub async fn place_of(app: &App, opener: &Basics, view: &View) -> Option<Rect> {
-    match drawn_in_window(app, &opener.object).await {
-        None => in_own_window(app, opener, view).await,
+/// Returns the rectangle of the open menu of `opener`, which lies at `place`.
+pub async fn place_of(app: &App, opener: &Object, place: Rect, view: &View) -> Option<Rect> {
+    match drawn_in_window(app, opener).await {
+        None => in_own_window(app, opener, place, view).await,
         found => found,
     }
 }

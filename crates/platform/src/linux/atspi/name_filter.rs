@@ -1,4 +1,4 @@
-//! Speeds up a search by name in a web page. The browser lists the page's nodes in one call. Asking each for its name
+//! Speeds up a search by name in a web page or a long list. The browser lists the page's nodes in one call. Asking each for its name
 //! then tells which branches are worth reading, at one call for each node in place of six.
 
 use super::app::{App, Object};
@@ -23,7 +23,25 @@ pub struct NameFilter {
     pub listed: Vec<Object>,
 }
 
+/// Returns the rows that `selector` may accept, or else those with the most similar names.
+pub async fn likely_rows(app: &App, rows: &[Object], selector: &Selector) -> Vec<Object> {
+    // A row with parts may have the sought name in one of those.
+    let read = async |row: &Object| tokio::join!(app.name(row), app.child_count(row));
+    let mut known: Vec<_> = rows.iter().zip(join_all(rows.iter().map(read)).await).enumerate().collect();
+    let is_candidate = |(name, parts): &(String, i32)| *parts != 0 || name.is_empty() || selector.accepts_name(name);
+    known
+        .sort_by_cached_key(|(_, (_, row))| (!is_candidate(row), (selector.likeness_of_name(&row.0) * -1000.0) as i32));
+    known.truncate(known.iter().filter(|(_, (_, row))| is_candidate(row)).count().max(LIKE_NAMES));
+    known.sort_by_key(|(position, _)| *position);
+    known.into_iter().map(|(_, (row, _))| row.clone()).collect()
+}
+
 impl NameFilter {
+    /// A filter that narrows nothing, and only counts `listed` as seen.
+    pub fn without_leads(listed: Vec<Object>) -> Self {
+        Self { leads: HashMap::new(), listed }
+    }
+
     /// Returns `None` if the whole page has to be read.
     pub async fn of(app: &App, page: &Object, selector: &Selector, most: usize) -> Option<Self> {
         let nodes = below(app, page, &[], most).await.filter(|nodes| (1..most).contains(&nodes.len()))?;

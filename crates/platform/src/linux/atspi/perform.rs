@@ -20,7 +20,6 @@ pub enum OwnedOperation {
     ScrollIntoView,
     Scroll { x: i32, y: i32 },
     SetText(String),
-    InsertText(String),
     SetNumber(f64),
     Pick(Object),
     SelectText(Range<usize>),
@@ -78,7 +77,6 @@ pub async fn perform(
         OwnedOperation::ScrollIntoView => return scroll::into_view(roots, view, object, budget).await,
         OwnedOperation::Scroll { x, y } => return scroll::by_a_step(roots, view, object, (x, y), budget).await,
         OwnedOperation::SetText(text) => app.call(&object, EDITABLE_TEXT, "SetTextContents", (text,)).await,
-        OwnedOperation::InsertText(text) => caret::insert(app, &object, &text).await,
         OwnedOperation::SetNumber(number) => app.set_number(&object, number).await.map(|()| true),
         OwnedOperation::Pick(item) if app.quirks.combo_ignores_selection => act(&item, 0).await,
         OwnedOperation::Pick(item) => {

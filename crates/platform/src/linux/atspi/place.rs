@@ -7,7 +7,7 @@ use crate::View;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::window::AppSpace;
-use deskglove_model::{Point, Rect, Window};
+use deskglove_model::{Handle, Point, Rect, Window};
 use futures_util::FutureExt;
 
 const MAX_MENU_BAR_HEIGHT: i32 = 100;
@@ -123,6 +123,8 @@ pub struct Place {
     pub rows_top: Option<i32>,
     /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
+    /// The popup that shows the popover around the node.
+    popover: Option<Handle>,
     /// The selected child of a tab list whose tabs do not tell.
     current_tab: Option<Object>,
     /// The node's open menu, with the transform for its items, where that differs from the node's own.
@@ -139,11 +141,7 @@ impl Place {
         let own = (f64::from(window.content.width()) / space.scale / f64::from(extents.width().max(1))).round();
         let own = if space.is_x11 && (2.0..=4.0).contains(&own) { own } else { 1.0 };
         let mut transform = Transform { scale: space.scale * own, shift: space.origin };
-        // An app may misjudge where its window manager has put it. The X server knows, so a root that has the size of
-        // the window's content is moved onto that.
-        let (claimed, actual) = (transform.apply(extents), window.content);
-        let is_content = (claimed.width(), claimed.height()) == (actual.width(), actual.height());
-        if quirks.knows_no_screen_position || (window.app_space.is_none() && is_content) {
+        if quirks.knows_no_screen_position {
             transform = transform.centering(extents, window.content);
         }
         let viewport =
@@ -173,9 +171,22 @@ impl Place {
             drops_a_popup: false,
             rows_top: None,
             is_back_tab: false,
+            popover: None,
             current_tab: None,
             open_menu: None,
             depth: 0,
+        }
+    }
+
+    /// An app may misjudge where its window manager has put it. The X server knows, so a root that has the size of the
+    /// window's content is moved onto that.
+    pub fn aligned(self, root: &Basics, window: &Window) -> Self {
+        let extents = root.extents.unwrap_or_default();
+        let (claimed, actual) = (self.to_screen(extents), window.content);
+        let is_content = (claimed.width(), claimed.height()) == (actual.width(), actual.height());
+        match window.app_space.is_none() && is_content {
+            true => Self { transform: self.transform.centering(extents, actual), ..self },
+            false => self,
         }
     }
 
@@ -201,6 +212,8 @@ impl Place {
         let extents = node.extents.filter(|extents| !extents.is_empty());
         let is_only_read_only =
             quirks.read_only_looks_disabled && states.has(State::ReadOnly) && states.has(State::Focusable);
+        // A header is enabled with its table, though it may have no states at all.
+        let is_header = matches!(node.role, Role::TableColumnHeader | Role::TableRowHeader) && self.enabled;
         let mut place = Self {
             role: node.role,
             parent_role: self.role,
@@ -209,7 +222,7 @@ impl Place {
             viewport: self.inner_viewport,
             hidden: self.hidden || self.is_back_tab || !(states.has(State::Visible) || states.has(State::Showing)),
             is_back_tab: quirks.back_tabs_claim_to_show && node.role == Role::PageTab && !states.has(State::Selected),
-            enabled: (states.has(State::Sensitive) || states.has(State::Enabled) || is_only_read_only)
+            enabled: (states.has(State::Sensitive) || states.has(State::Enabled) || is_only_read_only || is_header)
                 && (self.enabled || !quirks.children_of_disabled_look_enabled),
             in_page: self.in_page || node.role == Role::DocumentWeb,
             in_sheet: self.in_sheet || node.role == Role::DocumentSpreadsheet,
@@ -248,20 +261,24 @@ impl Place {
             (None, None) => {}
         }
         let is_open = quirks.items_count_from_opener && node.role == Role::Menu && states.has(State::Selected);
-        if let Some(opener) = extents.filter(|_| is_open) {
-            place.open_menu = floating_menus::place_of(app, node, view).boxed().await.map(|menu| {
+        if let Some(opener) = extents.filter(|_| is_open).map(|extents| place.transform.apply(extents)) {
+            place.open_menu = floating_menus::place_of(app, &node.object, opener, view).boxed().await.map(|menu| {
                 let shift = Point { x: menu.left.saturating_sub(opener.left), y: menu.top.saturating_sub(opener.top) };
                 (menu, Transform { shift, ..place.transform })
             });
         }
         place.rect = extents.map(|extents| place.transform.apply(extents));
+        if quirks.rows_have_role_of_renderer && extents.is_none() && matches!(self.role, Role::List | Role::Table) {
+            place.rect = table::estimated_place(app, &node.object, self.rect).boxed().await;
+        }
         let drops = |rect: Rect| view.popups.iter().any(|popup| drops_from(popup.rect, rect));
         place.drops_a_popup = node.role == Role::ComboBox && !place.in_popup && place.rect.is_some_and(drops);
 
         let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
         match node.role {
             Role::ListItem | Role::TableCell | Role::TreeItem
-                if quirks.scrolled_rows_claim_to_be_hidden && extents.is_some() =>
+                if quirks.scrolled_rows_claim_to_be_hidden
+                    && (extents.is_some() || quirks.rows_have_role_of_renderer) =>
             {
                 place.hidden = self.hidden
             }
@@ -272,6 +289,12 @@ impl Place {
             }
             // The page of another tab only says that it is off screen.
             Role::InternalFrame | Role::DocumentWeb if !self.in_page => place.hidden |= !states.has(State::Showing),
+            _ if quirks.expanders_hold_their_content
+                && self.role == Role::ToggleButton
+                && self.states.has(State::Expandable) =>
+            {
+                place.hidden |= !self.states.has(State::Expanded)
+            }
             // The items of a closed menu are visible, but not showing.
             _ if quirks.items_count_from_opener && self.role == Role::Menu => {
                 place.hidden |= !states.has(State::Showing)
@@ -334,13 +357,14 @@ impl Place {
                 self.transform.scale /= ratio;
             }
         } else if node.is_popover(quirks) {
-            // The popover's X window is the popup that is nearest to it in size, other than that of its parent.
+            // The popover's X window is the popup that is nearest to it in size, of those above its parent's.
             let misfit = |popup: &&Window| {
                 popup.rect.width().abs_diff(rect.width()) + popup.rect.height().abs_diff(rect.height())
             };
             if let Some(popup) =
-                view.popups.iter().filter(|popup| !self.in_popup || popup.rect != self.viewport).min_by_key(misfit)
+                view.popups.iter().take_while(|popup| Some(popup.handle) != self.popover).min_by_key(misfit)
             {
+                self.popover = Some(popup.handle);
                 self.transform = self.transform.centering(extents, popup.rect);
                 (self.in_popup, self.viewport) = (true, popup.rect);
             }

@@ -2,7 +2,7 @@
 
 use super::app::{App, Object};
 use super::details::Details;
-use super::name_filter::NameFilter;
+use super::name_filter::{self, NameFilter};
 use super::place::{Basics, Place, claims_to_show};
 use super::roots::MAX_DEPTH;
 use super::{collection, floating_menus, table, text_runs};
@@ -86,6 +86,14 @@ fn is_box(role: Role) -> bool {
     matches!(role, Role::Panel | Role::Section | Role::Grouping)
 }
 
+/// Returns the buttons of a password field. Any other part of it might give its text away.
+async fn buttons_in(app: &App, field: &Object) -> Vec<Object> {
+    let parts = app.children(field).await;
+    let roles = join_all(parts.iter().map(|part| app.role(part))).await;
+    let is_button = |role: &Role| matches!(role, Role::Button | Role::ToggleButton | Role::CheckBox);
+    parts.into_iter().zip(roles).filter(|(_, role)| is_button(role)).map(|(part, _)| part).collect()
+}
+
 impl<'a> Reader<'a> {
     pub fn new(app: &'a App, view: &'a View, options: TreeOptions, budget: &'a Budget) -> Self {
         let (seen, incomplete, filters, lead_to_shown) = Default::default();
@@ -97,9 +105,7 @@ impl<'a> Reader<'a> {
         // A search by id needs every control, since any of them may be a near miss.
         let is_by_name =
             (selector.name.is_some() || selector.name_contains.is_some()) && selector.automation_id.is_none();
-        // Names rule out nothing where an element's text is not its name.
-        let can_rule_out = !self.app.quirks.cannot_list_page_nodes && !self.app.quirks.text_lies_in_parents;
-        Self { sought: Some(selector).filter(|_| is_by_name && can_rule_out), ..self }
+        Self { sought: Some(selector).filter(|_| is_by_name), ..self }
     }
 
     /// Reads each of `tops`, which comes with the place that it inherits.
@@ -194,7 +200,9 @@ impl<'a> Reader<'a> {
             if !wants_offscreen && !place.on_screen && ![place.role, parent.role].contains(&Role::ScrollBar) {
                 return None;
             }
-            if let Some(selector) = self.sought.filter(|_| place.in_page && !parent.in_page) {
+            // Names rule out nothing where an element's text is not its name.
+            let can_rule_out = !self.app.quirks.cannot_list_page_nodes && !self.app.quirks.text_lies_in_parents;
+            if let Some(selector) = self.sought.filter(|_| can_rule_out && place.in_page && !parent.in_page) {
                 let filter = NameFilter::of(self.app, &basics.object, selector, self.visits_left()).boxed().await;
                 tracing::debug!(is_filtered = filter.is_some(), "searching a page by name");
                 self.filters.lock().extend(filter);
@@ -230,11 +238,22 @@ impl<'a> Reader<'a> {
         walked
     }
 
+    /// Drops the rows of a long list that a search can rule out by their names, at one call for each in place of eight.
+    async fn likely_rows(&self, rows: Vec<Object>) -> Vec<Object> {
+        let Some(selector) = self.sought.filter(|_| rows.len() > LARGE_CONTAINER) else { return rows };
+        let (likely, listed) = (name_filter::likely_rows(self.app, &rows, selector).await, rows);
+        self.filters.lock().push(NameFilter::without_leads(listed));
+        likely
+    }
+
     /// Returns the children that are worth reading, and a note if some are left out.
     async fn child_objects(&self, node: &Basics, place: &Place) -> (Vec<Object>, Option<String>) {
         let (app, object) = (self.app, &node.object);
+        if node.role == Role::PasswordText {
+            return (buttons_in(app, object).await, None);
+        }
         let is_leaf = match node.role {
-            Role::PasswordText | Role::Separator => true,
+            Role::Separator => true,
             Role::Static => !app.quirks.text_lies_in_parents,
             Role::TreeItem => app.quirks.rows_have_role_of_renderer && !node.states.has(State::Expanded),
             Role::TableCell => place.in_sheet,
@@ -263,10 +282,8 @@ impl<'a> Reader<'a> {
         let count = app.child_count(object).await;
         let affordable = if self.options.offscreen { self.visits_left() * 3 / 4 } else { 0 };
         if usize::try_from(count).is_ok_and(|count| count <= affordable.max(LARGE_CONTAINER)) {
-            return (
-                join_all((0..count).map(|index| app.child(object, index))).await.into_iter().flatten().collect(),
-                None,
-            );
+            let rows = join_all((0..count).map(|index| app.child(object, index))).await.into_iter().flatten().collect();
+            return (self.likely_rows(rows).await, None);
         }
         tracing::debug!(count, "reading only the visible part of a large container");
         let (children, omitted) = table::visible_part(app, node, place, count).await;

@@ -1,6 +1,7 @@
 //! The ties between nodes that the tree does not show, such as that of a label to its field.
 
 use super::app::{ACCESSIBLE, App, Object, Reference};
+use super::details::is_type_name;
 use super::roots::Roots;
 use crate::{Relation, View};
 use atspi_common::{RelationType, Role};
@@ -24,7 +25,7 @@ pub async fn label_of(app: &App, field: &Object) -> String {
         label = label_among_siblings(app, field).await;
     }
     match label {
-        Some(label) => app.name(&label).await,
+        Some(label) => Some(app.name(&label).await).filter(|name| !is_type_name(app.quirks, name)).unwrap_or_default(),
         None => String::new(),
     }
 }

@@ -80,7 +80,7 @@ impl Roots {
                 Some((fitting.max_by(|a, b| a.0.cmp(&b.0))?.1.clone(), popup))
             });
             let placed = |(node, window): (Basics, &Window)| {
-                let above = Place::above(app.quirks, &node, window, view);
+                let above = Place::above(app.quirks, &node, window, view).aligned(&node, window);
                 (node, above)
             };
             let tops = std::iter::once((own, window)).chain(popups).map(placed).collect();

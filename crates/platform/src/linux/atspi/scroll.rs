@@ -54,7 +54,12 @@ pub async fn into_view(roots: &Roots, view: &View, object: Object, budget: &Budg
             let Point { x, y } = Point { x: middle.x - size.width() / 2, y: middle.y - size.height() / 2 };
             app.call::<bool>(&object, COMPONENT, "ScrollToPoint", (app.coordinate_type(), x, y)).await;
         }
-        _ => _ = app.call::<bool>(&object, COMPONENT, "ScrollTo", (SCROLL_ANYWHERE,)).await,
+        _ => {
+            let has_scrolled = app.call(&object, COMPONENT, "ScrollTo", (SCROLL_ANYWHERE,)).await == Some(true);
+            if !has_scrolled && app.quirks.borrows_widgets_with_pixel_bars && !above.in_sheet {
+                move_scroll_bars(app, view, &path, budget).await;
+            }
+        }
     }
     Ok(())
 }

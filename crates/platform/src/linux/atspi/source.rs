@@ -294,7 +294,6 @@ impl ControlSource for Atspi {
             }
             Operation::Focus => OwnedOperation::Focus,
             Operation::SetText(text) => OwnedOperation::SetText(text.to_owned()),
-            Operation::InsertText(text) => OwnedOperation::InsertText(text.to_owned()),
             Operation::SetNumber(number) => OwnedOperation::SetNumber(number),
             Operation::Pick(item) => OwnedOperation::Pick(Object::from_id(&item.id)?),
             Operation::SelectText(range) => OwnedOperation::SelectText(range),

@@ -49,6 +49,20 @@ pub async fn object_of(app: &App, id: &str) -> Result<Object> {
     Ok(object)
 }
 
+/// Estimates where a row lies that is scrolled away and has no rectangle, from its index and the rectangle of its whole
+/// list. That tells which way to scroll, and about how far.
+pub async fn estimated_place(app: &App, row: &Object, list: Option<Rect>) -> Option<Rect> {
+    let (list, parent) = (list?, app.parent(row).await?);
+    let (index, count) = tokio::join!(app.index_in_parent(row), app.child_count(&parent));
+    let height = f64::from(list.height()) / f64::from(count.max(1));
+    Some(Rect::at(
+        list.left,
+        list.top.saturating_add((height * f64::from(index?)) as i32),
+        list.width(),
+        (height as i32).max(1),
+    ))
+}
+
 /// Returns the lower edge of a table's header, if it shows one.
 pub async fn header_bottom(app: &App, table: &Object) -> Option<i32> {
     let header = app.related(table, TABLE, "GetColumnHeader", (0,)).await?;

@@ -76,7 +76,10 @@ impl Translator {
         // A row offers what its expander does, and has its name.
         let is_expander =
             self.quirks.labels_lie_in_parts && node.place.parent_role == Role::ListItem && node.has(State::Expandable);
-        let is_listed = !is_expander || out.is_empty();
+        // The button of a box that stands in for a combo box does what the combo box offers.
+        let is_arrow = self.quirks.combo_boxes_have_stand_ins
+            && (node.place.parent_role, node.basics.role) == (Role::ComboBox, Role::ToggleButton);
+        let is_listed = !(is_expander || is_arrow) || out.is_empty();
         out.extend(is_listed.then(|| Control { depth, ..self.control(node) }));
         // The arrows of a scroll bar have no names, and its pane offers what they do.
         if node.basics.role == Role::ScrollBar {
@@ -186,12 +189,16 @@ impl Translator {
 
     fn own_name<'a>(&self, node: &'a Accessible) -> &'a str {
         let name = node.basics.name.as_str();
-        let halves = name.split_at_checked(name.len() / 2).filter(|_| self.quirks.doubles_button_labels);
-        let is_caption = |text: &str| node.find(&|part| part.basics.name == text).is_some();
-        match halves {
+        // The first half may still have the underscore that marks its mnemonic.
+        let second_half = |(space, _): (usize, &str)| {
+            let (first, second) = (&name[..space], &name[space + 1..]);
+            (first.replace('_', "") == second.replace('_', "")
+                && node.find(&|part| part.basics.name == second).is_some())
+            .then_some(second)
+        };
+        match self.quirks.doubles_button_labels.then(|| name.match_indices(' ').find_map(second_half)).flatten() {
             _ if is_type_name(self.quirks, name) => "",
-            Some((first, second)) if second.strip_prefix(' ') == Some(first) && is_caption(first) => first,
-            _ => name,
+            half => half.unwrap_or(name),
         }
     }
 
@@ -234,20 +241,22 @@ impl Translator {
     }
 
     fn value(&self, node: &Accessible, control_type: ControlType) -> Option<(String, bool)> {
-        if let Some(text) = &node.details.text {
+        let is_field = |part: &Accessible| {
+            matches!(part.basics.role, Role::Text | Role::Entry) && part.has(State::Visible) && !part.place.in_popup
+        };
+        let field = (control_type == ControlType::ComboBox).then(|| node.find(&is_field)).flatten();
+        if let Some(text) = &field.unwrap_or(node).details.text {
             return Some(text.clone());
         }
         let text = match control_type {
-            ControlType::ComboBox => match node
-                .find(&|part| matches!(part.basics.role, Role::Text | Role::Entry) && part.has(State::Visible))
-            {
-                Some(field) => return field.details.text.clone(),
-                None if node.basics.given_role != Role::ComboBox => return None,
-                None => match self.quirks.combo_value {
-                    ComboValue::Name => node.basics.name.clone(),
-                    ComboValue::Caption => self.caption(node)?,
-                    ComboValue::SelectedOption => return None,
-                },
+            ControlType::ComboBox if field.is_some() || node.basics.given_role != Role::ComboBox => return None,
+            ControlType::ComboBox => match self.quirks.combo_value {
+                ComboValue::Name => node.basics.name.clone(),
+                // A box that also has a title shows its value as the one row of a list.
+                ComboValue::Caption => self.caption(
+                    node.find(&|row| row.basics.role == Role::ListItem && !row.place.in_popup).unwrap_or(node),
+                )?,
+                ComboValue::SelectedOption => return None,
             },
             // An empty part of a date has a number below its range, or a zero without the padding of a true one.
             ControlType::Spinner if node.place.in_date && node.details.value_text == "0" => String::new(),
