@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 from browser_harness import Page, firefox
-from harness import eventually
+from harness import IS_FULL, eventually
 from truth_harness import TRUTH_FIXTURES, becomes, only, tree
+
+pytestmark = pytest.mark.skipif(not IS_FULL, reason="runs with --full")
 
 OFFICE_SETTINGS = ".config/libreoffice/4/user/registrymodifications.xcu"
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"

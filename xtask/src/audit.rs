@@ -6,12 +6,13 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 const DEBIAN_13: &str = "--debian-13";
+const QUICK: &str = "--quick";
 
 /// A run on a build with a planted fault names that build in the variable.
-fn program() -> Result<PathBuf> {
+fn program(build: Build) -> Result<PathBuf> {
     match std::env::var_os("DESKGLOVE_BINARY") {
         Some(given) => Ok(std::path::absolute(given)?),
-        None => Build::Release.program(),
+        None => build.program(),
     }
 }
 
@@ -39,20 +40,21 @@ fn take_output(flags: &mut Vec<&str>) -> PathBuf {
 }
 
 pub fn run_with(args: &[&str]) -> Result<()> {
-    let mut flags: Vec<_> = args.iter().copied().filter(|flag| *flag != DEBIAN_13).collect();
+    let mut flags: Vec<_> = args.iter().copied().filter(|flag| ![DEBIAN_13, QUICK].contains(flag)).collect();
+    let build = if args.contains(&QUICK) { Build::Quick } else { Build::Release };
     if flags.iter().any(|flag| ["--help", "-h"].contains(flag)) {
         return run(&mut command(setup::python()?, &["-m", "audit", "--help"]));
     }
     let mut audit = if args.contains(&DEBIAN_13) {
         setup::install(&[setup::SANDBOX])?;
         let mut inside = command(root().join("audit/in-root"), &[]);
-        inside.args([unpack_debian_13()?, program()?, take_output(&mut flags)]);
+        inside.args([unpack_debian_13()?, program(build)?, take_output(&mut flags)]);
         inside.args(["python3", "-m", "audit"]).args(flags).args(["--output", "/mnt/output"]);
         inside
     } else {
         setup::install(&[setup::SANDBOX, setup::AUDIT])?;
         let mut python = command(setup::python()?, &["-m", "audit"]);
-        python.args(flags).env("DESKGLOVE_BINARY", program()?);
+        python.args(flags).env("DESKGLOVE_BINARY", program(build)?);
         python
     };
     timing::step("the audit", || run(&mut audit))

@@ -21,6 +21,9 @@ fn unit_tests() -> Result<()> {
 
 pub fn everyday(request: &Request) -> Result<()> {
     let places = prepare(request.build)?;
+    if request.is_full {
+        setup::install(&[setup::BIG_APPS])?;
+    }
     if request.is_whole() {
         unit_tests()?;
     }

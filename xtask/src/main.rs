@@ -49,6 +49,8 @@ cargo xtask test [SUITE] [--release] [--full] [ARGS…]
     ARGS                    only the end-to-end tests that pytest picks by them, such as -k NAME
 cargo xtask scenarios       run all of scenarios/linux, or with `wine` of scenarios/wine; takes the flags of `deskglove run`
 cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by the app's own log; see --help
+    --quick                 audit the quick build, as the tests do
+    --debian-13             audit the toolkits of an unpacked Debian 13
     --debian-13             with the toolkits of an unpacked Debian 13
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help

@@ -32,8 +32,11 @@ pub const TESTS: Packages = Packages {
              gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils \
              dunst libwrap0 openssh-client openssl sudo xclip \
              i3-wm icewm xfwm4 ibus ibus-gtk3 ibus-hangul fcitx5 fcitx5-hangul fcitx5-modules \
-             default-jdk libatk-wrapper-java libatk-wrapper-java-jni libatk-adaptor libgail-common firefox-esr",
+             default-jdk libatk-wrapper-java libatk-wrapper-java-jni libatk-adaptor libgail-common firefox-esr \
+             python3-pyqt6 qt6-qpa-plugins",
 };
+pub const BIG_APPS: Packages =
+    Packages { purpose: "the full tests", debian: "gimp libreoffice-impress libreoffice-writer vlc vlc-plugin-qt" };
 pub const SCENARIOS: Packages = Packages {
     purpose: "the scenarios",
     debian: "drawing file gimp gnome-calculator gnome-text-editor keepassxc libreoffice-impress libreoffice-writer \

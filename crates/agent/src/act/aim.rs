@@ -212,6 +212,10 @@ impl Agent {
             plan = plan_for(&view, &control)?;
         }
         checks.record(ControlVisible, check_shown(&control))?;
+        if !plan.steps.is_empty() && !view.popups.is_empty() && !matches!(request.action, Action::Move) {
+            let is_for_focused_field = !plan.uses_pointer() && self.has_keyboard(&view, &control, budget)?;
+            checks.record(NotCovered, self.check_no_own_menu(&view, &control, is_for_focused_field, budget))?;
+        }
         if control.internal.ignores_early_clicks && !matches!(request.action, Action::Move) {
             budget.sleep(self.desktop.input.double_click_time())?;
         }

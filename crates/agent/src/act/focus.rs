@@ -3,6 +3,7 @@
 use crate::checks::menu_in_the_way;
 use crate::look::tree_options;
 use crate::{Agent, RequestContext};
+use deskglove_model::control::ExpandCollapse;
 use deskglove_model::error::ActionCheck::ControlFocused;
 use deskglove_model::keys::Key;
 use deskglove_model::{Code, Control, ControlType, Error, Result};
@@ -42,28 +43,30 @@ impl Agent {
         Ok(false)
     }
 
-    /// Checks that no open popup would take the keys for `control`. A list of completions passes keys on to its own
-    /// field, but a menu passes on none.
-    pub(super) fn check_keys_reach(
+    /// Checks that no open popup would take the input for `control`. A list of completions passes keys on to the field
+    /// that has the keyboard, if `is_for_focused_field` says that they are meant for that. A menu passes on nothing.
+    pub(super) fn check_no_own_menu(
         &self,
         view: &View,
         control: &Control,
-        has_keyboard: bool,
+        is_for_focused_field: bool,
         budget: &Budget,
     ) -> Result<()> {
-        let opens_popups =
-            matches!(control.control_type, ControlType::MenuItem | ControlType::ComboBox | ControlType::MenuBar);
-        let Some(popup) = view.popups.first().filter(|_| !control.internal.in_popup && !opens_popups) else {
-            return Ok(());
+        let is_part_of_it = match control.control_type {
+            ControlType::MenuItem | ControlType::MenuBar => true,
+            _ => {
+                control.internal.in_popup
+                    || control.state.expand_collapse == Some(ExpandCollapse::Expanded) && !control.is_row()
+            }
         };
-        if !self.desktop.windows.menu_holds_input()? {
-            return Ok(());
-        }
+        let Some(popup) = view.popups.first().filter(|_| !is_part_of_it) else { return Ok(()) };
+        // Some menus take all input without a grab, so the tree is asked too.
         let is_menu = || -> Result<bool> {
             let controls = self.tree(view, None, tree_options(false), budget)?.controls;
             Ok(controls.iter().any(|item| item.internal.in_popup && item.control_type == ControlType::MenuItem))
         };
-        if !has_keyboard || is_menu()? { Err(menu_in_the_way(popup)) } else { Ok(()) }
+        let holds_input = popup.modal || self.desktop.windows.menu_holds_input()?;
+        if (holds_input && !is_for_focused_field) || is_menu()? { Err(menu_in_the_way(popup)) } else { Ok(()) }
     }
 
     pub(super) fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {

@@ -24,8 +24,8 @@ fn only(controls: &[Control], fits: impl Fn(&Control) -> bool) -> Option<Control
     fitting.all(|(other, _)| other <= last_part).then(|| first.clone())
 }
 
-/// Returns what comes next after `label` in its line, if that has no name of its own.
-fn nameless_beside<'a>(controls: &'a [Control], label: &Control) -> Option<&'a Control> {
+/// Returns what comes next after `label` in its line, unless that shows a caption of its own or has another label.
+fn unlabelled_beside<'a>(controls: &'a [Control], label: &Control) -> Option<&'a Control> {
     let own = label.visible_rect()?;
     let gap = |control: &Control| {
         let rect = control.visible_rect().filter(|rect| (rect.top..rect.bottom).contains(&own.center().y))?;
@@ -34,7 +34,9 @@ fn nameless_beside<'a>(controls: &'a [Control], label: &Control) -> Option<&'a C
     let shows_something = |control: &&Control| is_operable(control) || !control.name.is_empty();
     let beside = controls.iter().filter(shows_something).filter_map(|control| Some((gap(control)?, control)));
     let (_, next) = beside.min_by_key(|(gap, _)| *gap)?;
-    (next.name.is_empty() || next.value.as_ref() == Some(&next.name)).then_some(next)
+    let has_label = controls.iter().any(|other| other.control_type == ControlType::Text && other.name == next.name);
+    (next.name.is_empty() || (next.value.is_some() && (!has_label || next.value.as_ref() == Some(&next.name))))
+        .then_some(next)
 }
 
 impl Agent {
@@ -84,6 +86,6 @@ impl Agent {
         let shown = self.tree(view, None, tree_options(!control.on_screen()), budget)?.controls;
         let bare = |name: &str| name.trim().trim_end_matches([':', '*', ' ']).to_owned();
         let namesake = only(&shown, |field| fits(field) && bare(&field.name) == bare(&control.name));
-        Ok(namesake.or_else(|| nameless_beside(&shown, &control).filter(|field| fits(field)).cloned()))
+        Ok(namesake.or_else(|| unlabelled_beside(&shown, &control).filter(|field| fits(field)).cloned()))
     }
 }

@@ -66,7 +66,7 @@ fn text_for_a_field_is_refused_while_its_window_s_menu_is_open() {
     let desk = Fixture::with([Widget::edit("Name", ""), Widget::menu("File", &["Delete"])]);
     desk.world().focus("Name");
     desk.world().set_expanded("File", true);
-    desk.refused(request(named("Name"), typing("d")), Code::Covered, ActionSupported);
+    desk.refused(request(named("Name"), typing("d")), Code::Covered, NotCovered);
 }
 
 #[test]

@@ -112,9 +112,17 @@ impl Agent {
     pub(super) fn plan_keys(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
         let field = self.inner_field(view, control, budget)?;
         let receiver = field.as_ref().unwrap_or(control);
+        // Keys that a field does not take go on to its window, where a space may press the default button.
+        if matches!(action, Action::Type { .. })
+            && receiver.control_type == ControlType::Edit
+            && receiver.state.read_only == Some(true)
+        {
+            return Err(Error::new(Code::UnsupportedPattern, format!("{} is read-only", receiver.describe()))
+                .with_supported(receiver.actions.clone())
+                .next("if the app takes keys wherever its focus is, name its window as the target"));
+        }
         let mut plan = Plan::for_input(action, Some(receiver))?;
         let has_keyboard = self.has_keyboard(view, receiver, budget)?;
-        self.check_keys_reach(view, receiver, has_keyboard, budget)?;
         if !has_keyboard {
             let keeps_text = !matches!(action, Action::Type { clear: true, .. });
             let has_caret = receiver.takes_text() && receiver.internal.value_input == ValueInput::Text;

@@ -107,9 +107,7 @@ impl Agent {
 
     /// The steps that give `control` the keyboard, which are none if it has it.
     fn taking_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<Vec<Step>> {
-        let has_keyboard = self.has_keyboard(view, control, budget)?;
-        self.check_keys_reach(view, control, has_keyboard, budget)?;
-        if has_keyboard { Ok(Vec::new()) } else { focusing(control) }
+        if self.has_keyboard(view, control, budget)? { Ok(Vec::new()) } else { focusing(control) }
     }
 
     fn plan_text(&self, text: &str, goal: Goal, view: &View, field: &Control, budget: &Budget) -> Result<Plan> {

@@ -1,6 +1,6 @@
 //! GTK 3.
 
-use super::quirks::{Quirks, ScrollMethod, Stacking, TrustedSetText};
+use super::quirks::{ComboValue, Quirks, ScrollMethod, Stacking, TrustedSetText};
 use std::time::Duration;
 
 pub const QUIRKS: Quirks = Quirks {
@@ -16,6 +16,7 @@ pub const QUIRKS: Quirks = Quirks {
     menu_items_hang_under_opener: true,
     stock_menu_button_name: Some("Menu"),
     icons_have_only_descriptions: true,
+    combo_value: ComboValue::OwnSelection,
     actions_block_in_dialogs: true,
     trusted_set_text: TrustedSetText::Everywhere,
     set_number_is_unreliable: false,

@@ -16,6 +16,7 @@ pub const QUIRKS: Quirks = Quirks {
     scrolled_rows_claim_to_show: true,
     children_of_disabled_look_enabled: true,
     menus_are_popovers: true,
+    popups_hang_in_window: true,
     plain_menu_items_have_children: true,
     roleless_item_name: Some("GtkGizmo"),
     // Seen before GTK 4.12.

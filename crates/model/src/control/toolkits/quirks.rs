@@ -346,6 +346,8 @@ pub enum ComboValue {
     Name,
     /// A label inside the box shows the current item.
     Caption,
+    /// The box's own `Selection` has the current item. Its name may be that item's id, and is only the last resort.
+    OwnSelection,
     /// The box holds a list, whose selected child is the current item.
     SelectedOption,
 }

@@ -15,7 +15,7 @@ pub const QUIRKS: Quirks = Quirks {
     rows_have_role_of_renderer: true,
     only_labels_know_their_field: true,
     everything_claims_focus: true,
-    combo_value: ComboValue::SelectedOption,
+    combo_value: ComboValue::OwnSelection,
     trusted_set_text: TrustedSetText::InLongTexts,
     cuts_wide_characters: true,
     expand_is_unreliable: false,

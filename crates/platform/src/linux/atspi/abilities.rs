@@ -88,6 +88,7 @@ impl Abilities<'_> {
             PageTab if self.quirks.current_tab_is_only_focused => {
                 Some(self.has(State::Selected) || self.has(State::Focused))
             }
+            TreeItem if self.quirks.rows_have_role_of_renderer => Some(self.has(State::Selected)),
             // A tree of links marks the one that was followed as current.
             TreeItem if self.node.details.is_current => Some(true),
             ListItem | TreeItem | TableCell | TableRow | PageTab => {
@@ -135,7 +136,9 @@ impl Abilities<'_> {
             Type::Button | Type::Hyperlink => true,
             Type::MenuItem => !opens_unseen,
             Type::TabItem => !place.in_page,
-            Type::HeaderItem | Type::ListItem if !place.in_page => true,
+            // A browser's own interface is made of the same elements as a page.
+            Type::HeaderItem | Type::ListItem if !place.in_page && !quirks.documents_are_pages => true,
+            Type::ListItem if !place.in_page => self.has(State::Focusable),
             Type::Text => node.details.first_action == "click",
             Type::Group | Type::Pane | Type::Image | Type::Custom | Type::HeaderItem => self.is_plain_click_target(),
             _ => false,

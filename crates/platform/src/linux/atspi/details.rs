@@ -95,6 +95,8 @@ impl Details {
                 // Such a spin box has a number, and any text in it is only decoration.
                 SpinButton if place.in_page && !node.states.has(State::Editable) => Ok(None),
                 Text | Entry | SpinButton | Terminal | Editbar => field_text(reader, node).await,
+                DocumentWeb if node.states.has(State::Editable) => field_text(reader, node).await,
+                ComboBox if app.quirks.combo_value == ComboValue::OwnSelection => Ok(own_selection(app, object).await),
                 TableCell if place.in_sheet => Ok(app.text(object, reader.options.value_chars).await),
                 ComboBox if app.quirks.combo_value == ComboValue::SelectedOption => {
                     Ok(chosen_option(reader, node).await)
@@ -242,24 +244,31 @@ async fn field_text(reader: &Reader<'_>, node: &Basics) -> Result<Option<(String
     Ok(Some((text, was_cut)))
 }
 
+/// Returns the name of the item that a combo box has selected, unless that item has none or is a whole submenu.
+async fn own_selection(app: &App, combo: &Object) -> Option<(String, bool)> {
+    let Some(item) = app.related(combo, SELECTION, "GetSelectedChild", (0,)).await else {
+        return Some(Default::default());
+    };
+    let (name, parts) = tokio::join!(app.name(&item), app.child_count(&item));
+    (!name.is_empty() && parts == 0).then_some((name, false))
+}
+
 async fn chosen_option(reader: &Reader<'_>, node: &Basics) -> Option<(String, bool)> {
     let app = reader.app;
     if node.states.has(State::Editable) {
         return app.text(&node.object, reader.options.value_chars).await;
     }
-    for holder in app.child(&node.object, 0).await.iter().chain([&node.object]) {
-        if let Some(option) = app.related(holder, SELECTION, "GetSelectedChild", (0,)).await {
-            return Some((app.name(&option).await, false));
-        }
+    if let Some(list) = app.child(&node.object, 0).await
+        && app.role(&list).await == Role::Menu
+    {
+        let Some(option) = app.related(&list, SELECTION, "GetSelectedChild", (0,)).await else {
+            return Some(Default::default());
+        };
+        return Some((app.name(&option).await, false));
     }
     // A box that a page has built shows its value as its content.
     let (text, was_cut) = app.text(&node.object, reader.options.value_chars).await?;
-    let is_empty_list = text.starts_with(EMBEDDED) && app.role(&app.child(&node.object, 0).await?).await == Role::Menu;
-    let text = if is_empty_list {
-        String::new()
-    } else {
-        with_children(app, &node.object, text, MAX_NAME_CHARS, MAX_EMBEDDING_DEPTH).await
-    };
+    let text = with_children(app, &node.object, text, MAX_NAME_CHARS, MAX_EMBEDDING_DEPTH).await;
     Some((text.replace(EMBEDDED, "").trim().into(), was_cut))
 }
 

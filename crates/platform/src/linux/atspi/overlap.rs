@@ -109,9 +109,14 @@ pub async fn at(roots: &Roots, view: &View, object: Object, point: Point) -> Res
     if let Some(cover) = covers.pop() {
         return Ok(cover);
     }
-    if !matches!(target.role, Role::ListItem | Role::TableRow | Role::Panel | Role::Filler) {
+    if !matches!(target.role, Role::ListItem | Role::TableRow | Role::TableCell | Role::Panel | Role::Filler) {
         return Ok(Hit::Control);
     }
+    let is_operable = |(node, place): &Placed| {
+        let is_widget =
+            node.states.has(State::Focusable) && place.role == Role::Panel && place.parent_role == Role::TableCell;
+        takes_clicks(place.role) || is_widget
+    };
     let inner = descend(app, view, (target.clone(), own_place), point).await;
-    Ok(if inner[1..].iter().any(|(_, place)| takes_clicks(place.role)) { Hit::Part } else { Hit::Control })
+    Ok(if inner[1..].iter().any(is_operable) { Hit::Part } else { Hit::Control })
 }

@@ -379,7 +379,7 @@ impl Place {
             // The menu was not found, so the item's place is not known.
             self.viewport = Rect::default();
         } else if is_dropped_item
-            || (self.parent_role == Role::Menu && self.in_page)
+            || (self.parent_role == Role::Menu && quirks.documents_are_pages)
             || (self.parent_role == Role::ComboBox && node.role == Role::List)
             || (is_menu && self.parent_role != Role::MenuBar)
         {

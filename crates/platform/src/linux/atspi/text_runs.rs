@@ -26,7 +26,10 @@ pub fn lie_in(quirks: &Quirks, node: &Basics, place: &Place, child_count: usize)
         matches!(node.role, Link | Heading | Label | TableCell | ColumnHeader | RowHeader | ListItem);
     let is_control = super::roles::takes_clicks(node.role) && !is_named_by_content;
     let name_says_all = is_named_by_content && child_count == 0 && !node.name.is_empty();
-    quirks.text_lies_in_parents && place.in_page && !has_value && !is_control && !name_says_all
+    // A browser's own interface is made of the same elements as a page.
+    let is_element = place.in_page || (quirks.documents_are_pages && node.role == Section);
+    let has_value = has_value || (node.role == DocumentWeb && node.states.has(State::Editable));
+    quirks.text_lies_in_parents && is_element && !has_value && !is_control && !name_says_all
 }
 
 /// Returns the children of `holder` with its runs of text between them. Its text has a mark in the place of each child,

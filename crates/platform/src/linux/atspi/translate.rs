@@ -7,9 +7,12 @@ use super::roles::{control_type, markup};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::{ComboValue, Quirks};
 use deskglove_model::control::{Internal, SourceId};
+use deskglove_model::quantity::Quantity;
 use deskglove_model::{Control, ControlAction, ControlType, text};
 
 pub const MAX_NAME_CHARS: usize = 512;
+/// A number that is shown may differ from its exact value by this much.
+const ROUNDING: f64 = 0.5;
 
 pub struct Translator {
     pub quirks: &'static Quirks,
@@ -105,7 +108,15 @@ impl Translator {
             .filter(|action| abilities.is_native(*action))
             .collect();
         let offset = |axis| node.scroll_bar(axis).map(|(_, number)| number.value);
-        let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar);
+        // A spin box may show its number on another scale, such as a zoom as a percentage. Its range then says nothing.
+        let shown = value
+            .as_deref()
+            .zip(details.number)
+            .and_then(|(text, number)| Some((Quantity::parse_like(text, Some(number.value))?, number)));
+        let is_rescaled = !node.has(State::Focused)
+            && shown.is_some_and(|(shown, number)| (shown.number - number.value).abs() > ROUNDING);
+        let is_range = matches!(control_type, ControlType::Slider | ControlType::Spinner | ControlType::ProgressBar)
+            && !is_rescaled;
         Control {
             source: SourceId::Accessibility,
             id: place.id.clone().unwrap_or_else(|| node.basics.object.id()),
@@ -242,7 +253,10 @@ impl Translator {
 
     fn value(&self, node: &Accessible, control_type: ControlType) -> Option<(String, bool)> {
         let is_field = |part: &Accessible| {
-            matches!(part.basics.role, Role::Text | Role::Entry) && part.has(State::Visible) && !part.place.in_popup
+            matches!(part.basics.role, Role::Text | Role::Entry)
+                && part.has(State::Visible)
+                && !part.place.in_popup
+                && part.place.hidden == node.place.hidden
         };
         let field = (control_type == ControlType::ComboBox).then(|| node.find(&is_field)).flatten();
         if let Some(text) = &field.unwrap_or(node).details.text {
@@ -251,7 +265,7 @@ impl Translator {
         let text = match control_type {
             ControlType::ComboBox if field.is_some() || node.basics.given_role != Role::ComboBox => return None,
             ControlType::ComboBox => match self.quirks.combo_value {
-                ComboValue::Name => node.basics.name.clone(),
+                ComboValue::Name | ComboValue::OwnSelection => node.basics.name.clone(),
                 // A box that also has a title shows its value as the one row of a list.
                 ComboValue::Caption => self.caption(
                     node.find(&|row| row.basics.role == Role::ListItem && !row.place.in_popup).unwrap_or(node),
