@@ -214,7 +214,7 @@ fields = {
     "Customer": entry("Customer", "Ada"),
     "Code": entry("Code", "ab", max_length=5),
     "Shout": shared.upper_case_entry(),
-    "City": shared.completing_entry(),
+    # There is no completing entry, since GTK 4's inline completion garbles even what a person types slowly.
     "Nickname": nickname,
     "Serial": entry("Serial", "SN-1234", editable=False),
     "Passphrase": passphrase,

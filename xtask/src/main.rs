@@ -12,6 +12,7 @@ mod install_check;
 mod lint;
 mod linux_tests;
 mod package_check;
+mod planted_faults;
 mod pytest;
 mod scenarios;
 mod setup;
@@ -51,6 +52,7 @@ cargo xtask scenarios       run all of scenarios/linux, or with `wine` of scenar
 cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by the app's own log; see --help
     --quick                 audit the quick build, as the tests do
     --debian-13             audit the toolkits of an unpacked Debian 13
+cargo xtask audit planted   plant three faults in a copy, one at a time, and check that the audit finds each
     --debian-13             with the toolkits of an unpacked Debian 13
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
@@ -127,6 +129,7 @@ fn dispatch() -> Result<()> {
         ["test", ref rest @ ..] => suites::run(rest),
         ["scenarios", "wine", ref rest @ ..] => scenarios::in_wine(rest),
         ["scenarios", ref rest @ ..] => scenarios::in_sandboxes(rest),
+        ["audit", "planted"] => planted_faults::run_all(),
         ["audit", ref rest @ ..] => audit::run_with(rest),
         ["lint"] => lint::run_all(),
         ["helper"] => helper::rebuild(),

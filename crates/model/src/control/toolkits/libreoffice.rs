@@ -13,6 +13,7 @@ pub const QUIRKS: Quirks = Quirks {
     combo_lists_hang_elsewhere: true,
     borrows_widgets_with_pixel_bars: true,
     headers_lie_over_rows: true,
+    list_items_misplace_themselves: true,
     combo_boxes_have_stand_ins: true,
     set_number_is_unreliable: false,
     row_action_does_not_select: true,

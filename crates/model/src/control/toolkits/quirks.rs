@@ -44,6 +44,8 @@ pub struct Quirks {
     pub page_counts_buffer_pixels: bool,
     /// Its own widgets ignore the height of the menu bar above them, while the native widgets inside those do not.
     pub ignores_menu_bar_height: bool,
+    /// An item that it draws in a list knows its place in that list, but may be wrong about its place on the screen.
+    pub list_items_misplace_themselves: bool,
     /// A scroll area looks like any other panel, so every panel has to be taken to clip its children and to scroll.
     pub scroll_areas_have_no_role: bool,
     /// Its lists, trees and tables scroll, but do not say how far.
@@ -248,6 +250,7 @@ impl Quirks {
         misplaces_popups_on_wayland: false,
         page_counts_buffer_pixels: false,
         ignores_menu_bar_height: false,
+        list_items_misplace_themselves: false,
         scroll_areas_have_no_role: false,
         lists_hide_scroll_position: false,
         headers_lie_over_rows: false,

@@ -292,6 +292,12 @@ impl App {
         Some(if x == i32::MIN || y == i32::MIN { Rect::default() } else { Rect::at(x, y, width, height) })
     }
 
+    pub async fn extents_in_parent(&self, object: &Object) -> Option<Rect> {
+        const IN_PARENT: u32 = 2;
+        let (x, y, width, height) = self.call(object, COMPONENT, "GetExtents", (IN_PARENT,)).await?;
+        Some(Rect::at(x, y, width, height))
+    }
+
     /// Returns at most `max_chars` of the object's text, and whether there is more.
     pub async fn text(&self, object: &Object, max_chars: usize) -> Option<(String, bool)> {
         let length: i32 = self.property(object, TEXT, "CharacterCount").await?;

@@ -14,7 +14,7 @@ use deskglove_model::control::Tree;
 use deskglove_model::control::toolkits::Stacking;
 use deskglove_model::health::Check;
 use deskglove_model::selector::Selector;
-use deskglove_model::{Code, Control, ControlAction, Error, Point, Result, Window, text};
+use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result, Window, text};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -271,6 +271,11 @@ impl ControlSource for Atspi {
 
     fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {
         let (id, in_page) = (control.id.clone(), control.internal.in_page);
+        // While a menu is open, an item that claims to lie outside of it would have something else clicked.
+        let lies_in_window = !(control.internal.in_popup || control.internal.in_menu_bar || in_page);
+        if control.control_type == ControlType::MenuItem && lies_in_window && !view.popups.is_empty() {
+            return Ok(Hit::Outside);
+        }
         if !in_page && control.internal.quirks.stacking == Stacking::Unknown {
             return Ok(Hit::Control);
         }

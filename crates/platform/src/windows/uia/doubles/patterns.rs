@@ -16,8 +16,8 @@ const SCROLL_STEP: f64 = 10.0;
 /// `before` is the text of the document that comes before the range.
 fn text_range(before: &str, text: &str) -> IUIAutomationTextRange {
     double!(IUIAutomationTextRange, parts: parking_lot::Mutex<[String; 2]> = [before.into(), text.into()].into();
-        MoveEndpointByUnit(endpoint: i32, unit: i32, count: i32, out: *mut i32) {
-            if (endpoint, unit, count) != (TextPatternRangeEndpoint_Start.0, TextUnit_Document.0, -1) {
+        MoveEndpointByUnit(endpoint: TextPatternRangeEndpoint, unit: TextUnit, count: i32, out: *mut i32) {
+            if (endpoint, unit, count) != (TextPatternRangeEndpoint_Start, TextUnit_Document, -1) {
                 return Err(E_INVALIDARG);
             }
             let mut parts = parts.lock();

@@ -1,18 +1,16 @@
 //! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
 
-use super::app::{App, COMPONENT, Object, SELECTION, States};
+mod position;
+mod visibility;
+
+use super::app::{App, Object, SELECTION, States};
 use super::roles::true_role;
-use super::{floating_menus, table};
+use super::table;
 use crate::View;
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::window::AppSpace;
 use deskglove_model::{Handle, Point, Rect, Window};
-use futures_util::FutureExt;
-
-const MAX_MENU_BAR_HEIGHT: i32 = 100;
-const MAX_SHADOW: i32 = 16;
-const MAX_GAP: u32 = 6;
 
 /// What is read of every node.
 #[derive(Debug, Clone)]
@@ -51,19 +49,6 @@ impl Basics {
 
 pub fn claims_to_show(quirks: &Quirks, states: States) -> bool {
     states.has(if quirks.only_frames_are_showing { State::Visible } else { State::Showing })
-}
-
-/// Whether `rect` is the content of a popup, which may have a shadow around that.
-fn fills(rect: Rect, popup: Rect) -> bool {
-    let edges =
-        [(rect.left, popup.left), (rect.top, popup.top), (popup.right, rect.right), (popup.bottom, rect.bottom)];
-    edges.into_iter().all(|(inner, outer)| (-1..=MAX_SHADOW).contains(&inner.saturating_sub(outer)))
-}
-
-/// Whether `popup` starts at the corner of `opener`, just below it or just above.
-fn drops_from(popup: Rect, opener: Rect) -> bool {
-    let meet = |one: i32, other: i32| one.abs_diff(other) <= MAX_GAP;
-    meet(popup.left, opener.left) && (meet(popup.top, opener.bottom) || meet(popup.bottom, opener.top))
 }
 
 /// Maps the app's coordinates to the screen's.
@@ -208,8 +193,7 @@ impl Place {
             Some(_) => node.states.with(State::Selectable),
             None => node.states,
         };
-        let node = &Basics { role: true_role(app, node, self).await, ..node.clone() };
-        let extents = node.extents.filter(|extents| !extents.is_empty());
+        let node = &Basics { role: true_role(app, node, self).await, states, ..node.clone() };
         let is_only_read_only =
             quirks.read_only_looks_disabled && states.has(State::ReadOnly) && states.has(State::Focusable);
         // A header is enabled with its table, though it may have no states at all.
@@ -240,161 +224,12 @@ impl Place {
         let has_passing_rows =
             (self.in_sheet && node.role == Role::Table) || quirks.passing_rows_in.contains(&node.role.name());
         place.rows_of = has_passing_rows.then(|| place.id.clone().unwrap_or_else(|| node.object.id()));
-        match node.role {
-            Role::Table | Role::TreeTable | Role::Tree if quirks.headers_lie_over_rows => {
-                place.rows_top = table::header_bottom(app, &node.object).await;
-            }
-            Role::TableCell => {
-                let rows = place.rows_top.map(|top| place.transform.apply(Rect::at(0, top, 0, 0)).top);
-                place.viewport.top = place.viewport.top.max(rows.unwrap_or(i32::MIN));
-            }
-            _ => {}
-        }
         place.current_tab = match node.role == Role::PageTabList && quirks.only_tab_lists_know_selection {
             true => app.related(&node.object, SELECTION, "GetSelectedChild", (0,)).await,
             false => None,
         };
-        place.open_menu = None;
-        match (self.open_menu, extents) {
-            (Some((menu, transform)), _) => (place.in_popup, place.viewport, place.transform) = (true, menu, transform),
-            (None, Some(extents)) => place.correct_position(quirks, node, extents, view),
-            (None, None) => {}
-        }
-        let is_open = quirks.items_count_from_opener && node.role == Role::Menu && states.has(State::Selected);
-        if let Some(opener) = extents.filter(|_| is_open).map(|extents| place.transform.apply(extents)) {
-            place.open_menu = floating_menus::place_of(app, &node.object, opener, view).boxed().await.map(|menu| {
-                let shift = Point { x: menu.left.saturating_sub(opener.left), y: menu.top.saturating_sub(opener.top) };
-                (menu, Transform { shift, ..place.transform })
-            });
-        }
-        place.rect = extents.map(|extents| place.transform.apply(extents));
-        if quirks.rows_have_role_of_renderer && extents.is_none() && matches!(self.role, Role::List | Role::Table) {
-            place.rect = table::estimated_place(app, &node.object, self.rect).boxed().await;
-        }
-        let drops = |rect: Rect| view.popups.iter().any(|popup| drops_from(popup.rect, rect));
-        place.drops_a_popup = node.role == Role::ComboBox && !place.in_popup && place.rect.is_some_and(drops);
-
-        let within_view = place.rect.is_none_or(|rect| rect.intersect(&place.viewport).is_some());
-        match node.role {
-            Role::ListItem | Role::TableCell | Role::TreeItem
-                if quirks.scrolled_rows_claim_to_be_hidden
-                    && (extents.is_some() || quirks.rows_have_role_of_renderer) =>
-            {
-                place.hidden = self.hidden
-            }
-            Role::MenuBar if quirks.replaced_menu_bar_claims_to_show && extents.is_none() => place.hidden = true,
-            Role::List if quirks.closed_list_claims_to_show && extents.is_none() => place.hidden = true,
-            Role::Menu if self.in_page && self.role == Role::ComboBox => {
-                place.hidden |= !self.states.has(State::Expanded)
-            }
-            // The page of another tab only says that it is off screen.
-            Role::InternalFrame | Role::DocumentWeb if !self.in_page => place.hidden |= !states.has(State::Showing),
-            _ if quirks.expanders_hold_their_content
-                && self.role == Role::ToggleButton
-                && self.states.has(State::Expandable) =>
-            {
-                place.hidden |= !self.states.has(State::Expanded)
-            }
-            // The items of a closed menu are visible, but not showing.
-            _ if quirks.items_count_from_opener && self.role == Role::Menu => {
-                place.hidden |= !states.has(State::Showing)
-            }
-            _ if quirks.menu_items_hang_under_opener && self.role == Role::Menu && !place.in_popup => {
-                place.hidden |= !states.has(State::Showing)
-            }
-            _ => {}
-        }
-        place.on_screen = claims_to_show(quirks, states) && within_view && !place.hidden;
-        if quirks.scrolled_rows_claim_to_show {
-            // A node without a size is scrolled away, unless it is a tab without a label.
-            place.on_screen &=
-                self.on_screen && (extents.is_some() || node.extents.is_none() || node.role == Role::PageTab);
-        }
-        if quirks.scrolled_viewport_claims_offscreen && node.role == Role::Viewport {
-            place.on_screen = self.on_screen && !place.hidden;
-        }
-        if let Some(extents) =
-            extents.filter(|_| quirks.stack_pages_claim_to_show && place.on_screen && self.knows_containment)
-        {
-            // Only a widget that is mapped contains a point.
-            let Point { x, y } = extents.center();
-            let is_mapped = app.call(&node.object, COMPONENT, "Contains", (x, y, app.coordinate_type())).await;
-            match self.depth {
-                0 => place.knows_containment = is_mapped == Some(true),
-                _ => place.hidden |= is_mapped == Some(false),
-            }
-            place.on_screen = !place.hidden;
-        }
-        let clips = match node.role {
-            Role::ScrollPane | Role::Viewport | Role::DocumentWeb | Role::DocumentSpreadsheet => true,
-            Role::Table | Role::TreeTable | Role::Tree | Role::List => !place.in_page,
-            Role::Filler | Role::Panel => quirks.scroll_areas_have_no_role,
-            _ => false,
-        };
-        place.inner_viewport = match place.rect.filter(|_| clips) {
-            Some(rect) => rect.intersect(&place.viewport).unwrap_or_default(),
-            None => place.viewport,
-        };
+        place.locate(app, node, self, view).await;
+        place.judge_visibility(app, node, self).await;
         place
-    }
-
-    /// Corrects the transform for `node`, and notes whether it lies in a popup. At this point, `self.rect` is still the
-    /// parent's.
-    fn correct_position(&mut self, quirks: &Quirks, node: &Basics, extents: Rect, view: &View) {
-        let rect = self.transform.apply(extents);
-        let is_menu = matches!(node.role, Role::Menu | Role::PopupMenu);
-        let is_dropped_item = self.parent_role == Role::Menu && quirks.menu_items_hang_under_opener;
-        let is_wayland = view.window.app_space.is_some_and(|space| !space.is_x11);
-        if is_wayland && (node.is_popover(quirks) || (is_dropped_item && node.states.has(State::Showing))) {
-            (self.in_popup, self.unplaced, self.viewport) = (true, true, rect);
-        } else if let Some(parent) = self.rect.filter(|_| is_wayland && node.role == Role::DocumentWeb) {
-            // The ratio of page to parent gives the scale. Docked tools shorten only one side, so the larger ratio
-            // counts.
-            let sides = [(rect.width(), parent.width()), (rect.height(), parent.height())];
-            let ratio =
-                sides.map(|(own, room)| f64::from(own) / f64::from(room.max(1))).into_iter().fold(1.0, f64::max);
-            if quirks.page_counts_buffer_pixels && self.parent_role != Role::InternalFrame {
-                self.transform.scale /= ratio;
-            }
-        } else if node.is_popover(quirks) {
-            // The popover's X window is the popup that is nearest to it in size, of those above its parent's.
-            let misfit = |popup: &&Window| {
-                popup.rect.width().abs_diff(rect.width()) + popup.rect.height().abs_diff(rect.height())
-            };
-            if let Some(popup) =
-                view.popups.iter().take_while(|popup| Some(popup.handle) != self.popover).min_by_key(misfit)
-            {
-                self.popover = Some(popup.handle);
-                self.transform = self.transform.centering(extents, popup.rect);
-                (self.in_popup, self.viewport) = (true, popup.rect);
-            }
-        } else if let Some(popup) =
-            view.popups.iter().find(|popup| quirks.popups_hang_in_window && fills(rect, popup.rect))
-        {
-            (self.in_popup, self.viewport) = (true, popup.rect);
-        } else if node.role == Role::PopupMenu && quirks.draws_popups_in_window {
-            // The popup may misstate its own place, so it is not taken to clip its content.
-            (self.in_popup, self.viewport) = (true, view.screen);
-        } else if is_dropped_item && quirks.items_count_from_opener {
-            // The menu was not found, so the item's place is not known.
-            self.viewport = Rect::default();
-        } else if is_dropped_item
-            || (self.parent_role == Role::Menu && quirks.documents_are_pages)
-            || (self.parent_role == Role::ComboBox && node.role == Role::List)
-            || (is_menu && self.parent_role != Role::MenuBar)
-        {
-            if let Some(popup) = view.popups.iter().find(|popup| popup.rect.contains(rect.center())) {
-                (self.in_popup, self.viewport) = (true, popup.rect);
-            }
-        } else if quirks.ignores_menu_bar_height && node.role == Role::RootPane && !self.in_popup {
-            // The gap at the bottom of the window is as high as the menu bar that was ignored.
-            self.transform.shift.y +=
-                view.window.content.bottom.saturating_sub(rect.bottom).clamp(0, MAX_MENU_BAR_HEIGHT);
-        } else if let Some(parent) = self.rect.filter(|_| quirks.ignores_menu_bar_height)
-            && (parent.width(), parent.height()) == (rect.width(), rect.height())
-        {
-            // A native widget that fills one of the toolkit's own has the right position already.
-            self.transform = self.transform.centering(extents, parent);
-        }
     }
 }
