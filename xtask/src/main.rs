@@ -53,7 +53,6 @@ cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by t
     --quick                 audit the quick build, as the tests do
     --debian-13             audit the toolkits of an unpacked Debian 13
 cargo xtask audit planted   plant three faults in a copy, one at a time, and check that the audit finds each
-    --debian-13             with the toolkits of an unpacked Debian 13
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
 cargo xtask bench growth    the time and memory of trees of 2,000 to 20,000 nodes

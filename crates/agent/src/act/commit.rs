@@ -149,7 +149,7 @@ impl Agent {
             return Ok(());
         }
         if field.internal.focusable {
-            self.sources.perform(&view, &field, Operation::Focus, budget)?;
+            self.give_focus(&view, &field, state, context)?;
         } else if !field.focused {
             self.click_on(&view, field.clone(), text_spot(&field), state, context)?;
         }

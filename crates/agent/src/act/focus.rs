@@ -1,13 +1,14 @@
 //! Tells whether keys would reach a control, and waits until they do.
 
+use super::plan::text_spot;
 use crate::checks::menu_in_the_way;
 use crate::look::tree_options;
-use crate::{Agent, RequestContext};
+use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::ExpandCollapse;
 use deskglove_model::error::ActionCheck::ControlFocused;
 use deskglove_model::keys::Key;
 use deskglove_model::{Code, Control, ControlType, Error, Result};
-use deskglove_platform::{Budget, Relation, View};
+use deskglove_platform::{Budget, Operation, Relation, View};
 use std::time::Duration;
 
 const FOCUS_TIMEOUT: Duration = Duration::from_secs(2);
@@ -67,6 +68,23 @@ impl Agent {
         };
         let holds_input = popup.modal || self.desktop.windows.menu_holds_input()?;
         if (holds_input && !is_for_focused_field) || is_menu()? { Err(menu_in_the_way(popup)) } else { Ok(()) }
+    }
+
+    /// Asks for the focus. A text field whose app refuses that is clicked, which in text means nothing more.
+    pub(super) fn give_focus(
+        &self,
+        view: &View,
+        control: &Control,
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        let can_be_clicked = control.takes_text() && !control.internal.unplaced;
+        match self.sources.perform(view, control, Operation::Focus, &context.budget) {
+            Err(error) if can_be_clicked && error.code == Code::Failed => {
+                self.click_on(view, control.clone(), text_spot(control), state, context)
+            }
+            outcome => outcome,
+        }
     }
 
     pub(super) fn await_focus(&self, view: &View, control: &Control, context: &RequestContext) -> Result<()> {

@@ -122,7 +122,7 @@ impl Agent {
                     Error { code: Code::Failed, ..error }
                 }
             }),
-            Step::Focus => natively(Operation::Focus),
+            Step::Focus => target().and_then(|(view, control)| self.give_focus(view, control, state, context)),
             Step::TabToFocus => target().and_then(|(view, control)| self.tab_to(view, control, context)),
             Step::CaretToEnd => {
                 let (view, field) = target()?;
