@@ -62,15 +62,20 @@ impl Agent {
         };
         set_concealed(true);
         let mut performed = Performed::default();
-        for (done, step) in aim.plan.steps.iter().enumerate() {
+        let mut has_sent = false;
+        for step in &aim.plan.steps {
+            let only_reads = matches!(step, Step::NoteCaret);
             let outcome = context
                 .budget
                 .check()
                 .map_err(not_dispatched)
                 .and_then(|()| self.step(step, aim, &mut performed, state, &mut watch, context));
-            self.flush_after(outcome).map_err(|error| {
-                if done > 0 { error.with_dispatched(Dispatched::Yes) } else { error.or_dispatched(Dispatched::Unknown) }
+            self.flush_after(outcome).map_err(|error| match (has_sent, only_reads) {
+                (true, _) => error.with_dispatched(Dispatched::Yes),
+                (false, true) => not_dispatched(error),
+                (false, false) => error.or_dispatched(Dispatched::Unknown),
             })?;
+            has_sent |= !only_reads;
         }
         set_concealed(false);
         Ok(Performed { reached_a_password: watch.reached_a_password, ..performed })

@@ -216,6 +216,13 @@ impl Abilities<'_> {
         }
     }
 
+    pub fn can_be_given_focus(&self) -> bool {
+        let only_claims_it = self.quirks.everything_claims_focus && self.control_type == ControlType::Text;
+        // The focus only selects a shape, and a click starts to edit its text.
+        let refuses = self.quirks.cannot_give_focus || only_claims_it || self.node.holds_paragraphs();
+        self.has(State::Focusable) && !refuses
+    }
+
     pub fn value_input(&self) -> ValueInput {
         let place = &self.node.place;
         let has_no_range = self.node.details.number.is_none_or(|number| number.least == number.greatest);

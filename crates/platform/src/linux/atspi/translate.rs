@@ -158,11 +158,7 @@ impl Translator {
                 in_popup: place.in_popup,
                 unplaced: place.unplaced,
                 in_page: place.in_page && !place.in_popup,
-                focusable: node.has(State::Focusable)
-                    && !self.quirks.cannot_give_focus
-                    // The focus only selects a shape, and a click starts to edit its text.
-                    && !node.holds_paragraphs()
-                    && !(self.quirks.everything_claims_focus && control_type == ControlType::Text),
+                focusable: abilities.can_be_given_focus(),
                 ignores_early_clicks: self.quirks.dialog_buttons_ignore_early_clicks
                     && place.in_dialog
                     && !place.in_page

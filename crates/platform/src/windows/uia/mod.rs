@@ -203,7 +203,7 @@ impl ControlSource for Uia {
         self.on_worker(view, 0, &budget.within(CALL_TIMEOUT), move |reader| match reader.find(&id)? {
             // The caret is measured by reading the text.
             (_, node) if node.control.password => Ok(None),
-            (element, _) => patterns::caret(&element.0),
+            (element, _) => Ok(patterns::caret(&element.0)),
         })
     }
 

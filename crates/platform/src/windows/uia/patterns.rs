@@ -113,8 +113,8 @@ pub fn selected_text(element: &IUIAutomationElement, max_chars: usize) -> Result
 }
 
 /// Returns the caret, counted in UTF-16 units. A text with several selections has none.
-pub fn caret(element: &IUIAutomationElement) -> Result<Option<Caret>> {
-    let Some(text) = offered::<IUIAutomationTextPattern>(element, UIA_TextPatternId)? else { return Ok(None) };
+pub fn caret(element: &IUIAutomationElement) -> Option<Caret> {
+    let text = offered::<IUIAutomationTextPattern>(element, UIA_TextPatternId).ok()??;
     // SAFETY: the objects are alive, and the index is below the length.
     let read = || unsafe {
         let Some(ranges) = nullable(text.GetSelection())? else { return Ok(None) };
@@ -131,7 +131,7 @@ pub fn caret(element: &IUIAutomationElement) -> Result<Option<Caret>> {
         Ok(end.checked_sub(selected).filter(|_| is_whole).map(|start| Caret { start, end, length }))
     };
     // Many providers implement only a part of the pattern.
-    Ok(read().unwrap_or_else(|_: windows::core::Error| None))
+    read().unwrap_or_else(|_: windows::core::Error| None)
 }
 
 /// Returns the name of the item that a combo box without a text field shows.
