@@ -26,11 +26,9 @@ impl Agent {
             let parts = self.tree(view, Some(holder.address()), tree_options(false), budget)?.controls;
             Ok(parts.iter().any(|part| part.focused))
         };
-        let hands_focus_down = match control.control_type {
-            Document | List | Tree | Table | DataGrid | Tab | Menu | MenuBar | MenuItem | Window => true,
-            ComboBox | Spinner | Pane | Group | Custom | Calendar | ToolBar => true,
-            _ => false,
-        };
+        let is_list = matches!(control.control_type, List | Tree | Table | DataGrid | Tab | Menu | MenuBar | MenuItem);
+        let is_box = matches!(control.control_type, Document | Window | Pane | Group | Custom | Calendar | ToolBar);
+        let hands_focus_down = is_list || is_box || matches!(control.control_type, ComboBox | Spinner);
         if hands_focus_down && holds_focus(control)? {
             return Ok(true);
         }

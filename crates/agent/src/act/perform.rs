@@ -151,7 +151,7 @@ impl Agent {
                 let (view, cell) = target()?;
                 self.open_editor(view, cell, context).map(|editor| performed.editor = Some(editor))
             }
-            Step::StepTo(number) => target().and_then(|(view, control)| self.step_to(view, control, *number, context)),
+            Step::ArrowTo(number) => target().and_then(|(view, control)| self.step_to(view, control, *number, context)),
             Step::Choose(text) => target().and_then(|(view, combo)| self.choose(view, combo, text, state, context)),
             Step::LookAtChoice => {
                 let (view, combo) = target()?;

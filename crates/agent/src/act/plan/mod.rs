@@ -57,7 +57,7 @@ pub enum Step {
     /// Opens a cell's editor, on which the steps that follow then act.
     OpenEditor,
     /// Presses arrow keys until the control has this value.
-    StepTo(f64),
+    ArrowTo(f64),
     /// Opens a combo box's list, and clicks this item.
     Choose(String),
     /// Opens a combo box's list once more, to see which item is selected, since the closed box does not tell.
@@ -149,7 +149,7 @@ impl Plan {
 
     pub fn uses_keyboard(&self) -> bool {
         use Step::*;
-        self.steps.iter().any(|step| matches!(step, Keys(_) | Combinations(_) | Text(_) | StepTo(_)))
+        self.steps.iter().any(|step| matches!(step, Keys(_) | Combinations(_) | Text(_) | ArrowTo(_)))
     }
 
     /// Whether the plan operates a control without a pointer, which would not notice that the control is covered.

@@ -166,7 +166,7 @@ impl Agent {
             return typing(&digits, goal);
         }
         let mut steps = self.taking_keyboard(view, control, budget)?;
-        steps.push(Step::StepTo(number));
+        steps.push(Step::ArrowTo(number));
         Ok(Plan::of(steps, Some(goal)))
     }
 
