@@ -117,7 +117,7 @@ pub fn caret(element: &IUIAutomationElement) -> Option<Caret> {
     let text = offered::<IUIAutomationTextPattern>(element, UIA_TextPatternId).ok()??;
     // SAFETY: the objects are alive, and the index is below the length.
     let read = || unsafe {
-        let Some(ranges) = nullable(text.GetSelection())? else { return Ok(None) };
+        let Some(ranges) = nullable(text.GetSelection())? else { return windows::core::Result::Ok(None) };
         if ranges.Length()? != 1 {
             return Ok(None);
         }
@@ -131,7 +131,7 @@ pub fn caret(element: &IUIAutomationElement) -> Option<Caret> {
         Ok(end.checked_sub(selected).filter(|_| is_whole).map(|start| Caret { start, end, length }))
     };
     // Many providers implement only a part of the pattern.
-    read().unwrap_or_else(|_: windows::core::Error| None)
+    read().ok().flatten()
 }
 
 /// Returns the name of the item that a combo box without a text field shows.
