@@ -243,8 +243,6 @@ pub struct Internal {
     pub focusable: bool,
     /// Its app ignores a click that comes just after the control has appeared.
     pub ignores_early_clicks: bool,
-    /// The control is the item of a menu on which keys act.
-    pub highlighted: bool,
     /// Whether the control is the button that Enter presses, if its toolkit tells.
     pub is_default: Option<bool>,
     pub value_input: ValueInput,

@@ -4,13 +4,13 @@ use super::typing::focusing;
 use super::{Plan, Spot, Step, click, unsupported};
 use crate::Agent;
 use crate::act::goal::Goal;
-use crate::look::tree_options;
 use deskglove_model::control::ExpandCollapse;
 use deskglove_model::keys::Key;
 use deskglove_model::{Advice, Control, ControlAction, ControlType, Error, Result};
 use deskglove_platform::{Budget, Relation, View};
 
 const KEYBOARD_ELSEWHERE: &str = "the keyboard may be elsewhere: to send this item keys, name it as their target";
+const CLOSES_ALL_MENUS: &str = "this toolkit closes a submenu only together with the menus above it";
 
 fn only_action(control: &Control) -> Result<ControlAction> {
     let own = |action: &ControlAction| !matches!(action, ControlAction::SetValue | ControlAction::ScrollIntoView);
@@ -59,12 +59,17 @@ impl Agent {
             false => None,
         };
         let is_reached = combo.is_none() && is_reached(action, control);
+        let closes_more = action == Collapse
+            && control.state.expand_collapse.is_some()
+            && control.internal.in_popup
+            && control.control_type == ControlType::MenuItem
+            && control.internal.quirks.escape_closes_all_menus;
         // A toolkit may tell of a row's state only once that is set.
         let is_untold = control.is_row()
             && !(action == Select && control.state.toggle.is_some())
             && !control.internal.in_page
             && (action == Select || (action == Toggle && control.internal.quirks.rows_toggle_at_their_box));
-        if !is_reached && !control.can(action) && action != ScrollIntoView && !is_untold {
+        if !is_reached && !control.can(action) && action != ScrollIntoView && !is_untold && !closes_more {
             return Err(unsupported(control, action));
         }
         let plan = match (action, action.scroll_step()) {
@@ -88,7 +93,9 @@ impl Agent {
             Some(_) => Some(Goal::Chosen(control.name.clone())),
             None => (action != Invoke).then_some(Goal::State(action)),
         };
-        let caveat = leaves_the_keyboard.then_some(KEYBOARD_ELSEWHERE);
+        let caveat = leaves_the_keyboard
+            .then_some(KEYBOARD_ELSEWHERE)
+            .or((closes_more && !is_reached).then_some(CLOSES_ALL_MENUS));
         Ok(Plan { performed: Some(action), goal, witness: combo, caveat, ..plan })
     }
 
@@ -110,15 +117,10 @@ impl Agent {
             (ControlType::MenuItem, true) if internal.in_page && internal.focusable && !internal.in_menu_bar => {
                 pressing(Key::Right)
             }
-            (ControlType::ComboBox | ControlType::MenuItem, false) if internal.in_page && internal.focusable => {
+            (ControlType::ComboBox | ControlType::MenuItem, false)
+                if internal.in_page && internal.focusable && view.popups.is_empty() =>
+            {
                 pressing(Key::Escape)
-            }
-            (ControlType::MenuItem, false) if internal.in_popup && internal.quirks.escape_closes_all_menus => {
-                // Left closes a submenu only from within it, and otherwise goes to another menu of the bar.
-                let parts = self.tree(view, Some(control.address()), tree_options(false), budget)?.controls;
-                let is_entered = parts.iter().skip(1).any(|item| item.internal.highlighted);
-                let keys = (!is_entered).then_some(Key::Right).into_iter().chain([Key::Left]);
-                Ok(Plan::of(vec![Step::Keys(keys.map(Into::into).collect())], None))
             }
             (ControlType::ComboBox | ControlType::MenuItem, false) => {
                 Ok(Plan::of(vec![Step::Keys(vec![Key::Escape.into()])], None))

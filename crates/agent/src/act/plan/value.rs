@@ -163,7 +163,12 @@ impl Agent {
             return Ok(Plan { caveat, ..Plan::of(vec![Step::SetNumber(number)], Some(goal)) });
         }
         if takes_text {
-            return typing(&digits, goal);
+            // A plain field inside a spin box holds the unit as part of its text, and may insist on it.
+            let with_unit = inner
+                .as_ref()
+                .and(control.value.as_ref().zip(shown))
+                .map(|(text, shown)| text.replacen(&shown.digits, &digits, 1));
+            return typing(&with_unit.unwrap_or(digits), goal);
         }
         let mut steps = self.taking_keyboard(view, control, budget)?;
         steps.push(Step::ArrowTo(number));

@@ -164,11 +164,13 @@ impl Abilities<'_> {
         // Such a button shows a state only while it is pressed, so its action must not depend on that state.
         let may_hide_toggle =
             node.basics.role == Role::Button && quirks.toggle_buttons_look_plain && state.expand_collapse.is_none();
+        let closes_only_with_others =
+            self.control_type == Type::MenuItem && place.in_popup && quirks.escape_closes_all_menus;
         let offered = [
             (Invoke, is_pressable && (!is_stateful || may_hide_toggle)),
             (Toggle, state.toggle.is_some() && !may_hide_toggle),
             (Expand, state.expand_collapse == Some(ExpandCollapse::Collapsed) || opens_unseen),
-            (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded)),
+            (Collapse, state.expand_collapse == Some(ExpandCollapse::Expanded) && !closes_only_with_others),
             (Select, (state.selected.is_some() || is_option) && !self.is_box_cell()),
             (SetValue, settable),
             (ScrollIntoView, !place.on_screen && !place.hidden),

@@ -142,7 +142,6 @@ impl Translator {
             omitted: node.omitted.clone().or_else(|| self.unmade_rows(node)),
             internal: Internal {
                 native_actions,
-                highlighted: place.in_popup && (node.has(State::Selected) || node.has(State::Focused)),
                 scroll_offsets: [offset(State::Horizontal), offset(State::Vertical).or(details.content_offset)],
                 face: abilities.face().filter(|_| !place.unplaced),
                 is_default: (!self.quirks.hides_default_button).then(|| node.has(State::IsDefault)),
