@@ -1,7 +1,4 @@
-//! Where a node really is, and whether it shows. Toolkits each get a part of this wrong.
-
-mod position;
-mod visibility;
+//! What a node inherits from its ancestors. `position` and `visibility` work out where it is and whether it shows.
 
 use super::app::{App, Object, SELECTION, States};
 use super::roles::true_role;
@@ -53,20 +50,20 @@ pub fn claims_to_show(quirks: &Quirks, states: States) -> bool {
 
 /// Maps the app's coordinates to the screen's.
 #[derive(Debug, Clone, Copy)]
-struct Transform {
-    scale: f64,
-    shift: Point,
+pub struct Transform {
+    pub scale: f64,
+    pub shift: Point,
 }
 
 impl Transform {
-    fn apply(&self, rect: Rect) -> Rect {
+    pub fn apply(&self, rect: Rect) -> Rect {
         let map = |at: i32, shift: i32| ((f64::from(at) * self.scale).round() as i32).saturating_add(shift);
         let Point { x, y } = self.shift;
         Rect { left: map(rect.left, x), top: map(rect.top, y), right: map(rect.right, x), bottom: map(rect.bottom, y) }
     }
 
     /// Returns this transform, shifted so that `extents` lands in the middle of `target`.
-    fn centering(self, extents: Rect, target: Rect) -> Self {
+    pub fn centering(self, extents: Rect, target: Rect) -> Self {
         let (from, to) = (Self { shift: Point::default(), ..self }.apply(extents).center(), target.center());
         Self { shift: Point { x: to.x.saturating_sub(from.x), y: to.y.saturating_sub(from.y) }, ..self }
     }
@@ -75,7 +72,7 @@ impl Transform {
 /// A node's position and visibility, which it inherits from its ancestors and hands on to its children.
 #[derive(Debug, Clone)]
 pub struct Place {
-    transform: Transform,
+    pub transform: Transform,
     pub role: Role,
     pub parent_role: Role,
     pub states: States,
@@ -109,11 +106,11 @@ pub struct Place {
     /// The node is a tab that is not selected, so the page below it is hidden.
     is_back_tab: bool,
     /// The popup that shows the popover around the node.
-    popover: Option<Handle>,
+    pub popover: Option<Handle>,
     /// The selected child of a tab list whose tabs do not tell.
     current_tab: Option<Object>,
     /// The node's open menu, with the transform for its items, where that differs from the node's own.
-    open_menu: Option<(Rect, Transform)>,
+    pub open_menu: Option<(Rect, Transform)>,
     pub depth: u32,
 }
 

@@ -1,13 +1,13 @@
 //! Works out whether a node is on screen, scrolled away or hidden.
 
-use super::{Basics, Place, claims_to_show};
-use crate::linux::atspi::app::{App, COMPONENT};
+use super::app::{App, COMPONENT};
+use super::place::{Basics, Place, claims_to_show};
 use atspi_common::{Role, State};
 use deskglove_model::Point;
 
 impl Place {
     /// Fills in whether `node` shows. This is its place, and has its position already.
-    pub(super) async fn judge_visibility(&mut self, app: &App, node: &Basics, parent: &Place) {
+    pub async fn judge_visibility(&mut self, app: &App, node: &Basics, parent: &Place) {
         let (quirks, states, extents) = (app.quirks, node.states, node.extents.filter(|extents| !extents.is_empty()));
         let within_view = self.rect.is_none_or(|rect| rect.intersect(&self.viewport).is_some());
         match node.role {

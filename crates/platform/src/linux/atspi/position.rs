@@ -1,9 +1,9 @@
 //! Works out where a node is on the screen, whether it lies in a popup, and through which area it can be seen.
 
-use super::{Basics, Place, Transform};
+use super::app::App;
+use super::place::{Basics, Place, Transform};
+use super::{floating_menus, table};
 use crate::View;
-use crate::linux::atspi::app::App;
-use crate::linux::atspi::{floating_menus, table};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::{Point, Rect, Window};
@@ -28,7 +28,7 @@ fn drops_from(popup: Rect, opener: Rect) -> bool {
 
 impl Place {
     /// Fills in the position of `node`, whose place this is. Until then it holds what it has inherited from `parent`.
-    pub(super) async fn locate(&mut self, app: &App, node: &Basics, parent: &Place, view: &View) {
+    pub async fn locate(&mut self, app: &App, node: &Basics, parent: &Place, view: &View) {
         let (quirks, states, extents) = (app.quirks, node.states, node.extents.filter(|extents| !extents.is_empty()));
         match node.role {
             Role::Table | Role::TreeTable | Role::Tree if quirks.headers_lie_over_rows => {
