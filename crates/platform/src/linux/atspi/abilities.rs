@@ -8,6 +8,7 @@ use deskglove_model::{ControlAction, ControlType, Rect};
 
 /// The side of the square that holds a row's expander or check box.
 const INDENT: i32 = 20;
+const CELL_EDGE: i32 = 4;
 
 pub struct Abilities<'a> {
     pub node: &'a Accessible,
@@ -243,6 +244,17 @@ impl Abilities<'_> {
         let node = self.node;
         if node.holds_paragraphs() {
             return node.children.last()?.place.rect;
+        }
+        // A widget may fill a cell, and misstate its place by the cell's padding. Only the cell's edge is surely free.
+        if node.basics.role == Role::TableCell
+            && self.quirks.labels_lie_in_parts
+            && node.find(&|part| part.has(State::Focusable)).is_some()
+        {
+            return node
+                .place
+                .rect
+                .map(|cell| Rect { right: cell.left + CELL_EDGE, ..cell })
+                .filter(|_| self.has(State::Selectable));
         }
         // An expander's rectangle also spans the room beside its title, and its content.
         let is_expander =
