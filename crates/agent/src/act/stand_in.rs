@@ -72,7 +72,6 @@ impl Agent {
             return Ok(Some(field));
         }
         if control.control_type != Text {
-            // A pane that has the keyboard itself, such as a canvas, is what keys are meant for.
             let parts = self.tree(view, Some(control.address()), tree_options(true), budget)?;
             // Keys for a date go to its first part, and from there on to the others.
             let first = parts.controls.iter().find(|part| fits(part));
@@ -81,6 +80,7 @@ impl Agent {
             if is_date && matches!(action, Action::Keys(_) | Action::Type { clear: false, .. }) {
                 return Ok(first.cloned());
             }
+            // A pane that has the keyboard itself, such as a canvas, is what keys are meant for.
             return Ok(only(&parts.controls, fits).filter(|_| parts.incomplete.is_none() && !control.focused));
         }
         let shown = self.tree(view, None, tree_options(!control.on_screen()), budget)?.controls;

@@ -1,6 +1,5 @@
 //! Plans for a control's own actions, such as Toggle and Expand.
 
-use super::typing::focusing;
 use super::{Plan, Spot, Step, click, unsupported};
 use crate::Agent;
 use crate::act::goal::Goal;
@@ -37,7 +36,7 @@ fn is_reached(action: ControlAction, control: &Control) -> bool {
     }
 }
 
-/// Whether a click can reach the control. Pages hide a check box or a link from sight, but not from the keyboard.
+/// Whether no click can reach the control. Pages hide a check box or a link from sight, but not from the keyboard.
 fn is_too_small_to_click(control: &Control) -> bool {
     control.internal.in_page && control.rect.is_none_or(|rect| rect.width() <= 1 || rect.height() <= 1)
 }
@@ -104,7 +103,7 @@ impl Agent {
     fn plan_expanding(&self, expands: bool, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
         let internal = &control.internal;
         let pressing = |key: Key| -> Result<Plan> {
-            let mut steps = if self.has_keyboard(view, control, budget)? { Vec::new() } else { focusing(control)? };
+            let mut steps = self.taking_keyboard(view, control, budget)?;
             steps.push(Step::Keys(vec![key.into()]));
             Ok(Plan::of(steps, None))
         };

@@ -106,7 +106,7 @@ impl Agent {
     }
 
     /// The steps that give `control` the keyboard, which are none if it has it.
-    fn taking_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<Vec<Step>> {
+    pub(super) fn taking_keyboard(&self, view: &View, control: &Control, budget: &Budget) -> Result<Vec<Step>> {
         if self.has_keyboard(view, control, budget)? { Ok(Vec::new()) } else { focusing(control) }
     }
 
