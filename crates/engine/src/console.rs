@@ -3,8 +3,8 @@
 use crate::Desktop;
 use crate::console_devices::ConsoleDevices;
 use deskglove_agent::ConsoleAgent;
-use deskglove_machines::Power;
 use deskglove_machines::link::Progress;
+use deskglove_machines::{AgentSource, Power};
 use deskglove_model::image::{ScreenUpdate, Tiles};
 use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
 use deskglove_model::protocol::act::{Act, Acted, Action};
@@ -44,15 +44,23 @@ pub fn needs_a_real_keyboard(Chord { modifiers, key }: &Chord) -> bool {
 }
 
 impl Desktop {
-    /// Returns `None` if this desktop is no VM.
+    /// Whether this desktop is only a console, and never has an agent.
+    pub fn is_only_a_console(&self) -> bool {
+        self.identity().capabilities.agent == AgentSource::None
+    }
+
+    /// Returns `None` if this desktop has no console.
     pub fn console(&self, because: &str) -> Option<Console<'_>> {
-        self.machine.as_vm()?;
+        self.machine.as_console()?;
         Some(Console { desktop: self, because: because.into(), agent_is_offline: false, is_locked: false })
     }
 
     /// Returns `None` where the agent can do the work, or there is no console either.
     pub async fn console_if_needed(&self) -> Option<Console<'_>> {
-        self.machine.as_vm()?;
+        self.machine.as_console()?;
+        if self.is_only_a_console() {
+            return self.console("this kind of desktop has no agent");
+        }
         match self.status().await {
             Ok(DesktopStatus::Ready { session, .. }) => {
                 let is_locked = session.locked && !session.switched_away;
@@ -122,7 +130,7 @@ impl Console<'_> {
     }
 
     pub(crate) async fn steer(&self, mut gestures: Vec<Gesture>) -> Result<()> {
-        if gestures.iter().any(|gesture| matches!(gesture, Gesture::Text { text } if !text.is_ascii())) {
+        if gestures.iter().any(|gesture| matches!(gesture, Gesture::Text { text } if !self.can_type(text))) {
             return Err(Error::new(Code::Unsupported, "the VM's own keyboard has only ASCII characters"));
         }
         // The VM's tablet has one wheel, and a touchpad's drift to the side is no reason to refuse.
@@ -136,10 +144,14 @@ impl Console<'_> {
         self.run(move |agent, budget| agent.steer(&Steer(gestures), budget)).await
     }
 
+    fn can_type(&self, text: &str) -> bool {
+        text.is_ascii() || self.desktop.machine.as_console().is_some_and(|console| console.takes_any_character())
+    }
+
     /// Refuses what a console cannot do, and returns the keys that the action will press.
     fn keys_of(&self, action: &Action) -> Result<Vec<Chord>> {
         match action {
-            Action::Type { text, clear, .. } if *clear || !text.is_ascii() => {
+            Action::Type { text, clear, .. } if *clear || !self.can_type(text) => {
                 let code = if self.agent_is_offline { Code::AgentRequired } else { Code::SessionUnusable };
                 let reason = format!(
                     "the console takes only ASCII text, and cannot clear a field; it is used because {}",

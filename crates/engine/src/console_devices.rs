@@ -1,7 +1,7 @@
 //! A VM's own screen, keyboard and tablet, as the `Screen` and the `Input` that the agent's rules work on.
 
 use deskglove_machines::hypervisor::Input as Event;
-use deskglove_machines::{Machine, VirtualMachine};
+use deskglove_machines::{Console, Machine};
 use deskglove_model::image::{Bitmap, PackedBitmap};
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::Button;
@@ -46,15 +46,15 @@ impl ConsoleDevices {
         Self(Arc::new(Shared { machine, runtime: Handle::current(), picture, unsent }))
     }
 
-    fn vm(&self) -> Result<&dyn VirtualMachine> {
-        self.0.machine.as_vm().ok_or_else(|| self.0.machine.identity().cannot("show a console", "a VM"))
+    fn console(&self) -> Result<&dyn Console> {
+        self.0.machine.as_console().ok_or_else(|| self.0.machine.identity().cannot("show a console", "a VM"))
     }
 
     fn picture(&self) -> Result<Bitmap> {
         if let Some((picture, _)) = self.0.picture.lock().as_ref().filter(|(_, at)| at.elapsed() < PICTURE_LIFETIME) {
             return Ok(picture.clone());
         }
-        let picture = self.0.runtime.block_on(self.vm()?.screenshot())?;
+        let picture = self.0.runtime.block_on(self.console()?.screenshot())?;
         *self.0.picture.lock() = Some((picture.clone(), Instant::now()));
         Ok(picture)
     }
@@ -145,7 +145,7 @@ impl Input for ConsoleDevices {
             return Ok(());
         }
         let_the_pointer_arrive(&mut events);
-        let sent = self.0.runtime.block_on(self.vm()?.send_input(events));
+        let sent = self.0.runtime.block_on(self.console()?.send_input(events));
         *self.0.picture.lock() = None;
         // A keeper says so if any of the input may have gone out.
         sent.map_err(|error| error.or_dispatched(Dispatched::No))

@@ -3,15 +3,14 @@
 use crate::console_devices::ConsoleDevices;
 use async_trait::async_trait;
 use deskglove_agent::ConsoleAgent;
-use deskglove_machines::hypervisor::{GuestSystem, Input, Stop};
-use deskglove_machines::{Identity, Machine, Power, State, Stream, VirtualMachine};
+use deskglove_machines::hypervisor::Input;
+use deskglove_machines::{Console, Identity, Machine, Power, State, Stream};
 use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
 use deskglove_model::protocol::act::{Act, Acted, Action, Button, Target};
 use deskglove_model::protocol::wait::{Condition, Wait};
 use deskglove_model::{Budget, Code, Dispatched, Error, Point, Rect, Result};
 use parking_lot::Mutex;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,13 +45,13 @@ impl Machine for Vm {
         Vec::new()
     }
 
-    fn as_vm(&self) -> Option<&dyn VirtualMachine> {
+    fn as_console(&self) -> Option<&dyn Console> {
         Some(self)
     }
 }
 
 #[async_trait]
-impl VirtualMachine for Vm {
+impl Console for Vm {
     async fn screenshot(&self) -> Result<Bitmap> {
         if self.powers_off_at_any_input && !self.batches.lock().is_empty() {
             return Err(Error::new(Code::VmNotRunning, "the VM is off"));
@@ -67,18 +66,6 @@ impl VirtualMachine for Vm {
         }
         batches.push(inputs);
         Ok(())
-    }
-
-    async fn stop(&self, _: Stop) -> Result<()> {
-        unreachable!("a console stops nothing")
-    }
-
-    fn agent_program(&self, _: GuestSystem) -> Result<PathBuf> {
-        unreachable!("a console needs no agent")
-    }
-
-    async fn deliver_agent(&self, _: GuestSystem, _: &str, _: &[u8]) -> Result<()> {
-        unreachable!("a console needs no agent")
     }
 }
 

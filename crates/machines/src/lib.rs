@@ -36,6 +36,8 @@ pub mod transient;
 mod vm;
 
 pub use deskglove_model::Power;
-pub use machine::{AgentSource, Capabilities, Duplication, Identity, Machine, PowerControl, Stream, VirtualMachine};
+pub use machine::{
+    AgentSource, Capabilities, Console, Duplication, Identity, Machine, PowerControl, Stream, VirtualMachine,
+};
 use own_program::own_program;
 pub use state::State;

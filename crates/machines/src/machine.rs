@@ -38,6 +38,8 @@ pub enum AgentSource {
     StartedWithDesktop,
     /// The agent is installed in the desktop's disk or image, so it stays the same when the desktop restarts.
     Installed,
+    /// There is never an agent. The desktop is only a [`Console`].
+    None,
 }
 
 impl AgentSource {
@@ -182,18 +184,32 @@ pub trait Machine: Any + Send + Sync {
         None
     }
 
+    fn as_console(&self) -> Option<&dyn Console> {
+        None
+    }
+
     /// The record of who owns this desktop, if servers on other hosts reach it too.
     fn lease(&self) -> Option<&dyn Lease> {
         None
     }
 }
 
-/// What a host can do to a VM with no help from inside it.
+/// A machine's own screen, keyboard and pointer, which work without an agent.
 #[async_trait]
-pub trait VirtualMachine: Send + Sync {
-    async fn stop(&self, how: Stop) -> Result<()>;
+pub trait Console: Send + Sync {
     async fn screenshot(&self) -> Result<Bitmap>;
     async fn send_input(&self, inputs: Vec<Input>) -> Result<()>;
+
+    /// Whether its keyboard takes any character. A VM's own keyboard has only the keys of the US layout.
+    fn takes_any_character(&self) -> bool {
+        false
+    }
+}
+
+/// What a host can do to a VM with no help from inside it.
+#[async_trait]
+pub trait VirtualMachine: Console {
+    async fn stop(&self, how: Stop) -> Result<()>;
     /// The program to install as the agent in a guest of that system.
     fn agent_program(&self, system: GuestSystem) -> Result<PathBuf>;
     /// Sends the agent to a guest that has none, and returns once the guest has the whole program.

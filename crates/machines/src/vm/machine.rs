@@ -3,7 +3,7 @@
 use crate::checkpoints::{Change, Tree};
 use crate::hypervisor::{GuestSystem, Input, Stop};
 use crate::keeper::{AgentInstall, Answer, Request};
-use crate::{Identity, Machine, State, Stream, VirtualMachine, own_program};
+use crate::{Console, Identity, Machine, State, Stream, VirtualMachine, own_program};
 use async_trait::async_trait;
 use deskglove_model::health::Check;
 use deskglove_model::image::Bitmap;
@@ -83,20 +83,27 @@ impl<T: Transport> Machine for Vm<T> {
     fn as_vm(&self) -> Option<&dyn VirtualMachine> {
         Some(self)
     }
+
+    fn as_console(&self) -> Option<&dyn Console> {
+        Some(self)
+    }
 }
 
 #[async_trait]
-impl<T: Transport> VirtualMachine for Vm<T> {
-    async fn stop(&self, how: Stop) -> Result<()> {
-        self.ask(Request::Stop(how)).await.map(drop)
-    }
-
+impl<T: Transport> Console for Vm<T> {
     async fn screenshot(&self) -> Result<Bitmap> {
         Bitmap::decode(&self.ask(Request::Screenshot).await?.payload)
     }
 
     async fn send_input(&self, inputs: Vec<Input>) -> Result<()> {
         self.ask(Request::Input(inputs)).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl<T: Transport> VirtualMachine for Vm<T> {
+    async fn stop(&self, how: Stop) -> Result<()> {
+        self.ask(Request::Stop(how)).await.map(drop)
     }
 
     fn agent_program(&self, system: GuestSystem) -> Result<PathBuf> {
