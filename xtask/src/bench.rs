@@ -1,7 +1,7 @@
 //! The benchmarks, and the peers that they run beside.
 
 use crate::builds::Build;
-use crate::{command, root, run, setup, windows_tests};
+use crate::{command, root, run, setup, target_folder, windows_tests};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -32,10 +32,20 @@ fn script(name: &str) -> Result<std::process::Command> {
     Ok(python)
 }
 
+fn text_recognition() -> Result<()> {
+    setup::install(&[setup::DEMO, setup::SCENARIOS, setup::BIG_APPS])?;
+    let screenshots = root().join("deskglove-results/screenshots");
+    run(script("screenshots")?.arg(&screenshots))?;
+    run(&mut Build::Release.cargo(None, &["build", "--package=deskglove-ocr", "--example=read"])?)?;
+    let reader = target_folder().join("release/examples/read");
+    run(command(setup::python_with_rapidocr()?, &["bench/ocr.py"]).args([reader, setup::ocr_models()?, screenshots]))
+}
+
 pub fn run_one(args: &[&str]) -> Result<()> {
     setup::install(&[setup::SANDBOX, setup::TESTS])?;
     match args {
         ["changes"] => run(&mut script("tree_changes")?),
+        ["ocr"] => text_recognition(),
         ["growth"] => run(&mut script("tree_growth")?),
         ["transfer"] => run(&mut script("transfer")?),
         ["wine"] => run(script("wine_tree")?.env("PYTHONPATH", "tests").envs(windows_tests::prepare(Build::Release)?)),

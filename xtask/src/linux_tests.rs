@@ -9,7 +9,12 @@ const XTASK_TESTS: [&str; 5] = ["test", "--quiet", "--locked", "--package=xtask"
 
 pub fn prepare(build: Build) -> Result<Places> {
     setup::install(&[setup::SANDBOX, setup::DEMO, setup::TESTS])?;
-    Ok(vec![("DESKGLOVE_BINARY", build.program()?), ("NODE", setup::node()?), ("SSHD", setup::sshd()?)])
+    Ok(vec![
+        ("DESKGLOVE_BINARY", build.program()?),
+        ("NODE", setup::node()?),
+        ("SSHD", setup::sshd()?),
+        ("OCR_MODELS", setup::ocr_models()?),
+    ])
 }
 
 /// They would gain less from an optimised build than it takes.

@@ -55,6 +55,7 @@ cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by t
 cargo xtask audit planted   plant three faults in a copy, one at a time, and check that the audit finds each
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
+cargo xtask bench ocr       text recognition: the labels that it finds in ten apps, and its speed beside RapidOCR
 cargo xtask bench growth    the time and memory of trees of 2,000 to 20,000 nodes
 cargo xtask bench transfer  a file each way, beside a plain pipe
 cargo xtask bench wine      the Windows build's tree read, under Wine

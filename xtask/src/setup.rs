@@ -170,6 +170,30 @@ pub fn python() -> Result<PathBuf> {
     Ok(python)
 }
 
+const RAPIDOCR: &str = "rapidocr==3.10.0";
+
+/// A folder with the models for text recognition. RapidOCR's package holds the same files as its hub.
+pub fn ocr_models() -> Result<PathBuf> {
+    let (folder, python) = (cache_folder()?.join("ocr"), python()?);
+    once(&folder, RAPIDOCR, || {
+        eprintln!("Unpacking with pip, into {}: {RAPIDOCR}", folder.display());
+        run(command(&python, &["-m", "pip", "install", "--quiet", "--no-deps", RAPIDOCR, "--target"]).arg(&folder))
+    })?;
+    Ok(folder.join("rapidocr/models"))
+}
+
+/// A Python that has RapidOCR, for the benchmark.
+pub fn python_with_rapidocr() -> Result<PathBuf> {
+    let folder = cache_folder()?.join("peers/rapidocr");
+    let python = folder.join("bin/python");
+    once(&folder, RAPIDOCR, || {
+        eprintln!("Installing with pip, into {}: {RAPIDOCR} onnxruntime", folder.display());
+        run(command("python3", &["-m", "venv"]).arg(&folder))?;
+        run(&mut command(&python, &["-m", "pip", "install", "--quiet", RAPIDOCR, "onnxruntime"]))
+    })?;
+    Ok(python)
+}
+
 /// The system's sshd, or else one that is only unpacked, since installing it would open this machine to logins.
 pub fn sshd() -> Result<PathBuf> {
     let folder = cache_folder()?.join("openssh");

@@ -15,6 +15,7 @@ pub fn prepare(build: Build) -> Result<Places> {
         ("DESKGLOVE_BINARY", own),
         ("DESKGLOVE_EXE", exe),
         ("DESKGLOVE_WINDOWS_FIXTURES", windows_fixtures::build()?),
+        ("OCR_MODELS", setup::ocr_models()?),
         ("DESKGLOVE_DEV_CACHE", setup::cache_folder()?),
     ])
 }

@@ -2,9 +2,12 @@
 
 use crate::frames::Frames;
 use crate::secrets::Concealed;
+use crate::sight::Sight;
 use crate::sources::Sources;
 use deskglove_model::Point;
+use deskglove_model::ocr::Recognize;
 use deskglove_model::protocol::act::Button;
+use deskglove_model::protocol::observe::Ocr;
 use deskglove_platform::Desktop;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
@@ -13,16 +16,19 @@ use std::thread::ThreadId;
 use std::time::Instant;
 
 /// Serves the requests that need a display. It knows its desktop only through the platform's traits.
+///
+/// A clone shares all state but its `sources`, of which each request may have its own.
+#[derive(Clone)]
 pub struct Agent {
     pub desktop: Arc<Desktop>,
     pub sources: Sources,
     /// An action holds this lock from its checks to its read-back, so that no two actions interleave.
-    pub input: Mutex<InputState>,
+    pub input: Arc<Mutex<InputState>>,
     /// The threads that wait for `input`, in the order in which they came.
-    pub input_queue: Mutex<VecDeque<ThreadId>>,
-    pub queue_moved: Condvar,
-    pub frames: Frames,
-    pub concealed: Concealed,
+    pub input_queue: Arc<Mutex<VecDeque<ThreadId>>>,
+    pub queue_moved: Arc<Condvar>,
+    pub frames: Arc<Frames>,
+    pub concealed: Arc<Concealed>,
 }
 
 /// What the next action must know about earlier input.
@@ -41,11 +47,25 @@ impl Agent {
         Self {
             sources: Sources::new(&desktop),
             desktop,
-            input: Mutex::default(),
-            input_queue: Mutex::default(),
-            queue_moved: Condvar::new(),
-            frames: Frames::new(),
-            concealed: Concealed::default(),
+            input: Arc::default(),
+            input_queue: Arc::default(),
+            queue_moved: Arc::default(),
+            frames: Arc::new(Frames::new()),
+            concealed: Arc::default(),
         }
+    }
+
+    /// The agent for one request, whose host recognises text through `recognizer`.
+    pub fn seeing_through(&self, recognizer: Option<Arc<dyn Recognize>>) -> Self {
+        let mut agent = self.clone();
+        agent.sources.sight = Arc::new(Sight::new(self.desktop.clone(), recognizer));
+        agent
+    }
+
+    /// The same agent, but it reads pixels as `ocr` says, unless that says nothing.
+    pub fn with_ocr(&self, ocr: Ocr) -> Self {
+        let mut agent = self.clone();
+        agent.sources.ocr = ocr.or(self.sources.ocr);
+        agent
     }
 }

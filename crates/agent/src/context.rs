@@ -3,9 +3,11 @@
 use crate::check_log::CheckLog;
 use crate::secrets::Secrets;
 use crate::system::Uploads;
+use deskglove_model::ocr::Recognize;
 use deskglove_model::protocol::wait::{Wait, Waited};
 use deskglove_model::{Dispatched, Error, Result};
 use deskglove_platform::Budget;
+use std::sync::Arc;
 
 pub struct RequestContext<'a> {
     /// The request's deadline, and the flag by which the host cancels it.
@@ -19,6 +21,8 @@ pub struct RequestContext<'a> {
     pub secrets: &'a Secrets,
     /// Judges an action's `expect` in this agent's place. A console leaves that to the guest where pixels cannot tell.
     pub judge: Option<Judge<'a>>,
+    /// Has the host that sent the request recognise text.
+    pub recognizer: Option<Arc<dyn Recognize>>,
 }
 
 pub type Judge<'a> = &'a dyn Fn(&Wait) -> Result<Waited>;
@@ -31,7 +35,16 @@ impl<'a> RequestContext<'a> {
         uploads: &'a Uploads,
         secrets: &'a Secrets,
     ) -> Self {
-        Self { budget, checks: CheckLog::default(), report_progress, payload, uploads, secrets, judge: None }
+        Self {
+            budget,
+            checks: CheckLog::default(),
+            report_progress,
+            payload,
+            uploads,
+            secrets,
+            judge: None,
+            recognizer: None,
+        }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Server {
     inspections: Sessions,
     processes: Box<dyn Processes>,
     jobs: Jobs,
-    pub(crate) secrets: Secrets,
+    pub(crate) secrets: Arc<Secrets>,
     /// Only an agent that was installed in a VM has an installation.
     pub(crate) installation: Option<Installation>,
     /// Each running request holds this lock for reading, so whoever gets it for writing knows that the agent is idle.
@@ -55,10 +55,16 @@ impl Server {
             inspections: Sessions::default(),
             processes,
             jobs: Jobs::default(),
-            secrets: Secrets::default(),
+            secrets: Arc::default(),
             installation: None,
             at_work: RwLock::default(),
         }
+    }
+
+    /// A server whose desktop is open already.
+    pub(crate) fn of(agent: Agent, processes: Box<dyn Processes>) -> Self {
+        let server = Self::with_desktop(|| Err(Error::failed("the desktop is open already")), processes);
+        Self { agent: Mutex::new(Some(Arc::new(agent))), ..server }
     }
 
     /// Makes this the server of an agent that is installed in a VM, and so can be replaced and restarted.
@@ -100,6 +106,7 @@ impl Server {
 
     pub(crate) fn handle(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
         let (budget, processes) = (&context.budget, &*self.processes);
+        let agent = || self.agent().map(|agent| agent.seeing_through(context.recognizer.clone()));
         match request {
             Request::Status(_) => plain(match self.agent() {
                 Ok(agent) => agent.status()?,
@@ -114,24 +121,20 @@ impl Server {
 
             Request::Launch(launch) => plain(self.agent()?.launch(&launch, budget)?),
             Request::ListWindows(_) => plain(self.agent()?.list_windows(budget)?),
-            Request::Observe(observe) => with_payload(self.agent()?.observe(&observe, budget)?),
-            Request::Find(find) => plain(self.agent()?.find(&find, budget)?),
-            Request::Read(read) => plain(self.agent()?.read(&read, budget)?),
-            Request::Act(act) => with_payload(self.agent()?.act(&act, context)?),
+            Request::Observe(observe) => with_payload(agent()?.observe(&observe, budget)?),
+            Request::Find(find) => plain(agent()?.find(&find, budget)?),
+            Request::Read(read) => plain(agent()?.with_ocr(read.ocr).read(&read, budget)?),
+            Request::Act(act) => with_payload(agent()?.with_ocr(act.ocr).act(&act, context)?),
             Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, context)?),
             Request::Wait(wait) => plain(match system::wait(processes, &wait, budget)? {
                 Some(waited) => waited,
-                None => self.agent()?.wait(&wait, &wait::AfterAction::default(), budget)?,
+                None => agent()?.wait(&wait, &wait::AfterAction::default(), budget)?,
             }),
 
-            Request::TreeChanges(request) => plain(self.agent()?.tree_changes(&self.inspections, &request, budget)?),
-            Request::AwaitChange(request) => plain(self.agent()?.await_change(&self.inspections, &request, budget)?),
-            Request::ReadProperties(request) => {
-                plain(self.agent()?.read_properties(&self.inspections, &request, budget)?)
-            }
-            Request::EditProperty(request) => {
-                plain(self.agent()?.edit_property(&self.inspections, &request, context)?)
-            }
+            Request::TreeChanges(request) => plain(agent()?.tree_changes(&self.inspections, &request, budget)?),
+            Request::AwaitChange(request) => plain(agent()?.await_change(&self.inspections, &request, budget)?),
+            Request::ReadProperties(request) => plain(agent()?.read_properties(&self.inspections, &request, budget)?),
+            Request::EditProperty(request) => plain(agent()?.edit_property(&self.inspections, &request, context)?),
 
             Request::WatchScreen(request) => with_payload(self.agent()?.watch_screen(&request, budget)?),
             Request::Steer(request) => plain(self.agent()?.steer(&request, context)?),

@@ -27,6 +27,7 @@ mod read;
 mod search;
 mod secrets;
 mod server;
+mod sight;
 mod sources;
 mod status;
 mod system;
@@ -40,6 +41,7 @@ pub use deskglove_platform::Options;
 pub use deskglove_providers::chromium::bridge;
 pub use dispatch::Server;
 pub use installation::install;
+pub use system::web_client;
 
 use agent::{Agent, InputState};
 use context::{RequestContext, WithImage, not_dispatched};

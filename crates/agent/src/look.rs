@@ -59,7 +59,7 @@ impl Agent {
     ) -> Result<Tree> {
         let tree = match root {
             Some(root) => self.sources.subtree(view, root, options, budget)?,
-            None => self.sources.listed_tree(|source| source.tree(view, options, budget))?.tree,
+            None => self.sources.listed_tree(view, budget, |source| source.tree(view, options, budget))?.tree,
         };
         Ok(self.without_secrets(tree))
     }
@@ -72,8 +72,12 @@ impl Agent {
         options: TreeOptions,
         budget: &Budget,
     ) -> Result<(Tree, usize)> {
+        // Only the whole tree tells which of the text in the pixels it lacks.
+        if self.sources.ocr == Some(true) {
+            return self.tree(view, None, options, budget).map(|tree| (tree, 0));
+        }
         let mut ruled_out = 0;
-        let composed = self.sources.listed_tree(|source| {
+        let composed = self.sources.listed_tree(view, budget, |source| {
             let (tree, count) = source.tree_for(view, selector, options, budget)?;
             ruled_out += count;
             Ok(tree)
@@ -100,7 +104,7 @@ impl Agent {
         let unseen = above.filter(|other| !other.minimized).map(|other| other.rect).collect();
         let recency = Recency { fresh: fresh || view.window.minimized, inputs: self.frames.revision(), unseen };
         let mut oldest = None;
-        let composed = self.sources.listed_tree(|source| {
+        let composed = self.sources.listed_tree(view, budget, |source| {
             let (tree, age) = source.recent_tree(view, options, recency.clone(), budget)?;
             oldest = oldest.max(age);
             Ok(tree)

@@ -72,9 +72,14 @@ impl Agent {
             observed.stale_risk = request.tree.map(|_| "no window has the foreground: control tree not read".into());
             return Ok(());
         };
-        match request.tree.map(|spec| self.shown_tree(list, view, request.scope.as_ref(), spec, budget)) {
+        match request
+            .tree
+            .map(|spec| self.with_ocr(spec.ocr).shown_tree(list, view, request.scope.as_ref(), spec, budget))
+        {
             None => {}
             Some(Ok((tree, age))) => {
+                observed.next =
+                    observed.next.take().or(tree.controls.first().and_then(|top| top.internal.advice.clone()));
                 (observed.tree, observed.age_ms) = (Some(tree), age.map(|age| age.as_millis() as u64))
             }
             Some(Err(error)) if error.code == Code::TargetNotResponding => {

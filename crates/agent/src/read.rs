@@ -3,7 +3,8 @@
 use crate::Agent;
 use crate::look::{MAX_VISITED, WHOLE_VALUE_CHARS, tree_options};
 use deskglove_model::cells::CellRange;
-use deskglove_model::control::{Markup, descendants};
+use deskglove_model::control::{Markup, SourceId, Tree, descendants};
+use deskglove_model::ocr::{in_reading_order, page_text};
 use deskglove_model::protocol::observe::{Content, KnownControl, Read, Source};
 use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, document, text};
 use deskglove_platform::{Budget, TreeOptions, View};
@@ -35,11 +36,49 @@ impl Agent {
         let view = self.view(&list, window)?;
         match &request.range {
             Some(range) => self.read_cells(&view, known.as_ref(), range, budget),
-            None => match known.is_none().then(|| self.read_page(&view, budget)).flatten() {
-                Some(page) => Ok(page),
-                None => self.read_text(&view, known.as_ref(), budget),
-            },
+            None if known.as_ref().is_some_and(|known| known.source == SourceId::Pixels) => {
+                self.read_pixels(&view, known.as_ref(), None, budget)
+            }
+            None => {
+                let described = self.with_ocr(Some(false));
+                let page = known.is_none().then(|| described.read_page(&view, budget)).flatten();
+                match (page.map_or_else(|| described.read_text(&view, known.as_ref(), budget), Ok), self.sources.ocr) {
+                    (Ok(Content::Text { text, .. }), Some(true)) => {
+                        self.read_pixels(&view, known.as_ref(), Some(text), budget)
+                    }
+                    (Err(error), None | Some(true)) if error.code == Code::Unsupported && known.is_none() => {
+                        self.read_pixels(&view, None, None, budget)
+                    }
+                    (content, _) => content,
+                }
+            }
         }
+    }
+
+    /// Reads the text in the pixels of a window or of one control. `described` is what its tree says, which comes first.
+    fn read_pixels(
+        &self,
+        view: &View,
+        known: Option<&KnownControl>,
+        described: Option<String>,
+        budget: &Budget,
+    ) -> Result<Content> {
+        let area = known.map(|known| self.relocate(view, known, 0, budget)).transpose()?.map(|control| control.rect);
+        let Tree { controls, incomplete } = self.with_ocr(Some(true)).tree(view, None, tree_options(false), budget)?;
+        let is_meant = |text: &&Control| {
+            area.is_none_or(|area| area.zip(text.rect).is_some_and(|(area, text)| area.contains(text.center())))
+        };
+        // An open menu's lines are not those of the window behind it.
+        let seen = [false, true].map(|in_popup| {
+            let texts = controls.iter().filter(is_meant).filter(|text| text.internal.in_popup == in_popup);
+            page_text(&in_reading_order(texts.filter_map(|text| text.internal.phrase.clone()).collect()))
+        });
+        let parts: Vec<_> = described.into_iter().chain(seen).filter(|part| !part.is_empty()).collect();
+        let omitted = controls.first().filter(|top| top.is_seen()).and_then(|top| top.omitted.as_deref());
+        let why = || {
+            format!("text in pixels may be misread; left out is {}", omitted.unwrap_or("any that was not recognised"))
+        };
+        Ok(Content::Seen { text: parts.join("\n\n"), incomplete: incomplete.unwrap_or_else(why) })
     }
 
     fn read_cells(

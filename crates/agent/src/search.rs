@@ -2,6 +2,7 @@
 
 use crate::Agent;
 use crate::look::tree_options;
+use deskglove_model::ocr::Likeness;
 use deskglove_model::protocol::observe::{ControlRef, Find, Found, KnownControl, Scope};
 use deskglove_model::selector::Selector;
 use deskglove_model::window::WindowRef;
@@ -16,8 +17,12 @@ const MAX_LISTED_MATCHES: usize = 10;
 pub struct Search {
     /// The matching controls, each with the window that holds it.
     pub matches: Vec<(Window, Control)>,
+    /// The texts in pixels that may be matches, but were read without confidence or as something that looks alike.
+    pub doubtful: Vec<(Window, Control)>,
     pub near_misses: Vec<String>,
     pub visited: usize,
+    /// No match was found, and pixels were searched too.
+    pub has_read_pixels: bool,
     /// The reason why the search may have missed a match.
     pub incomplete: Option<String>,
     /// The reason why the app may not have all its controls yet. A match that was found is good all the same.
@@ -35,8 +40,14 @@ fn rounds(list: &WindowList, wanted: WindowRef) -> Result<[Vec<&Window>; 2]> {
     Ok([named, dialogs])
 }
 
+const UNTYPED: &str = "pixels show no types, so all that is read from them is Text; leave control_type out";
+const UNSEEN: &str = "the text was not seen in the window's pixels, which does not prove that it is absent";
+
 /// Says why `control` may hold more than its tree shows.
 fn unfinished(control: &Control) -> Option<String> {
+    if control.is_seen() {
+        return None;
+    }
     let cause = control.omitted.as_deref().or(control.internal.loading.then_some("it is still loading"))?;
     Some(format!("{} was read in part: {cause}", control.describe()))
 }
@@ -54,7 +65,7 @@ impl Agent {
             Scope::Window(wanted) => (rounds(&list, *wanted)?, None),
             Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.address())),
         };
-        let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::new(), None);
+        let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::<Control>::new(), None);
         for windows in rounds {
             for window in windows {
                 self.check_responding(window, budget)?;
@@ -69,6 +80,11 @@ impl Agent {
                         search.matches.extend(
                             selector.select(&tree.controls).into_iter().map(|found| (window.clone(), found.clone())),
                         );
+                        let doubtful = tree
+                            .controls
+                            .iter()
+                            .filter(|own| own.is_seen() && selector.fit(own) == Some(Likeness::Doubtful));
+                        search.doubtful.extend(doubtful.map(|own| (window.clone(), own.clone())));
                         search.incomplete = search.incomplete.or(tree.incomplete);
                         search.unfinished = search.unfinished.or(tree.controls.iter().find_map(unfinished));
                         seen.extend(tree.controls);
@@ -91,7 +107,15 @@ impl Agent {
         let mut ids = std::collections::HashSet::new();
         search.matches.retain(|(_, control)| ids.insert(control.id.clone()));
         if search.matches.is_empty() {
-            search.incomplete = search.incomplete.or(search.unfinished.clone());
+            search.has_read_pixels = self.sources.ocr == Some(true) || seen.iter().any(Control::is_seen);
+            let unseen = search.has_read_pixels.then(|| {
+                match seen.iter().find(|own| own.is_seen()).and_then(|own| own.omitted.as_ref()) {
+                    _ if selector.control_type.is_some_and(|wanted| wanted != ControlType::Text) => UNTYPED.into(),
+                    Some(omitted) => format!("{UNSEEN}; left out is {omitted}"),
+                    None => UNSEEN.into(),
+                }
+            });
+            search.incomplete = search.incomplete.or(search.unfinished.clone()).or(unseen);
             search.near_misses = selector.near_misses(seen.iter()).into_iter().map(Control::describe).collect();
         }
         search.visited += seen.len();
@@ -101,7 +125,13 @@ impl Agent {
     pub(crate) fn find(&self, request: &Find, budget: &Budget) -> Result<Found> {
         let time_limit = request.timeout_ms.map(Duration::from_millis);
         let options = TreeOptions { max_visited: request.max_visited, time_limit, ..tree_options(true) };
-        let search = self.search(&request.scope, &request.selector, options, budget)?;
+        let mut search = self.with_ocr(request.ocr).search(&request.scope, &request.selector, options, budget)?;
+        // Beside a match, a text that may be its twin makes it one of several.
+        if !search.matches.is_empty() {
+            search
+                .matches
+                .extend(search.doubtful.into_iter().map(|(window, own)| (window, Control { doubtful: true, ..own })));
+        }
         Ok(Found {
             total_matches: search.matches.len(),
             matches: search
@@ -112,6 +142,7 @@ impl Agent {
                 .collect(),
             near_misses: search.near_misses,
             visited: search.visited,
+            has_read_pixels: search.has_read_pixels,
             incomplete: search.incomplete.or(search.unfinished),
         })
     }
@@ -132,23 +163,34 @@ impl Agent {
         if search.matches.is_empty() {
             search = self.search(&scope, selector, tree_options(true), budget)?;
         }
-        let Search { mut matches, near_misses, incomplete, .. } = search;
+        let Search { mut matches, doubtful, near_misses, incomplete, has_read_pixels, .. } = search;
+        matches.extend(doubtful);
         prefer(&mut matches, |(_, control)| !control.internal.hidden);
         prefer(&mut matches, |(_, control)| suits(control));
         // An open menu takes all input, so its item is meant and not a button of the same name.
-        prefer(&mut matches, |(_, control)| control.internal.in_popup && control.control_type == ControlType::MenuItem);
+        prefer(&mut matches, |(_, control)| {
+            control.internal.in_popup && (control.control_type == ControlType::MenuItem || control.is_seen())
+        });
         prefer(&mut matches, |(window, _)| window.enabled);
         prefer(&mut matches, |(_, control)| control.enabled);
         let unusable =
             |(window, control): &(Window, Control)| control.internal.hidden || !control.enabled || !window.enabled;
         match (&matches[..], incomplete) {
+            ([(_, only)], _) if only.is_seen() && !selector.accepts(only) => {
+                let reason = format!("only {} may have {selector}, and that reading is doubtful", only.describe());
+                Err(Error::new(Code::SearchIncomplete, reason)
+                    .with_near_misses(vec![only.describe()])
+                    .next(Advice::SeeWhatWasRead))
+            }
             // If no match is usable, the first one is returned, so that the checks can say what is wrong with it.
             ([first, rest @ ..], incomplete) if unusable(first) || (rest.is_empty() && incomplete.is_none()) => {
                 Ok(KnownControl::new(first.0.handle, &first.1))
             }
             ([_, _, ..], _) => Err(ambiguous(selector, &matches)),
             (_, Some(why)) => {
-                Err(Error::new(Code::SearchIncomplete, format!("cannot tell which control has {selector}: {why}"))
+                let error =
+                    Error::new(Code::SearchIncomplete, format!("cannot tell which control has {selector}: {why}"));
+                Err(Error { next: has_read_pixels.then_some(Advice::SeeWhatWasRead), ..error }
                     .with_near_misses(near_misses))
             }
             (_, None) => {

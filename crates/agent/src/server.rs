@@ -1,7 +1,10 @@
 //! Serves the agent protocol on one byte stream, with a thread for each request.
 
+use crate::secrets::Secrets;
 use crate::system::Uploads;
 use crate::{RequestContext, Server};
+use deskglove_model::image::{Bitmap, Placement, scaled_png};
+use deskglove_model::ocr::{Reading, Recognize};
 use deskglove_model::protocol::frame::{self, Decoder, Frame};
 use deskglove_model::protocol::port::{self, FromPort, ToPort};
 use deskglove_model::protocol::{AgentInfo, GENERATION, MAX_IN_FLIGHT, Request, ToAgent, ToHost};
@@ -15,6 +18,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
@@ -22,10 +26,12 @@ use std::time::{Duration, Instant};
 const LONGEST_REQUEST: Duration = Duration::from_secs(25 * 3600);
 /// Conversations outlast a host's absence for this long, since a guest may learn that one host left only after the next has spoken.
 const ABSENCE_LIMIT: Duration = Duration::from_secs(2);
+/// The host gives up sooner by itself.
+const RECOGNITION_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_CONVERSATIONS: usize = 256;
 
-struct Output<W> {
-    writer: Mutex<W>,
+struct Output {
+    writer: Mutex<Box<dyn Write + Send>>,
     /// While a VM's snapshot is taken, the agent writes nothing. This changes only under the writer's lock, and so between frames.
     is_quiesced: AtomicBool,
     released: Condvar,
@@ -41,7 +47,7 @@ fn unsent_log() -> Option<ToHost> {
     Some(deskglove_log::take_unsent()).filter(|lines| !lines.is_empty()).map(ToHost::Log)
 }
 
-impl<W: Write> Output<W> {
+impl Output {
     /// Writes even while quiesced. The read loop uses this, since it must not wait for a release that only it can read.
     fn say(&self, nonce: u64, message: &impl Serialize) {
         write(&mut *self.writer.lock(), &frame::encode(nonce, message, &[]).unwrap_or_default());
@@ -55,17 +61,20 @@ impl<W: Write> Output<W> {
 }
 
 /// The exchange with one server. A VM's port carries several, each under its own nonce.
-struct Conversation<'a, W> {
+struct Conversation {
     nonce: u64,
-    output: &'a Output<W>,
+    output: Arc<Output>,
+    secrets: Arc<Secrets>,
     running: Mutex<HashMap<u64, Budget>>,
     has_ended: AtomicBool,
     uploads: Uploads,
     /// How many of the secrets this server has been told.
     told: Mutex<u64>,
+    /// The requests that wait for this server to recognise text.
+    asking: Mutex<HashMap<u64, SyncSender<Result<Reading>>>>,
 }
 
-impl<W: Write> Conversation<'_, W> {
+impl Conversation {
     fn send(&self, message: &ToHost, payload: &[u8]) -> Result<()> {
         let (bytes, mut writer) = (frame::encode(self.nonce, message, payload)?, self.output.writer.lock());
         self.output.released.wait_while(&mut writer, |_| self.output.is_quiesced.load(Ordering::SeqCst));
@@ -75,10 +84,10 @@ impl<W: Write> Conversation<'_, W> {
         Ok(())
     }
 
-    fn tell_secrets(&self, server: &Server) {
+    fn tell_secrets(&self) {
         // The lock is held until the secrets are written, so that no other reply overtakes them.
         let mut told = self.told.lock();
-        let secrets = server.secrets.since(&mut told);
+        let secrets = self.secrets.since(&mut told);
         if !secrets.is_empty() {
             let _ = self.send(&ToHost::Secrets(secrets), &[]);
         }
@@ -89,7 +98,7 @@ impl<W: Write> Conversation<'_, W> {
         self.running.lock().values().for_each(Budget::cancel);
     }
 
-    fn answer(&self, server: &Server, id: u64, request: Value, payload: &[u8], budget: Budget) {
+    fn answer(self: &Arc<Self>, server: &Server, id: u64, request: Value, payload: &[u8], budget: Budget) {
         let (_at_work, began) = (server.at_work.read(), Instant::now());
         let report_progress = |note| drop(self.send(&ToHost::Progress { id, note }, &[]));
         let work = || {
@@ -97,10 +106,9 @@ impl<W: Write> Conversation<'_, W> {
                 |error| Error::new(Code::AgentOutdated, format!("the agent does not understand the request: {error}"));
             let request: Request = serde_json::from_value(request).map_err(unknown)?;
             tracing::debug!(id, request = request.name(), "request");
-            server.handle(
-                request,
-                &RequestContext::new(budget, &report_progress, payload, &self.uploads, &server.secrets),
-            )
+            let context = RequestContext::new(budget, &report_progress, payload, &self.uploads, &server.secrets);
+            let recognizer = Some(Arc::new(AskTheHost { conversation: self.clone(), id }) as _);
+            server.handle(request, &RequestContext { recognizer, ..context })
         };
         let unknown = |error: Error| error.or_dispatched(Dispatched::Unknown);
         let outcome =
@@ -112,7 +120,7 @@ impl<W: Write> Conversation<'_, W> {
                 tracing::debug!(id, elapsed = ?began.elapsed(), code = ?error.code, cause = error.cause.map(tracing::field::debug), "error")
             }
         }
-        self.tell_secrets(server);
+        self.tell_secrets();
         unsent_log().map(|log| self.send(&log, &[]));
         let reply = |(reply, image): (Value, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
         if let Err(error) = outcome.and_then(|answer| reply(answer).map_err(unknown)) {
@@ -122,15 +130,59 @@ impl<W: Write> Conversation<'_, W> {
     }
 }
 
-/// The read loop's state.
-struct Listener<'a, W> {
-    server: &'a Server,
-    output: &'a Output<W>,
-    /// The key is the nonce. Each conversation has the id of its last request beside it.
-    open: HashMap<u64, (Arc<Conversation<'a, W>>, u64)>,
+/// Has the host recognise text for one of its requests.
+struct AskTheHost {
+    conversation: Arc<Conversation>,
+    id: u64,
 }
 
-impl<'a, W: Write + Send> Listener<'a, W> {
+impl Recognize for AskTheHost {
+    fn recognize(&self, image: &Bitmap, budget: &Budget) -> Result<Reading> {
+        let (Self { conversation, id }, (asker, answers)) = (self, sync_channel(1));
+        let png = scaled_png(image, &Placement::fit(image.rect(), Some(0), false))?;
+        // The host takes the secrets out of what it reads, so it must know them first.
+        conversation.tell_secrets();
+        conversation.asking.lock().insert(*id, asker);
+        let patience = budget.within(RECOGNITION_TIMEOUT);
+        let answer = conversation.send(&ToHost::Recognize { id: *id }, &png).and_then(|()| {
+            while !patience.expired() {
+                patience.check()?;
+                if let Ok(answer) = answers.recv_timeout(Budget::SLICE) {
+                    return answer;
+                }
+            }
+            Err(Error::failed("the host did not recognise the window's text in time"))
+        });
+        conversation.asking.lock().remove(id);
+        answer
+    }
+}
+
+/// Lets several threads write to a stream that is written to by reference.
+struct Shared<P>(Arc<P>);
+
+impl<P> Write for Shared<P>
+where
+    for<'a> &'a P: Write,
+{
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        (&*self.0).write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        (&*self.0).flush()
+    }
+}
+
+/// The read loop's state.
+struct Listener<'a> {
+    server: &'a Server,
+    output: &'a Arc<Output>,
+    /// The key is the nonce. Each conversation has the id of its last request beside it.
+    open: HashMap<u64, (Arc<Conversation>, u64)>,
+}
+
+impl<'a> Listener<'a> {
     fn end_all(&mut self) {
         self.open.drain().for_each(|(_, (conversation, _))| conversation.end());
         self.output.set_quiesced(false);
@@ -173,12 +225,11 @@ impl<'a, W: Write + Send> Listener<'a, W> {
                     self.end_all();
                 }
                 if self.open.len() < MAX_CONVERSATIONS {
-                    let (running, has_ended, uploads, told) = Default::default();
-                    self.open.insert(
-                        nonce,
-                        (Arc::new(Conversation { nonce, output, running, has_ended, uploads, told }), 0),
-                    );
-                    output.say(nonce, &ToHost::Welcome(server.info()));
+                    let (running, has_ended, uploads, told, asking) = Default::default();
+                    let (output, secrets) = (output.clone(), server.secrets.clone());
+                    let new = Conversation { nonce, output, secrets, running, has_ended, uploads, told, asking };
+                    self.open.insert(nonce, (Arc::new(new), 0));
+                    self.output.say(nonce, &ToHost::Welcome(server.info()));
                 }
             }
             (Ok(ToAgent::Request { id, request, trace }), Some((open, last_id))) if id > *last_id => {
@@ -200,6 +251,9 @@ impl<'a, W: Write + Send> Listener<'a, W> {
             }
             (Ok(ToAgent::Cancel { id }), Some((open, _))) => open.running.lock().get(&id).map_or((), Budget::cancel),
             (Ok(ToAgent::Secrets(secrets)), Some(_)) => secrets.iter().for_each(|text| server.secrets.add(text)),
+            (Ok(ToAgent::Recognized { id, result }), Some((open, _))) => {
+                open.asking.lock().remove(&id).map(|asker| asker.try_send(result));
+            }
             (Ok(ToAgent::Ping), Some(_)) => {
                 unsent_log().into_iter().chain([ToHost::Pong]).for_each(|message| output.say(nonce, &message))
             }
@@ -211,9 +265,9 @@ impl<'a, W: Write + Send> Listener<'a, W> {
 
 impl Server {
     /// Returns when `input` ends and all requests have stopped, so that no key is left down.
-    pub fn serve(&self, mut input: impl Read, output: impl Write + Send) {
-        let output =
-            Output { writer: Mutex::new(output), is_quiesced: AtomicBool::new(false), released: Condvar::new() };
+    pub fn serve(&self, mut input: impl Read, output: impl Write + Send + 'static) {
+        let writer = Mutex::new(Box::new(output) as _);
+        let output = Arc::new(Output { writer, is_quiesced: AtomicBool::new(false), released: Condvar::new() });
         let mut listener = Listener { server: self, output: &output, open: HashMap::new() };
         std::thread::scope(|threads| {
             let (mut decoder, mut buffer) = (Decoder::default(), vec![0; 64 << 10]);
@@ -238,9 +292,12 @@ impl Server {
         });
     }
 
-    pub fn serve_port(&self, mut port: impl Read + Write + Send + Copy) {
-        write(&mut port, &frame::encode(port::NONCE, &FromPort::Started, &[]).unwrap_or_default());
-        self.serve(port, port);
+    pub fn serve_port<P: Send + Sync + 'static>(&self, port: Arc<P>)
+    where
+        for<'a> &'a P: Read + Write,
+    {
+        write(&mut &*port, &frame::encode(port::NONCE, &FromPort::Started, &[]).unwrap_or_default());
+        self.serve(&*port, Shared(port.clone()));
     }
 
     fn info(&self) -> AgentInfo {

@@ -4,7 +4,9 @@ use crate::Agent;
 use crate::effect::Scene;
 use crate::look::{SHOWN_VALUE_CHARS, WHOLE_VALUE_CHARS, area_of, tree_options};
 use crate::search::prefer;
+use deskglove_model::control::SourceId;
 use deskglove_model::image::Bitmap;
+use deskglove_model::ocr::Likeness;
 use deskglove_model::protocol::observe::{ControlRef, KnownControl, Scope};
 use deskglove_model::protocol::wait::{
     Condition, ControlLook, ControlSummary, ControlTest, LastLook, Subject, Wait, Waited, WindowTest,
@@ -67,7 +69,8 @@ impl Agent {
                 until(&mut || self.look_at_windows(Some(wanted), "", test))?
             }
             Condition::Titled { window, part, test } => until(&mut || self.look_at_windows(*window, part, test))?,
-            Condition::Control { subject, test } => {
+            Condition::Control { subject, test, ocr } => {
+                let agent = self.with_ocr(*ocr);
                 let wanted = match subject {
                     Subject::Control(wanted) => wanted.clone(),
                     Subject::InTarget(selector) => {
@@ -75,7 +78,7 @@ impl Agent {
                     }
                 };
                 until(&mut || {
-                    self.look_at_control(&wanted, test, budget).map(|(holds, look)| (holds, LastLook::Control(look)))
+                    agent.look_at_control(&wanted, test, budget).map(|(holds, look)| (holds, LastLook::Control(look)))
                 })?
             }
             Condition::ScreenStill { window, duration_ms } => {
@@ -146,7 +149,12 @@ impl Agent {
                 Ok((is_gone, ControlLook::NotFound { reason: None, near_misses: Some(near_misses) }))
             }
             Presence::Unknown { reason } => Ok((false, ControlLook::Incomplete { reason })),
-            Presence::Present(found) if found.len() > 1 => Ok((false, ControlLook::Multiple { matches: found.len() })),
+            Presence::Present(found) if found.len() > 1 => {
+                // A terminal often shows a text twice, and it is there all the same.
+                let is_shown =
+                    matches!(test, ControlTest::Exists) && found.iter().all(|own| own.source == SourceId::Pixels);
+                Ok((is_shown, ControlLook::Multiple { matches: found.len() }))
+            }
             Presence::Present(found) => {
                 let list = self.desktop.windows.list()?;
                 let window = self.window_holding(&list, &found[0])?;
@@ -157,10 +165,7 @@ impl Agent {
         });
         let unknown = |reason: &str| (false, ControlLook::Incomplete { reason: reason.into() });
         let list = self.desktop.windows.list()?;
-        let window = match wanted {
-            ControlRef::Known(known) => WindowRef::Handle(known.window),
-            ControlRef::Query { window, .. } => *window,
-        };
+        let window = wanted.window();
         let has_closed = list.matching(window).next().is_none();
         match sight {
             Ok((true, _)) if is_gone && list.matching(window).any(|window| window.minimized) => {
@@ -168,6 +173,9 @@ impl Agent {
             }
             Err(error) => match (error.code, wanted) {
                 (Code::NoWindow | Code::StaleObservation, _) if !has_closed => Ok(unknown(&error.reason)),
+                (Code::StaleElement, ControlRef::Known(known)) if known.source == SourceId::Pixels => {
+                    Ok(unknown(&format!("{}, which does not prove that it is gone", error.reason)))
+                }
                 (Code::NoWindow | Code::StaleObservation, _) | (Code::StaleElement, ControlRef::Known(_)) => {
                     Ok((is_gone, ControlLook::NotFound { reason: Some(error.reason), near_misses: None }))
                 }
@@ -193,7 +201,10 @@ impl Agent {
             prefer(&mut search.matches, |(_, control)| control.value.is_some() || control.password);
         }
         Ok(match search.incomplete {
-            Some(reason) => Presence::Unknown { reason },
+            Some(reason) => match search.near_misses.first().filter(|_| search.has_read_pixels) {
+                Some(nearest) => Presence::Unknown { reason: format!("{reason}; the nearest is {nearest}") },
+                None => Presence::Unknown { reason },
+            },
             None if search.matches.is_empty() => match search.unfinished {
                 Some(reason) => Presence::Unknown { reason },
                 None => Presence::Absent { near_misses: search.near_misses },
@@ -210,8 +221,11 @@ fn passes(control: &Control, test: &ControlTest) -> bool {
         ControlTest::Exists => !control.internal.hidden,
         ControlTest::Gone => control.internal.hidden,
         ControlTest::Matches { enabled, value, state } => {
-            enabled.is_none_or(|enabled| enabled == control.enabled)
-                && value.as_deref().is_none_or(|value| !control.value_truncated && control.shown_value() == Some(value))
+            enabled.is_none_or(|enabled| Some(enabled) == control.is_enabled())
+                && value.as_deref().is_none_or(|value| match &control.internal.phrase {
+                    Some(phrase) => phrase.is_named(value) == Some(Likeness::Sure),
+                    None => !control.value_truncated && control.shown_value() == Some(value),
+                })
                 && control.state.satisfies(state)
         }
     }
@@ -221,9 +235,10 @@ fn evidence(control: &Control) -> ControlLook {
     let summary = ControlSummary {
         control_type: control.control_type,
         name: text::prefix(&control.name, SHOWN_VALUE_CHARS).into(),
-        enabled: control.enabled,
+        enabled: control.is_enabled(),
         value: control.shown_value().map(|value| text::prefix(value, SHOWN_VALUE_CHARS).into()),
         state: control.state.clone(),
+        source: control.shown_source(),
     };
     if control.internal.hidden { ControlLook::Hidden(summary) } else { ControlLook::Unique(summary) }
 }

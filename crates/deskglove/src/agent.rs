@@ -68,7 +68,7 @@ pub fn run(job: AgentArgs) -> Result<()> {
     Ok(())
 }
 
-fn serve_vm<P: Sync>(name: &dyn Display, open: impl Fn() -> std::io::Result<Arc<P>>) -> Result<()>
+fn serve_vm<P: Send + Sync + 'static>(name: &dyn Display, open: impl Fn() -> std::io::Result<Arc<P>>) -> Result<()>
 where
     for<'a> &'a P: Read + Write,
 {
@@ -94,7 +94,7 @@ where
                 }
             }
         });
-        server.serve_port(&*port)
+        server.serve_port(port)
     });
     Ok(())
 }
@@ -139,7 +139,8 @@ fn serve_sandbox(server: &Server) -> Result<()> {
                 return Ok(rustix::net::shutdown(&session, rustix::net::Shutdown::Both)?);
             }
             let (stream, _) = listener.accept()?;
-            threads.spawn(move || server.serve(&stream, &stream));
+            let output = stream.try_clone()?;
+            threads.spawn(move || server.serve(stream, output));
         }
     })
 }

@@ -127,6 +127,12 @@ pub struct InstallArgs {
     /// Only set up the extension by which the pages of an open Chrome or Edge are read
     #[arg(long, conflicts_with_all = ["client", "guest", "flags"])]
     pub browser: bool,
+    /// Only download the models by which the text in a window's pixels is read (31 MB)
+    #[arg(long, conflicts_with_all = ["browser", "client", "guest", "flags"])]
+    pub ocr: bool,
+    /// With --ocr: a mirror of the models' hub, which has the folders det and rec
+    #[arg(long, value_name = "URL", requires = "ocr")]
+    pub mirror: Option<String>,
     /// In a VM, with sudo or as administrator: install the agent, and run it from now on
     #[arg(long, conflicts_with_all = ["client", "flags"])]
     pub guest: bool,
@@ -137,7 +143,7 @@ pub struct InstallArgs {
     pub installation: Option<String>,
     /// Let your account replace the service's program from now on, with no prompt. That is as good as being an administrator
     #[cfg(windows)]
-    #[arg(long, conflicts_with_all = ["browser", "client", "guest"])]
+    #[arg(long, conflicts_with_all = ["browser", "client", "guest", "ocr"])]
     pub dev: bool,
     /// Flags for the server, such as: -- --allow-input --tools all
     #[arg(last = true)]
@@ -152,6 +158,9 @@ pub struct UninstallArgs {
     /// Only remove the browser extension's files, and its entries in the browsers
     #[arg(long, conflicts_with_all = ["client", "guest"])]
     pub browser: bool,
+    /// Only remove the models for text recognition
+    #[arg(long, conflicts_with_all = ["browser", "client", "guest"])]
+    pub ocr: bool,
     /// In a VM, with sudo or as administrator: remove the agent
     #[arg(long, conflicts_with = "client")]
     pub guest: bool,

@@ -3,7 +3,8 @@
 use crate::cli::{Cli, Command, InstallArgs, UninstallArgs};
 use anyhow::{Result, anyhow};
 use clap::Parser;
-use deskglove_install::{guest, host};
+use deskglove_install::{guest, host, ocr};
+use deskglove_server::ConfigFlag;
 
 /// Refuses flags that would keep `deskglove <command>` from starting later. Returns the port that they name, if any.
 fn check_server_flags(command: &str, flags: &[String]) -> Result<Option<u16>> {
@@ -25,6 +26,8 @@ fn check_server_flags(command: &str, flags: &[String]) -> Result<Option<u16>> {
 pub fn install(args: InstallArgs) -> Result<()> {
     if args.guest {
         guest::install(args.link, args.installation)
+    } else if args.ocr {
+        ocr::install(&ConfigFlag::default().catalog()?.ocr_models(), args.mirror.as_deref())
     } else if args.browser {
         deskglove_install::install_browser_extension()
     } else if !args.client.is_empty() {
@@ -49,6 +52,8 @@ fn install_server(args: &InstallArgs) -> Result<()> {
 pub fn uninstall(args: UninstallArgs) -> Result<()> {
     if args.guest {
         guest::uninstall()
+    } else if args.ocr {
+        ocr::uninstall(&ConfigFlag::default().catalog()?.ocr_models())
     } else if args.browser {
         deskglove_install::uninstall_browser_extension()
     } else if !args.client.is_empty() {

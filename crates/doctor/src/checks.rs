@@ -69,6 +69,12 @@ impl DoctorArgs {
         let named = self.vm.map(|vm| server.engine.desktop(Some(&vm))).transpose()?;
         let absent = if paths.config_file.exists() { "" } else { " (none; the defaults apply)" };
         writeln!(stdout(), "config  {}{absent}\nstate   {}", paths.config_file.display(), paths.state.display())?;
+        let catalog = &server.engine.desktops.catalog;
+        let lack = match server.engine.desktops.recognizer.check_installed() {
+            Ok(()) => "",
+            Err(_) => " (no models; `deskglove install --ocr` lets windows without a tree be read)",
+        };
+        writeln!(stdout(), "ocr     {}{lack}", catalog.ocr_models().display())?;
 
         let (mut failures, progress) = (if named.is_some() { 0 } else { print_host()? }, Progress::default());
         for desktop in named.map_or_else(|| server.engine.desktops.all(), |named| vec![named]) {

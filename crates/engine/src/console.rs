@@ -7,13 +7,16 @@ use deskglove_machines::link::Progress;
 use deskglove_machines::{AgentSource, Power};
 use deskglove_model::image::{ScreenUpdate, Tiles};
 use deskglove_model::keys::{Chord, Key, Modifier, keys_for_text};
-use deskglove_model::protocol::act::{Act, Acted, Action};
+use deskglove_model::protocol::Request;
+use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
 use deskglove_model::protocol::system::DesktopStatus;
 use deskglove_model::protocol::viewer::{Gesture, Steer};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
+use deskglove_model::window::{CONSOLE, WindowRef};
 use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::Budget;
+use serde::de::DeserializeOwned;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
@@ -22,6 +25,10 @@ use tokio::sync::{mpsc, oneshot};
 const LONGEST_REQUEST: Duration = Duration::from_secs(25 * 3600);
 /// How much longer than its own timeout the guest's agent may take to judge an `expect`.
 const GUEST_PATIENCE: Duration = Duration::from_secs(60);
+
+const NAMED: &str = "the call names the console's window";
+const MAY_BE_DROPPED: &str =
+    "a VNC server may drop characters that its keyboard layout lacks, and the text was not seen whole";
 
 pub struct Console<'a> {
     desktop: &'a Desktop,
@@ -72,6 +79,18 @@ impl Desktop {
         }
     }
 
+    /// Returns the console if the caller has named its window, whether or not the agent could serve.
+    pub async fn console_named(&self, window: Option<WindowRef>) -> Option<Console<'_>> {
+        window.filter(|window| *window == WindowRef::Handle(CONSOLE))?;
+        self.console_if_needed().await.or_else(|| self.console(NAMED))
+    }
+
+    /// Returns the console if the request is one that only looks, and looks there.
+    pub(crate) fn console_looked_at(&self, request: &Request) -> Option<Console<'_>> {
+        let lists_it = matches!(request, Request::ListWindows(_)) && self.is_only_a_console();
+        self.console(NAMED).filter(|_| lists_it || request.window_looked_at() == Some(WindowRef::Handle(CONSOLE)))
+    }
+
     /// Call this before the guest's agent sends input, which the console cannot know of.
     pub fn outdate_console_shots(&self) {
         if let Some(agent) = self.console_agent.get() {
@@ -101,22 +120,23 @@ impl Console<'_> {
     ) -> Result<T> {
         let agent = self.desktop.console_agent.get_or_init(|| {
             let devices = ConsoleDevices::of(self.desktop.machine.clone());
-            Arc::new(ConsoleAgent::new(Box::new(devices.clone()), Box::new(devices)))
+            Arc::new(ConsoleAgent::new(devices, Some(self.desktop.sight.clone())))
         });
         let (agent, budget) = (agent.clone(), Budget::new(LONGEST_REQUEST));
         let _cancel = CancelOnDrop(budget.clone());
         crate::blocking(move |_| work(&agent, &budget)).await
     }
 
-    fn explain_missing_tree(&self, observed: &mut Observed) {
-        observed.stale_risk = Some(format!("{}: control tree not read", self.because));
+    pub(crate) async fn look<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Vec<u8>)> {
+        let (reply, png) = self.run(move |agent, budget| agent.look(request, budget)).await?;
+        Ok((
+            serde_json::from_value(reply).map_err(|error| Error::failed(format!("cannot read a reply: {error}")))?,
+            png,
+        ))
     }
 
     pub async fn observe(&self, request: Observe) -> Result<(Observed, Vec<u8>)> {
-        let wants_tree = request.tree.is_some();
-        let (mut observed, png) = self.run(move |agent, budget| agent.observe(&request, budget)).await?;
-        wants_tree.then(|| self.explain_missing_tree(&mut observed));
-        Ok((observed, png))
+        self.run(move |agent, budget| agent.observe(&request, budget)).await
     }
 
     pub async fn wait(&self, request: Wait) -> Result<Waited> {
@@ -133,9 +153,9 @@ impl Console<'_> {
         if gestures.iter().any(|gesture| matches!(gesture, Gesture::Text { text } if !self.can_type(text))) {
             return Err(Error::new(Code::Unsupported, "the VM's own keyboard has only ASCII characters"));
         }
-        // The VM's tablet has one wheel, and a touchpad's drift to the side is no reason to refuse.
+        // A VM's tablet has one wheel, and a touchpad's drift to the side is no reason to refuse.
         gestures.retain_mut(|gesture| match gesture {
-            Gesture::Wheel { x, y, .. } => {
+            Gesture::Wheel { x, y, .. } if self.desktop.machine.as_vm().is_some() => {
                 *x = 0;
                 *y != 0
             }
@@ -149,28 +169,40 @@ impl Console<'_> {
     }
 
     /// Refuses what a console cannot do, and returns the keys that the action will press.
-    fn keys_of(&self, action: &Action) -> Result<Vec<Chord>> {
-        match action {
-            Action::Type { text, clear, .. } if *clear || !self.can_type(text) => {
-                let code = if self.agent_is_offline { Code::AgentRequired } else { Code::SessionUnusable };
-                let reason = format!(
-                    "the console takes only ASCII text, and cannot clear a field; it is used because {}",
-                    self.because
-                );
-                Err(Error::new(code, reason).next(Advice::TypeAsciiOnly))
+    fn keys_of(&self, request: &Act) -> Result<Vec<Chord>> {
+        let lack = if self.agent_is_offline { Code::AgentRequired } else { Code::SessionUnusable };
+        if request.expect.as_ref().is_some_and(|expect| !Self::can_judge(&expect.condition))
+            && self.desktop.is_only_a_console()
+        {
+            return Err(Error::invalid("expect", "needs an agent; a console can tell only of its screen and its text"));
+        }
+        match &request.action {
+            Action::Type { text, .. } | Action::SetValue { value: text, .. } if !self.can_type(text) => {
+                let reason = format!("the console takes only ASCII text; it is used because {}", self.because);
+                Err(Error::new(lack, reason).next(Advice::TypeAsciiOnly))
             }
-            Action::Type { text, .. } => keys_for_text(text).map_err(|problem| Error::invalid("text", problem)),
+            // The keys that select all of a field mean something else at a prompt.
+            Action::Type { clear: true, .. } if !matches!(request.target, Target::Control(_)) => {
+                let reason =
+                    format!("the console can clear only a field that is named; it is used because {}", self.because);
+                let code = if self.desktop.is_only_a_console() { Code::Unsupported } else { lack };
+                Err(Error::new(code, reason).next("name the field's label, or erase its text with keys first"))
+            }
+            Action::Type { text, .. } | Action::SetValue { value: text, .. } => {
+                keys_for_text(text).map_err(|problem| Error::invalid("text", problem))
+            }
             Action::Keys(chords) => Ok(chords.clone()),
-            Action::Drag { to, .. } if to.point().is_none() => {
-                Err(Error::invalid("to", "must be a pixel while the console is in use"))
+            Action::Drag { to, .. } if to.point().is_none() && to.window() != Some(WindowRef::Handle(CONSOLE)) => {
+                Err(Error::invalid("to", "must be a pixel or a text of the console while that is in use"))
             }
             _ => Ok(Vec::new()),
         }
     }
 
-    /// The target must be raw, or a pixel of a console's screenshot.
+    /// The target must be raw, a pixel of a console's screenshot, or in the console's window.
     pub async fn act(&self, request: Act) -> Result<(Acted, Vec<u8>)> {
-        let (keys, wants_tree) = (self.keys_of(&request.action)?, request.tree.is_some());
+        let keys = self.keys_of(&request)?;
+        let is_ascii = keys.iter().filter_map(Chord::character).all(|character| character.is_ascii());
         let is_password = self.is_locked && !keys.is_empty();
         if is_password {
             self.desktop.secrets.add(&keys.iter().map(|chord| chord.character().unwrap_or('\n')).collect::<String>());
@@ -183,7 +215,7 @@ impl Console<'_> {
                 let _ = asker.blocking_send((expect.clone(), answer));
                 answered.blocking_recv().unwrap_or_else(|_| Err(Error::failed("the call was cancelled")))
             };
-            agent.act(&request, &ask_the_guest, budget)
+            agent.act(request, &ask_the_guest, budget)
         });
         // The link to the guest's agent is async, so the action's thread hands its question over to this task.
         let answering = async {
@@ -195,7 +227,9 @@ impl Console<'_> {
         };
         let (mut acted, png) = tokio::join!(acting, answering).0?;
         acted.reached_a_password = is_password;
-        acted.after.iter_mut().filter(|_| wants_tree).for_each(|after| self.explain_missing_tree(after));
+        if !is_ascii && acted.control.as_ref().is_none_or(|seen| seen.value.is_none()) {
+            acted.warning = Some(MAY_BE_DROPPED.into());
+        }
         Ok((acted, png))
     }
 }

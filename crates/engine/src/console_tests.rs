@@ -73,12 +73,20 @@ impl Console for Vm {
 fn act(vm: Vm, point: Option<Point>, action: Action, expect: Option<Wait>) -> (Result<Acted>, Vec<Vec<Input>>) {
     let (runtime, vm) = (tokio::runtime::Runtime::new().unwrap(), Arc::new(vm));
     let devices = runtime.block_on(async { ConsoleDevices::of(vm.clone()) });
-    let agent = ConsoleAgent::new(Box::new(devices.clone()), Box::new(devices));
+    let agent = ConsoleAgent::new(devices, None);
     let target = Target::Raw(point);
-    let request =
-        Act { target, action, activate: true, timeout_ms: 0, settle_ms: Some(0), expect, screenshot: None, tree: None };
-    let outcome =
-        agent.act(&request, &|_| unreachable!("the console can judge"), &Budget::new(Duration::from_secs(60)));
+    let request = Act {
+        target,
+        action,
+        activate: true,
+        timeout_ms: 0,
+        settle_ms: Some(0),
+        expect,
+        screenshot: None,
+        tree: None,
+        ocr: None,
+    };
+    let outcome = agent.act(request, &|_| unreachable!("the console can judge"), &Budget::new(Duration::from_secs(60)));
     (outcome.map(|(acted, _)| acted), std::mem::take(&mut *vm.batches.lock()))
 }
 

@@ -2,14 +2,16 @@
 
 use crate::Secrets;
 use crate::ownership::{Ownership, Registry};
+use crate::sight::Sight;
 use deskglove_agent::ConsoleAgent;
-use deskglove_machines::link::{Link, Progress};
+use deskglove_machines::link::{Link, Progress, Services};
 use deskglove_machines::{AgentSource, Identity, Machine, Power, State, VirtualMachine};
 use deskglove_model::error::Cause;
 use deskglove_model::protocol::system::{DesktopStatus, Status};
 use deskglove_model::protocol::{AgentInfo, AgentRequest};
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
+use deskglove_ocr::Recognizer;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -31,6 +33,7 @@ pub struct Desktop {
     /// Tells this desktop from the server's others, past and present.
     pub serial: usize,
     pub secrets: Arc<Secrets>,
+    pub(crate) sight: Arc<Sight>,
     /// This is made when a VM's console is first used.
     pub(crate) console_agent: OnceLock<Arc<ConsoleAgent>>,
     link: Mutex<Option<Arc<Link>>>,
@@ -42,14 +45,16 @@ fn overtaken(error: Error) -> Error {
 }
 
 impl Desktop {
-    pub(crate) fn new(machine: Arc<dyn Machine>, registry: Arc<Registry>) -> Self {
+    pub(crate) fn new(machine: Arc<dyn Machine>, registry: Arc<Registry>, recognizer: Arc<Recognizer>) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         let (ownership, serial) = (Ownership::new(machine.clone(), registry), COUNT.fetch_add(1, Ordering::Relaxed));
+        let secrets = Arc::<Secrets>::default();
         Self {
             ownership,
             machine,
             serial,
-            secrets: Arc::default(),
+            sight: Arc::new(Sight { recognizer, secrets: secrets.clone() }),
+            secrets,
             console_agent: OnceLock::new(),
             link: Mutex::default(),
         }
@@ -98,8 +103,8 @@ impl Desktop {
             return Err(Error::new(Code::AgentRequired, reason).next(Advice::UseConsoleOrInstallAgent));
         }
         let secrets = self.secrets.clone();
-        let learn = Box::new(move |told| secrets.learn(told));
-        let link = Arc::new(Link::open(self.name(), self.machine.connect().await?, learn).await?);
+        let services = Services { secrets: Box::new(move |told| secrets.learn(told)), recognizer: self.sight.clone() };
+        let link = Arc::new(Link::open(self.name(), self.machine.connect().await?, services).await?);
         link.hand_over(self.secrets.for_an_agent());
         Ok(slot.insert(link).clone())
     }
@@ -112,9 +117,12 @@ impl Desktop {
         timeout: Duration,
         progress: &Progress,
     ) -> Result<(C::Reply, Vec<u8>)> {
-        let epoch = self.ownership.epoch();
+        let (request, epoch) = (request.into(), self.ownership.epoch());
+        if let Some(console) = self.console_looked_at(&request) {
+            return console.look(request).await;
+        }
         let outcome = match self.link().await {
-            Ok(link) => link.call(request, payload, timeout, progress).await,
+            Ok(link) => link.call::<C>(request, payload, timeout, progress).await,
             Err(error) => Err(error),
         };
         match outcome {

@@ -6,12 +6,14 @@ use deskglove_machines::catalog::{Catalog, RemoteList};
 use deskglove_machines::{Identity, Machine};
 use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Error, Result};
+use deskglove_ocr::Recognizer;
 use parking_lot::Mutex;
 use std::sync::Arc;
 
 pub struct Desktops {
     pub catalog: Catalog,
     registry: Arc<Registry>,
+    pub recognizer: Arc<Recognizer>,
     fixed: Vec<Arc<Desktop>>,
     created: Mutex<Vec<Arc<Desktop>>>,
     /// The VMs that the host's hypervisor listed last.
@@ -34,10 +36,15 @@ fn is_unchanged(known: &Identity, found: &Identity) -> bool {
 impl Desktops {
     pub(crate) fn new(fixed: Vec<Arc<dyn Machine>>, catalog: Catalog) -> Self {
         let registry = Arc::new(Registry::of(&catalog));
-        let fixed = fixed.into_iter().map(|machine| Arc::new(Desktop::new(machine, registry.clone()))).collect();
+        let recognizer = Arc::new(Recognizer::new(catalog.ocr_models(), deskglove_platform::trim_heap_at_rest));
+        let fixed = fixed
+            .into_iter()
+            .map(|machine| Arc::new(Desktop::new(machine, registry.clone(), recognizer.clone())))
+            .collect();
         Self {
             catalog,
             registry,
+            recognizer,
             fixed,
             created: Mutex::default(),
             discovered: Mutex::default(),
@@ -46,11 +53,15 @@ impl Desktops {
         }
     }
 
+    fn open(&self, machine: Arc<dyn Machine>) -> Arc<Desktop> {
+        Arc::new(Desktop::new(machine, self.registry.clone(), self.recognizer.clone()))
+    }
+
     pub fn all(&self) -> Vec<Arc<Desktop>> {
         let mut created = self.created.lock();
         let now = self.catalog.created().into_iter().map(|machine| {
             let known = created.iter().find(|desktop| is_unchanged(desktop.identity(), machine.identity()));
-            known.cloned().unwrap_or_else(|| Arc::new(Desktop::new(machine, self.registry.clone())))
+            known.cloned().unwrap_or_else(|| self.open(machine))
         });
         *created = now.collect();
         let mut all = [&self.fixed[..], &created, &self.discovered.lock()].concat();
@@ -63,7 +74,7 @@ impl Desktops {
     fn recognise(&self, known: &[Arc<Desktop>], machine: Arc<dyn Machine>) -> Arc<Desktop> {
         let same =
             named(known, &machine.identity().name).filter(|own| own.identity().facts == machine.identity().facts);
-        same.cloned().unwrap_or_else(|| Arc::new(Desktop::new(machine, self.registry.clone())))
+        same.cloned().unwrap_or_else(|| self.open(machine))
     }
 
     /// Asks the config's clusters for their desktops, or for the one named `only`. While a cluster does not answer, the pods that it listed before stay.

@@ -21,6 +21,7 @@ pub mod ownership;
 mod power;
 pub mod replays;
 mod secrets;
+mod sight;
 mod spool;
 pub mod tasks;
 pub mod transfer;

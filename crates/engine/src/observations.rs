@@ -1,10 +1,11 @@
 //! What one task has seen of one desktop, and the indexes that it knows controls by.
 
+use deskglove_model::control::SourceId;
 use deskglove_model::image::Placement;
 use deskglove_model::protocol::observe::{FrameId, KnownControl};
 use deskglove_model::selector::Selector;
 use deskglove_model::text::{prefix, quoted};
-use deskglove_model::{Advice, Code, Control, Error, Handle, Point, Result};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Handle, Point, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, VecDeque};
 
@@ -45,6 +46,9 @@ pub struct Description {
     pub selector: Selector,
     /// The control's place among the controls that the selector fits, if there are several.
     pub among_twins: Option<usize>,
+    /// It is a text in the window's pixels.
+    #[serde(default)]
+    pub is_seen: bool,
 }
 
 pub struct Observations {
@@ -145,7 +149,8 @@ impl Observations {
 
     pub fn describe(&self, id: &str, index: u64) -> Option<Description> {
         let (own, number) = (self.controls.get(&index)?, id.rsplit('-').next()?.parse::<u64>().ok()?);
-        let KnownControl { window, control_type, ref name, .. } = own.control;
+        let KnownControl { window, control_type, ref name, ref source, .. } = own.control;
+        let is_seen = *source == SourceId::Pixels;
         let is_twin = |other: &Entry| {
             let is_alike = (other.control.window, other.control.control_type) == (window, control_type);
             is_alike && other.seen_at + 1 >= number && (name.is_empty() || other.control.name == *name)
@@ -158,10 +163,11 @@ impl Observations {
             automation_id: needs_id.then(|| own.automation_id.to_string()),
             name: (!name.is_empty() && start == name).then(|| name.clone()),
             name_contains: (start != name).then(|| start.into()),
-            control_type: Some(control_type),
+            // A field that was found by its shape is named by its label.
+            control_type: Some(control_type).filter(|_| !is_seen || control_type == ControlType::Window),
         };
         let before = twins.iter().filter(|(other, _)| **other < index).count();
-        Some(Description { window, selector, among_twins: (twins.len() > 1).then_some(before) })
+        Some(Description { window, selector, among_twins: (twins.len() > 1).then_some(before), is_seen })
     }
 
     pub fn control(&self, id: &str, index: u64) -> Result<KnownControl> {
@@ -182,7 +188,6 @@ impl Observations {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use deskglove_model::ControlType;
 
     fn control(id: &str, control_type: ControlType, name: &str) -> Control {
         Control { id: id.into(), control_type, name: name.into(), ..Control::default() }

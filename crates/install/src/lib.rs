@@ -6,6 +6,7 @@ pub mod guest;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 pub mod host;
+pub mod ocr;
 mod output;
 
 pub use clients::Client;

@@ -3,16 +3,18 @@
 use crate::Stream;
 use crate::piped::Carrier;
 use deskglove_model::error::Cause;
+use deskglove_model::image::Bitmap;
+use deskglove_model::ocr::Recognize;
 use deskglove_model::protocol::frame::{self, Decoder};
 use deskglove_model::protocol::{AgentInfo, AgentRequest, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
-use deskglove_model::{Code, Dispatched, Error, Result};
+use deskglove_model::{Budget, Code, Dispatched, Error, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
 /// This is long enough for a remote login.
@@ -30,6 +32,55 @@ pub type SecretSink = Box<dyn Fn(Vec<Secret>) + Send>;
 struct Pending {
     reply: oneshot::Sender<Result<(Value, Vec<u8>)>>,
     progress: Progress,
+    /// It is cancelled with the call, which stops any recognition of text for it.
+    budget: Budget,
+    is_recognizing: bool,
+}
+
+impl Pending {
+    fn new(reply: oneshot::Sender<Result<(Value, Vec<u8>)>>, progress: Progress, timeout: Duration) -> Self {
+        Self { reply, progress, budget: Budget::new(timeout), is_recognizing: false }
+    }
+}
+
+/// What the host does for the agent.
+pub struct Services {
+    pub secrets: SecretSink,
+    pub recognizer: Arc<dyn Recognize>,
+}
+
+/// Answers the agent's questions for the text in an image. It takes one for each call that is under way.
+struct Recognition {
+    recognizer: Arc<dyn Recognize>,
+    /// Only one image is decoded at a time, which bounds their memory.
+    turn: Arc<Semaphore>,
+    outgoing: mpsc::WeakSender<Vec<u8>>,
+}
+
+impl Recognition {
+    fn answer(&self, calls: &Arc<Mutex<Calls>>, nonce: u64, id: u64, png: Vec<u8>) {
+        let budget = match calls.lock().pending.get_mut(&id) {
+            Some(call) if !call.is_recognizing => {
+                call.is_recognizing = true;
+                call.budget.clone()
+            }
+            _ => return,
+        };
+        let (calls, recognizer) = (calls.clone(), self.recognizer.clone());
+        let (turn, outgoing) = (self.turn.clone(), self.outgoing.clone());
+        tokio::spawn(async move {
+            let _turn = turn.acquire().await;
+            let read = move || budget.check().and_then(|()| recognizer.recognize(&Bitmap::decode(&png)?, &budget));
+            let result = tokio::task::spawn_blocking(read).await;
+            let result = result.unwrap_or_else(|_| Err(Error::failed("text recognition hit a bug")));
+            calls.lock().pending.get_mut(&id).into_iter().for_each(|call| call.is_recognizing = false);
+            if let (Some(outgoing), Ok(frame)) =
+                (outgoing.upgrade(), frame::encode(nonce, &ToAgent::Recognized { id, result }, &[]))
+            {
+                let _ = outgoing.try_send(frame);
+            }
+        });
+    }
 }
 
 #[derive(Default)]
@@ -46,7 +97,7 @@ pub struct Link {
     pub agent: AgentInfo,
     nonce: u64,
     calls: Arc<Mutex<Calls>>,
-    /// The queue has room for each pending call, its ping and its cancellation.
+    /// The queue has room for each pending call, its ping, its cancellation and the text that it has asked for.
     outgoing: mpsc::Sender<Vec<u8>>,
     reader: AbortHandle,
     _carrier: Option<Carrier>,
@@ -61,13 +112,14 @@ fn ended() -> Error {
 }
 
 impl Link {
-    pub async fn open(vm: &str, stream: Stream, secrets: SecretSink) -> Result<Self> {
+    pub async fn open(vm: &str, stream: Stream, Services { secrets, recognizer }: Services) -> Result<Self> {
         let (nonce, calls) = (fastrand::u64(..), Arc::<Mutex<Calls>>::default());
-        let (outgoing, queue) = mpsc::channel(3 * MAX_IN_FLIGHT);
+        let (outgoing, queue) = mpsc::channel(4 * MAX_IN_FLIGHT);
         let (welcomed, welcome) = oneshot::channel();
         let _ = outgoing.try_send(frame::encode(nonce, &ToAgent::Hello, &[])?);
         let writer = tokio::spawn(write_frames(stream.writer, queue));
-        let reading = read_frames(vm.to_owned(), stream.reader, nonce, calls.clone(), welcomed, secrets);
+        let recognition = Recognition { recognizer, turn: Semaphore::new(1).into(), outgoing: outgoing.downgrade() };
+        let reading = read_frames(vm.to_owned(), stream.reader, nonce, calls.clone(), welcomed, secrets, recognition);
         // A dead link lets go at once: on Windows its handle would keep the next service from making the pipe.
         let reader = tokio::spawn(async move {
             reading.await;
@@ -109,13 +161,13 @@ impl Link {
     /// Sends `request` once. Dropping the future cancels it in the agent.
     pub async fn call<C: AgentRequest>(
         &self,
-        request: C,
+        request: Request,
         payload: &[u8],
         timeout: Duration,
         progress: &Progress,
     ) -> Result<(C::Reply, Vec<u8>)> {
         let (reply, replied) = oneshot::channel();
-        let id = self.send(request.into(), payload, Pending { reply, progress: progress.clone() })?;
+        let id = self.send(request, payload, Pending::new(reply, progress.clone(), timeout))?;
         let _cancel = CancelOnDrop(self, id);
         let unknown = |error: Error| {
             tracing::warn!(id, cause = ?error.cause, "a request to the agent got no usable reply");
@@ -160,7 +212,7 @@ impl Link {
     /// Sends `request` even while the most calls are under way, and awaits no reply.
     pub fn tell(&self, request: impl AgentRequest) {
         let reply = oneshot::channel().0;
-        let sent = self.send(request.into(), &[], Pending { reply, progress: Progress::default() });
+        let sent = self.send(request.into(), &[], Pending::new(reply, Progress::default(), Duration::ZERO));
         let _ = sent.map(|id| self.calls.lock().pending.remove(&id));
     }
 
@@ -202,7 +254,7 @@ struct CancelOnDrop<'a>(&'a Link, u64);
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         let Self(link, id) = *self;
-        if link.calls.lock().pending.remove(&id).is_some()
+        if link.calls.lock().pending.remove(&id).map(|call| call.budget.cancel()).is_some()
             && let Ok(frame) = frame::encode(link.nonce, &ToAgent::Cancel { id }, &[])
         {
             let _ = link.outgoing.try_send(frame);
@@ -225,6 +277,7 @@ async fn read_frames(
     calls: Arc<Mutex<Calls>>,
     welcomed: oneshot::Sender<AgentInfo>,
     secrets: SecretSink,
+    recognition: Recognition,
 ) {
     let (mut decoder, mut buffer, mut welcomed) = (Decoder::default(), vec![0; 256 << 10], Some(welcomed));
     let (mut log_second, mut log_room) = (Instant::now(), MAX_LOG_LINES_PER_SECOND);
@@ -242,6 +295,7 @@ async fn read_frames(
                     let note = deskglove_model::text::prefix(&note, MAX_NOTE_CHARS).to_owned();
                     calls.lock().pending.get(&id).map(|pending| pending.progress.send_replace(note));
                 }
+                Ok(ToHost::Recognize { id }) => recognition.answer(&calls, nonce, id, frame.payload),
                 Ok(ToHost::Secrets(told)) => secrets(told),
                 Ok(ToHost::Log(mut lines)) => {
                     if log_second.elapsed() > Duration::from_secs(1) {

@@ -2,8 +2,9 @@
 
 pub mod toolkits;
 
-use crate::Rect;
+use crate::ocr::Phrase;
 use crate::text::{prefix, quoted};
+use crate::{Advice, Rect};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -170,6 +171,8 @@ pub enum SourceId {
     #[default]
     Accessibility,
     NativeWindows,
+    /// Text that was recognised in the window's pixels.
+    Pixels,
     /// Any other source, such as a framework's own tree or a plugin.
     Named(String),
 }
@@ -179,9 +182,17 @@ impl SourceId {
         match self {
             Self::Accessibility => "accessibility",
             Self::NativeWindows => "native",
+            Self::Pixels => "pixels",
             Self::Named(name) => name,
         }
     }
+}
+
+/// Present if the control is [text that was recognised in pixels](sight.md).
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ShownSource {
+    Pixels,
 }
 
 /// All that is needed to ask about a control again: its source, and its id there.
@@ -210,6 +221,8 @@ pub struct Control {
     pub password: bool,
     pub value: Option<String>,
     pub value_truncated: bool,
+    /// Its name was recognised in pixels, and without confidence.
+    pub doubtful: bool,
     /// The least and greatest value of a slider or spin box.
     pub range: Option<(f64, f64)>,
     pub actions: Vec<ControlAction>,
@@ -267,6 +280,10 @@ pub struct Internal {
     pub markup: Option<Markup>,
     /// How many characters a password control holds, if its toolkit tells.
     pub password_chars: Option<usize>,
+    /// The words that were recognised in pixels. Names are compared with these, since they may be misread.
+    pub phrase: Option<Phrase>,
+    /// For a window that is read from its pixels, what would give it a tree.
+    pub advice: Option<Advice>,
 
     // How live trees show it.
     /// The name of its toolkit, or else of the interface that it was read through.
@@ -282,6 +299,20 @@ pub struct Internal {
 impl Control {
     pub fn address(&self) -> Address<'_> {
         Address { source: &self.source, id: &self.id }
+    }
+
+    /// Whether it was recognised in pixels, so that only its text and its place are known.
+    pub fn is_seen(&self) -> bool {
+        self.source == SourceId::Pixels
+    }
+
+    pub fn shown_source(&self) -> Option<ShownSource> {
+        self.is_seen().then_some(ShownSource::Pixels)
+    }
+
+    /// Whether it is enabled, if that is known.
+    pub fn is_enabled(&self) -> Option<bool> {
+        (!self.is_seen()).then_some(self.enabled)
     }
 
     pub fn on_screen(&self) -> bool {

@@ -61,6 +61,30 @@ impl Rect {
         (!shared.is_empty()).then_some(shared)
     }
 
+    /// Grows the rectangle on each side, or shrinks it if the amounts are negative.
+    pub fn inflate(&self, x: i32, y: i32) -> Rect {
+        Rect {
+            left: self.left.saturating_sub(x),
+            top: self.top.saturating_sub(y),
+            right: self.right.saturating_add(x),
+            bottom: self.bottom.saturating_add(y),
+        }
+    }
+
+    pub fn translate(&self, x: i32, y: i32) -> Rect {
+        Self::at(self.left.saturating_add(x), self.top.saturating_add(y), self.width(), self.height())
+    }
+
+    /// How many rows the two share. It is negative by the number of rows between them if they share none.
+    pub fn shared_rows(&self, other: &Rect) -> i32 {
+        self.bottom.min(other.bottom).saturating_sub(self.top.max(other.top))
+    }
+
+    /// How many columns lie between the two. It is negative by the number that they share, if they share any.
+    pub fn columns_between(&self, other: &Rect) -> i32 {
+        self.left.max(other.left).saturating_sub(self.right.min(other.right))
+    }
+
     pub fn union(&self, other: &Rect) -> Rect {
         Rect {
             left: self.left.min(other.left),

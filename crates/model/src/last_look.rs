@@ -1,6 +1,6 @@
 //! What a wait saw the last time that it looked.
 
-use crate::control::State;
+use crate::control::{ShownSource, State};
 use crate::effect::WindowName;
 use crate::{ControlType, Handle, Rect, Window};
 use schemars::JsonSchema;
@@ -71,7 +71,10 @@ pub enum ControlLook {
 pub struct ControlSummary {
     pub control_type: ControlType,
     pub name: String,
-    pub enabled: bool,
+    /// It is null for text that was recognised in pixels.
+    pub enabled: Option<bool>,
     pub value: Option<String>,
     pub state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<ShownSource>,
 }

@@ -15,6 +15,7 @@ pub mod json_shape;
 pub mod keys;
 mod last_look;
 pub mod live;
+pub mod ocr;
 pub mod outline;
 pub mod power;
 pub mod protocol;

@@ -30,7 +30,7 @@ fn is_noise(control: &Control, parent: &Control) -> bool {
     let name = control.name.trim();
     let has_value = control.value.as_ref().is_some_and(|value| !value.is_empty());
     let takes_focus_in_page = control.internal.in_page && control.internal.focusable;
-    if (control.focused && !parent.focused) || control.omitted.is_some() || takes_focus_in_page {
+    if (control.focused && !parent.focused) || control.omitted.is_some() || control.is_seen() || takes_focus_in_page {
         return false;
     }
     let passive = control.actions.iter().all(|action| *action == ControlAction::ScrollIntoView);
@@ -70,6 +70,8 @@ pub fn line(index: u64, control: &Control) -> String {
         (!control.on_screen(), "offscreen"),
         (control.focused, "focused"),
         (control.password, "password"),
+        (control.is_seen(), "source=pixels"),
+        (control.doubtful, "doubtful"),
         (state.selected == Some(true), "selected"),
         (state.read_only == Some(true), "read_only"),
         (state.toggle == Some(Toggle::On), "toggle=on"),

@@ -1,5 +1,6 @@
 //! Naming controls by their properties.
 
+use crate::ocr::Likeness;
 use crate::text::{as_it_looks, likeness, looks_the_same, quoted};
 use crate::{Control, ControlType};
 use serde::{Deserialize, Serialize};
@@ -22,9 +23,21 @@ impl Selector {
     }
 
     pub fn accepts(&self, control: &Control) -> bool {
-        self.control_type.is_none_or(|wanted| wanted == control.control_type)
-            && self.automation_id.as_ref().is_none_or(|wanted| *wanted == control.automation_id)
-            && self.accepts_name(&control.name)
+        self.fit(control) == Some(Likeness::Sure)
+    }
+
+    /// Only a control that was recognised in pixels can be a doubtful fit.
+    pub fn fit(&self, control: &Control) -> Option<Likeness> {
+        // A window's title is often the caption of its main button too, and pixels tell no button from a window.
+        let is_bare_window = control.is_seen() && control.control_type == ControlType::Window;
+        let is_of_its_kind = self.control_type.map_or(!is_bare_window, |wanted| wanted == control.control_type)
+            && self.automation_id.as_ref().is_none_or(|wanted| *wanted == control.automation_id);
+        let Some(phrase) = control.internal.phrase.as_ref().filter(|_| is_of_its_kind) else {
+            return (is_of_its_kind && self.accepts_name(&control.name)).then_some(Likeness::Sure);
+        };
+        let as_whole = self.name.as_ref().map_or(Some(Likeness::Sure), |name| phrase.is_named(name))?;
+        let best_part = |part: &String| phrase.find(part).into_iter().map(|(likeness, _)| likeness).max();
+        Some(as_whole.min(self.name_contains.as_ref().map_or(Some(Likeness::Sure), best_part)?))
     }
 
     pub fn accepts_name(&self, name: &str) -> bool {
@@ -66,7 +79,9 @@ impl Selector {
         let score = |control: &Control| {
             let by_id = self.automation_id.iter().map(|id| likeness(id, &control.automation_id));
             let same_type = self.control_type == Some(control.control_type);
-            by_id.fold(self.likeness_of_name(&control.name), f64::max) + if same_type { 0.3 } else { 0.0 }
+            let by_look = self.fit(control).map(|_| 2.0);
+            by_id.chain(by_look).fold(self.likeness_of_name(&control.name), f64::max)
+                + if same_type { 0.3 } else { 0.0 }
         };
         let mut scored: Vec<_> =
             controls.map(|control| (score(control), control)).filter(|pair| pair.0 >= 0.5).collect();

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 /// Names a window. A handle is below 2^53, so that JSON keeps it exact, and is never valid for a later window.
 pub type Handle = u64;
 
+/// A console has one window, which is its whole screen. No other window has so small a handle.
+pub const CONSOLE: Handle = 1;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WindowKind {

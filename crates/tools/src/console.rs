@@ -3,7 +3,7 @@
 use crate::prelude::*;
 use deskglove_engine::console::{Console, is_console_frame, needs_a_real_keyboard};
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
-use deskglove_model::protocol::observe::{Observe, Observed};
+use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
 use std::sync::atomic::Ordering;
 
@@ -30,8 +30,10 @@ impl ConsoleUse {
 
 impl<'a> Context<'a> {
     pub(crate) async fn observe(&self, request: Observe) -> Result<Answer<'a, Observed>> {
-        match self.desktop.console_if_needed().await {
-            Some(console) if request.scope.is_none() => {
+        let named = self.desktop.console_named(request.scope.as_ref().map(Scope::window)).await;
+        let is_for_the_console = named.is_some() || request.scope.is_none();
+        match if named.is_some() { named } else { self.desktop.console_if_needed().await } {
+            Some(console) if is_for_the_console => {
                 let (observed, png) = console.observe(request).await?;
                 Ok((observed, png, Some(console)))
             }
@@ -53,7 +55,7 @@ impl<'a> Context<'a> {
                 self.desktop.console("only the VM's own keyboard can send these keys")
             }
             (Target::Raw(_), _) => self.desktop.console_if_needed().await,
-            _ => None,
+            (target, _) => self.desktop.console_named(target.window()).await,
         };
         let (acted, png) = match &console {
             Some(console) => {
@@ -74,7 +76,9 @@ impl<'a> Context<'a> {
             Condition::ScreenChanged { since: Some(frame), .. } => {
                 self.desktop.console(OBSERVED_THERE).filter(|_| is_console_frame(frame))
             }
-            _ if Console::can_judge(&request.condition) => self.desktop.console_if_needed().await,
+            _ if Console::can_judge(&request.condition) && request.condition.window().is_none() => {
+                self.desktop.console_if_needed().await
+            }
             _ => None,
         };
         match console {

@@ -2,6 +2,7 @@
 //!
 //! Whether the app responds is checked before the input is taken, so that a frozen app holds up no other.
 
+use super::by_sight::aim_at_words;
 use super::plan::{Plan, check_characters, suits};
 use crate::checks::{check_control_enabled, check_window_enabled, not_in_foreground, unplaced};
 use crate::frames::Frame;
@@ -125,6 +126,7 @@ impl Agent {
 
     fn arm_control(&self, request: &Act, wanted: &ControlRef, context: &RequestContext) -> Result<Armed<'_>> {
         let RequestContext { budget, checks, .. } = context;
+        self.uncover(request, wanted, context)?;
         // The search for a selector looks up the window too, so only its error tells which of the two is missing.
         let known = self.identify(wanted, |control| suits(&request.action, control), budget).map_err(|error| {
             if error.code == Code::NoWindow {
@@ -177,6 +179,10 @@ impl Agent {
             if let Some(control) = &control {
                 checks.record(ActionSupported, check_characters(&request.action, control))?;
             }
+            let may_lack_a_tree = control.is_none() || self.sources.ocr == Some(true);
+            if plan.goal.is_none() && may_lack_a_tree && self.sources.reads_pixels(&view, budget) {
+                plan = plan.watched_by_sight(&request.action);
+            }
         }
         let middle = view.window.content.intersect(&view.screen).map(|visible| visible.center());
         let point = point.or(middle).filter(|_| plan.uses_pointer());
@@ -191,7 +197,10 @@ impl Agent {
         let field =
             self.stand_in(&request.action, &view, known, budget).map_err(|error| checks.fail(ControlFound, error))?;
         let field = field.map(|field| KnownControl::new(known.window, &field));
-        let read = |view: &View| self.relocate(view, field.as_ref().unwrap_or(known), WHOLE_VALUE_CHARS, budget);
+        let read = |view: &View| {
+            let control = self.relocate(view, field.as_ref().unwrap_or(known), WHOLE_VALUE_CHARS, budget)?;
+            aim_at_words(request, control)
+        };
         let is_current = |now| if field.is_some() { Ok(now) } else { still_matching(request, now) };
         let plan_for = |view: &View, control: &Control| {
             checks.record(ActionSupported, self.plan(&request.action, view, control, budget))
@@ -233,7 +242,7 @@ impl Agent {
     }
 
     /// Activates `window` if the request and the plan call for that. Returns the windows and the view as they are then.
-    fn bring_forward(
+    pub(super) fn bring_forward(
         &self,
         request: &Act,
         plan: &Plan,

@@ -2,6 +2,7 @@
 //! input, and `verify` reads the result back and compares it with the plan's `goal`.
 
 mod aim;
+mod by_sight;
 mod choosing;
 mod commit;
 mod drag;
@@ -129,16 +130,23 @@ impl Agent {
             self.settle_around(control.and_then(Control::visible_rect), window, before, settling.remaining(), budget)?;
         }
         let verify::Verdict { verified, mut control, mut expected, mut warning } =
-            self.verify(aim, performed, budget)?;
+            match (&aim.view, &aim.plan.sighting, &performed.page_before) {
+                (Some(view), Some(sighting), Some(before)) => {
+                    self.verify_by_sight(aim, view, sighting, before, budget)?
+                }
+                _ => self.verify(aim, performed, budget)?,
+            };
         debug!(?verified, has_goal = aim.plan.goal.is_some(), is_unreadable = warning.is_some(), "read back");
         let mut effect = self.scene(window)?.effect_since(before);
-        if let (Some(then), Some(now)) = (aim.witness(), &mut control) {
+        if let (Some(then), Some(now)) = (aim.witness().filter(|then| !then.is_seen()), &mut control) {
             self.concealed.apply(now);
             let is_in_sight = window.is_some_and(|window| window.foreground) && now.visible_rect().is_some();
             let is_undrawn = is_in_sight && now.state.toggle != then.state.toggle && !effect.changed;
             warning = warning.or(is_undrawn.then(|| UNDRAWN.into())).or(difference(expected.as_deref(), now));
             expected.iter_mut().for_each(|expected| _ = text::truncate(expected, SHOWN_VALUE_CHARS));
             effect.changed |= now.state != then.state || (now.value != then.value && !now.password);
+        }
+        if let Some(now) = &mut control {
             now.value_truncated |= now.value.as_mut().is_some_and(|value| text::truncate(value, SHOWN_VALUE_CHARS));
         }
         let is_unseen =

@@ -5,8 +5,9 @@ use super::plan::{Spot, Step};
 use super::prediction::TextBefore;
 use crate::checks::not_in_foreground;
 use crate::password_watch::KeyWatch;
+use crate::sight::Page;
 use crate::{Agent, InputState, RequestContext, not_dispatched};
-use deskglove_model::error::ActionCheck::{AppResponding, NotCovered, WindowInForeground};
+use deskglove_model::error::ActionCheck::{AppResponding, HitTest, NotCovered, WindowInForeground};
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Button, WindowName};
 use deskglove_model::{Code, Control, Dispatched, Error, Point, Rect, Result, Window};
@@ -25,6 +26,7 @@ pub(super) struct Performed {
     /// Some of the caller's keys reached a password control.
     pub reached_a_password: bool,
     pub text_before: Option<TextBefore>,
+    pub page_before: Option<Page>,
     /// The item that was seen selected in the list of a combo box which does not tell its value.
     pub choice: Option<String>,
     /// A warning for the caller about something that the result does not prove.
@@ -66,7 +68,7 @@ impl Agent {
         let mut performed = Performed::default();
         let mut has_sent = false;
         for step in &aim.plan.steps {
-            let only_reads = matches!(step, Step::NoteCaret);
+            let only_reads = matches!(step, Step::NoteCaret | Step::NotePixels);
             let outcome = context
                 .budget
                 .check()
@@ -145,6 +147,14 @@ impl Agent {
                 let (view, field) = target()?;
                 self.text_before(view, field, performed.is_at_end, budget).map(|text| performed.text_before = text)
             }
+            // Keys are sent even where the pixels cannot be read. They are then not verified.
+            Step::NotePixels => {
+                let view = aim.view.as_ref().ok_or_else(unaimed)?;
+                self.check_responding(&view.window, budget)?;
+                performed.page_before = self.sources.sight.page(view, budget).ok();
+                Ok(())
+            }
+            Step::ClickToFocus => self.click_to_focus(aim, state, context),
             Step::DropCompletion(text) => {
                 target().and_then(|(view, field)| self.drop_completion(view, field, text, context))
             }
@@ -184,10 +194,19 @@ impl Agent {
         context: &RequestContext,
     ) -> Result<()> {
         let (control, point) = self.reach(view, control, spot, context)?;
-        context
-            .checks
-            .record(NotCovered, self.check_hit(&self.desktop.windows.list()?, view, Some(&control), point))?;
-        let movable = (spot == Spot::Middle).then_some(&control);
+        self.click_at(view, &control, (point, spot), state, context)
+    }
+
+    pub(super) fn click_at(
+        &self,
+        view: &View,
+        control: &Control,
+        (point, spot): (Point, Spot),
+        state: &mut InputState,
+        context: &RequestContext,
+    ) -> Result<()> {
+        context.checks.record(NotCovered, self.check_hit(&self.desktop.windows.list()?, view, Some(control), point))?;
+        let movable = (spot == Spot::Middle).then_some(control);
         let point = self.apart_from_last_click(Some(view), movable, point, 1, state, context)?;
         self.flush_after(self.click(point, Button::Left, 1, &[], state, &context.budget))
     }
@@ -236,6 +255,9 @@ impl Agent {
         if let Some(view) = view {
             let hit = self.check_hit(&self.desktop.windows.list()?, view, control, point);
             checks.record(NotCovered, hit).map_err(not_dispatched)?;
+            if let Some(text) = control.filter(|control| control.is_seen()) {
+                checks.record(HitTest, self.sources.hit_test(view, text, point, budget)).map_err(not_dispatched)?;
+            }
         }
         Ok(point)
     }

@@ -160,7 +160,7 @@ impl Agent {
     }
 
     /// Moves the pointer to `point`, and waits for what the app draws then.
-    fn hover(&self, view: &View, point: Point, budget: &Budget) -> Result<()> {
+    pub(super) fn hover(&self, view: &View, point: Point, budget: &Budget) -> Result<()> {
         let before = self.scene(Some(&view.window))?;
         self.frames.outdated_by(|| self.flush_after(self.desktop.input.move_pointer(point)))?;
         self.settle(Some(&view.window), &before, SETTLE_LIMIT, budget)

@@ -3,7 +3,8 @@
 use super::plan::suits;
 use crate::Agent;
 use crate::look::tree_options;
-use deskglove_model::control::{SourceId, ValueInput};
+use crate::sight::field_for;
+use deskglove_model::control::{Address, SourceId, ValueInput};
 use deskglove_model::protocol::act::Action;
 use deskglove_model::protocol::observe::KnownControl;
 use deskglove_model::{Control, ControlAction, ControlType, Result};
@@ -58,6 +59,11 @@ impl Agent {
         let is_pointer =
             !matches!(action, Action::Type { .. } | Action::Keys(_) | Action::SetValue { .. } | Action::Invoke(_));
         let scrolls = matches!(action, Action::Invoke(Some(action)) if *action == ControlAction::ScrollIntoView || action.scroll_step().is_some());
+        if named.source == SourceId::Pixels {
+            let (id, takes_keys) = (field_for(&named.id), !is_pointer && !matches!(action, Action::Invoke(_)));
+            let field = || self.sources.control(view, Address { id: &id, ..named.address() }, 0, budget);
+            return takes_keys.then(field).transpose();
+        }
         if is_pointer || scrolls || !matches!(named.control_type, Text | Pane | Group | Custom) {
             return Ok(None);
         }

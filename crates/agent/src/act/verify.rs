@@ -28,6 +28,10 @@ pub struct Verdict {
 impl Agent {
     pub(super) fn verify(&self, aim: &Aim, performed: &Performed, budget: &Budget) -> Result<Verdict> {
         let (Some(window), Some(before)) = (aim.window(), aim.witness()) else { return Ok(Verdict::default()) };
+        // Pixels tell no state that could be read back.
+        if before.is_seen() {
+            return Ok(Verdict { control: Some(before.clone()), ..Verdict::default() });
+        }
         let goal = aim.plan.goal.as_ref();
         let look = || -> Result<Control> {
             self.check_responding(window, budget)?;

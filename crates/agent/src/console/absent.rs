@@ -1,69 +1,16 @@
 //! The parts of a desktop that a console lacks. Each list is empty, and each other request is refused.
 
 use deskglove_model::control::Tree;
-use deskglove_model::health::Check;
-use deskglove_model::protocol::act::Arrangement;
 use deskglove_model::protocol::command::Command;
-use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Session, Surroundings};
-use deskglove_model::window::Integrity;
-use deskglove_model::{Code, Error, Point, Result, Window, WindowList};
-use deskglove_platform::{
-    Budget, ControlSource, FocusToken, Processes, Response, RunningCommand, Services, Started, TreeOptions, View,
-    Windows,
-};
+use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Surroundings};
+use deskglove_model::{Code, Error, Result};
+use deskglove_platform::{Budget, ControlSource, Processes, RunningCommand, Services, Started, TreeOptions, View};
 use std::path::PathBuf;
 
 pub struct Absent;
 
-fn refusal<T>() -> Result<T> {
+pub fn refusal<T>() -> Result<T> {
     Err(Error::new(Code::Unsupported, "a console has only a screen, a keyboard and a pointer"))
-}
-
-impl Windows for Absent {
-    fn list(&self) -> Result<WindowList> {
-        Ok(WindowList::default())
-    }
-
-    fn at(&self, _: Point) -> Result<Option<Window>> {
-        Ok(None)
-    }
-
-    fn is_managed(&self) -> bool {
-        false
-    }
-
-    /// A console takes input whatever the guest shows, a lock screen too.
-    fn session(&self) -> Result<Session> {
-        Ok(Session::default())
-    }
-
-    fn own_integrity(&self) -> Integrity {
-        Integrity::System
-    }
-
-    fn catch_up(&self, _: &Window, _: &Budget) -> Result<Response> {
-        Ok(Response::Unknown)
-    }
-
-    fn arrange(&self, _: &Window, _: Arrangement) -> Result<()> {
-        refusal()
-    }
-
-    fn force_foreground(&self, _: &Window) -> Result<()> {
-        refusal()
-    }
-
-    fn menu_holds_input(&self) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn focus_token(&self) -> Result<FocusToken> {
-        refusal()
-    }
-
-    fn diagnose(&self) -> Vec<Check> {
-        Vec::new()
-    }
 }
 
 impl ControlSource for Absent {

@@ -1,43 +1,66 @@
 //! The agent's rules over a bare screen and input, such as a VM's console.
 //!
-//! Acting, waiting and refusing a stale screenshot work as on any desktop. Only the windows and controls are missing.
+//! Acting, waiting and refusing a stale screenshot work as on any desktop. The screen is the only window, and the text in
+//! its pixels gives the only controls.
 
 mod absent;
+mod window;
 
 use crate::frames::Frames;
 use crate::secrets::Secrets;
 use crate::system::Uploads;
 use crate::wait::AfterAction;
-use crate::{Agent, RequestContext, WithImage};
+use crate::{Agent, RequestContext, Server, WithImage};
 use absent::Absent;
 use deskglove_model::image::{ScreenUpdate, Tiles};
-use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method};
+use deskglove_model::ocr::Recognize;
+use deskglove_model::protocol::Request;
+use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
 use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
 use deskglove_model::protocol::viewer::{Steer, WatchScreen};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
+use deskglove_model::window::{CONSOLE, WindowRef};
 use deskglove_model::{Code, Dispatched, Error, Result};
 use deskglove_platform::{Budget, Desktop, Input, Screen};
 use std::sync::Arc;
+use window::WholeScreen;
 
 /// The id of each screenshot of a console has this bit, and that of no other screenshot does.
 const FRAME_MARK: FrameId = 1 << 63;
 /// These screenshots take the memory of the server, which may look at many VMs.
 const MAX_FRAMES: usize = 8;
 
-pub struct ConsoleAgent(Agent);
+pub struct ConsoleAgent {
+    agent: Agent,
+    /// It serves the requests that only look, in the same way as on any desktop.
+    server: Server,
+    recognizer: Option<Arc<dyn Recognize>>,
+}
 
 impl ConsoleAgent {
-    pub fn new(screen: Box<dyn Screen>, input: Box<dyn Input>) -> Self {
+    pub fn new(devices: impl Screen + Input + Clone + 'static, recognizer: Option<Arc<dyn Recognize>>) -> Self {
         let desktop = Desktop {
-            screen,
-            input,
-            windows: Box::new(Absent),
+            screen: Box::new(devices.clone()),
+            input: Box::new(devices.clone()),
+            windows: Box::new(WholeScreen(Box::new(devices))),
             accessibility: Arc::new(Absent),
             native_windows: Arc::new(Absent),
             services: Box::new(Absent),
             processes: Box::new(Absent),
         };
-        Self(Agent { frames: Frames::marked(FRAME_MARK, MAX_FRAMES), ..Agent::new(desktop) })
+        let agent = Agent { frames: Arc::new(Frames::marked(FRAME_MARK, MAX_FRAMES)), ..Agent::new(desktop) };
+        Self { server: Server::of(agent.clone(), Box::new(Absent)), agent, recognizer }
+    }
+
+    fn for_a_request(&self) -> Agent {
+        self.agent.seeing_through(self.recognizer.clone())
+    }
+
+    /// Serves a request that only looks at the console's window.
+    pub fn look(&self, request: Request, budget: &Budget) -> Result<WithImage<serde_json::Value>> {
+        let (uploads, secrets, recognizer) = (Uploads::default(), Secrets::default(), self.recognizer.clone());
+        let context = RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets);
+        self.server.handle(request, &RequestContext { recognizer, ..context })
     }
 
     /// Whether that screenshot is of a console.
@@ -47,25 +70,24 @@ impl ConsoleAgent {
 
     /// Whether pixels and a clock are enough to tell when the condition holds.
     pub fn can_judge(condition: &Condition) -> bool {
-        matches!(
-            condition,
-            Condition::Sleep { .. }
-                | Condition::ScreenStill { window: None, .. }
-                | Condition::ScreenChanged { window: None, .. }
-        )
+        use Condition::*;
+        match condition.window() {
+            Some(window) => window == WindowRef::Handle(CONSOLE),
+            None => matches!(condition, Sleep { .. } | ScreenStill { .. } | ScreenChanged { .. } | Control { .. }),
+        }
     }
 
     /// Makes the screenshots so far stale. Call it before input reaches the same screen by another way.
     pub fn outdate_screenshots(&self) {
-        self.0.frames.outdated_by(|| ());
+        self.agent.frames.outdated_by(|| ());
     }
 
     pub fn observe(&self, request: &Observe, budget: &Budget) -> Result<WithImage<Observed>> {
-        self.0.observe(request, budget)
+        self.for_a_request().observe(request, budget)
     }
 
     pub fn wait(&self, request: &Wait, budget: &Budget) -> Result<Waited> {
-        self.0.wait(request, &AfterAction::default(), budget)
+        self.for_a_request().wait(request, &AfterAction { window: Some(CONSOLE), before: None }, budget)
     }
 
     pub fn watch_screen(
@@ -74,28 +96,33 @@ impl ConsoleAgent {
         wait_ms: u64,
         budget: &Budget,
     ) -> Result<WithImage<Option<ScreenUpdate>>> {
-        self.0.watch_screen(&WatchScreen { seen, wait_ms }, budget)
+        self.agent.watch_screen(&WatchScreen { seen, wait_ms }, budget)
     }
 
     pub fn steer(&self, request: &Steer, budget: &Budget) -> Result<()> {
         let (uploads, secrets) = (Uploads::default(), Secrets::default());
-        self.0.steer(request, &RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets))
+        self.agent.steer(request, &RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets))
     }
 
     /// `ask_the_guest` judges an `expect` that needs more than pixels.
     pub fn act(
         &self,
-        request: &Act,
+        mut request: Act,
         ask_the_guest: &dyn Fn(&Wait) -> Result<Waited>,
         budget: &Budget,
     ) -> Result<WithImage<Acted>> {
         let (uploads, secrets) = (Uploads::default(), Secrets::default());
+        // Typed text is read back from the window that it went to.
+        if matches!((&request.target, &request.action), (Target::Raw(None), Action::Type { .. })) {
+            request.target = Target::Window(WindowRef::Handle(CONSOLE));
+        }
+        let request = &request;
         let needs_the_guest = request.expect.as_ref().is_some_and(|expect| !Self::can_judge(&expect.condition));
         let context = RequestContext {
             judge: needs_the_guest.then_some(ask_the_guest),
             ..RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets)
         };
-        let error = match self.0.act(request, &context) {
+        let error = match self.for_a_request().with_ocr(request.ocr).act(request, &context) {
             Ok(acted) => return Ok(acted),
             Err(error) => error,
         };

@@ -87,6 +87,7 @@ impl Inspector<'_> {
                 expect: None,
                 screenshot: None,
                 tree: None,
+                ocr: None,
             };
             self.agent.act(&request, context).map(|(acted, _)| Some(acted))
         };

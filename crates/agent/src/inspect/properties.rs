@@ -71,7 +71,9 @@ impl Inspector<'_> {
         let view = if key.starts_with(LISTED_MARK) { TreeView::Accessibility } else { TreeView::Visual };
         for offscreen in [false, true] {
             if known().is_none() {
-                let stream = self.session.stream(self.subject, LiveTreeSpec { view, fast: true, raw: true, offscreen });
+                let stream = self
+                    .session
+                    .stream(self.subject, LiveTreeSpec { view, fast: true, raw: true, offscreen, ocr: None });
                 self.refresh(&stream, Instant::now())?;
             }
         }

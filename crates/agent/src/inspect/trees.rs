@@ -30,7 +30,7 @@ impl Inspector<'_> {
     }
 
     fn compose(&self, view: &View, spec: LiveTreeSpec, before: Option<&Snapshot>) -> Result<Composed> {
-        let (sources, is_visual) = (&self.agent.sources, spec.view == TreeView::Visual);
+        let (sources, is_visual) = (&self.agent.with_ocr(spec.ocr).sources, spec.view == TreeView::Visual);
         let options = TreeOptions { attributes: is_visual && !spec.fast, ..tree_options(spec.offscreen) };
         let mut composed = if is_visual {
             let earlier = before.iter().flat_map(|before| before.origins.values()).map(|own| &own.control.source);
@@ -39,7 +39,7 @@ impl Inspector<'_> {
                 sources.visual_tree(view, options, permission, &earlier, self.budget)
             })?
         } else {
-            sources.listed_tree(|source| source.tree(view, options, self.budget))?
+            sources.listed_tree(view, self.budget, |source| source.tree(view, options, self.budget))?
         };
         composed.tree.controls.iter_mut().for_each(|control| self.agent.concealed.apply(control));
         if !is_visual && !spec.raw {

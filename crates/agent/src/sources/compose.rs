@@ -2,9 +2,10 @@
 
 use super::connections::Connection;
 use super::list::{Source, Sources};
+use crate::sight::lacking_in;
 use deskglove_model::control::{Markup, SourceId, Tree};
 use deskglove_model::protocol::inspect::{Plugin, ProviderError};
-use deskglove_model::{Code, Control, ControlType, Error, Result};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Result};
 use deskglove_platform::{Budget, ControlSource, TreeOptions, View};
 use deskglove_providers::{FindContext, chromium};
 use std::collections::{HashMap, HashSet};
@@ -14,6 +15,9 @@ use std::time::Duration;
 /// The longest time for which a source that has failed is left alone.
 const MAX_BACKOFF: Duration = Duration::from_secs(2);
 const MAX_PLUGIN_BACKOFF: Duration = Duration::from_secs(60);
+
+/// So many controls are read to tell whether a window has a tree.
+const SIGNS_OF_A_TREE: usize = 30;
 
 /// What a request allows to be run in order to see into a window.
 pub struct Permission<'a> {
@@ -96,11 +100,55 @@ fn attach(trunk: Vec<Control>, branches: Vec<Control>) -> Vec<Control> {
 }
 
 impl Sources {
+    /// Joins what `read` gets from each listed source, and the text in the window's pixels if that is to be read.
+    pub fn listed_tree(
+        &self,
+        view: &View,
+        budget: &Budget,
+        read: impl FnMut(&dyn ControlSource) -> Result<Tree>,
+    ) -> Result<Composed> {
+        let seen = || self.sight.tree(view, TreeOptions::default(), budget);
+        match (self.described_tree(read), self.ocr) {
+            (Ok(mut composed), Some(true)) => {
+                let Tree { controls, incomplete } = seen()?;
+                let texts = controls.into_iter().skip(1).filter(|text| lacking_in(&composed.tree.controls, text));
+                let controls = texts.map(|text| Control { depth: 0, ..text }).collect();
+                composed.add(&SourceId::Pixels, Tree { controls, incomplete });
+                Ok(composed)
+            }
+            (Err(lack), None | Some(true)) if lack.code == Code::Unsupported => match seen() {
+                Ok(mut tree) => {
+                    tree.controls
+                        .iter_mut()
+                        .take(1)
+                        .for_each(|root| root.internal.advice = lack.next.clone().filter(Advice::gives_a_tree));
+                    let mut composed = Composed::default();
+                    composed.add(&SourceId::Pixels, tree);
+                    Ok(composed)
+                }
+                Err(error) if error.code == Code::Unsupported => {
+                    let next =
+                        if lack.next.as_ref().is_some_and(Advice::gives_a_tree) { lack.next } else { error.next };
+                    Err(Error { reason: format!("{}; {}", lack.reason, error.reason), next, ..lack })
+                }
+                Err(error) => Err(error),
+            },
+            (described, _) => described,
+        }
+    }
+
+    /// Whether a search of this window would read its pixels.
+    pub fn reads_pixels(&self, view: &View, budget: &Budget) -> bool {
+        let options = TreeOptions { max_visited: SIGNS_OF_A_TREE, ..TreeOptions::default() };
+        let read = || self.described_tree(|source| source.tree(view, options, budget));
+        self.ocr.unwrap_or_else(|| read().is_err_and(|error| error.code == Code::Unsupported))
+    }
+
     /// Joins what `read` gets from each listed source.
     ///
     /// A source that does not support the window is passed over, as long as another has controls for it. Any other
     /// failure of the first source is the caller's error, while that of a later one only makes the tree incomplete.
-    pub fn listed_tree(&self, mut read: impl FnMut(&dyn ControlSource) -> Result<Tree>) -> Result<Composed> {
+    fn described_tree(&self, mut read: impl FnMut(&dyn ControlSource) -> Result<Tree>) -> Result<Composed> {
         let (mut composed, mut unsupported) = (Composed::default(), None);
         for (position, (id, source)) in self.listed().enumerate() {
             match read(&**source) {
@@ -184,12 +232,14 @@ impl Sources {
             shows_content |= has_controls && !is_plugin;
             has_own_tree |= has_controls;
         }
-        let needs_listed = lacks_content || !shows_content;
+        let needs_listed = lacks_content || !shows_content || self.ocr == Some(true);
         tracing::debug!(frameworks = found.len(), has_own_tree, needs_listed, "composing the visual view");
         if !needs_listed {
             return Ok(composed);
         }
-        match self.listed_tree(|source| source.tree(view, options, budget)) {
+        let read = |source: &dyn ControlSource| source.tree(view, options, budget);
+        let needs_pixels = !has_own_tree || self.ocr == Some(true);
+        match if needs_pixels { self.listed_tree(view, budget, read) } else { self.described_tree(read) } {
             Ok(listed) => {
                 let has_page = listed.tree.controls.iter().any(|own| own.internal.markup == Some(Markup::Page));
                 composed.merge(listed);
@@ -199,9 +249,11 @@ impl Sources {
             }
             // An app without accessibility is what plugins are for, so that is no failure.
             Err(error)
-                if error.code == Code::Unsupported && has_own_tree && !earlier.iter().any(|id| self.is_listed(id)) => {}
+                if error.code == Code::Unsupported
+                    && has_own_tree
+                    && !self.listed().any(|(id, _)| earlier.contains(id)) => {}
             Err(error) => {
-                composed.failed.extend(self.listed().map(|(id, _)| id.clone()));
+                composed.failed.extend(self.listed().map(|(id, _)| id.clone()).chain([SourceId::Pixels]));
                 composed.report(&SourceId::Accessibility, error);
             }
         }

@@ -1,14 +1,17 @@
 //! The one list of sources.
 
 use super::connections::ConnectionsByWindow;
+use crate::sight::Sight;
 use deskglove_model::Window;
 use deskglove_model::control::SourceId;
 use deskglove_model::health::Check;
+use deskglove_model::protocol::observe::Ocr;
 use deskglove_platform::{Activity, Budget, ControlSource, Desktop, WatchGuard};
 use deskglove_providers::{self as providers, Finder};
 use std::sync::Arc;
 
 /// A source, and the part that it plays in a window's trees.
+#[derive(Clone)]
 pub enum Source {
     /// Its controls are *listed*: observations show them, and selectors find them. The first such source gives the
     /// tree, and the controls of later ones hang under the top of that.
@@ -33,15 +36,20 @@ fn all(desktop: &Arc<Desktop>) -> Vec<Source> {
 }
 
 /// The sources of one desktop.
+#[derive(Clone)]
 pub struct Sources {
     pub list: Vec<Source>,
-    pub connections: ConnectionsByWindow,
+    /// Its controls are listed in place of a tree, or beside one, as `ocr` says.
+    pub sight: Arc<Sight>,
+    pub ocr: Ocr,
+    pub connections: Arc<ConnectionsByWindow>,
     pub(super) desktop: Arc<Desktop>,
 }
 
 impl Sources {
     pub fn new(desktop: &Arc<Desktop>) -> Self {
-        Self { list: all(desktop), connections: ConnectionsByWindow::default(), desktop: desktop.clone() }
+        let sight = Arc::new(Sight::new(desktop.clone(), None));
+        Self { list: all(desktop), sight, ocr: None, connections: Arc::default(), desktop: desktop.clone() }
     }
 
     /// The sources that exist for every window, as opposed to those that have to be found.
@@ -58,7 +66,7 @@ impl Sources {
     }
 
     pub fn is_listed(&self, source: &SourceId) -> bool {
-        self.listed().any(|(id, _)| id == source)
+        *source == SourceId::Pixels || self.listed().any(|(id, _)| id == source)
     }
 
     /// Has the permanent sources notify `hints` of changes in a window. The others are given `hints` when they are found.

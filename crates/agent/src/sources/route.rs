@@ -27,6 +27,9 @@ impl Sources {
         permission: Option<&Permission>,
         budget: &Budget,
     ) -> Result<Route<'a>> {
+        if *id == SourceId::Pixels {
+            return Ok((self.sight.clone(), Cow::Borrowed(view)));
+        }
         if let Some((_, source)) = self.permanent().find(|(own, _)| *own == id) {
             return Ok((source.clone(), Cow::Borrowed(view)));
         }

@@ -28,6 +28,12 @@ fn tls() -> TlsConfig {
     builder.build()
 }
 
+/// The settings of a client that trusts the system's certificates.
+pub fn web_client() -> ureq::config::ConfigBuilder<ureq::typestate::AgentScope> {
+    let config = ureq::Agent::config_builder().tls_config(tls()).max_redirects(MAX_REDIRECTS);
+    config.user_agent(concat!("deskglove/", env!("CARGO_PKG_VERSION")))
+}
+
 /// Estimates the nesting without parsing, because the parser's time grows with the square of the depth.
 fn seems_too_deep(html: &str) -> bool {
     let (mut open, mut depth) = (HashMap::<String, usize>::new(), 0);
@@ -72,12 +78,7 @@ pub fn page_as_markdown(html: &str) -> Result<String> {
 }
 
 fn get(url: &str, named: Option<Encoding>, budget: &Budget) -> Result<Fetched> {
-    let config = ureq::Agent::config_builder()
-        .tls_config(tls())
-        .timeout_global(Some(budget.remaining()))
-        .max_redirects(MAX_REDIRECTS)
-        .http_status_as_error(false)
-        .user_agent(concat!("deskglove/", env!("CARGO_PKG_VERSION")));
+    let config = web_client().timeout_global(Some(budget.remaining())).http_status_as_error(false);
     let failed = |error: &dyn std::fmt::Display| {
         Error::failed(format!("the URL cannot be fetched from that desktop: {error}")).next(Advice::CheckUrlAndNetwork)
     };

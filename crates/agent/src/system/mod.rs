@@ -12,7 +12,7 @@ mod programs;
 mod transfer;
 
 pub use exec::exec;
-pub use fetch::{fetch, page_as_markdown};
+pub use fetch::{fetch, page_as_markdown, web_client};
 pub use file_changes::change_file;
 pub use file_reads::{describe, read_file};
 pub use file_search::find_files;

@@ -152,6 +152,7 @@ pub fn request(target: Target, action: Action) -> Act {
         expect: None,
         screenshot: None,
         tree: None,
+        ocr: None,
     }
 }
 

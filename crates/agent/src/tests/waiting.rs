@@ -20,7 +20,7 @@ fn holds(desk: &Fixture, condition: Condition) -> bool {
 }
 
 fn control(name: &str, test: ControlTest) -> Condition {
-    Condition::Control { subject: Subject::Control(query(APP, name)), test }
+    Condition::Control { subject: Subject::Control(query(APP, name)), test, ocr: None }
 }
 
 fn has_value(name: &str, value: &str) -> Condition {

@@ -1,6 +1,7 @@
 //! The secrets of one desktop, and how they are taken out of a text.
 
 mod cuts;
+mod misread;
 mod spelling;
 
 pub use cuts::quoted_spans;

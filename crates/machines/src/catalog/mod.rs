@@ -36,6 +36,12 @@ impl Catalog {
         &self.paths
     }
 
+    /// The folder that holds the models for text recognition, or is to hold them.
+    pub fn ocr_models(&self) -> std::path::PathBuf {
+        let named = std::env::var_os("DESKGLOVE_OCR_MODELS").and_then(|folder| std::path::absolute(folder).ok());
+        named.or(self.config.ocr_models.clone()).unwrap_or_else(|| self.paths.state.join("ocr"))
+    }
+
     fn host(&self) -> Host<'_> {
         Host { paths: &self.paths, family: self.family.as_ref(), desktops: &self.config.desktops }
     }

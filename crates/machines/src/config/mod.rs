@@ -7,6 +7,7 @@ pub use crate::kinds::kubernetes::settings::parse_namespace;
 pub use crate::settings::{CPUS, Display, MEMORY_MB, check_name, parse_screen};
 pub use plugins::PluginSettings;
 
+use crate::driver::table::resolve;
 use crate::driver::{Settings, Table};
 use crate::toml_file::{self, Problem};
 use deskglove_model::Result;
@@ -14,7 +15,7 @@ use deskglove_model::error::IoContext;
 use serde::Deserialize;
 use serde::de::{IgnoredAny, IntoDeserializer};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use toml::Spanned;
 use toml::de::DeTable;
@@ -25,6 +26,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Config {
     pub desktops: Vec<(String, Arc<dyn Settings>)>,
     pub plugins: Vec<PluginSettings>,
+    pub ocr_models: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +34,7 @@ pub struct Config {
 struct File {
     #[serde(rename = "version")]
     _version: Option<u32>,
+    ocr_models: Option<Spanned<String>>,
     /// The keys of these tables depend on their kinds, so each is read from the document afterwards.
     #[serde(default)]
     vm: BTreeMap<Spanned<String>, IgnoredAny>,
@@ -65,7 +68,11 @@ impl Config {
             }
             desktops.push((name, desktops::read(&Table { name: spanned, folder, content })?));
         }
-        Ok(Self { desktops, plugins: plugins::settings(file.plugin)? })
+        if let Some(empty) = file.ocr_models.as_ref().filter(|path| path.get_ref().trim().is_empty()) {
+            return Err(Problem(empty.span(), "`ocr_models` must name a folder".into()));
+        }
+        let ocr_models = file.ocr_models.map(|path| resolve(folder, path.get_ref()));
+        Ok(Self { desktops, plugins: plugins::settings(file.plugin)?, ocr_models })
     }
 }
 

@@ -30,19 +30,23 @@ impl Table<'_> {
         Problem(self.name.span(), format!("`{}` needs {what}", self.name.get_ref()))
     }
 
-    /// Makes a path absolute. A leading `~` stands for the home folder, and no `..` is left.
     pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
-        let path = path.as_ref();
-        let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        let mut resolved = PathBuf::new();
-        for component in in_home.unwrap_or_else(|| self.folder.join(path)).components() {
-            match component {
-                Component::ParentDir => _ = resolved.pop(),
-                other => resolved.push(other),
-            }
-        }
-        resolved
+        resolve(self.folder, path)
     }
+}
+
+/// Makes a path absolute. A leading `~` stands for the home folder, and no `..` is left.
+pub fn resolve(folder: &Path, path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    let in_home = path.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let mut resolved = PathBuf::new();
+    for component in in_home.unwrap_or_else(|| folder.join(path)).components() {
+        match component {
+            Component::ParentDir => _ = resolved.pop(),
+            other => resolved.push(other),
+        }
+    }
+    resolved
 }
 
 pub fn value<T>(key: Key<T>) -> Option<T> {

@@ -39,6 +39,7 @@ pub enum Advice {
     ReadSmallerRange,
     NarrowSelector,
     GetIndex,
+    SeeWhatWasRead,
     DiagnoseOrUsePixels,
     UsePixels,
     ObserveAgainOrUsePixels,
@@ -62,6 +63,7 @@ pub enum Advice {
     ObserveBeforeRepeating,
     FocusAnotherWay,
     TypeIntoTextControl,
+    TypeIntoWindow,
     BringIntoView,
     TypeIntoSeveralCells,
     ExpandAndClickItem,
@@ -158,6 +160,22 @@ pub enum Advice {
     /// A step that needs no tool, such as "ask the user to install sway", in its final words.
     #[serde(untagged)]
     Plain(String),
+}
+
+impl Advice {
+    /// Whether the step would make an app describe its controls.
+    pub fn gives_a_tree(&self) -> bool {
+        use Advice::*;
+        matches!(
+            self,
+            RelaunchWithAccessibility { .. }
+                | RelaunchWithRendererAccessibility
+                | RelaunchWithSystemJava
+                | InstallAccessibilityBridge { .. }
+                | ObserveAgainOrUsePixels
+                | DiagnoseOrUsePixels
+        )
+    }
 }
 
 impl From<String> for Advice {

@@ -23,6 +23,15 @@ const CARET_HEIGHT: i32 = 96;
 /// How far around a point the image must be unchanged for a click there.
 pub const FRESH_RADIUS: i32 = 24;
 
+/// Blue, green, red and one unused byte.
+pub type Pixel = [u8; 4];
+
+/// How far two colours are apart in the channel in which they differ most.
+#[inline]
+pub fn contrast(one: Pixel, other: Pixel) -> u8 {
+    one[0].abs_diff(other[0]).max(one[1].abs_diff(other[1])).max(one[2].abs_diff(other[2]))
+}
+
 /// A part of the screen, as rows of blue, green, red and one unused byte.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Bitmap {
@@ -39,6 +48,46 @@ impl Bitmap {
 
     pub fn rect(&self) -> Rect {
         self.rect
+    }
+
+    /// The same pixels, with their top left corner at (0, 0).
+    pub fn at_origin(&self) -> Self {
+        Self { rect: Rect::at(0, 0, self.rect.width(), self.rect.height()), bytes: self.bytes.clone() }
+    }
+
+    /// The pixels of the screen's row `y`. It is empty outside the bitmap.
+    pub fn row(&self, y: i32) -> &[Pixel] {
+        let (pixels, width) = (self.bytes.as_chunks().0, self.rect.width() as usize);
+        match (self.rect.top..self.rect.bottom).contains(&y) {
+            true => &pixels[(y - self.rect.top) as usize * width..][..width],
+            false => &[],
+        }
+    }
+
+    pub fn pixel(&self, Point { x, y }: Point) -> Option<Pixel> {
+        self.row(y).get(usize::try_from(x.checked_sub(self.rect.left)?).ok()?).copied()
+    }
+
+    /// The rows of the part of `area` that lies in the bitmap.
+    pub fn rows_in(&self, area: Rect) -> impl Iterator<Item = &[Pixel]> + Clone {
+        let area = area.intersect(&self.rect).unwrap_or(Rect::at(self.rect.left, self.rect.top, 0, 0));
+        let columns = (area.left - self.rect.left) as usize..(area.right - self.rect.left) as usize;
+        (area.top..area.bottom).map(move |y| &self.row(y)[columns.clone()])
+    }
+
+    /// A copy in which `area` has one colour.
+    pub fn filled(&self, area: Rect, colour: Pixel) -> Self {
+        let Some(area) = area.intersect(&self.rect) else { return self.clone() };
+        let (mut bytes, area) = (self.bytes.to_vec(), area.translate(-self.rect.left, -self.rect.top));
+        let rows = bytes.as_chunks_mut().0.chunks_mut(self.rect.width() as usize).skip(area.top as usize);
+        rows.take(area.height() as usize).for_each(|row| row[area.left as usize..area.right as usize].fill(colour));
+        Self { rect: self.rect, bytes: bytes.into() }
+    }
+
+    /// Returns `None` if no part of `area` lies in the bitmap.
+    pub fn crop(&self, area: Rect) -> Option<Self> {
+        let rows: Vec<_> = self.rows_in(area).map(<[Pixel]>::as_flattened).collect();
+        Self::new(area.intersect(&self.rect)?, rows.concat())
     }
 
     fn rows(&self) -> impl Iterator<Item = &[u8]> {

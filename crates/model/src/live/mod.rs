@@ -9,7 +9,7 @@ pub use patch::{Event, FieldChange, Move, Position, diff};
 pub use property::{Edit, Editor, OWN_VALUE, Property, schema_id};
 pub use replica::{Replica, keeping_unread};
 
-use crate::control::{Internal, State};
+use crate::control::{Internal, ShownSource, State};
 use crate::{Control, ControlType, Rect, text};
 use schemars::JsonSchema;
 use serde::de::value::{Error as NameError, StrDeserializer};
@@ -54,6 +54,7 @@ pub struct LiveTreeSpec {
     pub fast: bool,
     pub raw: bool,
     pub offscreen: bool,
+    pub ocr: Option<bool>,
 }
 
 impl LiveTreeSpec {
@@ -101,6 +102,8 @@ pub struct NodeFields {
     /// A note on the children that were left out, if any were.
     #[serde(skip_serializing_if = "is_default")]
     pub omitted: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<ShownSource>,
 }
 
 impl NodeFields {
@@ -122,6 +125,7 @@ impl NodeFields {
 
 impl From<Control> for NodeFields {
     fn from(control: Control) -> Self {
+        let source = control.shown_source();
         let Internal { own_type, framework, attributes, .. } = control.internal;
         // Being on screen is the usual case and goes without saying, unless a framework's own tree has said it.
         let offscreen = control.state.offscreen.filter(|offscreen| *offscreen || own_type.is_some());
@@ -140,6 +144,7 @@ impl From<Control> for NodeFields {
             state: State { offscreen, ..control.state },
             attributes,
             omitted: control.omitted,
+            source,
         }
     }
 }
@@ -218,6 +223,7 @@ mod tests {
                 state: State { offscreen: Some(false), ..State::default() },
                 attributes: [("relief".into(), "flat".into())].into(),
                 omitted: Some("its menu".into()),
+                source: None,
             };
             let control = Control::from(Entry { key: ".save".into(), depth: 2, node: node.clone() });
             assert_eq!((control.control_type, &*control.id, control.depth), (control_type, ".save", 2));

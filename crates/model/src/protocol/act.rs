@@ -1,6 +1,6 @@
 //! Requests that change a desktop. Each is checked, done and read back in one round trip.
 
-use super::observe::{ControlRef, FrameId, Observed, ScreenshotSpec, TreeSpec};
+use super::observe::{ControlRef, FrameId, Observed, Ocr, ScreenshotSpec, TreeSpec};
 use super::wait::{Wait, Waited};
 pub use crate::effect::{Effect, WindowName};
 use crate::keys::{Chord, Modifier};
@@ -23,6 +23,14 @@ pub enum Target {
 }
 
 impl Target {
+    pub fn window(&self) -> Option<WindowRef> {
+        match self {
+            Self::Window(window) => Some(*window),
+            Self::Control(control) => Some(control.window()),
+            Self::Raw(_) | Self::Pixel { .. } => None,
+        }
+    }
+
     /// The target's point on the screen, if it is named by one.
     pub fn point(&self) -> Option<Point> {
         match *self {
@@ -86,6 +94,7 @@ pub struct Act {
     pub expect: Option<Wait>,
     pub screenshot: Option<ScreenshotSpec>,
     pub tree: Option<TreeSpec>,
+    pub ocr: Ocr,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -19,6 +19,7 @@ pub mod wait;
 pub use secret::Secret;
 
 use crate::Result;
+use crate::window::WindowRef;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,6 +46,11 @@ pub enum ToAgent {
     },
     /// The secrets that an earlier agent of this desktop reported, so that the new agent knows them too.
     Secrets(Vec<String>),
+    /// The answer to [`ToHost::Recognize`].
+    Recognized {
+        id: u64,
+        result: Result<crate::ocr::Reading>,
+    },
     /// The agent answers a ping at once, however long the requests take.
     Ping,
 }
@@ -59,6 +65,10 @@ pub enum ToHost {
     Progress {
         id: u64,
         note: String,
+    },
+    /// Asks for the text in the PNG that is the payload, for the request `id`. A request asks one such question at a time.
+    Recognize {
+        id: u64,
     },
     /// The secrets that this host has not been told yet. They come before any reply that could repeat them.
     Secrets(Vec<Secret>),
@@ -81,6 +91,24 @@ pub struct AgentInfo {
 /// A request, tied to the type of its reply.
 pub trait AgentRequest: Into<Request> {
     type Reply: Serialize + DeserializeOwned;
+}
+
+impl Request {
+    /// The window that a request which only looks is about, if it names one.
+    pub fn window_looked_at(&self) -> Option<WindowRef> {
+        match self {
+            Self::Find(find) => Some(find.scope.window()),
+            Self::Read(read) => Some(match &read.source {
+                observe::Source::Window(window) => *window,
+                observe::Source::Control(control) => control.window(),
+            }),
+            Self::Wait(wait) => wait.condition.window(),
+            Self::TreeChanges(request) => Some(WindowRef::Handle(request.subject.handle)),
+            Self::AwaitChange(request) => Some(WindowRef::Handle(request.subject.handle)),
+            Self::ReadProperties(request) => Some(WindowRef::Handle(request.subject.handle)),
+            _ => None,
+        }
+    }
 }
 
 macro_rules! requests {

@@ -14,6 +14,9 @@ use serde::{Deserialize, Serialize};
 const KEPT_CHARS: usize = 160;
 const MAX_ID_CHARS: usize = 280;
 
+/// Whether text is recognised in a window's pixels. With `None` it is only where the window has no tree.
+pub type Ocr = Option<bool>;
+
 /// A control that was seen before.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct KnownControl {
@@ -51,11 +54,29 @@ pub enum ControlRef {
     Query { window: WindowRef, selector: Selector },
 }
 
+impl ControlRef {
+    pub fn window(&self) -> WindowRef {
+        match self {
+            Self::Known(known) => WindowRef::Handle(known.window),
+            Self::Query { window, .. } => *window,
+        }
+    }
+}
+
 /// Where to look.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Scope {
     Window(WindowRef),
     Subtree(KnownControl),
+}
+
+impl Scope {
+    pub fn window(&self) -> WindowRef {
+        match self {
+            Self::Window(window) => *window,
+            Self::Subtree(known) => WindowRef::Handle(known.window),
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -82,6 +103,7 @@ pub struct TreeSpec {
     pub fresh: bool,
     pub max_depth: Option<u32>,
     pub max_nodes: usize,
+    pub ocr: Ocr,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -117,6 +139,7 @@ pub struct Find {
     pub max_matches: usize,
     /// The time limit for reading each window.
     pub timeout_ms: Option<u64>,
+    pub ocr: Ocr,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -126,6 +149,8 @@ pub struct Found {
     pub total_matches: usize,
     pub near_misses: Vec<String>,
     pub visited: usize,
+    /// Nothing matches, and pixels were searched too.
+    pub has_read_pixels: bool,
     pub incomplete: Option<String>,
 }
 
@@ -140,10 +165,23 @@ pub struct Read {
     pub source: Source,
     pub range: Option<CellRange>,
     pub timeout_ms: u64,
+    pub ocr: Ocr,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Content {
-    Text { text: String, source: String, incomplete: Option<String> },
-    Cells { range: CellRange, rows: Vec<Vec<String>> },
+    Text {
+        text: String,
+        source: String,
+        incomplete: Option<String>,
+    },
+    /// Some or all of the text was recognised in pixels, so it may be misread or lack parts.
+    Seen {
+        text: String,
+        incomplete: String,
+    },
+    Cells {
+        range: CellRange,
+        rows: Vec<Vec<String>>,
+    },
 }

@@ -1,6 +1,6 @@
 //! Conditions to wait for.
 
-use super::observe::{ControlRef, FrameId};
+use super::observe::{ControlRef, FrameId, Ocr};
 use crate::control::State;
 pub use crate::last_look::{ControlLook, ControlSummary, LastLook};
 use crate::selector::Selector;
@@ -54,6 +54,7 @@ pub enum Condition {
     Control {
         subject: Subject,
         test: ControlTest,
+        ocr: Ocr,
     },
     ScreenStill {
         window: Option<WindowRef>,
@@ -69,6 +70,18 @@ pub enum Condition {
 }
 
 impl Condition {
+    /// The window that it names, if any.
+    pub fn window(&self) -> Option<WindowRef> {
+        match self {
+            Self::Control { subject: Subject::Control(control), .. } => Some(control.window()),
+            Self::Window { window, .. }
+            | Self::Titled { window, .. }
+            | Self::ScreenStill { window, .. }
+            | Self::ScreenChanged { window, .. } => *window,
+            _ => None,
+        }
+    }
+
     /// Whether it looks beyond the user interface.
     pub fn reads_the_system(&self) -> bool {
         matches!(self, Self::Process { .. } | Self::FileExists { .. })

@@ -85,8 +85,11 @@ impl Check {
                 return Some(format!("{subject} could not be read: {}", prefix(&redact(why), 1000)));
             }
             Observed::Absent => return (!must_be_absent).then(|| format!("{subject} does not exist")),
-            Observed::Text(_) if must_be_absent => return Some(format!("{subject} exists")),
-            Observed::Text(text) => text,
+            Observed::Text(_) | Observed::Seen(_) if must_be_absent => return Some(format!("{subject} exists")),
+            Observed::Seen(_) if self.lacks.is_some() => {
+                return Some(format!("{subject} is read from pixels, which cannot prove that it lacks a text"));
+            }
+            Observed::Text(text) | Observed::Seen(text) => text,
         };
         let unmet = |expected: &Option<Value>, fails: &dyn Fn(&str) -> bool, words: &str| {
             let expected = texts(expected.as_ref()?).into_iter().find(|expected| fails(expected))?;

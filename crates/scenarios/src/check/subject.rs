@@ -1,6 +1,7 @@
 //! The things that a check can look at, and how each is found in a tool's result.
 
 use deskglove_model::Code;
+use deskglove_model::control::SourceId;
 use deskglove_model::live::{Replica, subtree};
 use deskglove_model::text::{quoted, with_unix_line_ends};
 use deskglove_tools::types::{
@@ -44,6 +45,8 @@ pub enum Subject {
 pub enum Observed {
     /// The subject exists. If it has no text, as a process has none, this is empty.
     Text(String),
+    /// This text was recognised in pixels. It shows what is there, but not that anything else is absent.
+    Seen(String),
     Absent,
     /// The subject could not be read, for this reason.
     Unknown(String),
@@ -182,6 +185,7 @@ impl Subject {
                 }
             }
             Self::Control => match read_outcome::<Read>(outcome)? {
+                ReadOutput::Text { page, source, .. } if source == SourceId::Pixels.name() => Observed::Seen(page.text),
                 ReadOutput::Text { page, incomplete_because, .. } => {
                     Observed::page(&page, incomplete_because.as_deref())
                 }

@@ -14,6 +14,8 @@ pub struct FindControls {
     pub place: Place,
     #[serde(flatten)]
     pub selector: Selector,
+    /// As in vm_observe.
+    pub ocr: Option<bool>,
     #[serde(default = "default_of::<20_000>")]
     #[schemars(range(min = 1, max = 100_000))]
     pub max_visited: u64,
@@ -88,6 +90,7 @@ impl DesktopTool for FindControls {
             max_visited: self.max_visited as usize,
             max_matches: self.max_matches as usize,
             timeout_ms: self.timeout_ms,
+            ocr: self.ocr,
         };
         let (found, _) = context.ask(request, self.timeout_ms.unwrap_or(0)).await?;
         windows.extend(found.matches.iter().map(|(window, _)| *window));
@@ -104,6 +107,10 @@ impl DesktopTool for FindControls {
             (2.., _) => (
                 SearchStatus::Multiple,
                 (matches.len() < found.total_matches).then(|| "narrow the search, or raise max_matches and max_chars".into()),
+            ),
+            (0, Some(_)) if found.has_read_pixels => (
+                SearchStatus::Incomplete,
+                Some(crate::advice::words(&Advice::SeeWhatWasRead).into()),
             ),
             (_, Some(_)) => (
                 SearchStatus::Incomplete,

@@ -3,6 +3,7 @@ use crate::parts::observation::{DEFAULT_MAX_NODES, DiffBase, Observation, Style}
 use crate::parts::target::Place;
 use crate::prelude::*;
 use deskglove_model::protocol::observe::{self, Scope, ScreenshotSpec, TreeSpec};
+use deskglove_model::window::CONSOLE;
 use deskglove_model::{Point, Rect};
 
 /// See a window, or without handle and pid the whole screen: a screenshot, the focused control and, with controls, an
@@ -21,6 +22,8 @@ pub struct Observe {
     /// Include what is scrolled away or hidden.
     #[serde(default)]
     pub offscreen: bool,
+    /// true: also read text in pixels; false: never. Default: only without a tree.
+    pub ocr: Option<bool>,
     /// Draw indexes on the image.
     #[serde(default)]
     pub marks: bool,
@@ -94,7 +97,7 @@ impl DesktopTool for Observe {
             })
         });
         let base = base.transpose()?;
-        let wants_tree = self.marks || base.is_some() || self.controls.unwrap_or(root.is_some());
+        let wants_tree = self.marks || base.is_some() || self.controls.unwrap_or(root.is_some() || self.ocr == Some(true));
         let request = observe::Observe {
             scope,
             screenshot: self.screenshot.then_some(ScreenshotSpec {
@@ -107,10 +110,11 @@ impl DesktopTool for Observe {
                 fresh: self.fresh,
                 max_depth: self.max_depth,
                 max_nodes: self.max_nodes as usize,
+                ocr: self.ocr,
             }),
         };
         let (observed, png, console) = context.observe(request).await?;
-        let diff = match base.filter(|_| console.is_none()) {
+        let diff = match base.filter(|(window, ..)| console.is_none() || *window == Some(CONSOLE)) {
             None => DiffBase::None,
             Some((window, earlier_root, _))
                 if window != observed.window.as_ref().map(|window| window.handle) || earlier_root != root =>

@@ -2,6 +2,7 @@ use crate::parts::paging::{Page, fit};
 use crate::parts::target::{Named, Target, window_required};
 use crate::prelude::*;
 use deskglove_model::cells::CellRange;
+use deskglove_model::control::SourceId;
 use deskglove_model::protocol::observe::{self, Content, Source};
 
 /// Read a control's whole text, or a window's: its main document, a browser page as Markdown, or else all that it shows. With
@@ -12,6 +13,8 @@ pub struct Read {
     pub target: Target,
     /// Such as "A1:C10"; at most 10,000 cells.
     pub range: Option<String>,
+    /// As in vm_observe.
+    pub ocr: Option<bool>,
     /// The next_offset of the call before.
     #[serde(default)]
     pub offset: usize,
@@ -31,7 +34,7 @@ pub enum ReadOutput {
     Text {
         #[serde(flatten)]
         page: Page,
-        /// What the text was read from.
+        /// What the text was read from. It is `pixels` if some or all of it was [recognised](sight.md).
         source: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         incomplete_because: Option<String>,
@@ -80,11 +83,15 @@ impl DesktopTool for Read {
             return Err(Error::invalid("offset", "does not go with range"));
         }
         let (content, _) =
-            context.ask(observe::Read { source, range, timeout_ms: self.timeout_ms }, self.timeout_ms).await?;
+            context.ask(observe::Read { source, range, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms).await?;
         Ok(match content {
             Content::Text { text, source, incomplete } => {
                 let page = Page::of::<Self>(context, text, self.offset, self.max_chars);
                 ReadOutput::Text { page, source, incomplete_because: incomplete }
+            }
+            Content::Seen { text, incomplete } => {
+                let page = Page::of::<Self>(context, text, self.offset, self.max_chars);
+                ReadOutput::Text { page, source: SourceId::Pixels.name().into(), incomplete_because: Some(incomplete) }
             }
             Content::Cells { range, mut rows } => {
                 let truncated = fit(&mut rows, &mut self.max_chars, json_chars);

@@ -2,7 +2,7 @@ use crate::failure::next_for;
 use crate::parts::inspect::subject;
 use crate::prelude::*;
 use crate::schema::Marker;
-use deskglove_model::control::State;
+use deskglove_model::control::{ShownSource, State};
 use deskglove_model::live::{Event, LiveTreeSpec, TreeView};
 use deskglove_model::protocol::inspect::{self, Changes, ProviderError};
 use std::collections::BTreeMap;
@@ -23,6 +23,8 @@ pub struct TreeChanges {
     /// Also the controls that are hidden or scrolled away.
     #[serde(default)]
     pub offscreen: bool,
+    /// As in vm_observe.
+    pub ocr: Option<bool>,
     /// From the call before.
     #[schemars(length(max = 200))]
     pub cursor: Option<OwnText>,
@@ -76,6 +78,8 @@ struct EventForm {
     after: Option<OwnText>,
     #[schemars(skip_serializing_if = "Option::is_none")]
     state: Option<State>,
+    #[schemars(skip_serializing_if = "Option::is_none")]
+    source: Option<ShownSource>,
     #[schemars(skip_serializing_if = "Option::is_none")]
     attributes: Option<BTreeMap<String, String>>,
     #[schemars(skip_serializing_if = "Option::is_none", extend("x-marker" = Marker::Own))]
@@ -132,10 +136,10 @@ impl Definition for TreeChanges {
 
 impl DesktopTool for TreeChanges {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let Self { handle, view, fast, raw, offscreen, cursor, wait_ms, max_chars } = self;
+        let Self { handle, view, fast, raw, offscreen, ocr, cursor, wait_ms, max_chars } = self;
         let request = inspect::TreeChanges {
             subject: subject(context.caller, context.desktop, handle),
-            spec: LiveTreeSpec { view: view.unwrap_or_default(), fast, raw, offscreen },
+            spec: LiveTreeSpec { view: view.unwrap_or_default(), fast, raw, offscreen, ocr },
             cursor: cursor.map(|cursor| cursor.0),
             wait_ms,
             max_chars,

@@ -6,9 +6,9 @@ use crate::console::ConsoleUse;
 use crate::prelude::*;
 use crate::schema::Marker;
 use deskglove_engine::feed::Mark;
-use deskglove_model::control::State;
+use deskglove_model::control::{ShownSource, SourceId, State};
 use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
-use deskglove_model::protocol::observe::{ScreenshotSpec, TreeSpec};
+use deskglove_model::protocol::observe::{ControlRef, ScreenshotSpec, TreeSpec};
 use deskglove_model::protocol::wait::Waited;
 use deskglove_model::{ControlAction, ControlType, Point};
 
@@ -39,6 +39,8 @@ pub struct ActionOptions {
     /// Wait for a selector's match; default 5,000.
     #[schemars(range(max = 600_000))]
     pub timeout_ms: Option<u64>,
+    /// As in vm_observe.
+    pub ocr: Option<bool>,
     #[serde(default = "yes")]
     pub activate: bool,
     #[schemars(range(max = 16_384))]
@@ -47,7 +49,15 @@ pub struct ActionOptions {
 
 impl Default for ActionOptions {
     fn default() -> Self {
-        Self { expect: None, observe_after: None, settle_ms: None, timeout_ms: None, activate: yes(), max_size: None }
+        Self {
+            expect: None,
+            observe_after: None,
+            settle_ms: None,
+            timeout_ms: None,
+            ocr: None,
+            activate: yes(),
+            max_size: None,
+        }
     }
 }
 
@@ -131,6 +141,8 @@ pub struct ActedControl {
     pub name: String,
     #[serde(default, skip_serializing_if = "is_false")]
     pub password: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<ShownSource>,
 }
 
 impl ActionOptions {
@@ -152,18 +164,23 @@ impl ActionOptions {
         let after =
             self.observe_after.unwrap_or(if is_keyboard { ObserveAfter::None } else { ObserveAfter::Screenshot });
         let screenshot = ScreenshotSpec { max_size: self.max_size, ..ScreenshotSpec::default() };
-        let tree = TreeSpec { offscreen: false, fresh: false, max_depth: None, max_nodes: DEFAULT_MAX_NODES };
+        // An index of a text in pixels comes from a look that read them, which the look afterwards is to match.
+        let is_seen = matches!(&target, Target::Control(ControlRef::Known(known)) if known.source == SourceId::Pixels);
+        let ocr = self.ocr.or(is_seen.then_some(true));
+        let tree = TreeSpec { offscreen: false, fresh: false, max_depth: None, max_nodes: DEFAULT_MAX_NODES, ocr };
         let request = Act {
             target,
             action: action.clone(),
             activate: self.activate,
+            ocr,
             timeout_ms: self.timeout_ms.unwrap_or(SELECTOR_TIMEOUT_MS),
             settle_ms: self.settle_ms,
             expect: self.expect.map(|condition| condition.resolve(context, true)).transpose()?,
             screenshot: matches!(after, ObserveAfter::Screenshot | ObserveAfter::Both).then_some(screenshot),
             tree: matches!(after, ObserveAfter::Controls | ObserveAfter::Both | ObserveAfter::Diff).then_some(tree),
         };
-        let is_raw = matches!(request.target, Target::Raw(_));
+        let (is_raw, names_control) =
+            (matches!(request.target, Target::Raw(_)), matches!(request.target, Target::Control(_)));
         let waits_ms = request.timeout_ms
             + request.expect.as_ref().map_or(0, |expect| expect.timeout_ms)
             + keys as u64 * MS_PER_KEY;
@@ -172,7 +189,7 @@ impl ActionOptions {
         let _ = context.mark.set(landing(&acted));
 
         let observed = acted.after.take();
-        let mut output = ActionOutput::new(acted, &action, is_raw || console.is_some(), context);
+        let mut output = ActionOutput::new(acted, &action, is_raw || (console.is_some() && !names_control), context);
         output.console = console.as_ref().map(ConsoleUse::of);
         let diff = if after == ObserveAfter::Diff { DiffBase::Latest } else { DiffBase::None };
         let style = Style { root: None, diff, marks: false, max_chars: DEFAULT_MAX_CHARS };
@@ -236,6 +253,7 @@ impl ActionOutput {
                 control_type: control.control_type,
                 name: control.name.clone(),
                 password: control.password,
+                source: control.shown_source(),
             }),
             window: acted.window.map(|window| ActedWindow {
                 handle: window.handle,
@@ -247,7 +265,7 @@ impl ActionOutput {
             value: control.and_then(|control| control.value.clone()),
             value_truncated: control.is_some_and(|control| control.value_truncated),
             expected: acted.expected,
-            state: control.map(|control| control.state.clone()),
+            state: control.filter(|control| !control.is_seen()).map(|control| control.state.clone()),
             secret: acted.reached_a_password,
             point: acted.point,
             drop_point: acted.drop_point,
@@ -264,6 +282,8 @@ impl ActionOutput {
     pub(crate) fn exposure(&self) -> Exposure {
         match &self.control {
             _ if self.secret => Exposure::Password,
+            // A field that is known only by its shape may hide its text, unless that was seen in it.
+            Some(control) if control.source.is_some() && self.value.is_none() => Exposure::Unknown,
             Some(control) if !control.password => Exposure::Shown,
             _ => Exposure::Unknown,
         }

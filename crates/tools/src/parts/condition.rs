@@ -43,6 +43,8 @@ pub struct Condition {
     pub value: Option<String>,
     /// control_matches.
     pub state: Option<State>,
+    /// control_*: as in vm_observe.
+    pub ocr: Option<bool>,
     /// sleep: how long. screen_still: for how long, default 500.
     #[schemars(range(max = 600_000))]
     pub duration_ms: Option<u64>,
@@ -53,8 +55,9 @@ pub struct Condition {
 
 impl Condition {
     pub fn new(kind: ConditionKind) -> Self {
-        let (target, title_contains, name, path, enabled, value, state, duration_ms, timeout_ms) = Default::default();
-        Self { kind, target, title_contains, name, path, enabled, value, state, duration_ms, timeout_ms }
+        let (target, title_contains, name, path, enabled, value, state, ocr, duration_ms, timeout_ms) =
+            Default::default();
+        Self { kind, target, title_contains, name, path, enabled, value, state, ocr, duration_ms, timeout_ms }
     }
 
     /// An argument that the kind ignores would make a check seem stricter than it is.
@@ -64,13 +67,14 @@ impl Condition {
             [ControlExists, ControlGone, ControlMatches],
             [WindowExists, WindowGone, WindowForeground, ScreenStill, ScreenChanged],
         );
-        let uses: [(&str, bool, &[ConditionKind]); 9] = [
+        let uses: [(&str, bool, &[ConditionKind]); 10] = [
             ("title_contains", self.title_contains.is_some(), &[WindowExists, WindowGone, WindowForeground]),
             ("name", self.name.is_some(), &[ProcessRunning, ProcessExit]),
             ("path", self.path.is_some(), &[FileExists]),
             ("enabled", self.enabled.is_some(), &[ControlMatches]),
             ("value", self.value.is_some(), &[ControlMatches]),
             ("state", self.state.is_some(), &[ControlMatches]),
+            ("ocr", self.ocr.is_some(), &on_controls),
             ("duration_ms", self.duration_ms.is_some(), &[Sleep, ScreenStill]),
             ("index or a selector", self.target.names_control(), &on_controls),
             ("handle or pid", self.target.place.names_window() && !on_controls.contains(&self.kind), &on_windows),
@@ -133,8 +137,12 @@ impl Condition {
             None => wait::Condition::Window { window, test },
         };
         let on_control = |test| match named {
-            Named::Control(control) => Ok(wait::Condition::Control { subject: Subject::Control(control), test }),
-            Named::Selector(selector) => Ok(wait::Condition::Control { subject: Subject::InTarget(selector), test }),
+            Named::Control(control) => {
+                Ok(wait::Condition::Control { subject: Subject::Control(control), test, ocr: self.ocr })
+            }
+            Named::Selector(selector) => {
+                Ok(wait::Condition::Control { subject: Subject::InTarget(selector), test, ocr: self.ocr })
+            }
             Named::Nothing | Named::Window(_) => Err(window_required()),
         };
         let condition = match kind {

@@ -5,7 +5,7 @@ use crate::console::ConsoleUse;
 use crate::prelude::*;
 use crate::schema::OutlineText;
 use deskglove_engine::observations::{self, Observations, Outline};
-use deskglove_model::control::{State, Tree};
+use deskglove_model::control::{ShownSource, State, Tree};
 use deskglove_model::image::{Placement, draw_marks};
 use deskglove_model::protocol::observe::Observed;
 use deskglove_model::{Control, ControlAction, ControlType, Rect, Window, outline};
@@ -63,7 +63,8 @@ pub struct ShownControl {
     pub name: String,
     pub automation_id: String,
     pub rect: Option<Rect>,
-    pub enabled: bool,
+    /// It is null for text that was recognised in pixels.
+    pub enabled: Option<bool>,
     pub value: Option<String>,
     pub actions: Vec<ControlAction>,
     pub state: State,
@@ -74,6 +75,11 @@ pub struct ShownControl {
     /// The least and the greatest value of a slider or spin box.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub range: Option<(f64, f64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<ShownSource>,
+    /// Its name was recognised without confidence, or only looks like the one that was asked for.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub doubtful: bool,
 }
 
 impl ShownControl {
@@ -84,13 +90,15 @@ impl ShownControl {
             name: control.name.clone(),
             automation_id: control.automation_id.clone(),
             rect: control.rect,
-            enabled: control.enabled,
+            enabled: control.is_enabled(),
             value: control.value.clone(),
             actions: control.actions.clone(),
             state: control.state.clone(),
             value_truncated: control.value_truncated,
             password: control.password,
             range: control.range,
+            source: control.shown_source(),
+            doubtful: control.doubtful,
         }
     }
 }
@@ -114,7 +122,7 @@ pub struct Style {
 fn is_worth_a_mark(control: &Control) -> bool {
     use ControlType::*;
     control.on_screen()
-        && !control.actions.is_empty()
+        && (!control.actions.is_empty() || (control.is_seen() && control.control_type == Text))
         && !matches!(control.control_type, Pane | Document | List | Tree | Table)
 }
 
@@ -197,6 +205,9 @@ impl Observation {
             (Some(_), _) => Some(
                 "call vm_observe with larger max_nodes and max_chars, or with observation_id and index for a subtree; or call vm_find_controls".into(),
             ),
+            (None, Some(_)) if tree.controls.iter().all(Control::is_seen) => {
+                Some("name a text to click it, or a field's label to type into that; act on pixels for the rest".into())
+            }
             (None, Some(_)) => Some("call vm_read with a range, vm_find_controls or vm_scroll for what is off screen".into()),
             (None, None) => None,
         };

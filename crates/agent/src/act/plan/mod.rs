@@ -3,12 +3,14 @@
 //! A plan holds only what was asked for. A key or click that would merely help means something else in some app, so a
 //! control is prepared through its focus and caret interfaces, or with the key that is documented for its role.
 
+mod by_sight;
 mod invoke;
 mod pointerless;
 mod typing;
 mod unoffered;
 mod value;
 
+use super::by_sight::Sighting;
 use super::goal::Goal;
 use crate::Agent;
 use deskglove_model::keys::{Chord, Modifier};
@@ -35,6 +37,8 @@ pub enum Step {
         y: i32,
     },
     Focus,
+    /// Clicks a field that is known only by its shape, and stops the action unless it is seen to take the keyboard.
+    ClickToFocus,
     /// Presses Tab until the control has the keyboard.
     TabToFocus,
     /// Waits for the control to get the keyboard, and stops the action if it does not.
@@ -51,6 +55,8 @@ pub enum Step {
     SelectPart(Range<usize>),
     /// Reads the text and the caret, from which the result of typing is predicted.
     NoteCaret,
+    /// Reads the text in the window's pixels, so that typed text can be told from what was there.
+    NotePixels,
     /// Erases what the field has added behind this text as a suggestion.
     DropCompletion(String),
     /// Has the app apply the field's text.
@@ -88,6 +94,7 @@ pub enum Spot {
 pub struct Plan {
     pub steps: Vec<Step>,
     pub goal: Option<Goal>,
+    pub sighting: Option<Sighting>,
     pub performed: Option<ControlAction>,
     pub spot: Spot,
     /// The control that the steps act on, where that is a part of the target, such as the field of a combo box.
@@ -145,7 +152,9 @@ impl Plan {
 
     pub fn uses_pointer(&self) -> bool {
         use Step::*;
-        self.steps.iter().any(|step| matches!(step, Move | Click { .. } | Drag { .. } | Wheel { .. } | Choose(_)))
+        self.steps
+            .iter()
+            .any(|step| matches!(step, Move | Click { .. } | ClickToFocus | Drag { .. } | Wheel { .. } | Choose(_)))
     }
 
     pub fn uses_keyboard(&self) -> bool {
@@ -175,6 +184,9 @@ impl Plan {
 impl Agent {
     pub(super) fn plan(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
         let plan = match action {
+            Action::SetValue { .. } | Action::Type { .. } | Action::Keys(_) if control.is_seen() => {
+                Plan::for_seen_field(action)?
+            }
             Action::Invoke(wanted) => self.plan_invoke(*wanted, view, control, budget)?,
             Action::SetValue { value, secret } => {
                 let plan = self.plan_set_value(value, view, control, budget)?;

@@ -141,7 +141,7 @@ impl Translator {
             enabled: place.enabled,
             focused: self.has_keyboard(node, control_type),
             password: details.password,
-
+            doubtful: false,
             value,
             value_truncated: value_truncated == Some(true),
             range: details

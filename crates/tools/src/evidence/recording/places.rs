@@ -5,10 +5,11 @@ use crate::json::peek;
 use crate::steps::references::escaped;
 use deskglove_engine::journal::CallRecord;
 use deskglove_engine::observations::Description;
-use deskglove_model::Handle;
 use deskglove_model::image::Placement;
 use deskglove_model::protocol::act::Effect;
 use deskglove_model::text::quoted;
+use deskglove_model::window::CONSOLE;
+use deskglove_model::{ControlType, Handle};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -119,6 +120,9 @@ impl Places {
     }
 
     fn passed_on(&mut self, name: &'static str, value: &Value, draft: &mut Draft) -> Value {
+        if name == "handle" && *value == CONSOLE {
+            return value.clone();
+        }
         let key = (name, value.to_string());
         let window = value.as_u64().and_then(|number| match name {
             "pid" => self.windows_of_processes.get(&number).copied(),
@@ -145,7 +149,8 @@ impl Places {
         self.passed_on("handle", &window.into(), draft)
     }
 
-    fn by_selector(&mut self, Description { window, selector, among_twins }: Description, draft: &mut Draft) -> Value {
+    fn by_selector(&mut self, control: Description, draft: &mut Draft) -> Value {
+        let Description { window, selector, among_twins, is_seen } = control;
         let text = |text: Option<String>| text.as_deref().map(escaped);
         let named = json!({
             "handle": self.handle(window, draft),
@@ -153,10 +158,11 @@ impl Places {
             "control_name": text(selector.name),
             "name_contains": text(selector.name_contains),
             "automation_id": text(selector.automation_id),
+            "ocr": is_seen.then_some(true),
             "max_matches": among_twins.map(|place| place + 1),
         });
         let Some(place) = among_twins else { return named };
-        let control_type = json!(selector.control_type);
+        let control_type = json!(selector.control_type.unwrap_or(ControlType::Text));
         draft.warn(format!("no selector tells one {control_type} from its twins, so it is found by its place"));
         let step = draft.add_step("vm_find_controls", named);
         let index = draft.reference(step, &format!("matches.{place}.index"));

@@ -1,0 +1,171 @@
+//! The parts of an action whose target or result is known only from pixels.
+
+use super::aim::Aim;
+use super::plan::Plan;
+use super::verify::Verdict;
+use crate::effect::SETTLE_LIMIT;
+use crate::sight::{Page, text_node};
+use crate::{Agent, InputState, RequestContext};
+use deskglove_model::control::SourceId;
+use deskglove_model::error::ActionCheck::{ControlFocused, InputAvailable};
+use deskglove_model::ocr::{Likeness, Phrase, newly_shown, occurrences};
+use deskglove_model::protocol::act::{Act, Action, Target};
+use deskglove_model::protocol::observe::ControlRef;
+use deskglove_model::text::quoted;
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Rect, Result};
+use deskglove_platform::{Budget, View};
+use std::time::Duration;
+
+/// This is longer than a caret takes to blink.
+const FOCUS_TIMEOUT: Duration = Duration::from_millis(1500);
+const APPEARANCE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A console shows typing this many times its usual lag later, when its guest is busy.
+const SLOWEST_LAG: u32 = 10;
+const UNSEEN: &str = "the text was not seen to appear, which does not prove that it did not arrive";
+
+/// Typing whose only witness is the pixels.
+pub struct Sighting {
+    pub text: String,
+    pub replaces: bool,
+}
+
+/// With `name_contains`, the pointer goes to the words that hold that part, since a phrase may join several captions.
+pub(super) fn aim_at_words(request: &Act, mut control: Control) -> Result<Control> {
+    let Target::Control(ControlRef::Query { selector, .. }) = &request.target else { return Ok(control) };
+    let (Some(part), Some(phrase), None) = (&selector.name_contains, &control.internal.phrase, control.internal.face)
+    else {
+        return Ok(control);
+    };
+    match phrase.find(part)[..] {
+        [(_, words)] => control.internal.face = Some(words),
+        _ => {
+            let reason = format!("{} holds {} more than once", control.describe(), quoted(part));
+            return Err(Error::new(Code::AmbiguousTarget, reason).next(Advice::NarrowSelector));
+        }
+    }
+    Ok(control)
+}
+
+fn within(page: &Page, area: Option<Rect>) -> Vec<Vec<Phrase>> {
+    let mut lines = page.lines();
+    lines
+        .iter_mut()
+        .for_each(|line| line.retain(|phrase| area.is_none_or(|area| area.contains(phrase.rect().center()))));
+    lines.retain(|line| !line.is_empty());
+    lines
+}
+
+impl Sighting {
+    /// Returns where the text shows, if all of it does. `field` is the area that it was typed into, if that is known.
+    fn place(&self, before: &Page, now: &Page, field: Option<Rect>) -> Option<Rect> {
+        let (old, new) = (within(before, field), within(now, field));
+        if self.replaces && field.is_some() {
+            let length = |text: &str| deskglove_model::text::as_it_looks(text).chars().filter(|c| *c != ' ').count();
+            let shown: usize = new.iter().flatten().map(|phrase| length(&phrase.text())).sum();
+            let typed = self.text.trim_end_matches(['\n', '\t']);
+            let whole = occurrences(&new, typed).into_iter().find(|at| at.likeness == Likeness::Sure)?;
+            // A caret alone may be read as a letter.
+            return Some(whole.rect).filter(|rect| shown == length(typed) && rect.width() > 3);
+        }
+        let parts: Vec<_> = self.text.split(['\n', '\r', '\t']).filter(|part| !part.trim().is_empty()).collect();
+        let place_of = |part: &&str| {
+            let places = newly_shown(&old, &new, part, parts.iter().filter(|other| other == &part).count());
+            places.into_iter().find(|rect| now.differs_in(before, *rect))
+        };
+        parts.iter().map(place_of).reduce(|all, next| Some(all?.union(&next?)))?
+    }
+}
+
+impl Agent {
+    /// Brings a window forward before its pixels are searched, since a match or its twin may lie under another window.
+    pub(super) fn uncover(&self, request: &Act, wanted: &ControlRef, context: &RequestContext) -> Result<()> {
+        if matches!(wanted, ControlRef::Known(known) if known.source != SourceId::Pixels) {
+            return Ok(());
+        }
+        let (budget, list) = (&context.budget, self.desktop.windows.list()?);
+        let Ok(window) = list.resolve(wanted.window()).map(|window| list.host_of(window)) else { return Ok(()) };
+        let is_in_front = list.foreground().is_some_and(|front| list.belongs_to(front, window));
+        let is_hidden = window.minimized || crate::sight::above(&list, window, window.content).next().is_some();
+        if !request.activate || is_in_front || !is_hidden || !window.enabled || window.position_unknown {
+            return Ok(());
+        }
+        self.check_responding(window, budget)?;
+        if matches!(wanted, ControlRef::Query { .. }) && !self.sources.reads_pixels(&self.view(&list, window)?, budget)
+        {
+            return Ok(());
+        }
+        let _input = context.checks.record(InputAvailable, self.take_input(budget))?;
+        let before = self.scene(Some(window))?;
+        self.bring_forward(request, &Plan::for_input(&Action::Move, None)?, list.clone(), window, context)?;
+        self.settle(Some(window), &before, SETTLE_LIMIT, budget)
+    }
+
+    /// Clicks a field, and waits for a sign that it has the keyboard: a caret, or any other change in it. Without one the keys
+    /// would go to whatever had the keyboard before.
+    pub(super) fn click_to_focus(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<()> {
+        let RequestContext { budget, checks, .. } = context;
+        let (Some(view), Some(field), Some(point)) = (&aim.view, aim.receiver(), aim.point) else {
+            return Err(Error::failed("the action has no target"));
+        };
+        let area = field.rect.unwrap_or_default();
+        // What the pointer alone changes is no such sign.
+        self.hover(view, point, budget)?;
+        let (before, windows) = (self.capture(area)?, self.desktop.windows.list()?.listed().count());
+        self.click_at(view, field, (point, aim.plan.spot), state, context)?;
+        let refusal = |what: &str| {
+            let reason = format!("the field of {} {what}, so no key was sent", quoted(&field.name));
+            let error = Error::new(Code::ActivateFailed, reason).next(Advice::TypeIntoWindow);
+            checks.fail(ControlFocused, error.with_dispatched(Dispatched::Yes))
+        };
+        let has_changed = || self.capture(area).map(|now| now != before);
+        let timeout = FOCUS_TIMEOUT + self.desktop.screen.lag();
+        let has_changed = self.poll(timeout, budget, has_changed, |has| !matches!(has, Ok(false)))??;
+        self.check_responding(&view.window, budget)?;
+        match (self.desktop.windows.list()?.listed().count() > windows, has_changed) {
+            (true, _) => Err(refusal("opened a list or a window when it was clicked")),
+            (false, false) => Err(refusal("showed no caret after it was clicked, and may be disabled")),
+            (false, true) => checks.record(ControlFocused, Ok(())),
+        }
+    }
+
+    /// Text that is not seen may have arrived all the same, so the verdict is never false.
+    pub(super) fn verify_by_sight(
+        &self,
+        aim: &Aim,
+        view: &View,
+        sighting: &Sighting,
+        before: &Page,
+        budget: &Budget,
+    ) -> Result<Verdict> {
+        let field = aim.control.as_ref().filter(|control| control.source == SourceId::Pixels);
+        let look = || {
+            let view = self.current_view(&view.window).ok()??;
+            let now = self.sources.sight.page(&view, budget).ok()?;
+            // A selection may have hidden a part of the field before.
+            let area = field.and_then(|field| {
+                let again = crate::sight::find_again(&now, &view, &field.id).ok().and_then(|again| again.rect);
+                Some(field.rect?.union(&again.or(field.rect)?))
+            });
+            Some((sighting.place(before, &now, area), within(&now, area)))
+        };
+        let timeout = APPEARANCE_TIMEOUT + self.desktop.screen.lag() * SLOWEST_LAG;
+        let seen = self.poll(timeout, budget, look, |seen| seen.as_ref().is_none_or(|(place, _)| place.is_some()))?;
+        let (place, mut lines) = seen.unwrap_or_default();
+        let text_of = |lines: &[Vec<Phrase>]| deskglove_model::ocr::page_text(lines);
+        let Some(place) = place else {
+            let shown = field.map(|_| format!("; the field reads {}", quoted(&text_of(&lines)))).unwrap_or_default();
+            return Ok(Verdict {
+                control: field.cloned(),
+                warning: Some(format!("{UNSEEN}{shown}")),
+                ..Verdict::default()
+            });
+        };
+        lines
+            .iter_mut()
+            .for_each(|line| line.retain(|phrase| field.is_some() || phrase.rect().intersect(&place).is_some()));
+        lines.retain(|line| !line.is_empty());
+        let control = field.cloned().or_else(|| Some(text_node(view, lines.first()?.first()?, 0)));
+        let control = control.map(|control| Control { value: Some(text_of(&lines)), ..control });
+        Ok(Verdict { verified: Some(true), control, ..Verdict::default() })
+    }
+}

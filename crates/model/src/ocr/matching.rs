@@ -1,0 +1,219 @@
+//! Compares recognised text with the text that a caller means.
+
+use super::{Phrase, Word};
+use crate::Rect;
+use crate::text::as_it_looks;
+
+/// How well a recognised text fits a wanted one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    /// It may be the wanted text, but was read as another or without confidence.
+    Doubtful,
+    Sure,
+}
+
+/// Gives one character for all those that recognition confuses.
+pub fn lookalike(character: char) -> char {
+    match character {
+        'I' | '1' | '|' | 'ı' => 'l',
+        'O' | '0' => 'o',
+        'C' | 'S' | 'U' | 'V' | 'W' | 'X' | 'Z' => character.to_ascii_lowercase(),
+        '–' | '—' | '一' => '-',
+        '×' => 'x',
+        ',' => '.',
+        ';' => ':',
+        other => other,
+    }
+}
+
+/// Many fonts draw these alike, so that nobody could tell them apart.
+fn are_drawn_alike(one: char, other: char) -> bool {
+    ["Il", "-–—−"].iter().any(|set| set.contains(one) && set.contains(other))
+}
+
+/// One recognised character.
+#[derive(Clone, Copy)]
+struct Glyph<'a> {
+    best: char,
+    alternative: char,
+    word: &'a Word,
+}
+
+fn glyphs(word: &Word) -> Vec<Glyph<'_>> {
+    let (best, alternatives) = (as_it_looks(&word.text), as_it_looks(&word.alternatives));
+    let alternatives = if best.chars().count() == alternatives.chars().count() { &alternatives } else { &best };
+    best.chars().zip(alternatives.chars()).map(|(best, alternative)| Glyph { best, alternative, word }).collect()
+}
+
+/// The dots of an ellipsis are too small to count, so any number of them above one is two.
+fn with_short_ellipses<T: Copy>(all: Vec<T>, character: impl Fn(&T) -> char) -> Vec<T> {
+    let is_third_dot = |at: usize| at >= 2 && all[at - 2..=at].iter().all(|one| character(one) == '.');
+    (0..all.len()).filter(|at| !is_third_dot(*at)).map(|at| all[at]).collect()
+}
+
+/// How closely a text has to be matched.
+#[derive(Clone, Copy, PartialEq)]
+enum Strictness {
+    AnyCase,
+    /// A letter whose capital differs only in size may have either case.
+    Name,
+    Exact,
+}
+
+fn likeness(read: &[Glyph], wanted: &[char], strictness: Strictness) -> Option<Likeness> {
+    let of_one = |(glyph, &wanted): (&Glyph, &char)| {
+        let looks_alike = lookalike(wanted) == lookalike(glyph.best);
+        let small = |c: char| if c == '×' { Some('x') } else { c.to_lowercase().next() };
+        let is_same = wanted == glyph.best
+            || are_drawn_alike(wanted, glyph.best)
+            || match strictness {
+                Strictness::AnyCase => {
+                    small(wanted) == small(glyph.best) || ("iL".contains(wanted) && "Il".contains(glyph.best))
+                }
+                Strictness::Name => looks_alike && small(wanted) == small(glyph.best),
+                Strictness::Exact => false,
+            };
+        match is_same && glyph.word.is_sure() {
+            true => Some(Likeness::Sure),
+            false => (is_same || looks_alike || wanted == glyph.alternative).then_some(Likeness::Doubtful),
+        }
+    };
+    read.iter().zip(wanted).map(of_one).try_fold(Likeness::Sure, |worst, next| Some(worst.min(next?)))
+}
+
+fn bounds(glyphs: &[Glyph]) -> Rect {
+    glyphs.iter().map(|glyph| glyph.word.rect).reduce(|all, next| all.union(&next)).unwrap_or_default()
+}
+
+/// Spaces do not count in a name, since small fonts leave it open where they are.
+fn name_characters(name: &str) -> Vec<char> {
+    with_short_ellipses(as_it_looks(name).chars().filter(|c| *c != ' ').collect(), |c| *c)
+}
+
+impl Phrase {
+    fn name_glyphs(&self) -> Vec<Glyph<'_>> {
+        with_short_ellipses(self.0.iter().flat_map(glyphs).collect(), |glyph| glyph.best)
+    }
+
+    /// Says whether the whole phrase is `name`.
+    pub fn is_named(&self, name: &str) -> Option<Likeness> {
+        let (read, wanted) = (self.name_glyphs(), name_characters(name));
+        likeness(&read, &wanted, Strictness::Name).filter(|_| read.len() == wanted.len())
+    }
+
+    /// Finds each place where the phrase holds `part` in any letter case, with the bounds of the words there.
+    pub fn find(&self, part: &str) -> Vec<(Likeness, Rect)> {
+        let (read, wanted) = (self.name_glyphs(), name_characters(part));
+        let places = read.windows(wanted.len().max(1));
+        let mut found: Vec<_> =
+            places.filter_map(|at| Some((likeness(at, &wanted, Strictness::AnyCase)?, bounds(at)))).collect();
+        found.sort_by_key(|(likeness, rect)| (rect.left, std::cmp::Reverse(*likeness)));
+        found.dedup_by_key(|(_, rect)| rect.left);
+        found
+    }
+}
+
+/// One place at which a text shows.
+#[derive(Debug, Clone, Copy)]
+pub struct Occurrence {
+    pub likeness: Likeness,
+    /// The bounds of the words that hold it.
+    pub rect: Rect,
+    /// The number of the line in which it starts, and how many characters other than spaces come before it there.
+    start: (usize, usize),
+}
+
+fn line_glyphs(line: &[Phrase]) -> impl Iterator<Item = (Glyph<'_>, bool)> {
+    let words = line.iter().flat_map(|phrase| &phrase.0);
+    words.flat_map(|word| glyphs(word).into_iter().enumerate().map(|(at, glyph)| (glyph, at == 0)))
+}
+
+/// Finds each place where `lines` show `text`, with its spaces. The text may go on in the next line at any character.
+pub fn occurrences(lines: &[Vec<Phrase>], text: &str) -> Vec<Occurrence> {
+    let (mut read, mut places) = (Vec::new(), Vec::new());
+    for (number, line) in lines.iter().enumerate() {
+        for (at, (glyph, starts_a_word)) in line_glyphs(line).enumerate() {
+            read.push(glyph);
+            places.push((number, at, starts_a_word));
+        }
+    }
+    let text = as_it_looks(text);
+    let spaced = text.split(' ').flat_map(|word| word.chars().enumerate().map(|(at, c)| (c, at == 0)));
+    let (wanted, wants_space): (Vec<char>, Vec<bool>) = spaced.unzip();
+    if wanted.is_empty() {
+        return Vec::new();
+    }
+    let found = read.windows(wanted.len()).zip(places.windows(wanted.len())).filter_map(|(glyphs, places)| {
+        let fit = likeness(glyphs, &wanted, Strictness::Exact)?;
+        // Whether a space comes before the start of a line is not known.
+        let has_its_spaces =
+            places.iter().zip(&wants_space).skip(1).all(|((_, at, is), wants)| *at == 0 || is == wants);
+        let likeness = if has_its_spaces { fit } else { Likeness::Doubtful };
+        Some(Occurrence { likeness, rect: bounds(glyphs), start: (places[0].0, places[0].1) })
+    });
+    found.collect()
+}
+
+/// Returns the places at which `new` shows `text` and `old` did not, if it shows it at least `times` more often.
+pub fn newly_shown(old: &[Vec<Phrase>], new: &[Vec<Phrase>], text: &str, times: usize) -> Vec<Rect> {
+    let mut sure = occurrences(new, text);
+    sure.retain(|at| at.likeness == Likeness::Sure);
+    if sure.len() < occurrences(old, text).len() + times {
+        return Vec::new();
+    }
+    // Where "ab" becomes "abb", the text "bb" has appeared, but only one letter of it has arrived.
+    let is_all_new = |at: &&Occurrence| {
+        let (line, rect) = (&new[at.start.0], new[at.start.0][0].rect());
+        let earlier = old.iter().filter(|old| old.iter().any(|own| own.rect().shared_rows(&rect) * 2 > rect.height()));
+        let kept =
+            |old| line_glyphs(old).zip(line_glyphs(line)).take_while(|(old, new)| old.0.best == new.0.best).count();
+        earlier.map(|old| kept(old)).all(|kept| kept <= at.start.1)
+    };
+    sure.iter().filter(is_all_new).map(|at| at.rect).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Likeness::*;
+    use super::*;
+    use crate::ocr::sample_phrase;
+
+    #[test]
+    fn a_name_is_the_whole_phrase_and_a_lookalike_is_doubtful() {
+        for (read, wanted, expected) in [
+            ("Save As..", "Save As…", Some(Sure)),
+            ("lnsert", "Insert", Some(Sure)),
+            ("Save As", "Save", None),
+            ("Room 1O", "Room 10", Some(Doubtful)),
+            ("Room 18", "Room 10", None),
+        ] {
+            assert_eq!(sample_phrase(0, 0, read).is_named(wanted), expected, "{read}");
+        }
+        let mut faint = sample_phrase(0, 0, "Quit");
+        faint.0[0].confidence = 0.4;
+        assert_eq!(faint.is_named("Quit"), Some(Doubtful));
+    }
+
+    #[test]
+    fn a_part_has_the_place_of_its_own_words() {
+        assert_eq!(sample_phrase(0, 0, "Document Help").find("help"), [(Sure, Rect::at(72, 0, 32, 12))]);
+    }
+
+    #[test]
+    fn typed_text_may_wrap_but_keeps_its_spaces_and_its_case() {
+        let lines = [vec![sample_phrase(0, 0, "$ echo hel")], vec![sample_phrase(0, 16, "lo there")]];
+        let fits = |text| occurrences(&lines, text).into_iter().map(|at| at.likeness).collect::<Vec<_>>();
+        assert_eq!((fits("hello there"), fits("hellothere"), fits("Hello")), (vec![Sure], vec![Doubtful], vec![]));
+    }
+
+    #[test]
+    fn only_text_that_is_new_as_a_whole_has_appeared() {
+        let has_appeared = |old, new, text| {
+            !newly_shown(&[vec![sample_phrase(0, 0, old)]], &[vec![sample_phrase(0, 0, new)]], text, 1).is_empty()
+        };
+        assert!(has_appeared("$ ab", "$ abab", "ab"));
+        assert!(!has_appeared("$ ab", "$ ab x", "ab"));
+        assert!(!has_appeared("$ ab", "$ abb", "bb"));
+        assert!(!has_appeared("$ 1O", "$ 10", "10"));
+    }
+}

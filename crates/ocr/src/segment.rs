@@ -1,0 +1,277 @@
+//! Finds the lines of text on flat backgrounds by their shapes alone, which is far quicker than the detection model.
+//!
+//! Connected outlines become *blobs*, which are letters or whole words. Small marks join the blob that they belong to,
+//! and blobs that stand in a row become a line.
+
+use crate::components::{Sets, connected, group, neighbours};
+use crate::edges::{Edges, MAX_STEM};
+use crate::strip::{Ink, SHADING};
+use deskglove_model::image::{Bitmap, contrast};
+use deskglove_model::{Point, Rect};
+
+/// Smaller letters cannot be read.
+const LEAST_HEIGHT: i32 = 5;
+const SMALLEST_BUTTON: i32 = 18;
+const USUAL_HEIGHT: i32 = 11;
+/// A line is cut into parts of about this many times its height, so that a change has only one part read again.
+const MAX_ASPECT: i32 = 28;
+
+pub struct Segments {
+    /// Each line has its blobs from left to right.
+    pub lines: Vec<Line>,
+    /// What is drawn there has no flat background, such as a photograph, so it is left to the detection model.
+    pub busy: Vec<Rect>,
+    /// The height of most letters.
+    pub text_height: i32,
+}
+
+pub struct Line {
+    pub rect: Rect,
+    pub blobs: Vec<Ink>,
+}
+
+impl Line {
+    fn take_leading_icon(&mut self, text_height: i32) -> Option<Self> {
+        let (&first, rest) = self.blobs.split_first()?;
+        let text = rest.iter().map(|blob| blob.rect).reduce(|all, next| all.union(&next))?;
+        is_icon_beside(&first.rect, &text, text_height).then(|| {
+            self.rect = text;
+            Self { rect: first.rect, blobs: vec![self.blobs.remove(0)] }
+        })
+    }
+
+    /// The parts that are read one by one. Each ends at a space.
+    pub fn parts(&self) -> Vec<&[Ink]> {
+        let (height, mut start) = (self.rect.height(), self.rect.left);
+        let parts = self.blobs.chunk_by(|last, next| {
+            let is_space = next.rect.left - last.rect.right >= height / 2 - 1;
+            let ends = is_space
+                && last.rect.right - start > MAX_ASPECT * height / 2
+                && self.rect.right - next.rect.left > 3 * height;
+            start = if ends { next.rect.left } else { start };
+            !ends
+        });
+        parts.collect()
+    }
+}
+
+fn heights(one: &Rect, other: &Rect) -> (i32, i32) {
+    (one.height().min(other.height()), one.height().max(other.height()))
+}
+
+fn stand_in_a_row(one: &Rect, other: &Rect) -> bool {
+    let (lower, higher) = heights(one, other);
+    one.shared_rows(other) * 10 >= lower * 6 && higher * 10 <= lower * 22
+}
+
+/// The height that as much width of text is above as below.
+fn text_height(words: &[Rect]) -> i32 {
+    let is_word = |rect: &&Rect| rect.height() > LEAST_HEIGHT && rect.width() > rect.height() * 3 / 2;
+    let mut words: Vec<_> = words.iter().filter(is_word).collect();
+    words.sort_by_key(|rect| rect.height());
+    let mut rest = words.iter().map(|rect| i64::from(rect.width())).sum::<i64>() / 2;
+    let middle = words.iter().find(|rect| {
+        rest -= i64::from(rect.width());
+        rest < 0
+    });
+    middle.map_or(USUAL_HEIGHT, |rect| rect.height())
+}
+
+/// Sorts the outlines into those that may be letters, and those that are too large. The rest are parts of borders.
+fn letters(edges: &Edges, borders: &mut Vec<Rect>, busy: &mut Vec<Rect>) -> Vec<Rect> {
+    let mut letters = Vec::new();
+    for (rect, pixels) in connected(&edges.outlines()) {
+        let ruled = [rect.top, rect.bottom].map(|y| edges.has_rule_at(rect, y));
+        if rect.height() > MAX_STEM {
+            busy.extend((pixels > 6 * i64::from(rect.width() + rect.height())).then_some(rect));
+        } else if ruled == [true; 2] && rect.width() * 2 <= rect.height() + 2 && rect.height() > USUAL_HEIGHT {
+            borders.push(rect);
+        } else if !ruled.contains(&true) || rect.height() > LEAST_HEIGHT || rect.width() > 3 * LEAST_HEIGHT {
+            letters.push(rect);
+        }
+    }
+    letters
+}
+
+/// Whether the outline `inner` is a hole in the thick letter `outer`, and not the caption of a small button.
+fn is_hole(image: &Bitmap, inner: Rect, outer: Rect) -> bool {
+    let Some(outside) = image.pixel(Point { x: outer.left, y: outer.top - 1 }) else { return false };
+    let middle = Rect::around(inner.center(), 0).inflate(inner.width() / 6, inner.height() / 6);
+    let has_straight_edge = |y: i32| {
+        let edge = Rect { top: y, bottom: y + 1, ..outer.inflate(-outer.width() / 4, 0) };
+        image.rows_in(edge).flatten().all(|pixel| contrast(*pixel, outside) > SHADING)
+    };
+    let is_round_button = Rect::around(outer.center(), 2).contains(inner.center())
+        && inner.height().max(inner.width()) * 2 <= outer.height().min(outer.width())
+        && image.pixel(Point { x: outer.left + 2, y: outer.bottom - 1 })
+            == image.pixel(Point { x: outer.left, y: outer.bottom });
+    outer.height() < SMALLEST_BUTTON
+        || !(is_round_button || has_straight_edge(outer.top) && has_straight_edge(outer.bottom - 1))
+        || inner.height() <= LEAST_HEIGHT
+        || image.rows_in(middle).flatten().all(|pixel| contrast(*pixel, outside) <= SHADING)
+}
+
+/// Takes out the holes of thick letters, the frames of small buttons, and the lines under single letters.
+fn take_out_trimmings(image: &Bitmap, letters: &mut Vec<Rect>, borders: &mut Vec<Rect>) {
+    let mut is_kept = vec![true; letters.len()];
+    let mut compare = |first: usize, second: usize| {
+        let (one, other) = (letters[first], letters[second]);
+        let is_bar =
+            other.height() <= 3 && other.height() * 4 <= one.height() && other.width() >= 2 * other.height() + 3;
+        let lies_under = other.top >= one.bottom && -one.columns_between(&other) * 4 >= other.width() * 3;
+        if one.inflate(-2, -2).intersect(&other) != Some(other) {
+            is_kept[second] &= !(is_bar && lies_under);
+        } else if is_hole(image, other, one) {
+            is_kept[second] = false;
+        } else {
+            is_kept[first] = false;
+            borders.extend([Rect { right: one.left, ..one }, Rect { left: one.right, ..one }]);
+        }
+    };
+    neighbours(
+        letters,
+        |rect| rect.inflate(0, rect.height() / 4),
+        |one, other| {
+            compare(one, other);
+            compare(other, one);
+        },
+    );
+    let mut is_kept = is_kept.into_iter();
+    letters.retain(|_| is_kept.next() == Some(true));
+}
+
+/// Takes out each thin upright that reaches above and below the letters beside it, which is a caret or a separator.
+fn take_out_uprights(letters: &mut Vec<Rect>, borders: &mut Vec<Rect>) {
+    let is_thin = |rect: &Rect| rect.height() > USUAL_HEIGHT && rect.width() <= 3 + rect.height() / 8;
+    let mut beside: Vec<Option<Rect>> = vec![None; letters.len()];
+    neighbours(
+        letters,
+        |rect| rect.inflate(rect.height(), 0),
+        |one, other| {
+            for (upright, letter) in [(one, letters[other]), (other, letters[one])] {
+                if is_thin(&letters[upright]) && !is_thin(&letter) && letter.height() >= LEAST_HEIGHT {
+                    beside[upright] = Some(beside[upright].map_or(letter, |all| all.union(&letter)));
+                }
+            }
+        },
+    );
+    let mut beside = beside.into_iter();
+    letters.retain(|rect| {
+        let sticks_out = |text: Rect| rect.top + 1 < text.top && rect.bottom > text.bottom;
+        let is_upright =
+            beside.next().flatten().map_or(is_thin(rect) && rect.width() <= 3 + rect.height() / 24, sticks_out);
+        borders.extend(is_upright.then_some(*rect));
+        !is_upright
+    });
+}
+
+/// Joins each dot, accent or hyphen to the nearest blob that it may belong to.
+fn with_marks(blobs: &[Rect], text_height: i32) -> Vec<Rect> {
+    let mut hosts: Vec<Option<(i32, usize)>> = vec![None; blobs.len()];
+    neighbours(
+        blobs,
+        |rect| rect.inflate(rect.height(), rect.height() / 2),
+        |one, other| {
+            let (mark, host) = if blobs[one].height() < blobs[other].height() { (one, other) } else { (other, one) };
+            let (small, large) = (blobs[mark], blobs[host]);
+            let is_mark = small.height() * 2 <= large.height()
+                && (small.height() * 2 <= text_height || small.width() * 5 <= large.height() * 2 + 5);
+            let (across, down) = (small.columns_between(&large).max(0), (-small.shared_rows(&large)).max(0));
+            let is_near =
+                across <= large.height() && down * 3 <= large.height() && (down == 0 || across * 3 <= large.height());
+            let distance = across + 2 * down;
+            if is_mark
+                && is_near
+                && large.height() >= LEAST_HEIGHT
+                && hosts[mark].is_none_or(|(best, _)| distance < best)
+            {
+                hosts[mark] = Some((distance, host));
+            }
+        },
+    );
+    let mut sets = Sets::new(blobs.len());
+    hosts.iter().enumerate().for_each(|(mark, host)| host.iter().for_each(|(_, host)| sets.join(mark, *host)));
+    sets.bounds(blobs)
+}
+
+/// Whether `blob` looks like an icon or a check box beside `text`: about square, and taller than its tall letters.
+fn is_icon_beside(blob: &Rect, text: &Rect, text_height: i32) -> bool {
+    let is_square = blob.width() * 10 >= blob.height() * 8 && blob.width() * 10 <= blob.height() * 15;
+    let is_tall = blob.bottom >= text.bottom || blob.height() * 10 >= text_height * 12;
+    is_square && is_tall && blob.top < text.top && text.height() >= text_height * 9 / 10
+}
+
+/// Finds headings whose stems are so long that they were taken for borders. Such stems are thick, and share a baseline.
+fn headings(borders: &[Rect]) -> Vec<Rect> {
+    let long: Vec<_> =
+        borders.iter().filter(|edge| (MAX_STEM + 1..=5 * MAX_STEM).contains(&edge.height())).copied().collect();
+    let is_stem = |one: &Rect, other: &Rect| {
+        one.bottom == other.bottom && (5..=one.height() / 3).contains(&one.columns_between(other))
+    };
+    let mut stems = group(&long, |edge| edge.inflate(edge.height() / 6 + 1, 0), is_stem).bounds(&long);
+    stems.retain(|stem| stem.width() > 0);
+    let rows =
+        group(&stems, |stem| stem.inflate(stem.height(), 0), |one, other| one.bottom == other.bottom).bounds(&stems);
+    let is_several = |row: &&Rect| !stems.contains(row) || row.width() * 2 > row.height();
+    rows.iter().filter(is_several).map(|row| row.inflate(4 * row.height(), row.height() / 2)).collect()
+}
+
+pub fn segment(image: &Bitmap) -> Segments {
+    let edges = Edges::of(image);
+    let (mut borders, mut busy) = (edges.borders.clone(), headings(&edges.borders));
+    let mut letters = letters(&edges, &mut borders, &mut busy);
+    take_out_trimmings(image, &mut letters, &mut borders);
+    take_out_uprights(&mut letters, &mut borders);
+    borders.sort_by_key(|border| border.left);
+    let is_parted = |one: &Rect, other: &Rect| {
+        let (both, from, to) = (one.union(other), one.right.min(other.right) - 2, one.left.max(other.left) + 1);
+        let between = borders[borders.partition_point(|border| border.left < from)..].iter();
+        between
+            .take_while(|border| border.left <= to)
+            .any(|border| border.top < both.top && border.bottom > both.bottom)
+    };
+    let is_one_word = |one: &Rect, other: &Rect| {
+        let is_near = one.columns_between(other) * 5 <= heights(one, other).1.max(LEAST_HEIGHT);
+        is_near && stand_in_a_row(one, other) && !is_parted(one, other)
+    };
+    let words = group(&letters, |rect| rect.inflate(rect.height() / 4 + 1, 0), is_one_word).bounds(&letters);
+    let text_height = text_height(&words);
+    // The parts of a colon or an equals sign lie one above the other.
+    let is_small = |rect: &Rect| rect.height() * 3 <= text_height;
+    let are_stacked = |one: &Rect, other: &Rect| {
+        is_small(one) && is_small(other) && (one.left - other.left).abs() <= 1 && (one.right - other.right).abs() <= 1
+    };
+    let words = with_marks(&words, text_height);
+    let words = group(&words, |rect| rect.inflate(0, text_height / 4 + 1), are_stacked).bounds(&words);
+
+    let mut blobs = Vec::new();
+    for rect in words {
+        match Ink::of(image, rect) {
+            Some(ink) => blobs.push(ink),
+            None => busy.push(rect),
+        }
+    }
+    let rects: Vec<_> = blobs.iter().map(|blob| blob.rect).collect();
+    let is_one_line = |one: &Rect, other: &Rect| {
+        let is_large_icon =
+            |blob: &Rect, text| blob.height() * 2 > text_height * 3 && is_icon_beside(blob, text, text_height);
+        let is_icon = is_large_icon(one, other) || is_large_icon(other, one);
+        let is_near = one.columns_between(other) * 10 <= heights(one, other).1.max(text_height) * 14;
+        let is_dash = heights(one, other).0 * 2 <= text_height && one.shared_rows(other) > 0;
+        is_near && (is_dash || (stand_in_a_row(one, other) && !is_icon)) && !is_parted(one, other)
+    };
+    let lines = group(&rects, |rect| rect.inflate(rect.height().max(text_height), 0), is_one_line);
+    let alone = blobs.into_iter().map(|blob| Line { rect: blob.rect, blobs: vec![blob] });
+    let mut lines = lines.fold(alone, |line, next| {
+        line.rect = line.rect.union(&next.rect);
+        line.blobs.extend(next.blobs);
+    });
+    lines.iter_mut().for_each(|line| line.blobs.sort_by_key(|blob| blob.rect.left));
+    let icons: Vec<_> = lines.iter_mut().filter_map(|line| line.take_leading_icon(text_height)).collect();
+    lines.extend(icons);
+    lines.retain(|line| {
+        let is_sign = line.rect.width() <= 2 * text_height && line.blobs.iter().all(Ink::is_strong);
+        line.rect.height() >= LEAST_HEIGHT || is_sign
+    });
+    Segments { lines, busy, text_height }
+}
