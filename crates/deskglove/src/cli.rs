@@ -74,7 +74,7 @@ pub enum Command {
         #[arg(long, value_name = "NAME", default_value = "deskglove", value_parser = namespace)]
         namespace: String,
     },
-    /// Keep the password that vm_unlock types
+    /// Keep the password that vm_unlock types into a VM, or that a VNC server asks for
     #[command(subcommand)]
     Password(PasswordCommand),
     /// Print a completion script for a shell

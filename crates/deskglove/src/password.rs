@@ -22,7 +22,7 @@ pub enum PasswordCommand {
 
 fn ask(vm: &str) -> std::io::Result<String> {
     if stdin().is_terminal() {
-        return rpassword::prompt_password(format!("The password that unlocks {vm}: "));
+        return rpassword::prompt_password(format!("The password of {vm}: "));
     }
     stdin().lock().take(MAX_LINE_BYTES).lines().next().unwrap_or(Ok(String::new()))
 }

@@ -119,7 +119,7 @@ impl Desktop {
 
     /// Call this before the desktop's calls are shown to a person, since a command may have held its stored password.
     pub async fn make_password_a_secret(&self) {
-        if self.machine.as_vm().is_some()
+        if self.machine.as_console().is_some()
             && let Ok(Some(password)) = self.stored_password().await
         {
             self.secrets.add(&password);

@@ -1,4 +1,4 @@
-//! The passwords that unlock VMs, in the system's keyring.
+//! The passwords that unlock VMs and open VNC servers, in the system's keyring.
 
 use deskglove_model::{Error, Result};
 use keyring_core::Entry;
@@ -41,7 +41,7 @@ pub fn set(vm: &str, password: String) -> Result<()> {
     if password.is_empty() || !password.chars().all(|character| matches!(character, ' '..='~')) {
         return Err(Error::invalid(
             "the password",
-            "must be printable ASCII and not empty, since it is typed on a US keyboard",
+            "must be printable ASCII and not empty, since neither a VM's keyboard nor VNC defines other characters",
         ));
     }
     with_entry(vm, move |entry| entry.set_password(&password))?

@@ -9,6 +9,7 @@ compile_error!("deskglove runs on Linux and Windows");
 mod activity;
 mod heap;
 mod hyperv_port;
+pub mod keysyms;
 #[cfg(target_os = "linux")]
 pub mod linux;
 mod source;

@@ -70,8 +70,11 @@ impl Runner {
         let Some(started) = self.stop.run_until_cancelled(lease.start(scenario)).await else { return Ok(None) };
         let (server, progress) = (&lease.server, Progress::default());
         let desktop = started.and(server.engine.desktop(Some(&lease.vm)).map_err(Into::into))?;
-        let agent = desktop.agent().await?;
-        self.os.get_or_init(|| if agent.os == "windows" { Os::Windows } else { Os::Linux });
+        // A console does not say which system it shows, so no scenario is skipped there.
+        if !desktop.is_only_a_console() {
+            let agent = desktop.agent().await?;
+            self.os.get_or_init(|| if agent.os == "windows" { Os::Windows } else { Os::Linux });
+        }
         if self.is_for_another_os(scenario) {
             return Ok(Some(Verdict::Skipped));
         }

@@ -60,10 +60,13 @@ impl Server {
         }
     }
 
-    /// Returns a VM's name as the config spells it, under which its password is stored. Other desktops are refused.
+    /// Returns a desktop's name as the config spells it, under which its password is stored. One that has no console has
+    /// no use for a password, and is refused.
     pub fn name_of_vm(&self, vm: &str) -> Result<String> {
         let desktop = self.engine.desktop(Some(vm))?;
-        desktop.vm("be unlocked").map_err(|error| anyhow!(error.reason))?;
+        if desktop.machine.as_console().is_none() {
+            return Err(anyhow!(desktop.identity().cannot("use a password", "a VM or a vnc desktop").reason));
+        }
         Ok(desktop.name().into())
     }
 

@@ -152,7 +152,8 @@ impl<'a> Contract<'a> {
         let state = *self.found_state.insert(self.call(Status {}).await?.state);
         self.found_setting = Some(self.set_checkpoint_type(CheckpointSetting::Standard).await?);
         self.found_checkpoint = Some(self.checkpoint("as found").await?);
-        let is_windows = self.agent.insert(self.call(Start::default()).await?.agent).os == "windows";
+        self.agent = self.call(Start::default()).await?.agent;
+        let is_windows = self.agent.as_ref().is_some_and(|agent| agent.os == "windows");
         self.write_marker("ready").await?;
         let program = if is_windows { "notepad" } else { "mousepad" };
         let launch = Launch { path: program.into(), wait_window_ms: 60_000, ..Default::default() };

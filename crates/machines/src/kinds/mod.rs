@@ -7,12 +7,21 @@ pub mod libvirt;
 pub mod local;
 pub mod qemu;
 pub mod sandbox;
+pub mod vnc;
 
 use crate::driver::{Driver, Kind};
 
 /// Every kind, whether or not this system has it. Messages that list kinds keep this order.
-pub static ALL: &[&Kind] =
-    &[&sandbox::KIND, &local::KIND, &command::KIND, &qemu::KIND, &libvirt::KIND, &hyperv::KIND, &kubernetes::KIND];
+pub static ALL: &[&Kind] = &[
+    &sandbox::KIND,
+    &local::KIND,
+    &command::KIND,
+    &qemu::KIND,
+    &libvirt::KIND,
+    &hyperv::KIND,
+    &kubernetes::KIND,
+    &vnc::KIND,
+];
 
 /// Finds a kind by the name that a config, a stored file or a caller gives.
 pub fn named(name: &str) -> Option<&'static Kind> {

@@ -7,7 +7,6 @@ mod data_control;
 pub mod guest;
 pub(crate) mod hyperv_socket;
 mod input_method;
-mod keysyms;
 pub mod namespace;
 pub mod process;
 mod screen_lock;

@@ -50,6 +50,8 @@ impl DesktopTool for Doctor {
         let refreshed = if is_reachable { desktop.ownership.refresh().await } else { Ok(()) };
         checks.extend(faults(desktop, refreshed.and_then(|()| desktop.ownership.owner()).err()));
         match desktop.machine.state().await.map(|state| (state.power, state.cause, state.next)) {
+            // The kind's own checks have tried the console, and there is no agent to ask.
+            _ if desktop.is_only_a_console() => {}
             Ok((power, Some(cause), _)) if checks.iter().any(|check| check.detail == cause) => {
                 checks.push(Check::ok("power", format!("{power}; nothing inside was checked")));
             }

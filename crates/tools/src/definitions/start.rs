@@ -1,3 +1,4 @@
+use super::status::ConsoleScreen;
 use crate::parts::desktop::{Agent, Facts, Screens, clock_warning};
 use crate::prelude::*;
 use deskglove_model::Power;
@@ -20,9 +21,13 @@ pub struct StartOutput {
     pub vm: OwnText,
     pub state: Power,
     pub previous_state: Power,
-    pub agent: Agent,
+    /// A [`vnc` desktop](desktops.md#a-vnc-server) has no agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Agent>,
     #[serde(flatten)]
     pub screens: Option<Screens>,
+    #[serde(flatten)]
+    pub console: Option<ConsoleScreen>,
     #[serde(flatten)]
     pub facts: Facts,
     /// Present if it has no display, its windows cannot be operated, or its clock is wrong.
@@ -45,6 +50,20 @@ impl DesktopTool for Start {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let &Context { caller, desktop, .. } = context;
         let previous = desktop.machine.state().await?.power;
+        if desktop.is_only_a_console() {
+            desktop.machine.start().await?;
+            return Ok(StartOutput {
+                vm: desktop.name().into(),
+                state: Power::Running,
+                previous_state: previous,
+                agent: None,
+                screens: None,
+                console: ConsoleScreen::of(desktop).await?,
+                facts: Facts::of(caller.engine, desktop),
+                warning: None,
+                next: Some("call vm_observe to see its screen".into()),
+            });
+        }
         let mut status = desktop.start(Duration::from_millis(self.timeout_ms), caller.progress).await?;
         if let (DesktopStatus::Ready { session: Session { locked: true, .. }, .. }, Some(_)) =
             (&status, desktop.machine.as_vm())
@@ -67,8 +86,9 @@ impl DesktopTool for Start {
             vm: desktop.name().into(),
             state: Power::Running,
             previous_state: previous,
-            agent: desktop.agent().await?.into(),
+            agent: Some(desktop.agent().await?.into()),
             screens,
+            console: None,
             facts: Facts::of(caller.engine, desktop),
             warning: no_display.or(obstacle).or(wrong_clock),
             next,

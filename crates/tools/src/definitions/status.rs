@@ -1,7 +1,8 @@
 use crate::failure::next_for;
 use crate::parts::desktop::{Agent, Facts, Screens, Standing, joined_causes};
 use crate::prelude::*;
-use deskglove_model::Power;
+use deskglove_engine::Desktop;
+use deskglove_model::{Power, Rect};
 
 /// A desktop's power state, owner, agent, session and screen size.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -14,10 +15,12 @@ pub struct StatusOutput {
     pub state: Power,
     #[serde(flatten)]
     pub standing: Standing,
-    /// An agent that does not answer is `offline`.
+    /// An agent that does not answer is `offline`. A [`vnc` desktop](desktops.md#a-vnc-server) has `none`.
     pub agent: AgentState,
     #[serde(flatten)]
     pub screens: Option<Screens>,
+    #[serde(flatten)]
+    pub console: Option<ConsoleScreen>,
     #[serde(flatten)]
     pub facts: Facts,
     /// What is wrong with [something stored for it](desktops.md#damaged-state).
@@ -28,7 +31,7 @@ pub struct StatusOutput {
     pub warning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<OwnText>,
-    /// Why the agent does not answer, or cannot be used.
+    /// Why the agent or the VNC server does not answer, or cannot be used.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -37,8 +40,27 @@ pub struct StatusOutput {
 #[serde(rename_all = "snake_case")]
 pub enum AgentState {
     Offline,
+    None,
     #[serde(untagged)]
     Known(Agent),
+}
+
+/// The display of a desktop that is only a console. Nothing is known of its session.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct ConsoleScreen {
+    /// Present if the desktop is only a console, and says why.
+    pub console: String,
+    pub screen: Rect,
+}
+
+impl ConsoleScreen {
+    /// Takes a screenshot, since only that shows the console to work.
+    pub(crate) async fn of(desktop: &Desktop) -> Result<Option<Self>> {
+        let (Some(devices), Some(console)) = (desktop.machine.as_console(), desktop.console_if_needed().await) else {
+            return Ok(None);
+        };
+        Ok(Some(Self { console: console.because, screen: devices.screenshot().await?.rect() }))
+    }
 }
 
 impl Definition for Status {
@@ -57,12 +79,21 @@ impl DesktopTool for Status {
             standing: Standing::of(desktop, task).await?,
             agent: AgentState::Offline,
             screens: None,
+            console: None,
             facts: Facts::of(caller.engine, desktop),
             cause: joined_causes(None, desktop.machine.faults()),
             warning: None,
             next: None,
             reason: None,
         };
+        if desktop.is_only_a_console() {
+            output.agent = AgentState::None;
+            match ConsoleScreen::of(desktop).await {
+                Ok(console) => output.console = console,
+                Err(error) => (output.next, output.reason) = (Some(next_for(&error).into()), Some(error.reason)),
+            }
+            return Ok(output);
+        }
         match desktop.status().await {
             Ok(status) => {
                 output.agent = AgentState::Known(desktop.agent().await?.into());

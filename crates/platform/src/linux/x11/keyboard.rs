@@ -10,7 +10,7 @@
 use super::keymap::{CORE_KEYBOARD, Keymap, Stroke};
 use super::modifiers::{self, NUM_LOCK};
 use super::{Display, OrFail, access_x};
-use crate::linux::keysyms::{is_character_beyond_ascii, keysym_of, unicode_keysym};
+use crate::keysyms::{is_character_beyond_ascii, keysym_of, unicode_keysym};
 use crate::{Budget, FocusToken, Keyboard, Response};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::{Code, Error, Point, Result};

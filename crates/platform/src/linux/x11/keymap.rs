@@ -1,7 +1,7 @@
 //! Which key, with which modifiers, gives which symbol in the active XKB layout.
 
 use super::{Display, OrFail};
-use crate::linux::keysyms::canonical;
+use crate::keysyms::canonical;
 use deskglove_model::Result;
 use std::collections::HashMap;
 use x11rb::protocol::xkb::{self, ConnectionExt as _, GetMapReply, KeySymMap, MapPart};

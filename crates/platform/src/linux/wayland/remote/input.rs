@@ -3,7 +3,7 @@
 use super::Remote;
 use super::layout_symbols::LayoutSymbols;
 use super::session::Event;
-use crate::linux::keysyms::keysym_of;
+use crate::keysyms::keysym_of;
 use crate::linux::wayland::pointer::{DOUBLE_CLICK_TIME, button_code};
 use crate::linux::wayland::windows::WaylandWindows;
 use crate::{Budget, FocusToken, Input, KeyUse, Keyboard, Windows};

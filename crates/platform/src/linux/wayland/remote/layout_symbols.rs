@@ -1,6 +1,6 @@
 //! The symbols that the user's keyboard layouts have.
 
-use crate::linux::keysyms::{canonical, keysym_of};
+use crate::keysyms::{canonical, keysym_of};
 use crate::linux::wayland::compositor::Compositor;
 use deskglove_model::keys::Key;
 use std::collections::HashMap;

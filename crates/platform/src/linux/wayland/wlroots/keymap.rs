@@ -105,7 +105,7 @@ impl Keymap {
 
     /// Writes the layout in XKB's language.
     pub fn text(&self) -> String {
-        use crate::linux::keysyms::keysym_of;
+        use crate::keysyms::keysym_of;
         let (mut names, mut symbols) = (String::new(), String::new());
         let mut define = |code: u32, kind: &str, keys: &[Key]| {
             let keysyms: Vec<_> = keys.iter().map(|key| format!("{:#x}", keysym_of(*key))).collect();

@@ -1,4 +1,4 @@
-//! The symbols by which X11 and Wayland name keys.
+//! The symbols by which X11, Wayland and VNC name keys.
 
 use deskglove_model::keys::{Key, Modifier};
 use xkeysym::{Keysym, key};
