@@ -1,7 +1,5 @@
 """What works with no agent, and how one gets in."""
 
-import os
-import subprocess
 
 import pytest
 from harness import BINARY, HttpServer, Server, eventually
@@ -16,6 +14,7 @@ from vm_harness import (
     log_in_at_a_text_console,
     output,
 )
+from vnc_harness import private_keyring
 
 pytestmark = pytest.mark.vm
 ON_QEMU = pytest.mark.parametrize("lab", ["qemu"], indirect=True)
@@ -93,23 +92,8 @@ def colours(guest):
 
 @pytest.fixture
 def keyring(tmp_path):
-    """The variables that lead to a real keyring on a bus of its own."""
-    (tmp_path / "run").mkdir(mode=0o700)
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path / "run")}
-    command = ["dbus-daemon", "--session", "--nofork", "--print-address", f"--address=unix:path={tmp_path}/bus"]
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as bus:
-        env["DBUS_SESSION_BUS_ADDRESS"] = bus.stdout.readline().strip()
-        command = ["gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets"]
-        with subprocess.Popen(command, env=env, stdin=subprocess.PIPE) as daemon:
-            daemon.stdin.write(b"its own password")
-            daemon.stdin.close()
-            ask = ["dbus-send", "--print-reply", "--dest=org.freedesktop.DBus", "/", "org.freedesktop.DBus.ListNames"]
-            try:
-                eventually(lambda: "org.freedesktop.secrets" in output(*ask, env=env))
-                yield {"DBUS_SESSION_BUS_ADDRESS": env["DBUS_SESSION_BUS_ADDRESS"]}
-            finally:
-                daemon.terminate()
-                bus.terminate()
+    with private_keyring(tmp_path) as variables:
+        yield variables
 
 
 @ON_QEMU

@@ -25,6 +25,8 @@ pub struct Devices {
     pointer: Option<Point>,
     buttons: u8,
     keys: Vec<u32>,
+    /// A key has been pressed on the present connection.
+    has_typed: bool,
 }
 
 fn key_event(keysym: u32, down: bool) -> Vec<u8> {
@@ -42,6 +44,7 @@ impl Devices {
         buttons.into_iter().chain(self.keys.iter().rev().map(|keysym| key_event(*keysym, false))).flatten().collect()
     }
 
+    /// Call this between two connections, once the releases have arrived.
     pub fn note_released(&mut self) {
         *self = Self { pointer: self.pointer, ..Self::default() };
     }
@@ -150,6 +153,11 @@ impl Batch {
             }
             key => key,
         };
+        // TigerVNC adds a missing character to the keymap of the keyboard that was used last, and X replaces that keymap
+        // at the first key of another keyboard. So that first key would be lost, or would type another character.
+        if !self.after.has_typed && keysyms.is_empty() && matches!(key, Key::Char(character) if !character.is_ascii()) {
+            self.press(&Key::Modifier(Modifier::Ctrl).into());
+        }
         keysyms.push(keysym_of(key));
         // A modifier that was held before the chord stays held after it.
         keysyms.retain(|keysym| !self.after.keys.contains(keysym));
@@ -162,6 +170,7 @@ impl Batch {
         if self.after.keys.contains(&keysym) == down {
             return;
         }
+        self.after.has_typed = true;
         self.after.keys.retain(|other| *other != keysym);
         self.after.keys.extend(down.then_some(keysym));
         if !self.if_cut.keys.contains(&keysym) {

@@ -33,8 +33,8 @@ impl Session {
         if !releases.is_empty() {
             connection.write(&releases).await?;
             connection.round_trip().await?;
-            self.devices.note_released();
         }
+        self.devices.note_released();
         Ok(())
     }
 
