@@ -59,7 +59,7 @@ impl Desktop {
         for _ in 0..SEND_ATTEMPTS {
             let (link, request) = (self.link().await?, ReplaceAgent { installation: installation.clone() });
             // The agent may restart before its reply is out, so a lost connection is no failure yet.
-            if let Err(error) = link.call(request, &program, SEND_TIMEOUT, progress).await
+            if let Err(error) = link.call::<ReplaceAgent>(request.into(), &program, SEND_TIMEOUT, progress).await
                 && (error.code != Code::AgentRequired || error.details.dispatched.is_none())
             {
                 return Err(error);

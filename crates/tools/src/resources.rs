@@ -78,6 +78,7 @@ impl Resource {
                     ("fast", flag) => spec.fast = flag.parse().ok()?,
                     ("raw", flag) => spec.raw = flag.parse().ok()?,
                     ("offscreen", flag) => spec.offscreen = flag.parse().ok()?,
+                    ("ocr", flag) => spec.ocr = Some(flag.parse().ok()?),
                     _ => return None,
                 }
             }

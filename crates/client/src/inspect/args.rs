@@ -45,6 +45,9 @@ pub struct InspectArgs {
     /// Also the controls that are hidden or scrolled away
     #[arg(long)]
     pub(super) offscreen: bool,
+    /// Also read the text in the window's pixels; with =false, never [default: only where it has no tree]
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    pub(super) ocr: Option<bool>,
     /// Only list the frameworks of the visual view
     #[arg(long)]
     pub(super) frameworks: bool,

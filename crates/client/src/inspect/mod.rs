@@ -32,7 +32,7 @@ pub struct Mirror {
 impl Mirror {
     /// Applies the changes since the last read. If there are none yet, it waits up to `wait_ms` for some.
     fn update(&mut self, wait_ms: u64) -> Result<()> {
-        let InspectArgs { view, fast, raw, offscreen, frameworks, .. } = self.options;
+        let InspectArgs { view, fast, raw, offscreen, ocr, frameworks, .. } = self.options;
         let view = if frameworks { TreeView::Visual } else { view };
         let (provider_errors, incomplete_because) = loop {
             let changes = self.desktop.call(TreeChanges {
@@ -41,6 +41,7 @@ impl Mirror {
                 fast: fast || frameworks,
                 raw,
                 offscreen,
+                ocr,
                 cursor: self.cursor.clone(),
                 wait_ms,
                 max_chars: MAX_CHARS,

@@ -3,6 +3,7 @@ use crate::parts::paging::fit;
 use crate::parts::target::{Place, Selector, window_required};
 use crate::prelude::*;
 use deskglove_engine::observations::Observation;
+use deskglove_model::Advice;
 use deskglove_model::protocol::observe::{Find, Scope};
 use deskglove_model::window::WindowRef;
 
