@@ -3,12 +3,11 @@
 import json
 import re
 import shutil
-import subprocess
-import zipfile
 
 import pytest
 from conftest import fresh_sandbox, temporary_home
-from harness import BINARY, FIXTURES, IS_FULL, SYSTEM_PYTHON, App, Server, environment, eventually, peak_bytes
+from harness import FIXTURES, IS_FULL, SYSTEM_PYTHON, App, Server, eventually, peak_bytes
+from scenario_harness import Run, scenario, step, write_scenarios
 from sight_harness import CONSOLE, shows, with_models
 from vnc_harness import VncDesktop
 
@@ -85,7 +84,7 @@ def test_mousepad_saves_a_file_over_vnc(tmp_path):
         assert desk("vm_type", **screen, text="Written from afar")["verified"]
         assert "unchecked" not in desk("vm_click", **screen, control_name="File", expect=shows("Save As"))
         desk("vm_click", **screen, control_name="Save As...", expect=shows("Name:", timeout_ms=20_000))
-        assert desk("vm_type", **screen, control_name="Name:", text=f"{remote.files}/far.txt", clear=True)["verified"]
+        assert desk("vm_type", **screen, control_name="Name:", text="far.txt", clear=True)["verified"]
         desk("vm_click", **screen, control_name="Save", expect=shows("far.txt - Mousepad"))
         assert (remote.files / "far.txt").read_text() == "Written from afar"
         assert "Written from afar" in desk("vm_read", handle=CONSOLE)["text"]
@@ -194,20 +193,36 @@ def test_a_secret_is_replaced_in_what_is_read_even_if_it_wraps(desk):
     assert "again [redacted] end" in said and not re.search("Zq7|mm4|29-", said)
 
 
-def test_a_recording_replays_by_sight_and_its_checks_read_pixels(desk):
-    task = {"task_id": "recorded"}
-    desk("vm_end_turn")
+def test_a_recording_replays_by_sight_and_checks_read_pixels(desk):
     launch = {"path": SYSTEM_PYTHON, "args": [str(FIXTURES / "tk_form.py"), "socket"]}
-    window = {"handle": desk("vm_launch", **launch, **task)["handle"], **task}
-    desk("vm_type", **window, control_name="Name:", text="Grace")
-    desk("vm_type", **window, control_name="PIN:", text="4711")
-    desk("vm_click", **index_of(desk("vm_observe", **window, controls=True), "Save"), **task, expect=shows("saved"))
-    with zipfile.ZipFile(desk("vm_evidence", **task)["path"]) as evidence:
-        recorded = evidence.read("scenario.toml").decode()
-    desk("vm_end_turn", **task)
-    assert "Grace" in recorded and "4711" not in recorded and "index" not in recorded
-    print(recorded)
-    assert False
+    desk("vm_end_turn")
+    task = {"task_id": "recorded"}
+    try:
+        window = {"handle": desk("vm_launch", **launch, **task)["handle"], **task}
+        desk("vm_type", **window, control_name="Name:", text="Grace")
+        save = index_of(desk("vm_observe", **window, controls=True), "Save")
+        desk("vm_click", **save, **task, expect=shows("Order saved"))
+        desk("vm_evidence", host_path="recorded.toml", **task)
+        desk("vm_type", **window, control_name="PIN:", text="4711")
+        desk("vm_evidence", host_path="with-pin.toml", **task)
+    finally:
+        desk("vm_end_turn", **task)
+    assert "4711" not in (desk.home / "with-pin.toml").read_text()
+    (desk.files / "socket").unlink()
+    (desk.files / "order.json").unlink()
+
+    recorded = (desk.home / "recorded.toml").read_text() + '\n[[check]]\nfile = "order.json"\ncontains = "Grace"\n'
+    check = {"control": {"handle": "${form.handle}"}, "timeout_ms": 2000}
+    steps = [step("vm_launch", "form", **launch)]
+    folder = write_scenarios(
+        desk.home / "scenarios",
+        recorded=recorded,
+        seen=scenario(steps, [{**check, "contains": "Old Town"}]),
+        unseen=scenario(steps, [{**check, "lacks": "Error"}]),
+    )
+    run = Run(desk.home, "--vm", "test", folder, **with_models())
+    assert {name: verdict == ["passed"] for name, verdict in run.verdicts.items()} == {"recorded": True, "seen": True, "unseen": False}
+    assert "cannot prove" in run.said
 
 
 def test_without_models_the_command_is_named_and_nothing_is_loaded(server):

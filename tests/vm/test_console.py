@@ -127,7 +127,7 @@ def test_a_person_works_at_the_console_in_the_viewer(lab, guest, chromium):
         view.take_over()
         view.click_screen((500, 400))
         view.keys.press("Control+Alt+F2")
-        expect(view.text("VM console")).to_be_visible(timeout=60_000)
+        expect(view.text("Console.")).to_be_visible(timeout=60_000)
         for prompt, line in zip([*LOGIN_PROMPTS, SHELL_PROMPT], ["deskglove", "deskglove", "tty > typed"], strict=True):
             eventually(lambda prompt=prompt: ends_with_prompt(view.screen(), prompt), 90)
             view.keys.type(f"{line}\n")

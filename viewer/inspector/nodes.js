@@ -21,7 +21,7 @@ const shortened = (text) => readable(text.length > MAX_ROW_CHARS ? `${text.slice
 export const labelOf = ({ control_type, name }) => `${readable(control_type)} ${shortened(name ?? "")}`.trim();
 
 /** @param {TreeNode} node */
-function describe({ control_type, name, framework, automation_id, value, disabled, state, omitted }) {
+function describe({ control_type, name, framework, automation_id, value, disabled, state, omitted, source }) {
   const parts = [
     [`type ${colourOf(framework)}`, control_type],
     ["name", name],
@@ -29,6 +29,7 @@ function describe({ control_type, name, framework, automation_id, value, disable
     ["muted", value && value !== name && `= ${value}`],
     ["tag", disabled && "disabled"],
     ["tag", state?.offscreen && "off screen"],
+    ["tag", source],
     ["tag", omitted && "incomplete"],
   ];
   const spans = parts.flatMap(([kind, text]) =>

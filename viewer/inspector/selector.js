@@ -32,7 +32,8 @@ async function copy() {
   if (!chosen.value) return;
   const isVisual = view.value === "visual";
   const { selector, count } = isVisual ? { selector: { key: chosen.value.key }, count: 1 } : selectorOf(chosen.value);
-  const text = JSON.stringify({ handle: chosenWindow().handle, ...selector });
+  const needsPixels = !isVisual && chosen.value.source === "pixels";
+  const text = JSON.stringify({ handle: chosenWindow().handle, ...selector, ...(needsPixels && { ocr: true }) });
   try {
     await navigator.clipboard.writeText(text);
   } catch {

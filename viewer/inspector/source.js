@@ -27,7 +27,7 @@ export const revision = new Observed(0);
 export const phase = new Observed(/** @type {"loading" | "live" | "failed" | "closed"} */ ("loading"));
 /** What is wrong with the tree, one sentence to a line. */
 export const warnings = new Observed("");
-export const options = { raw: new Observed(false), offscreen: new Observed(false), attributes: new Observed(false) };
+export const options = { raw: new Observed(false), offscreen: new Observed(false), attributes: new Observed(false), ocr: new Observed(false) };
 export const view = derive([place.view], () => (place.view.value === "visual" ? "visual" : "accessibility"));
 export const isWanted = derive(
   [isActive, isRunning, isShown.inspector],
@@ -46,6 +46,19 @@ export function chooseWindow(handle) {
   place.window.set(String(handle));
 }
 
+/**
+ * A VM without an agent still has its console, whose text can be inspected.
+ * @param {AbortSignal} signal
+ */
+async function listConsole(signal) {
+  const seen = await call("vm_observe", { vm: place.vm.value, screenshot: false }, signal).catch(() => null);
+  signal.throwIfAborted();
+  if (!seen?.console) return false;
+  windowsProblem.set("");
+  windows.set([seen.window]);
+  return true;
+}
+
 /** @param {AbortSignal} signal */
 export async function listWindows(signal) {
   try {
@@ -54,6 +67,7 @@ export async function listWindows(signal) {
     windows.set(listed.windows.filter((/** @type {AppWindow} */ { kind }) => kind !== "tooltip"));
   } catch (error) {
     signal.throwIfAborted();
+    if (isRefusal(error, "agent_required") && (await listConsole(signal))) return;
     if (!isRefusal(error, "disconnected")) windowsProblem.set(explain(error));
   }
 }
@@ -69,9 +83,9 @@ let cursor;
  * @param {AbortSignal} signal
  */
 async function readChanges(signal) {
-  const { raw, offscreen, attributes } = options;
+  const { raw, offscreen, attributes, ocr } = options;
   const lens = view.value === "visual" ? { fast: !attributes.value } : { raw: raw.value };
-  const given = { ...chosenWindow(), ...lens, view: view.value, offscreen: offscreen.value, max_chars: MAX_CHARS };
+  const given = { ...chosenWindow(), ...lens, ...(ocr.value && { ocr: true }), view: view.value, offscreen: offscreen.value, max_chars: MAX_CHARS };
   let answer = await call(
     "vm_tree_changes",
     { ...given, cursor, wait_ms: phase.value === "live" ? WAIT_MS : 0 },

@@ -15,6 +15,7 @@ import { contains, height, width } from "../parts/rect.js";
  * @property {string} [automation_id]
  * @property {string} [value]
  * @property {string} [omitted]
+ * @property {"pixels"} [source]
  * @property {boolean} [disabled]
  * @property {boolean} [focused]
  * @property {boolean} [password]

@@ -54,7 +54,7 @@ async function receive(signal) {
     } else {
       outbox.connect(socket);
       problem.set(message.error ? new Refusal(message.error).message : null);
-      setNote(byId("console-note"), message.console && `VM console. ${sentence(message.console)}`);
+      setNote(byId("console-note"), message.console && `Console. ${sentence(message.console)}`);
       refreshDesktops();
     }
   });

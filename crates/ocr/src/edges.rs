@@ -128,6 +128,14 @@ impl Edges {
         }
     }
 
+    /// Whether a horizontal border ends at `rect`, within a pixel of the row `y`.
+    pub fn has_corner_at(&self, rect: Rect, y: i32) -> bool {
+        let columns = rect.left - BEVEL..rect.right + BEVEL;
+        let rules =
+            (y - 1..=y + 1).filter_map(|y| self.rules.get(y as usize)).flat_map(|own| touching(own, columns.clone()));
+        rules.into_iter().any(|rule| columns.contains(&rule.start) || columns.contains(&rule.end))
+    }
+
     /// Whether a horizontal border runs into `rect` within a pixel of the row `y`.
     pub fn has_rule_at(&self, rect: Rect, y: i32) -> bool {
         let rows = (y - 1..=y + 1).filter_map(|y| self.rules.get(y as usize));

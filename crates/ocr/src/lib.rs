@@ -6,6 +6,7 @@
 mod cache;
 mod components;
 mod edges;
+mod job;
 pub mod models;
 mod networks;
 mod reader;

@@ -84,7 +84,8 @@ fn fill(mut input: NdTensorViewMut<f32, 3>, strip: &Strip, width: usize) -> Resu
 
 fn scaled_width(strip: &Strip) -> usize {
     let width = strip.width as f32 * LINE_HEIGHT as f32 / strip.height as f32;
-    ((width * SQUEEZE).max(width.min(64.0)) as usize).clamp(STRIDE, MAX_LINE_WIDTH)
+    ((if strip.keeps_its_width { width } else { width * SQUEEZE }).max(width.min(64.0)) as usize)
+        .clamp(STRIDE, MAX_LINE_WIDTH)
 }
 
 /// Strips of the same input width can be recognised together.

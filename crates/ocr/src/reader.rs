@@ -3,16 +3,16 @@
 use crate::cache::Cache;
 use crate::components::group;
 use crate::edges::MAX_STEM;
+use crate::job::{Attempt, Job};
 use crate::networks::{Networks, input_width};
-use crate::segment::{Line, segment};
-use crate::strip::{Ink, Strip};
+use crate::segment::{Line, Segments, segment};
+use crate::strip::Strip;
 use crate::words;
 use deskglove_model::image::Bitmap;
 use deskglove_model::ocr::{Reading, Word};
 use deskglove_model::{Budget, Rect, Result};
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 
 /// More lines than this are not read. A full screen of small print has a quarter as many.
 const MAX_STRIPS: usize = 4000;
@@ -22,6 +22,8 @@ const BATCH_WIDTH: usize = 768;
 const MAX_BATCHES: usize = 4;
 /// A smaller busy area is an icon.
 const LEAST_BUSY: (i32, i32) = (72, 14);
+/// What was read with less confidence gets a second attempt.
+const CONFIDENT: f32 = 0.75;
 const MAX_BUSY_AREAS: usize = 16;
 const BUSY_MARGIN: i32 = 12;
 
@@ -29,59 +31,6 @@ const BUSY_MARGIN: i32 = 12;
 pub struct Caches {
     words: Cache<Vec<Word>>,
     detections: Cache<Vec<Rect>>,
-}
-
-/// One picture to recognise.
-struct Job {
-    /// The number of the line that it is a part of.
-    line: usize,
-    area: Rect,
-    strip: Strip,
-    key: u64,
-    /// The columns of the strip that hold the ink of the text. This is `None` where the background is not flat.
-    own: Option<Range<i32>>,
-}
-
-impl Job {
-    fn of_ink(image: &Bitmap, number: usize, line: &Line, blobs: &[Ink], text_height: i32) -> Option<Self> {
-        let ink = blobs.iter().map(|blob| blob.rect).reduce(|all, next| all.union(&next))?;
-        let rect = Rect { top: line.rect.top, bottom: line.rect.bottom, ..ink };
-        let (capital, baseline) = metrics(rect, text_height);
-        let tall = rect.union(&Rect { top: baseline - capital, bottom: baseline, ..rect });
-        let margin = (tall.height() + 2) / 5;
-        // By itself, a sign or a small letter has no size, so that x passes for X. A capital beside it shows the size.
-        let lacks_context = match rect.height() * 10 < text_height * 9 {
-            true => rect.width() < 5 * text_height,
-            false => (rect.width() - 2) * 10 < rect.height() * 5 || rect.width() * 10 / rect.height() == 11,
-        };
-        let (width, space) = (capital * 7 / 10, capital * 6 / 10);
-        let lead = if lacks_context { width + space } else { 0 };
-        let area = tall.inflate(2 * margin + lead, margin);
-        let mut strip = Strip::of_ink(image, blobs, area);
-        for left in [2 * margin, area.width() - 2 * margin - width].into_iter().filter(|_| lacks_context) {
-            strip.draw_h(Rect::at(left, baseline - capital - area.top, width, capital));
-        }
-        let own = Some(if lacks_context {
-            2 * margin + width + 1..area.width() - 2 * margin - width - 1
-        } else {
-            0..i32::MAX
-        });
-        Some(Self { line: number, area, key: strip.key(), strip, own })
-    }
-}
-
-/// Guesses the height of a capital in the font of the text in `rect`, and the row below its baseline.
-fn metrics(rect: Rect, text_height: i32) -> (i32, i32) {
-    match rect.height() {
-        height if height * 10 > text_height * 11 && rect.width() * 10 < height * 6 => {
-            (height * 5 / 6, rect.bottom - height / 7)
-        }
-        height if height >= text_height => (height, rect.bottom),
-        height if height * 2 <= text_height && rect.width() > height + 3 => {
-            (text_height, rect.center().y + text_height * 2 / 5)
-        }
-        _ => (text_height, rect.bottom),
-    }
 }
 
 /// Joins what is busy into a few areas, the largest first.
@@ -127,25 +76,45 @@ impl Reader<'_> {
         });
         segments.lines.retain(|line| !detected.iter().any(|text| is_in(text, line)));
 
-        let (mut jobs, plain_lines) = (Vec::new(), segments.lines.len());
-        for (number, line) in segments.lines.iter().enumerate().take(MAX_STRIPS) {
-            let job = |blobs| Job::of_ink(image, number, line, blobs, segments.text_height);
-            jobs.extend(line.parts().into_iter().filter_map(job));
-        }
-        for (line, area) in (plain_lines..).zip(&detected).take(MAX_STRIPS) {
-            let strip = Strip::as_it_is(image, *area);
-            jobs.push(Job { line, area: *area, key: strip.key(), strip, own: None });
-        }
-        is_whole &= plain_lines.max(detected.len()) <= MAX_STRIPS;
-
-        let found = self.recognize(&jobs)?;
-        let mut lines = vec![Vec::new(); plain_lines + detected.len()];
-        for job in &jobs {
-            let placed = |word: &Word| Word { rect: word.rect.translate(job.area.left, job.area.top), ..word.clone() };
-            is_whole &= found.get(&job.key).map(|words| lines[job.line].extend(words.iter().map(placed))).is_some();
-        }
+        is_whole &= segments.lines.len().max(detected.len()) <= MAX_STRIPS;
+        segments.lines.truncate(MAX_STRIPS);
+        detected.truncate(MAX_STRIPS);
+        let mut lines = self.read_plain(image, &segments)?;
+        let others: Vec<_> = detected.iter().map(|area| Job::as_it_is(image, *area)).collect();
+        lines.extend(self.recognize(&others)?);
+        is_whole &= lines.iter().all(Option::is_some);
         let incomplete = (!is_whole).then(|| "the image holds too much to read it all at once".into());
-        Ok(Reading { phrases: words::phrases(lines), incomplete })
+        Ok(Reading { phrases: words::phrases(lines.into_iter().flatten().collect()), incomplete })
+    }
+
+    /// Returns the words of each line on a flat background, or `None` for one that the time did not suffice for.
+    fn read_plain(&mut self, image: &Bitmap, segments: &Segments) -> Result<Vec<Option<Vec<Word>>>> {
+        let lines = segments.lines.iter().enumerate();
+        let parts: Vec<_> = lines.flat_map(|(at, line)| line.parts().into_iter().map(move |part| (at, part))).collect();
+        let job = |number: usize, attempt| {
+            let (blobs, rect) = parts[number].1;
+            Job::of_ink(image, blobs, rect, segments.text_height, attempt)
+        };
+        let mut found = self.recognize(&Vec::from_iter((0..parts.len()).map(|at| job(at, Attempt::First))))?;
+
+        let confidence = |words: &[Word]| words.iter().map(|word| word.confidence).reduce(f32::min).unwrap_or(0.0);
+        let is_worth_it = |at: &usize| {
+            let may_be_text =
+                |words: &Vec<Word>| !words.is_empty() || parts[*at].1.1.height() * 2 <= segments.text_height * 3;
+            found[*at].as_ref().is_some_and(|words| confidence(words) < CONFIDENT && may_be_text(words))
+        };
+        let unsure: Vec<_> = (0..parts.len()).filter(is_worth_it).collect();
+        let again = self.recognize(&Vec::from_iter(unsure.iter().map(|at| job(*at, Attempt::Second))))?;
+        for (at, second) in unsure.into_iter().zip(again) {
+            if second.as_deref().map(confidence) > found[at].as_deref().map(confidence) {
+                found[at] = second;
+            }
+        }
+        let mut lines = vec![Some(Vec::new()); segments.lines.len()];
+        for ((number, _), words) in parts.iter().zip(found) {
+            lines[*number] = lines[*number].take().zip(words).map(|(before, words)| [before, words].concat());
+        }
+        Ok(lines)
     }
 
     fn detect(&mut self, image: &Bitmap, area: Rect) -> Result<Vec<Rect>> {
@@ -157,8 +126,8 @@ impl Reader<'_> {
         Ok(lines.iter().map(|line| line.translate(area.left, area.top)).collect())
     }
 
-    /// Returns the words by each job's key. A job is missing if the time ran out before its turn.
-    fn recognize(&mut self, jobs: &[Job]) -> Result<HashMap<u64, Vec<Word>>> {
+    /// Returns the words of each job, or `None` if the time ran out before its turn.
+    fn recognize(&mut self, jobs: &[Job]) -> Result<Vec<Option<Vec<Word>>>> {
         let (mut found, mut new) = (HashMap::new(), BTreeMap::<usize, BTreeMap<u64, &Job>>::new());
         for job in jobs {
             match self.caches.words.get(job.key) {
@@ -187,14 +156,17 @@ impl Reader<'_> {
         });
         for (batch, lines) in results.into_inner() {
             for (job, glyphs) in batch.iter().zip(lines?) {
-                let words = match job.own.clone() {
-                    Some(own) => words::by_ink(&glyphs, &job.strip, own),
-                    None => words::by_glyphs(&glyphs, &job.strip),
-                };
+                let words = job.words(&glyphs);
                 self.caches.words.insert(job.key, words.clone());
                 found.insert(job.key, words);
             }
         }
-        self.budget.check().map(|()| found)
+        self.budget.check()?;
+        let placed = |job: &Job| {
+            let in_image =
+                |word: &Word| Word { rect: word.rect.translate(job.area.left, job.area.top), ..word.clone() };
+            Some(found.get(&job.key)?.iter().map(in_image).collect())
+        };
+        Ok(jobs.iter().map(placed).collect())
     }
 }

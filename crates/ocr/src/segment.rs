@@ -40,8 +40,8 @@ impl Line {
         })
     }
 
-    /// The parts that are read one by one. Each ends at a space.
-    pub fn parts(&self) -> Vec<&[Ink]> {
+    /// The parts that are read one by one. Each ends at a space, and comes with its own columns of the line.
+    pub fn parts(&self) -> Vec<(&[Ink], Rect)> {
         let (height, mut start) = (self.rect.height(), self.rect.left);
         let parts = self.blobs.chunk_by(|last, next| {
             let is_space = next.rect.left - last.rect.right >= height / 2 - 1;
@@ -51,7 +51,8 @@ impl Line {
             start = if ends { next.rect.left } else { start };
             !ends
         });
-        parts.collect()
+        let columns = |blobs: &[Ink]| blobs.iter().fold(blobs[0].rect, |all, next| all.union(&next.rect));
+        parts.map(|blobs| (blobs, Rect { top: self.rect.top, bottom: self.rect.bottom, ..columns(blobs) })).collect()
     }
 }
 
@@ -82,11 +83,12 @@ fn letters(edges: &Edges, borders: &mut Vec<Rect>, busy: &mut Vec<Rect>) -> Vec<
     let mut letters = Vec::new();
     for (rect, pixels) in connected(&edges.outlines()) {
         let ruled = [rect.top, rect.bottom].map(|y| edges.has_rule_at(rect, y));
+        let is_corner = || [rect.top, rect.bottom].into_iter().any(|y| edges.has_corner_at(rect, y));
         if rect.height() > MAX_STEM {
             busy.extend((pixels > 6 * i64::from(rect.width() + rect.height())).then_some(rect));
         } else if ruled == [true; 2] && rect.width() * 2 <= rect.height() + 2 && rect.height() > USUAL_HEIGHT {
             borders.push(rect);
-        } else if !ruled.contains(&true) || rect.height() > LEAST_HEIGHT || rect.width() > 3 * LEAST_HEIGHT {
+        } else if rect.height() > LEAST_HEIGHT || rect.width() > 3 * LEAST_HEIGHT || !is_corner() {
             letters.push(rect);
         }
     }
@@ -175,6 +177,9 @@ fn with_marks(blobs: &[Rect], text_height: i32) -> Vec<Rect> {
             let (mark, host) = if blobs[one].height() < blobs[other].height() { (one, other) } else { (other, one) };
             let (small, large) = (blobs[mark], blobs[host]);
             let is_mark = small.height() * 2 <= large.height()
+                && (small.shared_rows(&large) > 0
+                    || small.height() * 4 <= text_height * 3
+                    || small.width() >= small.height())
                 && (small.height() * 2 <= text_height || small.width() * 5 <= large.height() * 2 + 5);
             let (across, down) = (small.columns_between(&large).max(0), (-small.shared_rows(&large)).max(0));
             let is_near =
@@ -202,23 +207,77 @@ fn is_icon_beside(blob: &Rect, text: &Rect, text_height: i32) -> bool {
 }
 
 /// Finds headings whose stems are so long that they were taken for borders. Such stems are thick, and share a baseline.
-fn headings(borders: &[Rect]) -> Vec<Rect> {
+fn headings(image: &Bitmap, borders: &[Rect]) -> Vec<Rect> {
     let long: Vec<_> =
         borders.iter().filter(|edge| (MAX_STEM + 1..=5 * MAX_STEM).contains(&edge.height())).copied().collect();
     let is_stem = |one: &Rect, other: &Rect| {
         one.bottom == other.bottom && (5..=one.height() / 3).contains(&one.columns_between(other))
     };
     let mut stems = group(&long, |edge| edge.inflate(edge.height() / 6 + 1, 0), is_stem).bounds(&long);
-    stems.retain(|stem| stem.width() > 0);
+    stems.retain(|stem| {
+        let [inside, outside] = [stem.left + 2, stem.left - 3].map(|x| image.pixel(Point { x, ..stem.center() }));
+        stem.width() > 0 && inside.zip(outside).is_some_and(|(inside, outside)| contrast(inside, outside) > 100)
+    });
     let rows =
         group(&stems, |stem| stem.inflate(stem.height(), 0), |one, other| one.bottom == other.bottom).bounds(&stems);
     let is_several = |row: &&Rect| !stems.contains(row) || row.width() * 2 > row.height();
     rows.iter().filter(is_several).map(|row| row.inflate(4 * row.height(), row.height() / 2)).collect()
 }
 
+/// The cells of a terminal touch, so a cursor or inverse text joins letters of two lines into one outline, a *tangle*.
+/// This gives each line beside a tangle the part of it that lies in the line's own rows.
+fn share_out_tangles(image: &Bitmap, lines: &mut Vec<Line>, busy: &mut Vec<Rect>, borders: &[Rect], text_height: i32) {
+    let thick = borders.iter().filter(|border| border.width() > text_height);
+    let rects: Vec<_> = lines.iter().map(|line| line.rect).chain(busy.iter().chain(thick).copied()).collect();
+    let (mut parts, mut is_shared) = (Vec::new(), vec![false; rects.len()]);
+    let mut share = |tangle: usize, number: usize| {
+        let (Some(line), whole) = (lines.get(number), rects[tangle]) else { return };
+        // What a tangle has under or above the start of a line is no part of that line.
+        let whole = if whole.left + 2 < line.rect.left { Rect { right: whole.right.min(line.rect.left + 1), ..whole } } else { whole };
+        let is_tall = whole.height() * 10 >= line.rect.height().max(text_height) * 17;
+        if !(is_tall || tangle >= lines.len()) || whole.height() > MAX_STEM || line.rect.width() < text_height {
+            return;
+        }
+        let rows = Rect {
+            top: line.rect.top - 1,
+            bottom: line.rect.bottom.max(line.rect.top + text_height) + text_height / 4,
+            ..whole
+        };
+        let beside = line.blobs.iter().min_by_key(|blob| blob.rect.columns_between(&whole));
+        let (Some(part), Some(beside)) = (rows.intersect(&whole), beside) else { return };
+        let gap = whole.columns_between(&beside.rect);
+        let touches = (-2..=1).contains(&gap).then(|| beside.continued_in(part));
+        let inverse =
+            beside.inverse_in(image, part.inflate(-1, 0)).filter(|_| is_tall && (-2..=text_height).contains(&gap) && (gap <= 1 || whole.left < line.rect.left));
+        if let Some(ink) = inverse.or(touches).filter(|_| part.height() * 3 >= line.rect.height() * 2) {
+            parts.push((number, ink));
+            is_shared[tangle] = true;
+        }
+    };
+    neighbours(
+        &rects,
+        |rect| rect.inflate(text_height / 2 + 1, 0),
+        |one, other| {
+            share(one, other);
+            share(other, one);
+        },
+    );
+    for (number, ink) in parts {
+        let line = &mut lines[number];
+        let place = line.blobs.partition_point(|blob| blob.rect.left < ink.rect.left);
+        if line.blobs.get(place).is_none_or(|there| there.rect != ink.rect) {
+            line.rect = line.rect.union(&ink.rect);
+            line.blobs.insert(place, ink);
+        }
+    }
+    let mut is_shared = is_shared.into_iter();
+    lines.retain(|_| is_shared.next() == Some(false));
+    busy.retain(|_| is_shared.next() == Some(false));
+}
+
 pub fn segment(image: &Bitmap) -> Segments {
     let edges = Edges::of(image);
-    let (mut borders, mut busy) = (edges.borders.clone(), headings(&edges.borders));
+    let (mut borders, mut busy) = (edges.borders.clone(), headings(image, &edges.borders));
     let mut letters = letters(&edges, &mut borders, &mut busy);
     take_out_trimmings(image, &mut letters, &mut borders);
     take_out_uprights(&mut letters, &mut borders);
@@ -269,6 +328,7 @@ pub fn segment(image: &Bitmap) -> Segments {
     lines.iter_mut().for_each(|line| line.blobs.sort_by_key(|blob| blob.rect.left));
     let icons: Vec<_> = lines.iter_mut().filter_map(|line| line.take_leading_icon(text_height)).collect();
     lines.extend(icons);
+    share_out_tangles(image, &mut lines, &mut busy, &borders, text_height);
     lines.retain(|line| {
         let is_sign = line.rect.width() <= 2 * text_height && line.blobs.iter().all(Ink::is_strong);
         line.rect.height() >= LEAST_HEIGHT || is_sign

@@ -51,6 +51,19 @@ impl Ink {
         Some(Self { rect: outline, background, strength: strength.max(LEAST_CONTRAST), is_clean })
     }
 
+    /// More of the same text.
+    pub fn continued_in(&self, rect: Rect) -> Self {
+        Self { rect, ..*self }
+    }
+
+    /// The text in `rect`, if it has the colours of this ink the other way round.
+    pub fn inverse_in(&self, image: &Bitmap, rect: Rect) -> Option<Self> {
+        let background = majority(image.rows_in(rect).flatten())?;
+        let is_inverse =
+            self.is_strong() && distance(background, self.background).abs_diff(self.strength) < LEAST_CONTRAST;
+        is_inverse.then_some(Self { rect, background, ..*self })
+    }
+
     pub fn is_strong(&self) -> bool {
         self.strength >= STRONG_CONTRAST
     }
@@ -61,6 +74,8 @@ pub struct Strip {
     pub width: i32,
     pub height: i32,
     pub pixels: Vec<Pixel>,
+    /// It is not narrowed for the model, which takes longer and reads it a little differently.
+    pub keeps_its_width: bool,
 }
 
 impl Strip {
@@ -79,7 +94,37 @@ impl Strip {
                 }
             }
         }
-        Self { width: area.width(), height: area.height(), pixels }
+        let mut strip = Self { width: area.width(), height: area.height(), pixels, keeps_its_width: false };
+        strip.undo_block_cursor();
+        strip
+    }
+
+    /// A terminal's cursor inverts one cell, which then is mostly ink, and reaches below the baseline of the rest.
+    fn undo_block_cursor(&mut self) {
+        let columns = self.inked_rows();
+        let Some((top, last)) =
+            columns.iter().flatten().copied().reduce(|all, own| (all.0.min(own.0), all.1.max(own.1)))
+        else {
+            return;
+        };
+        let (height, width) = ((last + 1 - top) as usize, self.width as usize);
+        let mut end = 0;
+        for run in columns.chunk_by(|one, other| one == other) {
+            let cell = end..end + run.len();
+            end = cell.end;
+            let others = || columns[..cell.start].iter().chain(&columns[cell.end..]).flatten();
+            if run[0] != Some((top, last))
+                || !(height * 7 / 20..=height * 8 / 5).contains(&run.len())
+                || others().filter(|(_, own)| *own + 2 <= last).count() * 10 <= others().count() * 6
+            {
+                continue;
+            }
+            let rows = self.pixels.chunks_mut(width).skip(top as usize).take(height);
+            let mut pixels: Vec<_> = rows.flat_map(|row| &mut row[cell.clone()]).collect();
+            if pixels.iter().filter(|pixel| pixel[0] < 128).count() * 10 >= pixels.len() * 6 {
+                pixels.iter_mut().for_each(|pixel| **pixel = [255 - pixel[0]; 4]);
+            }
+        }
     }
 
     /// Draws a capital H that fills `rect`.
@@ -97,13 +142,13 @@ impl Strip {
     /// `area` must lie within the image.
     pub fn as_it_is(image: &Bitmap, area: Rect) -> Self {
         let pixels = image.rows_in(area).flatten().map(|&[blue, green, red, _]| [blue, green, red, 0]).collect();
-        Self { width: area.width(), height: area.height(), pixels }
+        Self { width: area.width(), height: area.height(), pixels, keeps_its_width: false }
     }
 
     /// Names the picture in a cache. The key is random, so that no desktop can make two pictures collide.
     pub fn key(&self) -> u64 {
         static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        KEYS.hash_one((self.width, self.pixels.as_flattened()))
+        KEYS.hash_one((self.width, self.keeps_its_width, self.pixels.as_flattened()))
     }
 
     /// For each column, the first and the last row with ink. It suits a strip that `of_ink` made.

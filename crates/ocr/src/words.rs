@@ -162,10 +162,14 @@ pub fn phrases(mut lines: Vec<Vec<Word>>) -> Vec<Phrase> {
     for line in &mut lines {
         let pitch = line.iter().map(|word| word.rect.width() as f32 + 1.0).sum::<f32>()
             / line.iter().map(|word| word.text.chars().count()).sum::<usize>() as f32;
+        let mut gaps: Vec<_> = line.windows(2).map(|pair| pair[1].rect.left - pair[0].rect.right).collect();
+        gaps.sort_unstable();
+        let usual_gap = gaps.get(gaps.len().saturating_sub(1) / 2).map_or(0.0, |gap| *gap as f32);
         let slack = |edge: Option<char>| if edge.is_some_and(|c| NARROW.0.contains(c)) { NARROW.1 } else { 0.0 };
         let is_spaced = |last: &Word, next: &Word| {
             let widest = PHRASE_GAP + slack(last.text.chars().last()) + slack(next.text.chars().next());
-            (next.rect.left - last.rect.right) as f32 <= widest * pitch
+            let gap = (next.rect.left - last.rect.right) as f32;
+            gap <= widest * pitch && (gap <= pitch || gap <= 2.0 * usual_gap)
         };
         for mut words in line.chunk_by(is_spaced) {
             while let [first, rest @ ..] = words

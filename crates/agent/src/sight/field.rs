@@ -58,7 +58,10 @@ impl Finder<'_> {
         let right = inner.x + 1 + rows.iter().map(|row| self.extent(*row, (1, 0), colour)).max()?;
         let is_open = rows.iter().any(|row| self.extent(*row, (-1, 0), colour) > self.line + 2 * CARET_WIDTH);
         let rect = Rect { left: seed.x, top: top - rounding, right, bottom: last + rounding + 1 };
-        (!is_open && rect.height() > self.line && rect.width() >= self.line).then_some((rect, colour))
+        // A border has the same extents as what it encloses.
+        let own = || self.image.rows_in(rect).flatten().filter(|pixel| contrast(**pixel, colour) <= FLAT).count();
+        let is_box = !is_open && rect.height() > self.line && rect.width() >= self.line;
+        (is_box && own() as i64 * 2 > rect.area()).then_some((rect, colour))
     }
 
     fn first_box(&self, columns: std::ops::Range<i32>, y: i32) -> Option<(Rect, Pixel)> {
