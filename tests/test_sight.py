@@ -65,7 +65,7 @@ def test_a_tk_form_is_filled_and_saved_by_names(desk, form):
 
 
 def test_a_file_is_edited_in_nano(desk):
-    (desk.files / "list.txt").write_text("apples\n    two pears\n\nplums\n")
+    desk.shell(r"printf 'apples\n    two pears\n\nplums\n' > list.txt")
     nano = {"handle": terminal(desk, "nano", "list.txt")}
     desk("vm_wait", **shows("Write Out"), **nano, **{"assert": True})
     read = desk("vm_read", **nano)
@@ -85,7 +85,7 @@ def test_mousepad_saves_a_file_over_vnc(tmp_path):
         assert "unchecked" not in desk("vm_click", **screen, control_name="File", expect=shows("Save As"))
         desk("vm_click", **screen, control_name="Save As...", expect=shows("Name:", timeout_ms=20_000))
         assert desk("vm_type", **screen, control_name="Name:", text="far.txt", clear=True)["verified"]
-        desk("vm_click", **screen, control_name="Save", expect=shows("far.txt - Mousepad"))
+        desk("vm_click", **screen, control_name="Save", expect=shows("/far.txt"))
         assert (remote.files / "far.txt").read_text() == "Written from afar"
         assert "Written from afar" in desk("vm_read", handle=CONSOLE)["text"]
         nodes = desk("vm_tree_changes", handle=CONSOLE)["events"]

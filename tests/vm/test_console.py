@@ -4,6 +4,7 @@
 import pytest
 from harness import BINARY, HttpServer, Server, eventually
 from playwright.sync_api import expect
+from sight_harness import shows, with_models
 from viewer_harness import Viewer
 from vm_harness import (
     LOGIN_PROMPTS,
@@ -27,7 +28,7 @@ def test_raw_keys_log_in_and_the_agent_is_installed_from_there(guest):
     eventually(lambda: guest("vm_status")["agent"] == "offline", 60)
     guest.refused("agent_required", "vm_windows")
     seen = guest("vm_observe", controls=True)
-    assert (seen["agent"], seen.image.size) == ("offline", (1024, 768)) and "not read" in seen["stale_risk"]
+    assert (seen["agent"], seen.image.size) == ("offline", (1024, 768)) and "install --ocr" in seen["stale_risk"]
     assert guest.refused("agent_required", "vm_type", text="é")["applied_chars"] == 0
 
     log_in_at_a_text_console(guest)
@@ -43,6 +44,24 @@ def test_raw_keys_log_in_and_the_agent_is_installed_from_there(guest):
     assert "ctrl+alt+f7" in guest("vm_start")["next"]
     guest("vm_key", keys="ctrl+alt+f7")
     eventually(lambda: "console" not in guest("vm_observe"), 30)
+
+
+@ON_QEMU
+def test_a_login_is_made_by_what_the_text_console_shows(lab, guest):
+    guest.attempt("vm_exec", command="sudo systemd-run systemctl stop deskglove-agent")
+    eventually(lambda: guest("vm_status")["agent"] == "offline", 60)
+    guest("vm_end_turn")
+    with lab.server(**with_models()) as seeing:
+        console = {"handle": seeing("vm_observe", screenshot=False)["window"]["handle"]}
+        seeing("vm_key", keys="ctrl+alt+f2", expect=shows("login:", **SLOW))
+        assert seeing("vm_type", **console, text="deskglove")["verified"]
+        seeing("vm_key", **console, keys="enter", expect=shows("Password:", **SLOW))
+        seeing("vm_type", **console, text="deskglove\n", expect=shows("deskglove@deskglove:", **SLOW))
+        seeing("vm_type", **console, text="tty > seen; expr 6000 + 789\n", expect=shows("6789", **SLOW))
+        assert "6789" in seeing("vm_read", **console)["text"].splitlines()
+        seeing("vm_type", **console, text="sudo systemctl start deskglove-agent\n")
+        seeing("vm_start")
+        assert seeing.shell("cat seen") == "/dev/tty2\n"
 
 
 def test_the_consoles_mouse_lands_where_it_was_aimed(guest):

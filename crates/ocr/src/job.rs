@@ -1,5 +1,6 @@
 //! One picture for the recognition model, and how its characters become words.
 
+use crate::cursors;
 use crate::networks::Glyph;
 use crate::strip::{Ink, Strip};
 use crate::words;
@@ -58,6 +59,7 @@ impl Job {
         let width = capital * 7 / 10;
         let area = tall.inflate(2 * margin + if has_capitals { width + capital * 6 / 10 } else { 0 }, margin);
         let mut strip = Strip { keeps_its_width: attempt == Attempt::Second, ..Strip::of_ink(image, blobs, area) };
+        cursors::take_out(&mut strip, text_height);
         let places = [2 * margin, area.width() - 2 * margin - width];
         for left in places.into_iter().filter(|_| has_capitals) {
             strip.draw_h(Rect::at(left, baseline - capital - area.top, width, capital));

@@ -5,6 +5,7 @@
 
 mod cache;
 mod components;
+mod cursors;
 mod edges;
 mod job;
 pub mod models;

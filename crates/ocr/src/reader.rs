@@ -21,10 +21,10 @@ const BATCH_WIDTH: usize = 768;
 /// No more batches run at once. Further cores work within those.
 const MAX_BATCHES: usize = 4;
 /// A smaller busy area is an icon.
-const LEAST_BUSY: (i32, i32) = (72, 14);
+const LEAST_BUSY: (i32, i32) = (60, 8);
 /// What was read with less confidence gets a second attempt.
 const CONFIDENT: f32 = 0.75;
-const MAX_BUSY_AREAS: usize = 16;
+const MAX_BUSY_AREAS: usize = 128;
 const BUSY_MARGIN: i32 = 12;
 
 #[derive(Default)]

@@ -4,6 +4,7 @@
 //! and blobs that stand in a row become a line.
 
 use crate::components::{Sets, connected, group, neighbours};
+use crate::cursors::is_caret_height;
 use crate::edges::{Edges, MAX_STEM};
 use crate::strip::{Ink, SHADING};
 use deskglove_model::image::{Bitmap, contrast};
@@ -143,8 +144,8 @@ fn take_out_trimmings(image: &Bitmap, letters: &mut Vec<Rect>, borders: &mut Vec
 }
 
 /// Takes out each thin upright that reaches above and below the letters beside it, which is a caret or a separator.
-fn take_out_uprights(letters: &mut Vec<Rect>, borders: &mut Vec<Rect>) {
-    let is_thin = |rect: &Rect| rect.height() > USUAL_HEIGHT && rect.width() <= 3 + rect.height() / 8;
+fn take_out_uprights(letters: &mut Vec<Rect>, borders: &mut Vec<Rect>, text_height: i32) {
+    let is_thin = |rect: &Rect| is_caret_height(rect.height(), text_height) && rect.width() <= 3 + rect.height() / 8;
     let mut beside: Vec<Option<Rect>> = vec![None; letters.len()];
     neighbours(
         letters,
@@ -233,7 +234,11 @@ fn share_out_tangles(image: &Bitmap, lines: &mut Vec<Line>, busy: &mut Vec<Rect>
     let mut share = |tangle: usize, number: usize| {
         let (Some(line), whole) = (lines.get(number), rects[tangle]) else { return };
         // What a tangle has under or above the start of a line is no part of that line.
-        let whole = if whole.left + 2 < line.rect.left { Rect { right: whole.right.min(line.rect.left + 1), ..whole } } else { whole };
+        let whole = if whole.left + 2 < line.rect.left {
+            Rect { right: whole.right.min(line.rect.left + 1), ..whole }
+        } else {
+            whole
+        };
         let is_tall = whole.height() * 10 >= line.rect.height().max(text_height) * 17;
         if !(is_tall || tangle >= lines.len()) || whole.height() > MAX_STEM || line.rect.width() < text_height {
             return;
@@ -247,8 +252,9 @@ fn share_out_tangles(image: &Bitmap, lines: &mut Vec<Line>, busy: &mut Vec<Rect>
         let (Some(part), Some(beside)) = (rows.intersect(&whole), beside) else { return };
         let gap = whole.columns_between(&beside.rect);
         let touches = (-2..=1).contains(&gap).then(|| beside.continued_in(part));
-        let inverse =
-            beside.inverse_in(image, part.inflate(-1, 0)).filter(|_| is_tall && (-2..=text_height).contains(&gap) && (gap <= 1 || whole.left < line.rect.left));
+        let inverse = beside
+            .inverse_in(image, part.inflate(-1, 0))
+            .filter(|_| is_tall && (-2..=text_height).contains(&gap) && (gap <= 1 || whole.left < line.rect.left));
         if let Some(ink) = inverse.or(touches).filter(|_| part.height() * 3 >= line.rect.height() * 2) {
             parts.push((number, ink));
             is_shared[tangle] = true;
@@ -275,12 +281,21 @@ fn share_out_tangles(image: &Bitmap, lines: &mut Vec<Line>, busy: &mut Vec<Rect>
     busy.retain(|_| is_shared.next() == Some(false));
 }
 
+fn join_words(letters: &[Rect], is_parted: impl Fn(&Rect, &Rect) -> bool) -> Vec<Rect> {
+    let is_one_word = |one: &Rect, other: &Rect| {
+        let is_near = one.columns_between(other) * 5 <= heights(one, other).1.max(LEAST_HEIGHT);
+        is_near && stand_in_a_row(one, other) && !is_parted(one, other)
+    };
+    group(letters, |rect| rect.inflate(rect.height() / 4 + 1, 0), is_one_word).bounds(letters)
+}
+
 pub fn segment(image: &Bitmap) -> Segments {
     let edges = Edges::of(image);
     let (mut borders, mut busy) = (edges.borders.clone(), headings(image, &edges.borders));
     let mut letters = letters(&edges, &mut borders, &mut busy);
     take_out_trimmings(image, &mut letters, &mut borders);
-    take_out_uprights(&mut letters, &mut borders);
+    let text_height = text_height(&join_words(&letters, |_, _| false));
+    take_out_uprights(&mut letters, &mut borders, text_height);
     borders.sort_by_key(|border| border.left);
     let is_parted = |one: &Rect, other: &Rect| {
         let (both, from, to) = (one.union(other), one.right.min(other.right) - 2, one.left.max(other.left) + 1);
@@ -289,12 +304,7 @@ pub fn segment(image: &Bitmap) -> Segments {
             .take_while(|border| border.left <= to)
             .any(|border| border.top < both.top && border.bottom > both.bottom)
     };
-    let is_one_word = |one: &Rect, other: &Rect| {
-        let is_near = one.columns_between(other) * 5 <= heights(one, other).1.max(LEAST_HEIGHT);
-        is_near && stand_in_a_row(one, other) && !is_parted(one, other)
-    };
-    let words = group(&letters, |rect| rect.inflate(rect.height() / 4 + 1, 0), is_one_word).bounds(&letters);
-    let text_height = text_height(&words);
+    let words = join_words(&letters, is_parted);
     // The parts of a colon or an equals sign lie one above the other.
     let is_small = |rect: &Rect| rect.height() * 3 <= text_height;
     let are_stacked = |one: &Rect, other: &Rect| {

@@ -45,7 +45,12 @@ impl Ink {
         let (top, bottom) = (Rect { bottom: outline.top, ..around }, Rect { top: outline.bottom, ..around });
         let (left, right) = (Rect { right: outline.left + 1, ..outline }, Rect { left: outline.right - 1, ..outline });
         let ring = [top, bottom, left, right].into_iter().flat_map(|side| image.rows_in(side)).flatten();
-        let background = majority(ring.clone())?;
+        // A title bar is shaded from top to bottom, so that only each of its rows is flat.
+        let shaded = || {
+            let (top, bottom) = (majority(image.rows_in(top).flatten())?, majority(image.rows_in(bottom).flatten())?);
+            (contrast(top, bottom) <= 3 * SHADING).then(|| std::array::from_fn(|at| top[at].midpoint(bottom[at])))
+        };
+        let background = majority(ring.clone()).or_else(shaded)?;
         let is_clean = ring.clone().filter(|pixel| contrast(**pixel, background) > 1).count() * 5 < ring.count();
         let strength = image.rows_in(outline).flatten().map(|pixel| distance(*pixel, background)).max()?;
         Some(Self { rect: outline, background, strength: strength.max(LEAST_CONTRAST), is_clean })
@@ -94,37 +99,7 @@ impl Strip {
                 }
             }
         }
-        let mut strip = Self { width: area.width(), height: area.height(), pixels, keeps_its_width: false };
-        strip.undo_block_cursor();
-        strip
-    }
-
-    /// A terminal's cursor inverts one cell, which then is mostly ink, and reaches below the baseline of the rest.
-    fn undo_block_cursor(&mut self) {
-        let columns = self.inked_rows();
-        let Some((top, last)) =
-            columns.iter().flatten().copied().reduce(|all, own| (all.0.min(own.0), all.1.max(own.1)))
-        else {
-            return;
-        };
-        let (height, width) = ((last + 1 - top) as usize, self.width as usize);
-        let mut end = 0;
-        for run in columns.chunk_by(|one, other| one == other) {
-            let cell = end..end + run.len();
-            end = cell.end;
-            let others = || columns[..cell.start].iter().chain(&columns[cell.end..]).flatten();
-            if run[0] != Some((top, last))
-                || !(height * 7 / 20..=height * 8 / 5).contains(&run.len())
-                || others().filter(|(_, own)| *own + 2 <= last).count() * 10 <= others().count() * 6
-            {
-                continue;
-            }
-            let rows = self.pixels.chunks_mut(width).skip(top as usize).take(height);
-            let mut pixels: Vec<_> = rows.flat_map(|row| &mut row[cell.clone()]).collect();
-            if pixels.iter().filter(|pixel| pixel[0] < 128).count() * 10 >= pixels.len() * 6 {
-                pixels.iter_mut().for_each(|pixel| **pixel = [255 - pixel[0]; 4]);
-            }
-        }
+        Self { width: area.width(), height: area.height(), pixels, keeps_its_width: false }
     }
 
     /// Draws a capital H that fills `rect`.
