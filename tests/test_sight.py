@@ -134,7 +134,7 @@ def test_an_index_is_found_afresh_before_the_press(desk, form):
 def test_keys_go_only_to_a_field_that_is_seen_to_take_them(desk, form):
     desk("vm_type", **form.control("Name:"), text="Ada")
     for label in ["Picture:", "Code:", "Save", "Ready"]:
-        refusal = desk.refused("unsupported_pattern", "vm_type", **form.control(label), text="x", clear=True)
+        refusal = desk.refused("unsupported_pattern", "vm_type", **form.control(label), text="x", clear=True, timeout_ms=0)
         assert refusal["dispatched"] is False
     form("fields['City:'].config(state='disabled', disabledbackground='white'), window.update()")
     desk.refused("activate_failed", "vm_type", **form.control("City:"), text="x", clear=True)

@@ -210,6 +210,8 @@ impl Agent {
         let may_pass = |error: &Error| match (error.code, wanted) {
             (_, ControlRef::Known(_)) => false,
             (Code::Unsupported, _) if error.details.position_unknown.is_some() => false,
+            // A field that is known only by its shape may still be fading in.
+            (Code::UnsupportedPattern, _) => error.next == Some(Advice::TypeIntoWindow),
             (Code::NoWindow, ControlRef::Query { window, .. }) => matches!(window, WindowRef::Pid(_)),
             (Code::NoControl | Code::AmbiguousTarget | Code::SearchIncomplete | Code::Unsupported, _) => true,
             (Code::TargetDisabled | Code::Covered | Code::StaleElement | Code::StaleObservation, _) => true,

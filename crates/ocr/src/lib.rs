@@ -13,6 +13,8 @@ mod networks;
 mod reader;
 mod segment;
 mod strip;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use deskglove_model::image::Bitmap;

@@ -59,7 +59,7 @@ pub mod types {
 /// What a client is told once, about all tools.
 pub const INSTRUCTIONS: &str = "deskglove lets you see and operate desktops. Call vm_list, then vm_start, then vm_launch, \
     which returns a window handle. Act on a control directly (handle plus control_name, control_type or automation_id), \
-    or call vm_observe with controls true and pass observation_id and index; use pixels where an app exposes no controls. \
+    or call vm_observe with controls true and pass observation_id and index; where an app exposes no controls, name the text in its pixels. \
     Every action is checked first and read back: read `verified` and `effect`, and pass `expect` to check an outcome. \
     On an error, follow `next`; `dispatched` says whether the action ran. \
     The first change makes your task a desktop's owner; call vm_end_turn when you are done. Pass one task_id of your own \

@@ -35,10 +35,11 @@ fn near(text: &[char], piece: &[char], edits: usize) -> Vec<Range<usize>> {
         found.extend(column.last().filter(|(cost, _)| *cost <= edits).map(|(cost, start)| (*cost, *start..at + 1)));
     }
     // Around each match lie worse ones, which would take in its neighbours.
-    let is_best = |(cost, own): &&(usize, Range<usize>)| {
-        !found.iter().any(|(other, stretch)| other < cost && stretch.end.abs_diff(own.end) <= edits)
+    let is_best = |at: &usize| {
+        let mut around = found[at.saturating_sub(edits)..].iter().take(2 * edits + 1);
+        !around.any(|(cost, other)| *cost < found[*at].0 && other.end.abs_diff(found[*at].1.end) <= edits)
     };
-    found.iter().filter(is_best).map(|(_, stretch)| stretch.clone()).collect()
+    (0..found.len()).filter(is_best).map(|at| found[at].1.clone()).collect()
 }
 
 impl Secrets {
@@ -62,8 +63,8 @@ impl Secrets {
             let length = whole.len().clamp(1, PIECE_CHARS);
             let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length / CHARS_PER_EDIT };
             let is_a_word = |at: &Range<usize>| {
-                places[at.start] == places[at.end - 1]
-                    && places.iter().filter(|own| **own == places[at.start]).count() == length
+                let is_inside = |other: Option<usize>| other.and_then(|other| places.get(other)) == Some(&places[at.start]);
+                is_inside(Some(at.end - 1)) && !is_inside(at.start.checked_sub(1)) && !is_inside(Some(at.end))
             };
             let pieces = whole.chunks_exact(length).chain(whole.rchunks_exact(length).take(1));
             for found in pieces.flat_map(|piece| near(&text, piece, edits)) {
