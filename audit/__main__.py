@@ -11,8 +11,11 @@ from pathlib import Path
 from threading import Event
 
 from . import report
-from .gallery import COMMANDS
-from .runner import Results, Round, play
+from .client import MODELS
+from .gallery import COMMANDS, WITHOUT_TREE
+from .player import Results, Round, play
+from .runner import Runner
+from .sight.runner import SightRunner
 from .widgets import BY_NAME, KINDS, WIDGETS
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,15 +29,21 @@ def _names(text: str) -> list[str]:
 def _parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="cargo xtask audit", description=__doc__)
     add = parser.add_argument
-    add("--toolkits", type=_names, default=list(COMMANDS), help=f"with commas, of: {', '.join(COMMANDS)}")
-    add("--widgets", type=_names, default=KINDS, help=f"with commas, widgets' names or kinds: {', '.join(KINDS)}")
-    add("--actions", type=int, default=280, help="in all, shared among the toolkits (default: %(default)s)")
+    add("--toolkits", type=_names, help=f"with commas, of: {', '.join(COMMANDS)}")
+    add("--widgets", type=_names, default=KINDS, help=f"with commas, names or kinds in the trees: {', '.join(KINDS)}")
+    add("--actions", type=int, default=360, help="in all, shared among the toolkits (default: %(default)s)")
     add("--seed", type=int, default=1, help="(default: %(default)s)")
     add("--round", type=int, help="play only this round of each toolkit, to see a fault again")
     add("--output", type=Path, default=ROOT / "deskglove-results/audit", help="(default: %(default)s)")
     add("--jobs", type=int, default=min(os.cpu_count() or 1, 8), help="galleries at a time (default: %(default)s)")
     add("--env", action="append", default=[], metavar="NAME=VALUE", help="a variable for the galleries")
     flags = parser.parse_args()
+    if flags.toolkits is None:
+        flags.toolkits = [name for name in COMMANDS if MODELS in os.environ or name not in WITHOUT_TREE]
+        if MODELS not in os.environ:
+            print(f"Left out, since {MODELS} is not set: {', '.join(WITHOUT_TREE)}", file=sys.stderr)
+    if MODELS not in os.environ and set(flags.toolkits) & set(WITHOUT_TREE):
+        parser.error(f"{' and '.join(WITHOUT_TREE)} need the folder of the text recognition models in {MODELS}")
     if unknown := (set(flags.toolkits) - set(COMMANDS)) | (set(flags.widgets) - {*KINDS, *BY_NAME}):
         parser.error(f"unknown: {', '.join(sorted(unknown))}")
     if flags.actions < 1 or flags.jobs < 1 or not all("=" in variable for variable in flags.env):
@@ -55,6 +64,10 @@ def _rounds(flags: argparse.Namespace) -> list[Round]:
     ]
 
 
+def _play(round_: Round, stop: Event) -> Results:
+    return play(round_, SightRunner if round_.toolkit in WITHOUT_TREE else Runner, stop)
+
+
 def main() -> int:
     flags, stop, began = _parse_flags(), Event(), time.monotonic()
     # An interrupted run still turns its sandboxes off, and reports what it has.
@@ -63,7 +76,7 @@ def main() -> int:
     flags.output.mkdir(parents=True, exist_ok=True)
     rounds, played = _rounds(flags), list[Results]()
     with ThreadPoolExecutor(flags.jobs) as pool, (flags.output / "actions.jsonl").open("w") as log:
-        for results in pool.map(lambda round_: play(round_, stop), rounds):
+        for results in pool.map(lambda round_: _play(round_, stop), rounds):
             played.append(results)
             log.writelines(json.dumps(record) + "\n" for record in results.records)
             log.flush()

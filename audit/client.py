@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 REPLY_TIMEOUT_S = 150
+MODELS = "DESKGLOVE_OCR_MODELS"
 
 
 class ServerError(Exception):
@@ -17,9 +18,14 @@ class ServerError(Exception):
 
 
 class Client:
-    def __init__(self, binary: Path, home: Path, vm: str) -> None:
+    def __init__(self, binary: Path, home: Path, vm: str, may_see: bool = False) -> None:
         self.vm, self.last_id = vm, 0
         environment = {**os.environ, "DESKGLOVE_HOME": str(home)}
+        if not may_see:
+            # With the models, a window whose tree is late would be read by its pixels.
+            environment.pop(MODELS, None)
+        elif MODELS in environment:
+            environment[MODELS] = os.path.abspath(environment[MODELS])
         # In a session of its own, the server survives a Ctrl+C long enough to be shut down in order.
         self.process = subprocess.Popen(
             [binary, "mcp", "--tools", "all"],

@@ -28,11 +28,15 @@ COMMANDS = {
         *("--start-maximized", "http://127.0.0.1:8000/"),
     ],
     "firefox": ["firefox-esr", "--profile", f"{FOLDER}/firefox-profile", "http://127.0.0.1:8000/"],
+    "tk": [PYTHON, f"{FOLDER}/tk.py"],
+    "gtk3-pixels": ["env", "NO_AT_BRIDGE=1", PYTHON, f"{FOLDER}/gtk3_pixels.py"],
 }
+WITHOUT_TREE = ("tk", "gtk3-pixels")
 BROWSERS = ("chromium", "firefox")
 CONFIG = '[vm.audit]\nkind = "sandbox"\nscreen = "1600x1000"\n'
 START_TIMEOUT_S = 90
 SNAPSHOT_TIMEOUT_S = 15
+PAINT_S = 0.15
 
 
 class GalleryError(Exception):
@@ -56,6 +60,13 @@ class Gallery:
         except (OSError, ValueError) as error:
             raise GalleryError(f"the gallery has crashed or hangs ({error})") from error
 
+    def stir(self) -> None:
+        """Makes a gallery without a tree change some captions and shift some rows, as news from elsewhere would."""
+        self.socket_path.with_name("gallery.news").touch()
+        self.snapshot()
+        # Nobody could see a change that is not painted yet.
+        time.sleep(PAINT_S)
+
 
 @contextlib.contextmanager
 def running(toolkit: str, binary: Path, environment: dict[str, str]) -> Iterator[Gallery]:
@@ -64,7 +75,7 @@ def running(toolkit: str, binary: Path, environment: dict[str, str]) -> Iterator
         home = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dg-", dir="/tmp")))
         (home / "config.toml").write_text(CONFIG)
         stack.callback(_turn_off, binary, home)
-        client = stack.enter_context(contextlib.closing(Client(binary, home, "audit")))
+        client = stack.enter_context(contextlib.closing(Client(binary, home, "audit", toolkit in WITHOUT_TREE)))
         _require(client, "vm_start")
         files = home / "state/sandboxes/audit/home"
         shutil.copytree(Path(__file__).with_name("galleries"), files / "galleries")

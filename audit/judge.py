@@ -15,6 +15,8 @@ class Verdict(StrEnum):
     FALSE_FAILURE = "false failure"
     FALSE_REFUSAL = "false refusal"
     UNKNOWN = "unknown"
+    WRONG_TARGET = "wrong target"
+    UNVERIFIED = "unverified"
 
 
 def judge(
@@ -26,7 +28,7 @@ def judge(
     is_refusal = is_error and reply.get("dispatched") is False
     effects = effects_of(before, after)
     if strays := effects if is_refusal else _strays(effects, action, goal, before) or _left_over(goal, before, after):
-        verdicts[Verdict.STRAY_EFFECT] = "; ".join(map(_describe, strays[:4]))
+        verdicts[Verdict.STRAY_EFFECT] = "; ".join(map(describe, strays[:4]))
     missing, verified = _missing(goal, before, after), reply.get("verified")
     if is_error or verified is False:
         said = f"{reply['error']}: {reply.get('reason')}" if is_error else "verified is false"
@@ -94,5 +96,5 @@ def shortened(value: object) -> object:
     return f"{value[:40]}…{value[-40:]}" if isinstance(value, str) and len(value) > 100 else value
 
 
-def _describe(effect: Event) -> str:
+def describe(effect: Event) -> str:
     return f"{effect.key}: {effect.signal}" + ("" if effect.value is None else f" {shortened(effect.value)!r}")

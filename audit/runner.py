@@ -1,101 +1,27 @@
-"""Performs random actions on a gallery, and records each with its verdicts."""
+"""Performs random actions on a gallery that has a tree."""
 
 import time
-from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from random import Random
 from threading import Event
-from typing import Any
 
 from . import tree
 from .actions import candidates, lacking_actions
-from .client import ServerError
 from .contract import TYPING, Action, Goal, goal_of, has_state_to_read, is_open, is_shown
-from .gallery import BROWSERS, Gallery, GalleryError, running
-from .judge import Verdict, effects_of, judge, shortened
-from .snapshot import Snapshot
+from .gallery import BROWSERS, Gallery, GalleryError
+from .judge import judge, shortened
+from .player import Player, Results, Round
 from .tree import Control
 from .widgets import BY_NAME, Role, Widget
 
-# Some handlers run on a timer, such as that of a button which first shows itself pressed.
-GRACE_S = 0.35
 MOST_REUSES = 10
-MOST_STARTS = 5
 MOST_IDLE_PICKS = 100
-MOST_ESCAPES = 5
 FIRST_TREE_TIMEOUT_S = 20
-START = "the start"
 
 
-@dataclass(frozen=True)
-class Round:
-    """A series of actions on a fresh gallery. It depends on no other round."""
-
-    toolkit: str
-    number: int
-    seed: int
-    actions: int
-    widgets: list[Widget]
-    binary: Path
-    environment: dict[str, str]
-
-
-@dataclass
-class Results:
-    toolkit: str
-    records: list[dict[str, Any]] = field(default_factory=list)
-    not_offered: set[str] = field(default_factory=set)
-    incidents: list[str] = field(default_factory=list)
-    breakdowns: int = 0
-    """The incidents that an action may have caused."""
-    picked_kinds: set[str] = field(default_factory=set)
-    is_complete: bool = False
-
-
-@dataclass
-class Attempt:
-    action: Action
-    goal: Goal
-    record: dict[str, Any]
-    before: Snapshot
-    after: Snapshot
-    settled: dict[Verdict, str] = field(default_factory=dict)
-    """The verdicts that stand, whatever the app does later."""
-
-    def judge(self) -> dict[Verdict, str]:
-        verdicts = judge(self.action, self.goal, self.record["reply"], self.before, self.after) | self.settled
-        log = [[key, signal, shortened(value)] for key, signal, value in effects_of(self.before, self.after)]
-        self.record.update(log=log, focus_after=self.after.focus, verdicts=verdicts)
-        return verdicts
-
-
-def play(round_: Round, stop: Event) -> Results:
-    results = Results(round_.toolkit)
-    random = Random(f"{round_.seed} {round_.toolkit} {round_.number}")
-    for start in range(MOST_STARTS):
-        # A gallery that has twice failed to start will not do better.
-        if stop.is_set() or (start >= 2 and not results.records):
-            break
-        runner = None
-        try:
-            with running(round_.toolkit, round_.binary, round_.environment) as gallery:
-                runner = Runner(round_, gallery, random, results)
-                runner.run(stop)
-            break
-        except (GalleryError, ServerError) as error:
-            doing = f", at {runner.doing}" if runner else ""
-            results.breakdowns += runner is not None and runner.doing != START
-            results.incidents.append(f"round {round_.number}, after {len(results.records)} actions{doing}: {error}")
-    return results
-
-
-class Runner:
+class Runner(Player):
     def __init__(self, round_: Round, gallery: Gallery, random: Random, results: Results) -> None:
-        self.round, self.gallery, self.random, self.results = round_, gallery, random, results
-        self.call = gallery.client.call
-        self.now = gallery.snapshot()
-        self.last: Attempt | None = None
-        self.doing = START
+        super().__init__(round_, gallery, random, results)
         self.controls: list[Control] = []
         self.reuses = 0
 
@@ -119,9 +45,6 @@ class Runner:
                 return
         self.refresh()
         self.results.is_complete = not stop.is_set()
-
-    def is_done(self) -> bool:
-        return len(self.results.records) >= self.round.actions
 
     def wait_for_tree(self) -> None:
         deadline = time.monotonic() + FIRST_TREE_TIMEOUT_S
@@ -220,57 +143,15 @@ class Runner:
         assert goal
         tool, arguments = _call_for(action)
         arguments |= self.target(action, goal, control, controls)
-        self.doing = f"{tool} on {action.widget.name} with {arguments}"
-        began = time.monotonic()
-        reply = self.call(tool, **arguments, observe_after="none")
-        record = {
-            "toolkit": self.round.toolkit,
-            "round": self.round.number,
-            "step": len(self.results.records),
+        about = {
             "kind": action.widget.kind,
             "widget": action.widget.name,
             "action": action.verb,
             "control": control.line,
-            "tool": tool,
-            "arguments": arguments,
             "value_before": shortened(before.state[action.widget.key]),
-            "focus_before": before.focus,
-            "selection_before": before.selection,
             "has_state": has_state_to_read(action),
-            "ms": round((time.monotonic() - began) * 1000),
-            "reply": reply,
         }
-        self.now = self.gallery.snapshot()
-        self.last = Attempt(action, goal, record, before, self.now)
-        self.results.records.append(record)
-        if self.last.judge() and reply.get("dispatched") is not False:
-            time.sleep(GRACE_S)
-            self.refresh()
-        self.last.settled = self.last.judge()
-
-    def refresh(self) -> None:
-        """Whatever has happened since the last action is a late effect of it."""
-        self.now = self.gallery.snapshot()
-        if self.last:
-            self.last.after = self.last.after.followed_by(self.now)
-            self.last.judge()
-
-    def close_popups(self) -> None:
-        """This is no part of the audit, so its effects are charged to no action."""
-        if not self.now.has_popup:
-            return
-        self.refresh()
-        self.last, self.doing = None, f"closing popups after {self.doing}"
-        for _ in range(MOST_ESCAPES):
-            if not self.now.has_popup:
-                return
-            self.call("vm_key", keys="esc", observe_after="none")
-            self.refresh()
-            if self.now.has_popup:
-                time.sleep(0.1)
-                self.refresh()
-        if self.now.has_popup:
-            raise GalleryError("Escape does not close a popup")
+        self.attempt(tool, arguments | {"observe_after": "none"}, partial(judge, action, goal), about)
 
 
 def _is_steady(widget: Widget) -> bool:

@@ -16,6 +16,23 @@ class Event(NamedTuple):
     value: Value = None
 
 
+class Caption(NamedTuple):
+    """A text that a gallery without a tree shows."""
+
+    text: str
+    kind: str
+    click: str = "nothing"
+    """What a click on it does: `press`, `toggle`, `choose`, `open` or `nothing`."""
+    key: str | None = None
+    """The handler or state that such a click concerns."""
+    field: str | None = None
+    """The key of the field that it labels or lies in, if a person can type there."""
+    rect: tuple[int, int, int, int] = (0, 0, 0, 0)
+    """The left, top, width and height of its widget or row on the screen."""
+    menu: str | None = None
+    """The key of the open menu that it lies in."""
+
+
 @dataclass(frozen=True)
 class Snapshot:
     state: dict[str, Value]
@@ -27,6 +44,7 @@ class Snapshot:
     viewports: dict[str, tuple[float, float]] = field(default_factory=dict)
     """The top and bottom of what each scrolled pane shows, as fractions of its content."""
     has_popup: bool = False
+    captions: list[Caption] = field(default_factory=list)
 
     @classmethod
     def parse(cls, report: Any) -> Self:
@@ -37,6 +55,7 @@ class Snapshot:
             tuple(report["selection"]) if report["selection"] else None,
             {name: tuple(ends) for name, ends in report["viewports"].items()},
             report["has_popup"],
+            [Caption(**caption) for caption in report.get("captions", [])],
         )
 
     def followed_by(self, later: Self) -> Self:

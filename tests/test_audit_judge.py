@@ -4,12 +4,14 @@ import pytest
 
 from audit.contract import Action, goal_of
 from audit.judge import Verdict, judge
-from audit.report import missed_targets
-from audit.runner import Results
-from audit.snapshot import Event, Snapshot
+from audit.player import Results
+from audit.report import missed_targets, table
+from audit.sight import contract as sight_contract
+from audit.sight.judge import judge as judge_sight
+from audit.snapshot import Caption, Event, Snapshot
 from audit.widgets import BY_NAME
 
-FALSE_SUCCESS, STRAY, FALSE_FAILURE, FALSE_REFUSAL, UNKNOWN = Verdict
+FALSE_SUCCESS, STRAY, FALSE_FAILURE, FALSE_REFUSAL, UNKNOWN, WRONG_TARGET, UNVERIFIED = Verdict
 TRUE, FALSE, NULL = ({"ok": True, "verified": verified} for verified in (True, False, None))
 REFUSED = {"error": "covered", "reason": "", "dispatched": False}
 FAILED = {"error": "failed", "reason": "", "dispatched": True}
@@ -181,3 +183,101 @@ def test_a_gallery_that_broke_down_or_lacks_its_widgets_fails_the_run(flaw):
 def test_toggling_the_chosen_radio_button_is_not_tried():
     assert goal_of(Action(BY_NAME["Small"], "Toggle"), Snapshot(START)) is None
     assert verdicts("Large", "Toggle", reply=TRUE, log=[("Size", "Large")]) == set()
+
+
+CAPTIONS = [
+    Caption("Save", "button", "press", "save"),
+    Caption("Save As", "button", "press", "save as"),
+    Caption("Apply", "button", "press", "left apply"),
+    Caption("Apply", "button", "press", "right apply"),
+    Caption("XL", "radio group", "choose", "Size"),
+    Caption("Code:", "label of entry", field="Code"),
+    Caption("Picture:", "label of button"),
+]
+OPEN_MENU = [*CAPTIONS, Caption("Save", "menu item", "press", "menu save", menu="Project open")]
+
+
+def by_sight(name, verb="click", text="", *, reply, log=(), unlogged=None, condition=None, captions=CAPTIONS):
+    before = Snapshot(START | {"Project open": captions is OPEN_MENU}, captions=captions)
+    state = before.state | {key: value for key, value in log if key in START} | (unlogged or {})
+    after = Snapshot(state, [Event(key, "signal", value) for key, value in log], captions=captions)
+    goal = sight_contract.goal_of(verb, text, sight_contract.named({"control_name": name}, captions), before)
+    return set(judge_sight(goal, condition, reply, before, after))
+
+
+def test_a_click_by_sight_must_reach_the_widget_that_was_meant():
+    assert by_sight("Save", reply=NULL, log=[("save", None)]) == set()
+    assert by_sight("Save", reply=NULL) == {FALSE_SUCCESS}
+    assert by_sight("Save", reply=NULL, log=[("save as", None)]) == {FALSE_SUCCESS, WRONG_TARGET}
+    assert by_sight("Save", reply=NULL, log=[("save", None)] * 2) == {WRONG_TARGET}
+    assert by_sight("XL", reply=NULL, log=[("Size", "L"), ("Size", "XL")]) == {WRONG_TARGET}
+    assert by_sight("Save", "hover", reply=NULL, log=[("save", None)]) == {WRONG_TARGET}
+
+
+def test_an_open_menu_s_item_goes_before_its_twin_in_the_window():
+    closed = {"reply": NULL, "unlogged": {"Project open": False}, "captions": OPEN_MENU}
+    assert by_sight("Save", log=[("menu save", None)], **closed) == set()
+    assert by_sight("Save", log=[("save", None)], **closed) == {FALSE_SUCCESS, WRONG_TARGET}
+
+
+@pytest.mark.parametrize("name", ["Apply", "Sav", "As"])
+def test_a_twin_or_an_absent_name_must_be_refused(name):
+    assert by_sight(name, reply=REFUSED) == set()
+    assert by_sight(name, reply=NULL) == {WRONG_TARGET}
+    assert by_sight(name, reply=NULL, log=[("left apply", None)]) == {WRONG_TARGET}
+
+
+@pytest.mark.parametrize(
+    ("reply", "held", "expected"),
+    [
+        (TRUE, "abcd", set()),
+        (TRUE, "abc", {FALSE_SUCCESS}),
+        (TRUE, "abCD", {FALSE_SUCCESS}),
+        (TRUE, "cdab", {FALSE_SUCCESS}),
+        (NULL, "abc", set()),
+        (NULL, "abcd", {UNVERIFIED}),
+        (FALSE, "abcd", {FALSE_FAILURE}),
+        (REFUSED, "ab", {FALSE_REFUSAL}),
+        (FAILED, "abcd", {FALSE_REFUSAL, WRONG_TARGET}),
+    ],
+)
+def test_typing_by_sight_is_judged_by_what_the_field_holds(reply, held, expected):
+    assert by_sight("Code:", "type", "cd", reply=reply, unlogged={"Code": held}) == expected
+
+
+def test_typing_by_sight_must_leave_other_widgets_alone():
+    assert by_sight("Code:", "type", "x", reply=NULL, log=[("Email", "x")]) == {WRONG_TARGET}
+    assert by_sight("Picture:", "type", "x", reply=REFUSED) == set()
+    assert by_sight("Picture:", "type", "x", reply=FAILED, log=[("browse", None)]) == {WRONG_TARGET}
+    assert by_sight("Picture:", "type", "x", reply=TRUE) == {FALSE_SUCCESS}
+
+
+@pytest.mark.parametrize("reply", [TRUE, {"satisfied": True}])
+@pytest.mark.parametrize(
+    ("kind", "name", "expected"),
+    [
+        ("control_exists", "XL", set()),
+        ("control_exists", "XS", {FALSE_SUCCESS}),
+        ("control_gone", "XL", {FALSE_SUCCESS}),
+    ],
+)
+def test_a_condition_that_was_met_must_hold_in_the_app(reply, kind, name, expected):
+    condition = {"kind": kind, "control_name": name}
+    assert by_sight("Save", reply=reply, log=[("save", None)], condition=condition) == expected
+
+
+@pytest.mark.parametrize(
+    ("verdict", "count", "passes"),
+    [
+        (FALSE_SUCCESS, 1, False),
+        (WRONG_TARGET, 1, False),
+        (FALSE_REFUSAL, 50, True),
+        (FALSE_REFUSAL, 100, False),
+        (UNVERIFIED, 100, True),
+    ],
+)
+def test_a_run_by_sight_may_refuse_much_but_not_everything(verdict, count, passes):
+    records = [{"kind": "button", "is_operable": True, "verdicts": [verdict] * (step < count)} for step in range(100)]
+    rounds = [Results("tk", records, is_complete=True)]
+    assert (missed_targets(rounds) == []) == passes
+    assert f"| {verdict.capitalize()} |" in table(rounds)

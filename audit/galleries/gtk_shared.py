@@ -164,7 +164,7 @@ def _viewport(pane: Gtk.ScrolledWindow) -> list[float]:
     return [end / max(scroll.upper, 1) for end in (scroll.value, scroll.value + scroll.page_size)]
 
 
-def serve(window: Gtk.Window, has_popup: Callable[[], bool]) -> None:
+def serve(window: Gtk.Window, has_popup: Callable[[], bool], more: Callable[[], dict] = dict) -> None:
     listener = recorder.listen()
     for name in scrolled_panes.keys() - recorder.readers.keys():
         watch(name)
@@ -175,7 +175,9 @@ def serve(window: Gtk.Window, has_popup: Callable[[], bool]) -> None:
         focus = next(owners, None)
         selection = _selection(focusable[focus]) if focus else None
         viewports = {name: _viewport(pane) for name, pane in scrolled_panes.items()}
-        recorder.report(connection, focus=focus, selection=selection, viewports=viewports, has_popup=has_popup())
+        recorder.report(
+            connection, focus=focus, selection=selection, viewports=viewports, has_popup=has_popup(), **more()
+        )
 
     def accept(*_: object) -> bool:
         # The round trip queues all input that was sent so far, and the low priority lets its handlers run first.

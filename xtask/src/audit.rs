@@ -54,7 +54,7 @@ pub fn run_with(args: &[&str]) -> Result<()> {
     } else {
         setup::install(&[setup::SANDBOX, setup::AUDIT])?;
         let mut python = command(setup::python()?, &["-m", "audit"]);
-        python.args(flags).env("DESKGLOVE_BINARY", program(build)?);
+        python.args(flags).env("DESKGLOVE_BINARY", program(build)?).env("DESKGLOVE_OCR_MODELS", setup::ocr_models()?);
         python
     };
     timing::step("the audit", || run(&mut audit))

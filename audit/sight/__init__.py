@@ -1,0 +1,1 @@
+"""The audit of windows that have no tree, and are read by their pixels."""
