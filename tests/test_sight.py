@@ -6,9 +6,11 @@ import shutil
 
 import pytest
 from conftest import fresh_sandbox, temporary_home
-from harness import FIXTURES, IS_FULL, SYSTEM_PYTHON, App, Server, eventually, peak_bytes
+from harness import FIXTURES, IS_FULL, SYSTEM_PYTHON, App, HttpServer, Remote, Server, eventually, peak_bytes
+from playwright.sync_api import expect
 from scenario_harness import Run, scenario, step, write_scenarios
 from sight_harness import CONSOLE, shows, with_models
+from viewer_harness import Viewer
 from vnc_harness import VncDesktop
 
 
@@ -90,6 +92,33 @@ def test_mousepad_saves_a_file_over_vnc(tmp_path):
         assert "Written from afar" in desk("vm_read", handle=CONSOLE)["text"]
         nodes = desk("vm_tree_changes", handle=CONSOLE)["events"]
         assert {"name": "Document", "source": "pixels"}.items() <= next(n for n in nodes if n["name"] == "Document").items()
+
+
+def test_a_field_that_takes_no_keys_is_refused_on_a_console_too(tmp_path):
+    with VncDesktop(tmp_path, apps=[[SYSTEM_PYTHON, FIXTURES / "tk_form.py", "socket"]]) as remote:
+        form = Remote(remote.files / "socket")
+        with remote.server(**with_models()) as desk:
+            assert desk("vm_type", handle=CONSOLE, control_name="Name:", text="Ada")["verified"]
+            form("fields['City:'].config(state='disabled', disabledbackground='white'), window.update()")
+            refusal = desk.refused("activate_failed", "vm_type", handle=CONSOLE, control_name="City:", text="x")
+        assert refusal["dispatched"] and (form("values()")["Name:"], form("values()")["City:"]) == ("Ada", "Old Town")
+
+
+def test_the_viewer_shows_text_in_pixels_and_copies_its_selector(home, chromium):
+    with HttpServer(home, **with_models()) as http, http.connect(task_id="agent") as agent:
+        agent("vm_start")
+        form, canvas = App(agent, "tk_form.py"), App(agent, "gtk3_canvas.py")
+        with Viewer(chromium, http.announced["viewer"]) as view:
+            view.inspect(canvas.handle)
+            view.page.get_by_role("checkbox", name="Pixels").check()
+            view.node("Abort").click()
+            view.button("Copy selector").click()
+            agent("vm_click", **json.loads(view.copied()))
+            view.page.get_by_role("checkbox", name="Pixels").uncheck()
+            agent("vm_window", handle=form.handle, action="activate")
+            view.inspect(form.handle)
+            expect(view.node("Gift wrap")).to_contain_text("pixels")
+        assert canvas.log == ["Abort"]
 
 
 def test_menus_are_read_and_neighbours_stay_apart(desk, form):
@@ -231,6 +260,10 @@ def test_without_models_the_command_is_named_and_nothing_is_loaded(server):
     assert "deskglove install --ocr" in server("vm_observe", handle=form.handle, controls=True)["stale_risk"]
     refusal = server.refused("unsupported", "vm_click", **form.control("Save"), timeout_ms=0)
     assert "deskglove install --ocr" in refusal["reason"]
+    front = terminal(server, "cat")
+    server.refused("unsupported", "vm_click", **form.control("Save"), timeout_ms=0)
+    assert server.window(front)["foreground"]
+    server("vm_window", handle=form.handle, action="activate")
     form("fields['Name:'].focus_force()")
     assert server("vm_type", handle=form.handle, text="Ada")["verified"] is None
     assert form("values()")["Name:"] == "Ada"

@@ -2,18 +2,21 @@
 
 import json
 import os
+import random
 import sys
 
 import pytest
 from harness import FIXTURES, Server, peak_bytes, tree_of
+from PIL import Image, ImageDraw
+from sight_harness import with_models
 
 
 @pytest.fixture
 def mock(home, tmp_path):
-    def connect(mood):
+    def connect(mood, env=None):
         command = json.dumps([sys.executable, str(FIXTURES / "mock_agent.py"), mood])
         (home / "config.toml").write_text(f'[vm.mock]\nkind = "command"\ncommand = {command}')
-        return Server(home, vm="mock", cwd=tmp_path)
+        return Server(home, vm="mock", env=env, cwd=tmp_path)
 
     return connect
 
@@ -29,6 +32,22 @@ def test_bad_frames_end_one_call(mock, mood, cause):
         server.refused("failed", "vm_observe", marks=True)
         assert len(server.shell("flood")) == 30_000
         assert peak_bytes(server.process) < 200e6
+
+
+def test_pictures_that_are_made_to_cost_much_are_read_or_refused_within_bounds(mock, tmp_path):
+    slanted = Image.new("L", (1500, 1500), 255)
+    draw = ImageDraw.Draw(slanted)
+    for x in range(0, 1500, 10):
+        for y in range(x // 5 - 300, 1500, 14):
+            draw.rectangle((x, y, x + 5, y + 5), fill=0)
+    slanted.convert("RGB").save(tmp_path / "4.png")
+    Image.frombytes("RGB", (900, 700), random.Random(1).randbytes(900 * 700 * 3)).save(tmp_path / "3.png")
+    Image.new("RGB", (100_000, 2)).save(tmp_path / "2.png")
+    (tmp_path / "1.png").write_bytes(b"no picture")
+    with mock(str(tmp_path), with_models()) as server:
+        dots, noise, wide, broken = server("vm_read", handle=7)["text"].splitlines()
+        assert (dots, noise) == ("read", "read") and "too many" in wide and "cannot process" in broken
+        assert peak_bytes(server.process) < 400e6
 
 
 @pytest.mark.parametrize(

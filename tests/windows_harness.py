@@ -113,7 +113,7 @@ class Windows:
             return Server(home, "local", flags, env, wrapper=self.wrapper, binary=str(self.exe), cwd=home / "work")
         command = json.dumps([*self.wrapper, str(self.exe), "agent", "--stdio"])
         (home / "config.toml").write_text(f'[vm.windows]\nkind = "command"\ncommand = {command}\n')
-        env = self.env | {"DESKGLOVE_HOME": str(home)}
+        env = self.env | {"DESKGLOVE_HOME": str(home)} | more
         return Server(home, "windows", flags, env, binary=str(self.exe) if IS_NATIVE else BINARY, cwd=home / "work")
 
     def processes(self, *words):

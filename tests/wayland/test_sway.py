@@ -3,9 +3,10 @@
 import contextlib
 
 import pytest
-from harness import App, Browser, eventually, middle, pixel_of
+from harness import App, Browser, Server, eventually, middle, pixel_of
 from live_harness import LivePage, Mirror
 from scenario_harness import SCENARIOS, Run
+from sight_harness import with_models
 from wayland_harness import Sway, checks_of, magenta_in, pointer_events, sway_config, sway_windows
 
 pytestmark = pytest.mark.wayland
@@ -241,3 +242,14 @@ def test_without_positions_windows_are_listed_and_no_pointer_is_guessed(users_sw
         assert app("log") == ["Second", "Third"]
         desk("vm_window", handle=other.handle, action="close")
         assert "Other" not in users_sway.run("swaymsg", "-t", "get_tree")
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_a_window_without_a_tree_is_operated_by_sight(home, scale):
+    (home / "config.toml").write_text(sway_config(scale))
+    with Server(home, vm="test", env=with_models()) as desk:
+        desk("vm_start")
+        form = App(desk, "tk_form.py")
+        assert desk("vm_type", **form.control("Name:"), text="Ada")["verified"]
+        desk("vm_click", **form.control("Browse"))
+        assert (form("values()")["Name:"], form.log) == ("Ada", ["Browse 6"])

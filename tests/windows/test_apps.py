@@ -1,8 +1,11 @@
 """Whole tasks in real apps, by both routes. Each is checked outside the tool."""
 
+import shutil
+
 import pytest
 from harness import IS_FULL, eventually
-from windows_harness import IS_NATIVE, DotNetApp
+from sight_harness import models, shows
+from windows_harness import IS_NATIVE, ROUTES, Desk, DotNetApp
 
 pytestmark = pytest.mark.windows
 WINE_APP = pytest.mark.skipif(IS_NATIVE, reason="written for Wine's version of the app")
@@ -94,3 +97,19 @@ def test_the_demo_passes(windows):
     ran = windows.run(windows.exe, "demo", home=folder / "home", cwd=folder)
     assert ran.returncode == 0, ran
     assert (folder / "deskglove-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+@WINE_APP
+@pytest.mark.parametrize("route", ROUTES)
+def test_a_console_window_is_read_and_typed_into_by_sight(windows, route):
+    folder, files = shutil.copytree(models(), windows.new_folder() / "models"), windows.new_folder()
+    with windows.server(route, DESKGLOVE_OCR_MODELS=windows.path(folder) if route == "local" else str(folder)) as server:
+        desk = Desk(windows, server)
+        try:
+            shell = {"handle": desk("vm_launch", path="wineconsole", args=["cmd"], cwd=windows.path(files))["handle"]}
+            desk("vm_wait", **shows("Microsoft Windows"), **shell, **{"assert": True})
+            assert desk("vm_type", **shell, text="echo seen")["verified"]
+            desk("vm_type", **shell, text=" > note\nexit\n")
+            assert eventually(lambda: (files / "note").exists() and (files / "note").read_text().strip()) == "seen"
+        finally:
+            desk.clear()

@@ -7,6 +7,7 @@ use deskglove_model::ocr::Recognize;
 use deskglove_model::protocol::wait::{Wait, Waited};
 use deskglove_model::{Dispatched, Error, Result};
 use deskglove_platform::Budget;
+use std::cell::Cell;
 use std::sync::Arc;
 
 pub struct RequestContext<'a> {
@@ -21,6 +22,8 @@ pub struct RequestContext<'a> {
     pub secrets: &'a Secrets,
     /// Judges an action's `expect` in this agent's place. A console leaves that to the guest where pixels cannot tell.
     pub judge: Option<Judge<'a>>,
+    /// All of an action's input has gone out, so a later failure is one of reading back.
+    pub has_performed: Cell<bool>,
     /// Has the host that sent the request recognise text.
     pub recognizer: Option<Arc<dyn Recognize>>,
 }
@@ -43,6 +46,7 @@ impl<'a> RequestContext<'a> {
             uploads,
             secrets,
             judge: None,
+            has_performed: false.into(),
             recognizer: None,
         }
     }

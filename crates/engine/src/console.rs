@@ -27,8 +27,7 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(25 * 3600);
 const GUEST_PATIENCE: Duration = Duration::from_secs(60);
 
 const NAMED: &str = "the call names the console's window";
-const MAY_BE_DROPPED: &str =
-    "a VNC server may drop characters that its keyboard layout lacks, and the text was not seen whole";
+const MAY_BE_DROPPED: &str = "a VNC server may drop characters that its keyboard layout lacks";
 
 pub struct Console<'a> {
     desktop: &'a Desktop,
@@ -228,7 +227,8 @@ impl Console<'_> {
         let (mut acted, png) = tokio::join!(acting, answering).0?;
         acted.reached_a_password = is_password;
         if !is_ascii && acted.control.as_ref().is_none_or(|seen| seen.value.is_none()) {
-            acted.warning = Some(MAY_BE_DROPPED.into());
+            acted.warning =
+                Some(acted.warning.map_or(MAY_BE_DROPPED.into(), |other| format!("{other}; {MAY_BE_DROPPED}")));
         }
         Ok((acted, png))
     }

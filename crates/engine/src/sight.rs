@@ -16,7 +16,7 @@ pub(crate) struct Sight {
 impl Recognize for Sight {
     fn recognize(&self, image: &Bitmap, budget: &Budget) -> Result<Reading> {
         let mut reading = self.recognizer.read(image, budget)?;
-        self.secrets.redact_misread(&mut reading);
+        self.secrets.redact_misread(&mut reading, budget)?;
         Ok(reading)
     }
 }

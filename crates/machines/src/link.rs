@@ -69,7 +69,14 @@ impl Recognition {
         let (calls, recognizer) = (calls.clone(), self.recognizer.clone());
         let (turn, outgoing) = (self.turn.clone(), self.outgoing.clone());
         tokio::spawn(async move {
-            let _turn = turn.acquire().await;
+            // A call that has ended must not keep its image waiting.
+            let _turn = loop {
+                match tokio::time::timeout(Budget::SLICE, turn.acquire()).await {
+                    Ok(turn) => break turn,
+                    Err(_) if budget.check().is_err() => return,
+                    Err(_) => {}
+                }
+            };
             let read = move || budget.check().and_then(|()| recognizer.recognize(&Bitmap::decode(&png)?, &budget));
             let result = tokio::task::spawn_blocking(read).await;
             let result = result.unwrap_or_else(|_| Err(Error::failed("text recognition hit a bug")));
@@ -289,6 +296,7 @@ async fn read_frames(
                 Ok(ToHost::Welcome(agent)) => _ = welcomed.take().map(|welcomed| welcomed.send(agent)),
                 Ok(ToHost::Reply { id, result }) => {
                     let pending = calls.lock().pending.remove(&id);
+                    pending.iter().for_each(|pending| pending.budget.cancel());
                     pending.map(|pending| pending.reply.send(result.map(|value| (value, frame.payload))));
                 }
                 Ok(ToHost::Progress { id, note }) => {

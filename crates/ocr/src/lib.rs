@@ -19,7 +19,7 @@ mod words;
 
 use deskglove_model::image::Bitmap;
 use deskglove_model::ocr::Reading;
-use deskglove_model::{Budget, Error, Result};
+use deskglove_model::{Budget, Code, Error, Result};
 use networks::Networks;
 use parking_lot::Mutex;
 use reader::{Caches, Reader};
@@ -31,6 +31,10 @@ use std::time::{Duration, Instant};
 const REST: Duration = Duration::from_secs(20);
 /// What is not read by then is left out. Its wait for other reads counts too.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
+
+/// These hold a 5K screen.
+const MAX_SIDE: i32 = 8192;
+const MAX_PIXELS: i64 = 1 << 24;
 
 struct Loaded {
     networks: Networks,
@@ -69,7 +73,11 @@ impl Recognizer {
 
     /// The rectangles count from the image's top left corner.
     pub fn read(&self, image: &Bitmap, budget: &Budget) -> Result<Reading> {
-        let budget = budget.within(TIME_LIMIT);
+        let (rect, budget) = (image.rect(), budget.within(TIME_LIMIT));
+        if rect.width().max(rect.height()) > MAX_SIDE || rect.area() > MAX_PIXELS {
+            let reason = format!("{} by {} pixels are too many to recognise text in", rect.width(), rect.height());
+            return Err(Error::new(Code::Unsupported, reason).next("make the window smaller"));
+        }
         let busy = || Error::busy(format!("other text was being recognised for {TIME_LIMIT:?}"));
         let mut slot = self.loaded.try_lock_for(budget.remaining()).ok_or_else(busy)?;
         let loaded = match &mut *slot {

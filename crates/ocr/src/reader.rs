@@ -25,6 +25,8 @@ const LEAST_BUSY: (i32, i32) = (60, 8);
 /// What was read with less confidence gets a second attempt.
 const CONFIDENT: f32 = 0.75;
 const MAX_BUSY_AREAS: usize = 128;
+/// All lines together may cover this many times the image.
+const STRIP_AREA_FACTOR: i64 = 2;
 const BUSY_MARGIN: i32 = 12;
 
 #[derive(Default)]
@@ -57,10 +59,22 @@ impl Reader<'_> {
         let mut areas = busy_areas(&segments.busy, image.rect());
         let mut is_whole = areas.len() <= MAX_BUSY_AREAS;
         areas.truncate(MAX_BUSY_AREAS);
-        let mut detected = Vec::new();
-        for area in &areas {
+        let (mut detected, budget) = (Vec::new(), self.budget);
+        for area in areas.iter().filter(|_| !budget.expired()) {
             detected.extend(self.detect(image, *area)?);
         }
+        // Lines may overlap, so their number alone does not bound the memory of their strips.
+        let mut room = STRIP_AREA_FACTOR * image.rect().area();
+        let mut fits = |rect: Rect| {
+            room -= rect.area();
+            room >= 0
+        };
+        let counts = (segments.lines.len(), detected.len());
+        segments.lines.truncate(MAX_STRIPS);
+        detected.truncate(MAX_STRIPS);
+        segments.lines.retain(|line| fits(line.rect));
+        detected.retain(|text| fits(*text));
+        is_whole &= counts == (segments.lines.len(), detected.len()) && !self.budget.expired();
         // In a photograph, much that is no text has an outline on a flat background. Only what the model sees counts there.
         let is_in = |area: &Rect, line: &Line| area.contains(line.rect.center());
         segments.lines.retain(|line| {
@@ -76,9 +90,6 @@ impl Reader<'_> {
         });
         segments.lines.retain(|line| !detected.iter().any(|text| is_in(text, line)));
 
-        is_whole &= segments.lines.len().max(detected.len()) <= MAX_STRIPS;
-        segments.lines.truncate(MAX_STRIPS);
-        detected.truncate(MAX_STRIPS);
         let mut lines = self.read_plain(image, &segments)?;
         let others: Vec<_> = detected.iter().map(|area| Job::as_it_is(image, *area)).collect();
         lines.extend(self.recognize(&others)?);

@@ -12,6 +12,8 @@ use deskglove_model::{Point, Rect};
 
 /// Smaller letters cannot be read.
 const LEAST_HEIGHT: i32 = 5;
+/// An image with more outlines shows noise or a pattern.
+const MAX_LETTERS: usize = 80_000;
 const SMALLEST_BUTTON: i32 = 18;
 const USUAL_HEIGHT: i32 = 11;
 /// A line is cut into parts of about this many times its height, so that a change has only one part read again.
@@ -293,6 +295,9 @@ pub fn segment(image: &Bitmap) -> Segments {
     let edges = Edges::of(image);
     let (mut borders, mut busy) = (edges.borders.clone(), headings(image, &edges.borders));
     let mut letters = letters(&edges, &mut borders, &mut busy);
+    if letters.len() > MAX_LETTERS {
+        return Segments { lines: Vec::new(), busy: vec![image.rect()], text_height: USUAL_HEIGHT };
+    }
     take_out_trimmings(image, &mut letters, &mut borders);
     let text_height = text_height(&join_words(&letters, |_, _| false));
     take_out_uprights(&mut letters, &mut borders, text_height);
@@ -338,6 +343,8 @@ pub fn segment(image: &Bitmap) -> Segments {
     lines.iter_mut().for_each(|line| line.blobs.sort_by_key(|blob| blob.rect.left));
     let icons: Vec<_> = lines.iter_mut().filter_map(|line| line.take_leading_icon(text_height)).collect();
     lines.extend(icons);
+    // A pattern can chain into a slanted line of any height.
+    busy.extend(lines.extract_if(.., |line| line.rect.height() > 2 * MAX_STEM).map(|line| line.rect));
     share_out_tangles(image, &mut lines, &mut busy, &borders, text_height);
     lines.retain(|line| {
         let is_sign = line.rect.width() <= 2 * text_height && line.blobs.iter().all(Ink::is_strong);

@@ -180,7 +180,9 @@ impl Agent {
                 checks.record(ActionSupported, check_characters(&request.action, control))?;
             }
             let may_lack_a_tree = control.is_none() || self.sources.ocr == Some(true);
-            if plan.goal.is_none() && may_lack_a_tree && self.sources.reads_pixels(&view, budget) {
+            // Pixels cannot show that a field which nobody named has lost its old text.
+            let clears = matches!(request.action, Action::Type { clear: true, .. });
+            if plan.goal.is_none() && !clears && may_lack_a_tree && self.sources.reads_pixels(&view, budget) {
                 plan = plan.watched_by_sight(&request.action);
             }
         }
@@ -199,7 +201,10 @@ impl Agent {
         let field = field.map(|field| KnownControl::new(known.window, &field));
         let read = |view: &View| {
             let control = self.relocate(view, field.as_ref().unwrap_or(known), WHOLE_VALUE_CHARS, budget)?;
-            aim_at_words(request, control)
+            match &request.target {
+                Target::Control(wanted) => aim_at_words(wanted, control),
+                _ => Ok(control),
+            }
         };
         let is_current = |now| if field.is_some() { Ok(now) } else { still_matching(request, now) };
         let plan_for = |view: &View, control: &Control| {

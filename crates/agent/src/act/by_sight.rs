@@ -9,7 +9,7 @@ use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::SourceId;
 use deskglove_model::error::ActionCheck::{ControlFocused, InputAvailable};
 use deskglove_model::ocr::{Likeness, Phrase, newly_shown, occurrences};
-use deskglove_model::protocol::act::{Act, Action, Target};
+use deskglove_model::protocol::act::{Act, Action};
 use deskglove_model::protocol::observe::ControlRef;
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Control, Dispatched, Error, Rect, Result};
@@ -30,8 +30,8 @@ pub struct Sighting {
 }
 
 /// With `name_contains`, the pointer goes to the words that hold that part, since a phrase may join several captions.
-pub(super) fn aim_at_words(request: &Act, mut control: Control) -> Result<Control> {
-    let Target::Control(ControlRef::Query { selector, .. }) = &request.target else { return Ok(control) };
+pub(super) fn aim_at_words(wanted: &ControlRef, mut control: Control) -> Result<Control> {
+    let ControlRef::Query { selector, .. } = wanted else { return Ok(control) };
     let (Some(part), Some(phrase), None) = (&selector.name_contains, &control.internal.phrase, control.internal.face)
     else {
         return Ok(control);
@@ -59,7 +59,7 @@ impl Sighting {
     /// Returns where the text shows, if all of it does. `field` is the area that it was typed into, if that is known.
     fn place(&self, before: &Page, now: &Page, field: Option<Rect>) -> Option<Rect> {
         let (old, new) = (within(before, field), within(now, field));
-        if self.replaces && field.is_some() {
+        if self.replaces {
             let length = |text: &str| deskglove_model::text::as_it_looks(text).chars().filter(|c| *c != ' ').count();
             let shown: usize = new.iter().flatten().map(|phrase| length(&phrase.text())).sum();
             let typed = self.text.trim_end_matches(['\n', '\t']);
@@ -92,6 +92,9 @@ impl Agent {
         self.check_responding(window, budget)?;
         if matches!(wanted, ControlRef::Query { .. }) && !self.sources.reads_pixels(&self.view(&list, window)?, budget)
         {
+            return Ok(());
+        }
+        if !self.sources.sight.is_available(budget) {
             return Ok(());
         }
         let _input = context.checks.record(InputAvailable, self.take_input(budget))?;

@@ -1,5 +1,6 @@
 //! Finds and checks the point at which a drag ends.
 
+use super::by_sight::aim_at_words;
 use crate::check_log::CheckLog;
 use crate::checks::{check_control_enabled, check_window_enabled, unplaced};
 use crate::look::SHOWN_VALUE_CHARS;
@@ -41,7 +42,7 @@ impl Agent {
         let window = self.window_holding(&list, &known)?;
         self.check_responding(window, budget)?;
         let view = self.view(&list, window)?;
-        let control = self.relocate(&view, &known, SHOWN_VALUE_CHARS, budget)?;
+        let control = aim_at_words(wanted, self.relocate(&view, &known, SHOWN_VALUE_CHARS, budget)?)?;
         check_window_enabled(&list, window).and_then(|()| check_control_enabled(&control))?;
         if control.internal.unplaced {
             return Err(unplaced(control.describe()));
@@ -50,7 +51,8 @@ impl Agent {
             Error::new(Code::Covered, format!("{} is out of view, so nothing can be dropped on it", control.describe()))
                 .next("scroll or move windows until both ends of the drag show")
         };
-        let point = control.visible_rect().filter(|_| !control.internal.hidden).ok_or_else(out_of_view)?.center();
+        let place = if control.is_seen() { control.clickable_rect() } else { control.visible_rect() };
+        let point = place.filter(|_| !control.internal.hidden).ok_or_else(out_of_view)?.center();
         self.check_hit(&list, &view, Some(&control), point).and_then(|()| self.check_integrity(window))?;
         Ok(point)
     }

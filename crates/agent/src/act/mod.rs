@@ -88,6 +88,7 @@ impl Agent {
         let budget = &context.budget;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
         let performed = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
+        context.has_performed.set(true);
 
         let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
         let mut acted = self.read_back(request, aim, &performed, &before, budget).map_err(dispatched)?;

@@ -20,7 +20,7 @@ use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
 use deskglove_model::protocol::viewer::{Steer, WatchScreen};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
 use deskglove_model::window::{CONSOLE, WindowRef};
-use deskglove_model::{Code, Dispatched, Error, Result};
+use deskglove_model::{Code, Error, Result};
 use deskglove_platform::{Budget, Desktop, Input, Screen};
 use std::sync::Arc;
 use window::WholeScreen;
@@ -126,8 +126,7 @@ impl ConsoleAgent {
             Ok(acted) => return Ok(acted),
             Err(error) => error,
         };
-        let was_sent = error.details.dispatched == Some(Dispatched::Yes);
-        if !was_sent || needs_the_guest || matches!(error.code, Code::PartialInput | Code::AssertionFailed) {
+        if !context.has_performed.get() || needs_the_guest || error.code == Code::AssertionFailed {
             return Err(with_cautious_count(error));
         }
         // The keys may have been `poweroff`, so a screen that is gone afterwards is no failure in itself.

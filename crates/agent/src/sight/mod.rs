@@ -13,7 +13,7 @@ pub use page::{Page, above};
 use deskglove_model::control::Tree;
 use deskglove_model::image::Bitmap;
 use deskglove_model::ocr::{Reading, Recognize};
-use deskglove_model::{Code, Control, Error, Point, Result};
+use deskglove_model::{Code, Control, Error, Point, Rect, Result};
 use deskglove_platform::{Budget, ControlSource, Desktop, Hit, TreeOptions, View};
 use parking_lot::Mutex;
 use std::collections::VecDeque;
@@ -38,12 +38,10 @@ impl Sight {
         let unasked = || Error::new(Code::Unsupported, "no host recognises text for this request");
         let (recognizer, mut memory) = (self.recognizer.as_ref().ok_or_else(unasked)?, self.memory.lock());
         let remembered = memory.as_mut().map_err(|error| error.clone())?;
-        if let Some((_, reading)) = remembered.iter().find(|(known, _)| known == image) {
-            return Ok(reading.clone());
-        }
-        match recognizer.recognize(image, budget) {
-            Ok(mut reading) => {
-                reading.translate(image.rect().left, image.rect().top);
+        let known = remembered.iter().position(|(known, _)| known == image).and_then(|at| remembered.remove(at));
+        let ask = || recognizer.recognize(image, budget).map(|new| new.translate(image.rect().left, image.rect().top));
+        match known.map_or_else(ask, |(_, reading)| Ok(reading)) {
+            Ok(reading) => {
                 remembered.truncate(MAX_REMEMBERED - 1);
                 remembered.push_front((image.clone(), reading.clone()));
                 Ok(reading)
@@ -54,6 +52,11 @@ impl Sight {
                 Err(error)
             }
         }
+    }
+
+    /// Whether the host can recognise text at all.
+    pub fn is_available(&self, budget: &Budget) -> bool {
+        Bitmap::new(Rect::at(0, 0, 1, 1), vec![0; 4]).is_some_and(|pixel| self.recognize(&pixel, budget).is_ok())
     }
 
     /// Whether the pixels of `control` are as they were in the newest reading of them.

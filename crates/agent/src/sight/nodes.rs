@@ -22,6 +22,11 @@ fn folded(text: &str) -> String {
     as_it_looks(text).chars().filter(|c| !" .".contains(*c)).map(lookalike).flat_map(char::to_lowercase).collect()
 }
 
+/// A text stays the same control through what fonts leave open: its spaces, I or l, and the length of an ellipsis.
+fn identity(text: &str) -> u64 {
+    digest(as_it_looks(text).trim_end_matches('.').replace(' ', "").replace('I', "l"))
+}
+
 fn node(id: String, control_type: ControlType, name: String) -> Control {
     let mut control = Control { source: SourceId::Pixels, id, control_type, name, enabled: true, ..Control::default() };
     (control.depth, control.internal.framework) = (1, SourceId::Pixels.name().to_owned().into());
@@ -44,7 +49,7 @@ fn root(view: &View, page: &Page) -> Control {
 pub fn text_node(view: &View, phrase: &Phrase, row: u64) -> Control {
     let (rect, name) = (phrase.rect(), phrase.text());
     let Point { x, y } = rect.center();
-    let id = format!("{} {} {row} {x} {y}", view.window.handle, digest(folded(&name)));
+    let id = format!("{} {} {row} {x} {y}", view.window.handle, identity(&name));
     let mut control = Control { rect: Some(rect), ..node(id, ControlType::Text, name) };
     control.doubtful = !phrase.0.iter().all(|word| word.is_sure());
     (control.internal.viewport, control.internal.phrase) = (view.screen, Some(phrase.clone()));
@@ -52,18 +57,18 @@ pub fn text_node(view: &View, phrase: &Phrase, row: u64) -> Control {
 }
 
 fn row_of(line: &[Phrase]) -> u64 {
-    digest(line.iter().map(|phrase| folded(&phrase.text())).collect::<Vec<_>>())
+    digest(line.iter().map(|phrase| identity(&phrase.text())).collect::<Vec<_>>())
 }
 
 pub fn tree(page: &Page, view: &View) -> Tree {
     let mut controls = vec![root(view, page)];
     for Layer { lines, is_popup, .. } in &page.layers {
-        let mut counts = HashMap::<String, usize>::new();
-        lines.iter().flatten().for_each(|phrase| *counts.entry(folded(&phrase.text())).or_default() += 1);
+        let mut counts = HashMap::<u64, usize>::new();
+        lines.iter().flatten().for_each(|phrase| *counts.entry(identity(&phrase.text())).or_default() += 1);
         for line in lines {
+            let row = row_of(line);
             for phrase in line {
-                let mut text =
-                    text_node(view, phrase, if counts[&folded(&phrase.text())] > 1 { row_of(line) } else { 0 });
+                let mut text = text_node(view, phrase, if counts[&identity(&phrase.text())] > 1 { row } else { 0 });
                 text.internal.in_popup = *is_popup;
                 controls.push(text);
             }
@@ -78,7 +83,7 @@ fn find_text<'a>(page: &'a Page, id: &str) -> Option<(&'a Layer, &'a Phrase)> {
         (hash.parse().ok()?, row.parse().ok()?, Point { x: x.parse().ok()?, y: y.parse().ok()? });
     let is_it = |phrase: &&Phrase| {
         Rect::around(middle, JITTER + phrase.rect().height() / 4).contains(phrase.rect().center())
-            && digest(folded(&phrase.text())) == hash
+            && identity(&phrase.text()) == hash
     };
     page.layers.iter().rev().find_map(|layer| {
         let mut lines = layer.lines.iter();

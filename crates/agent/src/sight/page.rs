@@ -74,6 +74,7 @@ impl Sight {
             // What is left of a text that goes on under another window, or beyond the screen, may read like another.
             let whole = window.content;
             hidden.extend([Rect { right: area.left, ..whole }, Rect { left: area.right, ..whole }]);
+            hidden.extend([Rect { bottom: area.top, ..whole }, Rect { top: area.bottom, ..whole }]);
             for word in reading.phrases.iter_mut().flat_map(|phrase| &mut phrase.0) {
                 let near = word.rect.inflate(word.rect.height(), 1);
                 if hidden.iter().any(|rect| rect.intersect(&near).is_some()) {

@@ -5,17 +5,20 @@ use super::list::{Source, Sources};
 use crate::sight::lacking_in;
 use deskglove_model::control::{Markup, SourceId, Tree};
 use deskglove_model::protocol::inspect::{Plugin, ProviderError};
-use deskglove_model::{Advice, Code, Control, ControlType, Error, Result};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Handle, Result};
 use deskglove_platform::{Budget, ControlSource, TreeOptions, View};
 use deskglove_providers::{FindContext, chromium};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The longest time for which a source that has failed is left alone.
 const MAX_BACKOFF: Duration = Duration::from_secs(2);
 const MAX_PLUGIN_BACKOFF: Duration = Duration::from_secs(60);
 
+const LATE_TREE_TIMEOUT: Duration = Duration::from_secs(3);
+const LATE_TREE_POLL: Duration = Duration::from_millis(100);
+const MAX_AWAITED_TREES: usize = 64;
 /// So many controls are read to tell whether a window has a tree.
 const SIGNS_OF_A_TREE: usize = 30;
 
@@ -105,10 +108,22 @@ impl Sources {
         &self,
         view: &View,
         budget: &Budget,
-        read: impl FnMut(&dyn ControlSource) -> Result<Tree>,
+        mut read: impl FnMut(&dyn ControlSource) -> Result<Tree>,
     ) -> Result<Composed> {
         let seen = || self.sight.tree(view, TreeOptions::default(), budget);
-        match (self.described_tree(read), self.ocr) {
+        let mut described = self.described_tree(&mut read);
+        let is_late = |outcome: &Result<Composed>| {
+            outcome.as_ref().is_err_and(|error| error.next == Some(Advice::ObserveAgainOrUsePixels))
+        };
+        // An app that has just started may describe its window a moment later, which tells more than the pixels do.
+        if is_late(&described) && self.ocr != Some(false) && self.sight.is_available(budget) {
+            let deadline = self.tree_deadline(view.window.handle);
+            while is_late(&described) && Instant::now() < deadline {
+                budget.sleep(LATE_TREE_POLL)?;
+                described = self.described_tree(&mut read);
+            }
+        }
+        match (described, self.ocr) {
             (Ok(mut composed), Some(true)) => {
                 let Tree { controls, incomplete } = seen()?;
                 let texts = controls.into_iter().skip(1).filter(|text| lacking_in(&composed.tree.controls, text));
@@ -135,6 +150,17 @@ impl Sources {
             },
             (described, _) => described,
         }
+    }
+
+    /// Until when a window's tree is waited for. That time starts when it is first missed.
+    fn tree_deadline(&self, window: Handle) -> Instant {
+        let mut awaited = self.awaited_trees.lock();
+        let known = awaited.iter().find(|(handle, _)| *handle == window).map(|(_, deadline)| *deadline);
+        known.unwrap_or_else(|| {
+            awaited.truncate(MAX_AWAITED_TREES - 1);
+            awaited.push_front((window, Instant::now() + LATE_TREE_TIMEOUT));
+            awaited[0].1
+        })
     }
 
     /// Whether a search of this window would read its pixels.

@@ -2,13 +2,16 @@
 
 use super::connections::ConnectionsByWindow;
 use crate::sight::Sight;
-use deskglove_model::Window;
 use deskglove_model::control::SourceId;
 use deskglove_model::health::Check;
 use deskglove_model::protocol::observe::Ocr;
+use deskglove_model::{Handle, Window};
 use deskglove_platform::{Activity, Budget, ControlSource, Desktop, WatchGuard};
 use deskglove_providers::{self as providers, Finder};
+use parking_lot::Mutex;
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Instant;
 
 /// A source, and the part that it plays in a window's trees.
 #[derive(Clone)]
@@ -43,13 +46,22 @@ pub struct Sources {
     pub sight: Arc<Sight>,
     pub ocr: Ocr,
     pub connections: Arc<ConnectionsByWindow>,
+    /// The windows whose trees were late, newest first, each with the time at which the wait for it ends.
+    pub(super) awaited_trees: Arc<Mutex<VecDeque<(Handle, Instant)>>>,
     pub(super) desktop: Arc<Desktop>,
 }
 
 impl Sources {
     pub fn new(desktop: &Arc<Desktop>) -> Self {
         let sight = Arc::new(Sight::new(desktop.clone(), None));
-        Self { list: all(desktop), sight, ocr: None, connections: Arc::default(), desktop: desktop.clone() }
+        Self {
+            list: all(desktop),
+            sight,
+            ocr: None,
+            connections: Arc::default(),
+            awaited_trees: Arc::default(),
+            desktop: desktop.clone(),
+        }
     }
 
     /// The sources that exist for every window, as opposed to those that have to be found.

@@ -5,8 +5,12 @@
 
 use super::{REDACTED, Secrets};
 use deskglove_model::ocr::{Reading, in_reading_order, lookalike};
+use deskglove_model::{Budget, Code, Error, Result};
+use std::collections::HashSet;
 use std::ops::Range;
+use std::time::Duration;
 
+const TIME_LIMIT: Duration = Duration::from_secs(5);
 /// A longer secret is looked for in pieces of this length, so that a field which shows only a part hides it too.
 const PIECE_CHARS: usize = 10;
 /// A shorter secret is one edit away from harmless words, so only characters that look alike may differ in it.
@@ -42,36 +46,59 @@ fn near(text: &[char], piece: &[char], edits: usize) -> Vec<Range<usize>> {
     (0..found.len()).filter(is_best).map(|at| found[at].1.clone()).collect()
 }
 
+/// The numbers of a word's phrase, and of the word in that.
+type Place = (usize, usize);
+
+/// The words that spell `secret` exactly within one phrase.
+fn exact_places(reading: &Reading, secret: &str) -> HashSet<Place> {
+    let mut places = HashSet::new();
+    for (number, phrase) in reading.phrases.iter().enumerate() {
+        let text = phrase.text();
+        for (start, _) in text.match_indices(secret) {
+            let word_at = |position: usize| text[..position].matches(' ').count();
+            places.extend((word_at(start)..=word_at(start + secret.len())).map(|word| (number, word)));
+        }
+    }
+    places
+}
+
 impl Secrets {
-    pub(crate) fn redact_misread(&self, reading: &mut Reading) {
-        let known = self.known.lock().clone();
+    /// It fails if the time runs out, since the reading may then still hold a secret.
+    pub(crate) fn redact_misread(&self, reading: &mut Reading, budget: &Budget) -> Result<()> {
+        let (known, budget) = (self.known.lock().clone(), budget.within(TIME_LIMIT));
         if known.is_empty() {
-            return;
+            return Ok(());
         }
         reading.phrases = in_reading_order(std::mem::take(&mut reading.phrases)).concat();
-        // Each character goes with the numbers of its phrase and its word.
-        let (mut text, mut places) = (Vec::new(), Vec::new());
+        let (mut text, mut places) = (Vec::new(), Vec::<Place>::new());
         for (number, phrase) in reading.phrases.iter().enumerate() {
             for (at, word) in phrase.0.iter().enumerate() {
                 text.extend(folded(&word.text));
                 places.resize(text.len(), (number, at));
             }
         }
-        let mut hidden = Vec::new();
+        let is_a_word = |at: &Range<usize>| {
+            let is_inside = |other: Option<usize>| other.and_then(|other| places.get(other)) == Some(&places[at.start]);
+            is_inside(Some(at.end - 1)) && !is_inside(at.start.checked_sub(1)) && !is_inside(Some(at.end))
+        };
+        // The edits that are allowed leave three characters in a row as they are, which rules most pieces out quickly.
+        let (triples, mut hidden): (HashSet<_>, _) = (text.windows(3).collect(), HashSet::new());
         for secret in known.iter().map(|known| &known.secret.text) {
-            let whole: Vec<_> = folded(secret).collect();
+            let (whole, exact): (Vec<_>, _) = (folded(secret).collect(), exact_places(reading, secret));
             let length = whole.len().clamp(1, PIECE_CHARS);
             let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length / CHARS_PER_EDIT };
-            let is_a_word = |at: &Range<usize>| {
-                let is_inside = |other: Option<usize>| other.and_then(|other| places.get(other)) == Some(&places[at.start]);
-                is_inside(Some(at.end - 1)) && !is_inside(at.start.checked_sub(1)) && !is_inside(Some(at.end))
-            };
-            let pieces = whole.chunks_exact(length).chain(whole.rchunks_exact(length).take(1));
-            for found in pieces.flat_map(|piece| near(&text, piece, edits)) {
-                let (first, last) = (places[found.start].0, places[found.end - 1].0);
-                let is_exact = first == last && reading.phrases[first].text().contains(secret);
-                if !is_exact && (length >= SHORTEST_WITHIN_A_WORD || is_a_word(&found)) {
-                    hidden.extend_from_slice(&places[found]);
+            for piece in whole.windows(length).filter(|piece| piece.windows(3).any(|three| triples.contains(three))) {
+                if budget.expired() {
+                    return Err(Error::new(
+                        Code::LimitExceeded,
+                        "there are too many secrets to take out of the text in time",
+                    ));
+                }
+                for found in near(&text, piece, edits) {
+                    if length >= SHORTEST_WITHIN_A_WORD || is_a_word(&found) {
+                        let is_exact = places[found.clone()].iter().all(|place| exact.contains(place));
+                        hidden.extend(places[found].iter().copied().filter(|_| !is_exact));
+                    }
                 }
             }
         }
@@ -79,6 +106,7 @@ impl Secrets {
             let word = &mut reading.phrases[phrase].0[word];
             (word.text, word.alternatives, word.confidence) = (REDACTED.into(), REDACTED.into(), 0.0);
         }
+        Ok(())
     }
 }
 
@@ -91,7 +119,7 @@ mod tests {
         let phrases = (0..).zip(lines).map(|(row, text)| sample_phrase(0, 16 * row, text)).collect();
         let (secrets, mut reading) = (Secrets::default(), Reading { phrases, incomplete: None });
         secrets.add(secret);
-        secrets.redact_misread(&mut reading);
+        secrets.redact_misread(&mut reading, &Budget::new(TIME_LIMIT)).unwrap();
         reading.phrases.iter().map(|phrase| phrase.text()).collect::<Vec<_>>().join("\n")
     }
 
@@ -100,6 +128,8 @@ mod tests {
         assert_eq!(shown("hunter2-pw", &["is hunterZ-pw here"]), "is [redacted] here");
         assert_eq!(shown("hunter2-pw", &["is hunt", "er2-pw here"]), "is [redacted]\n[redacted] here");
         assert_eq!(shown("Zq7-kX29-mm41-Tt", &["Key: Zq7-kX29-mm"]), "Key: [redacted]");
+        assert_eq!(shown("Zq7-kX29-mm41-Tt83-Hy56-Bn04-R", &["kX29-mm41-Tt8"]), "[redacted]");
+        assert_eq!(shown("hunter2-pw", &["hunter2-pw or hunterZ-pw"]), "hunter2-pw or [redacted]");
         assert_eq!(shown("a1b0", &["PIN albO"]), "PIN [redacted]");
     }
 

@@ -4,6 +4,9 @@ use super::{Phrase, Word};
 use crate::Rect;
 use crate::text::as_it_looks;
 
+/// A line is read anew as it grows, and may then differ a little. Two starts that are this alike are the same.
+const SAME_START: f64 = 0.75;
+
 /// How well a recognised text fits a wanted one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Likeness {
@@ -104,9 +107,17 @@ impl Phrase {
     /// Finds each place where the phrase holds `part` in any letter case, with the bounds of the words there.
     pub fn find(&self, part: &str) -> Vec<(Likeness, Rect)> {
         let (read, wanted) = (self.name_glyphs(), name_characters(part));
-        let places = read.windows(wanted.len().max(1));
-        let mut found: Vec<_> =
-            places.filter_map(|at| Some((likeness(at, &wanted, Strictness::AnyCase)?, bounds(at)))).collect();
+        let starts_a_word = |at: usize| at == 0 || at == read.len() || !std::ptr::eq(read[at - 1].word, read[at].word);
+        // "done" is no part of "and one". Only whole words may have more spaces between them than `part` has.
+        let has_its_spaces = |start: usize| {
+            let (end, spaces) = (start + wanted.len(), as_it_looks(part).trim().matches(' ').count());
+            (start + 1..end).filter(|at| starts_a_word(*at)).count() <= spaces
+                || (starts_a_word(start) && starts_a_word(end))
+        };
+        let places = read.windows(wanted.len().max(1)).enumerate().filter_map(|(start, at)| {
+            Some((likeness(at, &wanted, Strictness::AnyCase).filter(|_| has_its_spaces(start))?, bounds(at)))
+        });
+        let mut found: Vec<_> = places.collect();
         found.sort_by_key(|(likeness, rect)| (rect.left, std::cmp::Reverse(*likeness)));
         found.dedup_by_key(|(_, rect)| rect.left);
         found
@@ -114,13 +125,15 @@ impl Phrase {
 }
 
 /// One place at which a text shows.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Occurrence {
     pub likeness: Likeness,
     /// The bounds of the words that hold it.
     pub rect: Rect,
     /// The number of the line in which it starts, and how many characters other than spaces come before it there.
     start: (usize, usize),
+    /// What its first word has before it, and its last word behind it.
+    rest_of_words: String,
 }
 
 fn line_glyphs(line: &[Phrase]) -> impl Iterator<Item = (Glyph<'_>, bool)> {
@@ -143,33 +156,47 @@ pub fn occurrences(lines: &[Vec<Phrase>], text: &str) -> Vec<Occurrence> {
     if wanted.is_empty() {
         return Vec::new();
     }
-    let found = read.windows(wanted.len()).zip(places.windows(wanted.len())).filter_map(|(glyphs, places)| {
-        let fit = likeness(glyphs, &wanted, Strictness::Exact)?;
+    let found = read.windows(wanted.len()).enumerate().filter_map(|(start, glyphs)| {
+        let (fit, end) = (likeness(glyphs, &wanted, Strictness::Exact)?, start + wanted.len());
         // Whether a space comes before the start of a line is not known.
-        let has_its_spaces =
-            places.iter().zip(&wants_space).skip(1).all(|((_, at, is), wants)| *at == 0 || is == wants);
-        let likeness = if has_its_spaces { fit } else { Likeness::Doubtful };
-        Some(Occurrence { likeness, rect: bounds(glyphs), start: (places[0].0, places[0].1) })
+        let mut spaces = places[start..end].iter().zip(&wants_space).skip(1);
+        let has_its_spaces = spaces.all(|((_, at, is), wants)| *at == 0 || is == wants);
+        let first = (0..=start).rev().find(|at| places[*at].2).unwrap_or(0);
+        let rest = (first..start).chain((end..read.len()).take_while(|at| !places[*at].2));
+        Some(Occurrence {
+            likeness: if has_its_spaces { fit } else { Likeness::Doubtful },
+            rect: bounds(glyphs),
+            start: (places[start].0, places[start].1),
+            rest_of_words: rest.map(|at| read[at].best).collect(),
+        })
     });
     found.collect()
 }
 
-/// Returns the places at which `new` shows `text` and `old` did not, if it shows it at least `times` more often.
+/// Returns the places at which typing `text` has turned `old` into `new`, if that shows it at least `times` more often.
+///
+/// The same characters may also come with other output, or as a clock ticks. So what stands before them in their line,
+/// and around them in their word, must have been there already.
 pub fn newly_shown(old: &[Vec<Phrase>], new: &[Vec<Phrase>], text: &str, times: usize) -> Vec<Rect> {
     let mut sure = occurrences(new, text);
     sure.retain(|at| at.likeness == Likeness::Sure);
     if sure.len() < occurrences(old, text).len() + times {
         return Vec::new();
     }
-    // Where "ab" becomes "abb", the text "bb" has appeared, but only one letter of it has arrived.
-    let is_all_new = |at: &&Occurrence| {
-        let (line, rect) = (&new[at.start.0], new[at.start.0][0].rect());
-        let earlier = old.iter().filter(|old| old.iter().any(|own| own.rect().shared_rows(&rect) * 2 > rect.height()));
-        let kept =
-            |old| line_glyphs(old).zip(line_glyphs(line)).take_while(|(old, new)| old.0.best == new.0.best).count();
-        earlier.map(|old| kept(old)).all(|kept| kept <= at.start.1)
+    let start_of = |line: &[Phrase], length| {
+        line_glyphs(line).take(length).map(|(own, _)| lookalike(own.best)).collect::<String>()
     };
-    sure.iter().filter(is_all_new).map(|at| at.rect).collect()
+    // A console's cursor is an underscore, which is read with the word before it.
+    let bare = |word: &str| as_it_looks(word).trim_end_matches('_').chars().map(lookalike).collect::<String>();
+    let was_typed = |at: &&Occurrence| {
+        let (before, rest) = (start_of(&new[at.start.0], at.start.1), bare(&at.rest_of_words));
+        let came_from = |line: &Vec<Phrase>| {
+            strsim::normalized_levenshtein(&start_of(line, at.start.1), &before) >= SAME_START
+                && (rest.is_empty() || line.iter().flat_map(|phrase| &phrase.0).any(|word| bare(&word.text) == rest))
+        };
+        (before.is_empty() && rest.is_empty()) || old.iter().any(came_from)
+    };
+    sure.iter().filter(was_typed).map(|at| at.rect).collect()
 }
 
 #[cfg(test)]
@@ -197,6 +224,7 @@ mod tests {
     #[test]
     fn a_part_has_the_place_of_its_own_words() {
         assert_eq!(sample_phrase(0, 0, "Document Help").find("help"), [(Sure, Rect::at(72, 0, 32, 12))]);
+        assert_eq!(sample_phrase(0, 0, "and one more").find("done"), []);
     }
 
     #[test]
@@ -215,5 +243,9 @@ mod tests {
         assert!(!has_appeared("$ ab", "$ ab x", "ab"));
         assert!(!has_appeared("$ ab", "$ abb", "bb"));
         assert!(!has_appeared("$ 1O", "$ 10", "10"));
+        assert!(has_appeared("login: _", "login: ada_", "ada"));
+        assert!(!has_appeared("12:04", "12:05", "5"));
+        assert!(!has_appeared("Password:", "debian@debian:~$", "debian"));
+        assert!(!has_appeared("Continue?", "copying x y z", "y"));
     }
 }

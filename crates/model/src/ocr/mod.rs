@@ -59,9 +59,10 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn translate(&mut self, x: i32, y: i32) {
+    pub fn translate(mut self, x: i32, y: i32) -> Self {
         let words = self.phrases.iter_mut().flat_map(|phrase| &mut phrase.0);
         words.for_each(|word| word.rect = word.rect.translate(x, y));
+        self
     }
 }
 
