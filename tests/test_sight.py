@@ -50,7 +50,8 @@ def test_a_tk_form_is_filled_and_saved_by_names(desk, form):
     assert desk("vm_set_value", **form.control("E-mail:"), value="ada@example.org")["verified"]
     assert desk("vm_type", **form.control("City:"), text="London", clear=True)["verified"]
     assert desk("vm_type", **form.control("City:"), text=" West")["verified"]
-    assert desk("vm_type", **form.control("PIN:"), text="4711")["verified"] is None
+    masked = desk("vm_type", **form.control("PIN:"), text="4711")
+    assert (masked["verified"], masked["secret"]) == (None, True)
     assert desk("vm_click", **form.control("Gift wrap"))["verified"] is None
     desk("vm_click", **form.control("Large"))
     assert desk("vm_click", **form.control("Save"), expect=shows("Order saved"))["verified"]
@@ -91,7 +92,9 @@ def test_mousepad_saves_a_file_over_vnc(tmp_path):
         assert (remote.files / "far.txt").read_text() == "Written from afar"
         assert "Written from afar" in desk("vm_read", handle=CONSOLE)["text"]
         nodes = desk("vm_tree_changes", handle=CONSOLE)["events"]
-        assert {"name": "Document", "source": "pixels"}.items() <= next(n for n in nodes if n["name"] == "Document").items()
+        assert {"name": "Document", "source": "pixels"}.items() <= next(
+            n for n in nodes if n["name"] == "Document"
+        ).items()
 
 
 def test_a_field_that_takes_no_keys_is_refused_on_a_console_too(tmp_path):
@@ -163,7 +166,9 @@ def test_an_index_is_found_afresh_before_the_press(desk, form):
 def test_keys_go_only_to_a_field_that_is_seen_to_take_them(desk, form):
     desk("vm_type", **form.control("Name:"), text="Ada")
     for label in ["Picture:", "Code:", "Save", "Ready"]:
-        refusal = desk.refused("unsupported_pattern", "vm_type", **form.control(label), text="x", clear=True, timeout_ms=0)
+        refusal = desk.refused(
+            "unsupported_pattern", "vm_type", **form.control(label), text="x", clear=True, timeout_ms=0
+        )
         assert refusal["dispatched"] is False
     form("fields['City:'].config(state='disabled', disabledbackground='white'), window.update()")
     desk.refused("activate_failed", "vm_type", **form.control("City:"), text="x", clear=True)
@@ -213,6 +218,13 @@ def test_ocr_adds_what_a_tree_lacks_and_can_be_turned_off(desk, form):
     assert canvas.log == ["Abort", "button"]
 
 
+def test_the_dots_of_a_password_do_not_pass_for_typed_zeros(desk, form):
+    form("fields['PIN:'].config(show='\\u25cf')")
+    masked = desk("vm_type", **form.control("PIN:"), text="0000")
+    assert (masked["verified"], masked["secret"], form("values()")["PIN:"]) == (None, True, "0000")
+    assert desk.shell("echo 0000") == "[redacted]\n"
+
+
 def test_a_secret_is_replaced_in_what_is_read_even_if_it_wraps(desk):
     shell, secret = {"handle": terminal(desk, "cat")}, "Zq7-kO29-mm4l-Tt"
     desk("vm_type", **shell, text="plain " + "." * 66)
@@ -250,7 +262,11 @@ def test_a_recording_replays_by_sight_and_checks_read_pixels(desk):
         unseen=scenario(steps, [{**check, "lacks": "Error"}]),
     )
     run = Run(desk.home, "--vm", "test", folder, **with_models())
-    assert {name: verdict == ["passed"] for name, verdict in run.verdicts.items()} == {"recorded": True, "seen": True, "unseen": False}
+    assert {name: verdict == ["passed"] for name, verdict in run.verdicts.items()} == {
+        "recorded": True,
+        "seen": True,
+        "unseen": False,
+    }
     assert "cannot prove" in run.said
 
 

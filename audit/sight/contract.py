@@ -28,9 +28,17 @@ class Goal:
     is_typing: bool = False
 
 
+# Letter case counts in a whole name, except where a capital differs only in size.
+ONE_SHAPE = str.maketrans("COSUVWXZ", "cosuvwxz")
+
+
 def named(selector: Mapping[str, Any], captions: list[Caption]) -> list[Caption]:
     if "control_name" in selector:
-        return [one for one in captions if one.text.strip().casefold() == selector["control_name"].casefold()]
+        return [
+            one
+            for one in captions
+            if one.text.strip().translate(ONE_SHAPE) == selector["control_name"].translate(ONE_SHAPE)
+        ]
     return [one for one in captions if selector["name_contains"].casefold() in one.text.casefold()]
 
 

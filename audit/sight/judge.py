@@ -8,6 +8,7 @@ from ..snapshot import POPUP, Event, Snapshot
 from .contract import Goal, named
 
 UNMET = "assertion_failed"
+GREATEST_OF_A_SPIN_BOX = 9999
 
 
 def judge(
@@ -17,7 +18,7 @@ def judge(
     verdicts = {}
     is_refusal = reply.get("error", UNMET) != UNMET
     effects, missing = effects_of(before, after), missing_of(goal, after)
-    if strays := effects if is_refusal else _strays(effects, goal):
+    if strays := effects if is_refusal else _strays(effects, goal, before):
         verdicts[Verdict.WRONG_TARGET] = "; ".join(map(describe, strays[:4]))
     elif goal.must_refuse and not is_refusal:
         verdicts[Verdict.WRONG_TARGET] = f"it acted, although {goal.must_refuse}"
@@ -62,11 +63,18 @@ def _contradiction(condition: Mapping[str, Any], after: Snapshot) -> str | None:
     return f"{condition['kind']} was met, but the text is {'shown' if is_shown else 'not shown'}"
 
 
-def _strays(effects: list[Event], goal: Goal) -> list[Event]:
+def _strays(effects: list[Event], goal: Goal, before: Snapshot) -> list[Event]:
+    def is_clamping(effect: Event) -> bool:
+        """A spin box cuts a typed number down to its greatest once it is left, whatever takes the keyboard."""
+        typed = before.state.get(effect.key)
+        is_too_great = isinstance(typed, str) and typed.isdecimal() and int(typed) > GREATEST_OF_A_SPIN_BOX
+        return is_too_great and effect.key == before.focus and effect.value == str(GREATEST_OF_A_SPIN_BOX)
+
     def is_meant(effect: Event) -> bool:
         return (
             effect.key == goal.edited
             or (effect.key, effect.value) in [*goal.state.items(), (goal.menu, False)]
+            or is_clamping(effect)
             or (effect.key == POPUP and goal.opens)
         )
 

@@ -1,6 +1,5 @@
 """What works with no agent, and how one gets in."""
 
-
 import pytest
 from harness import BINARY, HttpServer, Server, eventually
 from playwright.sync_api import expect

@@ -103,7 +103,9 @@ def test_the_demo_passes(windows):
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_console_window_is_read_and_typed_into_by_sight(windows, route):
     folder, files = shutil.copytree(models(), windows.new_folder() / "models"), windows.new_folder()
-    with windows.server(route, DESKGLOVE_OCR_MODELS=windows.path(folder) if route == "local" else str(folder)) as server:
+    with windows.server(
+        route, DESKGLOVE_OCR_MODELS=windows.path(folder) if route == "local" else str(folder)
+    ) as server:
         desk = Desk(windows, server)
         try:
             shell = {"handle": desk("vm_launch", path="wineconsole", args=["cmd"], cwd=windows.path(files))["handle"]}

@@ -49,7 +49,7 @@ cargo xtask test [SUITE] [--release] [--full] [ARGS…]
     --full                  repeat and wait as long as `all` does
     ARGS                    only the end-to-end tests that pytest picks by them, such as -k NAME
 cargo xtask scenarios       run all of scenarios/linux, or with `wine` of scenarios/wine; takes the flags of `deskglove run`
-cargo xtask audit [FLAGS…]  random actions in seven toolkits, each judged by the app's own log; see --help
+cargo xtask audit [FLAGS…]  random actions in eight toolkits, each judged by the app's own log; see --help
     --quick                 audit the quick build, as the tests do
     --debian-13             audit the toolkits of an unpacked Debian 13
 cargo xtask audit planted   plant three faults in a copy, one at a time, and check that the audit finds each

@@ -46,7 +46,8 @@ pub const SCENARIOS: Packages = Packages {
 pub const AUDIT: Packages = Packages {
     purpose: "the audit's galleries",
     debian: "adwaita-icon-theme chromium default-jdk firefox-esr gir1.2-gtk-3.0 gir1.2-gtk-4.0 libatk-wrapper-java \
-             libatk-wrapper-java-jni librsvg2-common python3-gi python3-pyqt5 python3-pyqt6 qt6-qpa-plugins x11-utils",
+             libatk-wrapper-java-jni librsvg2-common python3-gi python3-pyqt5 python3-pyqt6 qt6-qpa-plugins x11-utils \
+             python3-tk",
 };
 pub const UNPACKING: Packages =
     Packages { purpose: "unpacking another Debian", debian: "debian-archive-keyring mmdebstrap" };

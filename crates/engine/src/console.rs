@@ -202,9 +202,10 @@ impl Console<'_> {
     pub async fn act(&self, request: Act) -> Result<(Acted, Vec<u8>)> {
         let keys = self.keys_of(&request)?;
         let is_ascii = keys.iter().filter_map(Chord::character).all(|character| character.is_ascii());
+        let typed: String = keys.iter().map(|chord| chord.character().unwrap_or('\n')).collect();
         let is_password = self.is_locked && !keys.is_empty();
         if is_password {
-            self.desktop.secrets.add(&keys.iter().map(|chord| chord.character().unwrap_or('\n')).collect::<String>());
+            self.desktop.secrets.add(&typed);
         }
         self.desktop.ownership.note_console_input();
         let (asker, mut questions) = mpsc::channel::<(Wait, oneshot::Sender<Result<Waited>>)>(1);
@@ -225,7 +226,11 @@ impl Console<'_> {
             }
         };
         let (mut acted, png) = tokio::join!(acting, answering).0?;
-        acted.reached_a_password = is_password;
+        // The console's agent keeps no secrets of its own.
+        if acted.reached_a_password {
+            self.desktop.secrets.add(&typed);
+        }
+        acted.reached_a_password |= is_password;
         if !is_ascii && acted.control.as_ref().is_none_or(|seen| seen.value.is_none()) {
             acted.warning =
                 Some(acted.warning.map_or(MAY_BE_DROPPED.into(), |other| format!("{other}; {MAY_BE_DROPPED}")));

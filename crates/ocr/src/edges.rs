@@ -114,7 +114,14 @@ impl Edges {
             let is_tab = |(_, bar): &(i32, Range<i32>)| ends_at(bar, stem.left) && bar.len() as i32 * 4 >= height * 5;
             let is_box = (shorter >= SMALLEST_BOX && is_oblong) || (height >= 18 && ends[0].iter().any(is_tab));
             if is_box || height > MAX_STEM {
-                (stem.top..stem.bottom).for_each(|y| taken[y as usize].push(stem.left));
+                // A letter that touches a border breaks its other side into short stems.
+                let rows = &self.rows[stem.top as usize..stem.bottom as usize];
+                let is_its_side = |x: &i32| {
+                    rows.iter().filter(|row| row.steps.binary_search(x).is_ok()).count() * 10 >= rows.len() * 8
+                };
+                for x in (stem.left - 1..=stem.left + 1).filter(is_its_side) {
+                    (stem.top..stem.bottom).for_each(|y| taken[y as usize].push(x));
+                }
                 ends.into_iter().flatten().filter(|_| is_box).for_each(|(y, bar)| self.rules[y as usize].push(bar));
                 self.borders.push(stem);
             }

@@ -8,6 +8,7 @@ mod components;
 mod cursors;
 mod edges;
 mod job;
+mod lookalikes;
 pub mod models;
 mod networks;
 mod reader;

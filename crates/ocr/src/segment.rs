@@ -34,13 +34,20 @@ pub struct Line {
 }
 
 impl Line {
-    fn take_leading_icon(&mut self, text_height: i32) -> Option<Self> {
-        let (&first, rest) = self.blobs.split_first()?;
-        let text = rest.iter().map(|blob| blob.rect).reduce(|all, next| all.union(&next))?;
-        is_icon_beside(&first.rect, &text, text_height).then(|| {
-            self.rect = text;
-            Self { rect: first.rect, blobs: vec![self.blobs.remove(0)] }
-        })
+    fn of(blobs: &[Ink]) -> Option<Self> {
+        let rect = blobs.iter().map(|blob| blob.rect).reduce(|all, next| all.union(&next))?;
+        Some(Self { rect, blobs: blobs.into() })
+    }
+
+    /// Cuts the line at each icon, check box and radio button, which becomes a line of its own.
+    fn cut_at_icons(self, text_height: i32) -> Vec<Self> {
+        let letters = self.blobs.iter().filter(|blob| !is_square(&blob.rect) || blob.rect.height() <= text_height);
+        let Some(text) = letters.map(|blob| blob.rect).reduce(|all, next| all.union(&next)) else { return vec![self] };
+        // A short word such as "by" is square too, but is hardly taller than the rest, and has no closed outline.
+        let is_icon = |blob: &Ink| {
+            is_icon_beside(&blob.rect, &text, text_height) && (blob.is_closed || blob.rect.top + 2 <= text.top)
+        };
+        self.blobs.chunk_by(|last, next| !is_icon(last) && !is_icon(next)).filter_map(Self::of).collect()
     }
 
     /// The parts that are read one by one. Each ends at a space, and comes with its own columns of the line.
@@ -65,7 +72,7 @@ fn heights(one: &Rect, other: &Rect) -> (i32, i32) {
 
 fn stand_in_a_row(one: &Rect, other: &Rect) -> bool {
     let (lower, higher) = heights(one, other);
-    one.shared_rows(other) * 10 >= lower * 6 && higher * 10 <= lower * 22
+    one.shared_rows(other) * 10 >= lower * 6 && higher * 10 <= lower * 25
 }
 
 /// The height that as much width of text is above as below.
@@ -202,11 +209,14 @@ fn with_marks(blobs: &[Rect], text_height: i32) -> Vec<Rect> {
     sets.bounds(blobs)
 }
 
+fn is_square(blob: &Rect) -> bool {
+    blob.width() * 10 >= blob.height() * 8 && blob.width() * 10 <= blob.height() * 15
+}
+
 /// Whether `blob` looks like an icon or a check box beside `text`: about square, and taller than its tall letters.
 fn is_icon_beside(blob: &Rect, text: &Rect, text_height: i32) -> bool {
-    let is_square = blob.width() * 10 >= blob.height() * 8 && blob.width() * 10 <= blob.height() * 15;
     let is_tall = blob.bottom >= text.bottom || blob.height() * 10 >= text_height * 12;
-    is_square && is_tall && blob.top < text.top && text.height() >= text_height * 9 / 10
+    is_square(blob) && is_tall && blob.top < text.top && text.height() >= text_height * 9 / 10
 }
 
 /// Finds headings whose stems are so long that they were taken for borders. Such stems are thick, and share a baseline.
@@ -285,7 +295,7 @@ fn share_out_tangles(image: &Bitmap, lines: &mut Vec<Line>, busy: &mut Vec<Rect>
 
 fn join_words(letters: &[Rect], is_parted: impl Fn(&Rect, &Rect) -> bool) -> Vec<Rect> {
     let is_one_word = |one: &Rect, other: &Rect| {
-        let is_near = one.columns_between(other) * 5 <= heights(one, other).1.max(LEAST_HEIGHT);
+        let is_near = one.columns_between(other) * 5 <= heights(one, other).0.max(LEAST_HEIGHT);
         is_near && stand_in_a_row(one, other) && !is_parted(one, other)
     };
     group(letters, |rect| rect.inflate(rect.height() / 4 + 1, 0), is_one_word).bounds(letters)
@@ -341,8 +351,7 @@ pub fn segment(image: &Bitmap) -> Segments {
         line.blobs.extend(next.blobs);
     });
     lines.iter_mut().for_each(|line| line.blobs.sort_by_key(|blob| blob.rect.left));
-    let icons: Vec<_> = lines.iter_mut().filter_map(|line| line.take_leading_icon(text_height)).collect();
-    lines.extend(icons);
+    let mut lines: Vec<_> = lines.into_iter().flat_map(|line| line.cut_at_icons(text_height)).collect();
     // A pattern can chain into a slanted line of any height.
     busy.extend(lines.extract_if(.., |line| line.rect.height() > 2 * MAX_STEM).map(|line| line.rect));
     share_out_tangles(image, &mut lines, &mut busy, &borders, text_height);

@@ -20,6 +20,8 @@ pub struct Ink {
     strength: u16,
     /// Nothing at all is drawn just around it, which is rare in a photograph.
     pub is_clean: bool,
+    /// It has ink in the middle of its top and its bottom, as a box or a circle has.
+    pub is_closed: bool,
 }
 
 fn distance(one: Pixel, other: Pixel) -> u16 {
@@ -52,8 +54,11 @@ impl Ink {
         };
         let background = majority(ring.clone()).or_else(shaded)?;
         let is_clean = ring.clone().filter(|pixel| contrast(**pixel, background) > 1).count() * 5 < ring.count();
+        let ends = [outline.top, outline.bottom - 2].map(|y| Rect::at(outline.center().x, y, 1, 2));
+        let is_closed =
+            ends.iter().all(|end| image.rows_in(*end).flatten().any(|pixel| contrast(*pixel, background) > SHADING));
         let strength = image.rows_in(outline).flatten().map(|pixel| distance(*pixel, background)).max()?;
-        Some(Self { rect: outline, background, strength: strength.max(LEAST_CONTRAST), is_clean })
+        Some(Self { rect: outline, background, strength: strength.max(LEAST_CONTRAST), is_clean, is_closed })
     }
 
     /// More of the same text.

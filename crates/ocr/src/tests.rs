@@ -1,5 +1,6 @@
 //! The steps that need no model. `tests/test_sight.py` runs the models on real windows.
 
+use crate::job::{Attempt, Job};
 use crate::segment::segment;
 use deskglove_model::Rect;
 use deskglove_model::image::Bitmap;
@@ -49,7 +50,14 @@ fn a_border_parts_a_label_from_its_field_and_is_no_text() {
 fn a_caret_is_no_part_of_a_line() {
     let mut image = blank(300, 40);
     let end = write(&mut image, 10, 10, 4);
-    assert_eq!(lines(&image.filled(Rect::at(end + 4, 7, 1, 18), BLACK)), [(10, end)]);
+    for distance in [1, 4] {
+        let image = image.filled(Rect::at(end + distance, 7, 1, 18), BLACK);
+        let segments = segment(&image);
+        let [(blobs, rect)] = segments.lines[0].parts()[..] else { panic!("the line has one part") };
+        let job = Job::of_ink(&image, blobs, rect, segments.text_height, Attempt::First);
+        let last = job.strip.inked_rows().iter().rposition(Option::is_some).unwrap();
+        assert_eq!((segments.lines.len(), job.area.left + last as i32 + 1), (1, end));
+    }
 }
 
 #[test]
@@ -72,8 +80,8 @@ proptest! {
         let image = shapes.iter().fold(blank(width, height), draw);
         let segments = segment(&image);
         for (blobs, rect) in segments.lines.iter().flat_map(|line| line.parts()) {
-            for attempt in [crate::job::Attempt::First, crate::job::Attempt::Second] {
-                let job = crate::job::Job::of_ink(&image, blobs, rect, segments.text_height, attempt);
+            for attempt in [Attempt::First, Attempt::Second] {
+                let job = Job::of_ink(&image, blobs, rect, segments.text_height, attempt);
                 prop_assert!(job.area.intersect(&rect) == Some(rect) && job.area.height() <= 3 * height + 30);
                 prop_assert_eq!(job.strip.pixels.len() as i64, job.area.area());
             }

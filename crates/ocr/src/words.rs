@@ -1,5 +1,6 @@
 //! Turns the characters of a line into words with their places, and words into phrases.
 
+use crate::lookalikes;
 use crate::networks::Glyph;
 use crate::strip::Strip;
 use deskglove_model::Rect;
@@ -17,7 +18,7 @@ const NOISE: f32 = 0.5;
 
 fn word(glyphs: &[Glyph], rect: Rect) -> Word {
     Word {
-        text: glyphs.iter().map(|glyph| glyph.best).collect(),
+        text: (0..glyphs.len()).map(|at| lookalikes::by_spelling(glyphs, at)).collect(),
         alternatives: glyphs.iter().map(|glyph| glyph.alternative).collect(),
         rect,
         confidence: glyphs.iter().map(|glyph| glyph.confidence).fold(1.0, f32::min),
@@ -35,19 +36,17 @@ pub fn by_ink(glyphs: &[Glyph], strip: &Strip, own: Range<i32>) -> Vec<Word> {
     let is_own = |x: i32| own.contains(&x);
     (0..).zip(&mut columns).filter(|(x, _)| !is_own(*x)).for_each(|(_, column)| *column = None);
     // The model passes over many a check box and icon, which must then not count as part of a word.
-    let (shapes, near) = (stretches(&columns, true), strip.height as f32 / 8.0);
+    let shapes = stretches(&columns, true);
     for shape in shapes.iter().filter(|shape| shape.len() as i32 * 2 >= strip.height) {
         let stands_apart = columns[shape.end..].iter().take(3).all(Option::is_none);
-        if stands_apart
-            && !glyphs.iter().any(|glyph| (shape.start as f32 - near..shape.end as f32 + near).contains(&glyph.x))
-        {
+        if stands_apart && !glyphs.iter().any(|glyph| (shape.start as f32..shape.end as f32).contains(&glyph.x)) {
             columns[shape.clone()].fill(None);
         }
     }
     let mut gaps = stretches(&columns, false);
     gaps.retain(|gap| gap.start > 0 && gap.end < columns.len());
     let glyphs = glyphs.iter().filter(|glyph| is_own(glyph.x as i32));
-    let glyphs: Vec<_> = glyphs.map(|glyph| with_dots_mended(*glyph, &shapes, strip)).collect();
+    let glyphs: Vec<_> = glyphs.map(|glyph| lookalikes::by_shape(*glyph, &shapes, strip)).collect();
     if is_noise(&glyphs) {
         return Vec::new();
     }
@@ -59,13 +58,14 @@ pub fn by_ink(glyphs: &[Glyph], strip: &Strip, own: Range<i32>) -> Vec<Word> {
     let space_between = |last: &Glyph, next: &Glyph| {
         let is_between = |gap: &&Range<usize>| (last.x..next.x).contains(&middle(gap));
         let gap = gaps.iter().filter(is_between).max_by_key(|gap| gap.len())?;
+        let is_by_a_shape = is_shape(last.best) || is_shape(next.best);
         let is_space = match gap.len() as f32 / pitch {
             1.1.. => true,
-            0.55.. => next.space_before > 0.01,
-            0.3.. => next.space_before > 0.4,
+            0.55.. => next.space_before > 0.01 || is_by_a_shape,
+            0.3.. => next.space_before > 0.4 || is_by_a_shape,
             _ => false,
         };
-        (is_space || is_shape(last.best) || is_shape(next.best)).then_some(gap.start)
+        is_space.then_some(gap.start)
     };
     let bounds = |range: Range<usize>| {
         let inked = range.filter_map(|x| columns[x].map(|(top, last)| Rect::at(x as i32, top, 1, last + 1 - top)));
@@ -93,24 +93,6 @@ fn stretches<T>(columns: &[Option<T>], with_ink: bool) -> Vec<Range<usize>> {
 
 fn middle(columns: &Range<usize>) -> f32 {
     (columns.start + columns.end) as f32 / 2.0
-}
-
-/// The dots of a small bitmap font are crosses that reach below the baseline, so the model takes them for commas.
-/// Unlike a comma, such a dot is exactly its own mirror image.
-fn with_dots_mended(glyph: Glyph, shapes: &[Range<usize>], strip: &Strip) -> Glyph {
-    let meant = match glyph.best {
-        ',' => '.',
-        ';' | 't' => ':',
-        _ => return glyph,
-    };
-    let is_near = |shape: &&Range<usize>| shape.len() == 3 && (middle(shape) - glyph.x).abs() <= 3.0;
-    let Some(shape) = shapes.iter().find(is_near) else { return glyph };
-    let rows: Vec<_> = strip.pixels.chunks(strip.width as usize).map(|row| &row[shape.clone()]).collect();
-    let dots = rows.windows(2).filter(|pair| pair[0][1][0] == 255 && pair[1][1][0] < 255).count();
-    match rows.iter().all(|row| row[0] == row[2]) && dots == 1 + usize::from(meant == ':') {
-        true => Glyph { best: meant, alternative: meant, confidence: 1.0, ..glyph },
-        false => glyph,
-    }
 }
 
 /// Places the words of a strip whose background is not known, by where the model saw their characters.
@@ -169,7 +151,13 @@ pub fn phrases(mut lines: Vec<Vec<Word>>) -> Vec<Phrase> {
         let is_spaced = |last: &Word, next: &Word| {
             let widest = PHRASE_GAP + slack(last.text.chars().last()) + slack(next.text.chars().next());
             let gap = (next.rect.left - last.rect.right) as f32;
-            gap <= widest * pitch && (gap <= pitch || gap <= 2.0 * usual_gap)
+            // No letter of a terminal is this square, and no other font has so wide a space.
+            let is_an_icon = last.text.chars().count() == 1
+                && last.rect.width() * 10 >= last.rect.height() * 9
+                && last.rect.top <= next.rect.top
+                && last.rect.height() >= next.rect.height() * 3 / 4
+                && gap > 0.6 * last.rect.height() as f32;
+            !is_an_icon && gap <= widest * pitch && (gap <= pitch || gap <= 2.0 * usual_gap)
         };
         for mut words in line.chunk_by(is_spaced) {
             while let [first, rest @ ..] = words

@@ -4,10 +4,12 @@ use super::aim::Aim;
 use super::plan::Plan;
 use super::verify::Verdict;
 use crate::effect::SETTLE_LIMIT;
+use crate::password_watch::is_all_masks;
 use crate::sight::{Page, text_node};
 use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::SourceId;
 use deskglove_model::error::ActionCheck::{ControlFocused, InputAvailable};
+use deskglove_model::image::{Bitmap, contrast};
 use deskglove_model::ocr::{Likeness, Phrase, newly_shown, occurrences};
 use deskglove_model::protocol::act::{Act, Action};
 use deskglove_model::protocol::observe::ControlRef;
@@ -21,6 +23,9 @@ const FOCUS_TIMEOUT: Duration = Duration::from_millis(1500);
 const APPEARANCE_TIMEOUT: Duration = Duration::from_secs(1);
 /// A console shows typing this many times its usual lag later, when its guest is busy.
 const SLOWEST_LAG: u32 = 10;
+const SHORTEST_CARET: usize = 12;
+const WIDEST_CARET: usize = 4;
+const CARET_CONTRAST: u8 = 40;
 const UNSEEN: &str = "the text was not seen to appear, which does not prove that it did not arrive";
 
 /// Typing whose only witness is the pixels.
@@ -44,6 +49,20 @@ pub(super) fn aim_at_words(wanted: &ControlRef, mut control: Control) -> Result<
         }
     }
     Ok(control)
+}
+
+/// Whether a thin upright line has come or gone between two pictures of a field.
+fn shows_a_caret(then: &Bitmap, now: &Bitmap) -> bool {
+    let mut changed_rows = vec![0; now.rect().width() as usize];
+    for (old, new) in then.rows_in(now.rect()).zip(now.rows_in(now.rect())) {
+        let changes = old.iter().zip(new).map(|(old, new)| contrast(*old, *new) > CARET_CONTRAST);
+        changed_rows.iter_mut().zip(changes).for_each(|(count, has_changed)| *count += usize::from(has_changed));
+    }
+    let is_upright = |count: &usize| *count >= SHORTEST_CARET;
+    let runs: Vec<_> = changed_rows.chunk_by(|one, other| is_upright(one) == is_upright(other)).collect();
+    // A caret that has moved gives two. More come from text that has shifted, as on a button that is pressed.
+    let uprights: Vec<_> = runs.iter().filter(|run| is_upright(&run[0])).collect();
+    (1..=2).contains(&uprights.len()) && uprights.iter().all(|run| run.len() <= WIDEST_CARET)
 }
 
 fn within(page: &Page, area: Option<Rect>) -> Vec<Vec<Phrase>> {
@@ -103,7 +122,7 @@ impl Agent {
         self.settle(Some(window), &before, SETTLE_LIMIT, budget)
     }
 
-    /// Clicks a field, and waits for a sign that it has the keyboard: a caret, or any other change in it. Without one the keys
+    /// Clicks a field, and waits for its caret, which shows that it has the keyboard. Without one the keys
     /// would go to whatever had the keyboard before.
     pub(super) fn click_to_focus(&self, aim: &Aim, state: &mut InputState, context: &RequestContext) -> Result<()> {
         let RequestContext { budget, checks, .. } = context;
@@ -120,11 +139,18 @@ impl Agent {
             let error = Error::new(Code::ActivateFailed, reason).next(Advice::TypeIntoWindow);
             checks.fail(ControlFocused, error.with_dispatched(Dispatched::Yes))
         };
-        let has_changed = || self.capture(area).map(|now| now != before);
+        let mut previous = before.clone();
+        let has_a_caret = || -> Result<bool> {
+            let now = self.capture(area)?;
+            let earlier = [&before, &std::mem::replace(&mut previous, now.clone())];
+            Ok(earlier
+                .into_iter()
+                .any(|then| then.as_ref().zip(now.as_ref()).is_some_and(|(then, now)| shows_a_caret(then, now))))
+        };
         let timeout = FOCUS_TIMEOUT + self.desktop.screen.lag();
-        let has_changed = self.poll(timeout, budget, has_changed, |has| !matches!(has, Ok(false)))??;
+        let has_a_caret = self.poll(timeout, budget, has_a_caret, |has| !matches!(has, Ok(false)))??;
         self.check_responding(&view.window, budget)?;
-        match (self.desktop.windows.list()?.listed().count() > windows, has_changed) {
+        match (self.desktop.windows.list()?.listed().count() > windows, has_a_caret) {
             (true, _) => Err(refusal("opened a list or a window when it was clicked")),
             (false, false) => Err(refusal("showed no caret after it was clicked, and may be disabled")),
             (false, true) => checks.record(ControlFocused, Ok(())),
@@ -156,6 +182,12 @@ impl Agent {
         let (place, mut lines) = seen.unwrap_or_default();
         let text_of = |lines: &[Vec<Phrase>]| deskglove_model::ocr::page_text(lines);
         let Some(place) = place else {
+            if let Some(field) = field.filter(|_| is_all_masks(&text_of(&lines).replace(' ', "").replace('*', "•"))) {
+                return Ok(Verdict {
+                    control: Some(Control { password: true, ..field.clone() }),
+                    ..Verdict::default()
+                });
+            }
             let shown = field.map(|_| format!("; the field reads {}", quoted(&text_of(&lines)))).unwrap_or_default();
             return Ok(Verdict {
                 control: field.cloned(),

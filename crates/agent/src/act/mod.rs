@@ -62,6 +62,13 @@ impl Agent {
             _ => {}
         }
         let mut outcome = self.carry_out(request, &aim, input, context);
+        if let (Action::Type { text, .. } | Action::SetValue { value: text, .. }, Ok((acted, _))) =
+            (&request.action, &mut outcome)
+            && acted.control.as_ref().is_some_and(|field| field.is_seen() && field.password)
+        {
+            context.secrets.add(text);
+            acted.reached_a_password = true;
+        }
         // The control is asked only after the action, because some toolkits mark a password control as such only once
         // it holds text.
         if let (Action::SetValue { value, .. }, Some(control)) = (&request.action, &aim.control)

@@ -12,6 +12,9 @@ use std::ops::RangeInclusive;
 const FLAT: u8 = 3;
 const INK: u8 = 40;
 const CARET_WIDTH: i32 = 2;
+const THICKEST_BORDER: usize = 7;
+/// A field that is this many lines to the right of a label has less claim to it than one just below.
+const FAR: i32 = 6;
 /// A field starts at most this many times its label's height away.
 const REACH: i32 = 40;
 /// Disabled fields, closed lists, buttons and the troughs of sliders have such a grey.
@@ -23,24 +26,46 @@ pub struct Field {
     pub face: Rect,
 }
 
+fn brightness([blue, green, red, _]: Pixel) -> u8 {
+    blue.max(green).max(red)
+}
+
+#[derive(Clone, Copy)]
 struct Finder<'a> {
     image: &'a Bitmap,
     /// The height of a line of text.
     line: i32,
+    /// The colour behind the label, or around the field that holds the text.
+    backdrop: Pixel,
 }
 
 impl Finder<'_> {
-    /// How far `colour` goes on from `from` in steps of `(x, y)`, also past a caret.
-    fn extent(&self, from: Point, (x, y): (i32, i32), colour: Pixel) -> i32 {
-        let has_it = |steps: i32| {
-            let pixel = self.image.pixel(Point { x: from.x + x * steps, y: from.y + y * steps });
-            pixel.is_some_and(|pixel| contrast(pixel, colour) <= FLAT)
+    /// The pixels that follow `from` in steps of `(x, y)`.
+    fn ray(&self, from: Point, (x, y): (i32, i32)) -> impl Iterator<Item = Pixel> + Clone {
+        (1..).map_while(move |steps| self.image.pixel(Point { x: from.x + x * steps, y: from.y + y * steps }))
+    }
+
+    /// How far `colour` goes on from `from`.
+    fn extent(&self, from: Point, step: (i32, i32), colour: Pixel) -> i32 {
+        self.ray(from, step).take_while(|pixel| contrast(*pixel, colour) <= FLAT).count() as i32
+    }
+
+    /// Whether the box has the edges of a field. A button is raised, and a row of a list borders directly on other rows.
+    fn has_plain_edges(&self, rect: Rect, colour: Pixel) -> bool {
+        let x = rect.right - 1 - self.line.min(rect.width() / 2);
+        let beyond = [(rect.top, -1), (rect.bottom - 1, 1)].map(|(y, step)| self.ray(Point { x, y }, (0, step)));
+        let [above, below] =
+            beyond.clone().map(|mut ray| ray.next().filter(|edge| *edge != self.backdrop).map(brightness));
+        let is_raised = above.zip(below).is_some_and(|(above, below)| {
+            above > brightness(colour).saturating_add(FLAT) && below.saturating_add(INK) < brightness(colour)
+        });
+        let meets_a_row = |ray| {
+            // The first pixel may be the dotted line that marks the current row.
+            let band: Vec<Pixel> = Iterator::take(ray, THICKEST_BORDER + 2).skip(1).collect();
+            let is_flat = band.len() > THICKEST_BORDER && band.iter().all(|pixel| contrast(*pixel, band[0]) <= FLAT);
+            is_flat && contrast(band[0], self.backdrop) > FLAT
         };
-        let mut reached = 0;
-        while let Some(next) = (reached + 1..=reached + 1 + x.abs() * CARET_WIDTH).find(|steps| has_it(*steps)) {
-            reached = next;
-        }
-        reached
+        !is_raised && !beyond.into_iter().any(meets_a_row)
     }
 
     /// The flat box whose left edge is at `seed`, with its colour.
@@ -61,22 +86,34 @@ impl Finder<'_> {
         // A border has the same extents as what it encloses.
         let own = || self.image.rows_in(rect).flatten().filter(|pixel| contrast(**pixel, colour) <= FLAT).count();
         let is_box = !is_open && rect.height() > self.line && rect.width() >= self.line;
-        (is_box && own() as i64 * 2 > rect.area()).then_some((rect, colour))
+        // The space between two lines of a text is flat too, but has no edge that runs its whole length.
+        let is_edge = |y: i32| {
+            let row = self.image.rows_in(Rect { top: y, bottom: y + 1, ..rect }).flatten();
+            row.filter(|pixel| contrast(**pixel, colour) <= FLAT).count() as i32 * 4 <= rect.width()
+        };
+        (is_box && is_edge(rect.top - 1) && is_edge(rect.bottom) && own() as i64 * 2 > rect.area())
+            .then_some((rect, colour))
     }
 
     fn first_box(&self, columns: std::ops::Range<i32>, y: i32) -> Option<(Rect, Pixel)> {
         columns.into_iter().find_map(|x| self.box_at(Point { x, y }))
     }
 
-    fn as_field(&self, (rect, colour): (Rect, Pixel)) -> Option<Field> {
+    fn as_field(&self, (mut rect, colour): (Rect, Pixel)) -> Option<Field> {
+        // The buttons of a spin box or combo box have another colour, and are no part of its field.
+        let is_foreign = |x: &i32| {
+            let column = self.image.rows_in(Rect { left: *x, right: x + 1, ..rect }).flatten();
+            column.filter(|pixel| contrast(**pixel, colour) > FLAT).count() as i32 * 10 > rect.height() * 6
+        };
+        rect.right -= (rect.left..rect.right).rev().take(2 * self.line as usize).take_while(is_foreign).count() as i32;
         let (inside, is_tall) = (rect.inflate(0, -rect.height().min(3 * self.line) / 5), rect.height() > 4 * self.line);
         let has_ink = |x: &i32| {
             let mut column = self.image.rows_in(Rect { left: *x, right: x + 1, ..inside }).flatten();
             column.any(|pixel| contrast(*pixel, colour) > INK)
         };
         let ink: Vec<_> = (rect.left..rect.right).filter(has_ink).collect();
-        let brightness = colour[..3].iter().max()?;
-        if GREY.contains(brightness) || (!is_tall && rect.width() < 2 * rect.height()) {
+        let is_narrow = !is_tall && rect.width() * 2 < 3 * rect.height();
+        if GREY.contains(&brightness(colour)) || is_narrow || !self.has_plain_edges(rect, colour) {
             return None;
         }
         let (Some(&first), Some(&last), true) = (ink.first(), ink.last(), ink.len() as i32 > CARET_WIDTH) else {
@@ -91,8 +128,13 @@ impl Finder<'_> {
             true => Rect { right: first, ..inside },
             false => inside,
         };
-        // A tall box with text in it may be a list, in which a click selects.
-        (!is_tall && !is_button && !has_an_arrow && !is_only_an_arrow).then_some(Field { rect, face })
+        // A box with several lines in it may be a list, in which a click selects.
+        let inked_rows = self
+            .image
+            .rows_in(rect)
+            .filter(|row| row.iter().filter(|pixel| contrast(**pixel, colour) > INK).count() as i32 > CARET_WIDTH);
+        let has_lines = is_tall || inked_rows.count() as i32 > 2 * self.line - 2;
+        (!has_lines && !is_button && !has_an_arrow && !is_only_an_arrow).then_some(Field { rect, face })
     }
 }
 
@@ -100,18 +142,24 @@ impl Finder<'_> {
 pub fn of(layer: &Layer, phrase: &Phrase) -> Option<Field> {
     let text = phrase.rect();
     let (line, y) = (text.height().max(10), text.center().y);
-    let finder = Finder { image: &layer.image, line };
+    let finder = Finder { image: &layer.image, line, backdrop: layer.image.pixel(Point { x: text.right + 1, y })? };
     let others = || layer.lines.iter().flatten().filter(|other| *other != phrase).map(Phrase::rect);
 
     let mut around = (text.left - 3 * line..text.left).rev().filter_map(|x| finder.box_at(Point { x, y }));
     let holder = around.find(|(rect, _)| rect.contains(text.center()) && rect.height() <= 4 * line);
-    if let Some(holder) = holder.filter(|(rect, _)| !others().any(|other| rect.contains(other.center()))) {
-        return finder.as_field(holder);
+    if let Some((rect, colour)) = holder.filter(|(rect, _)| !others().any(|other| rect.contains(other.center()))) {
+        let backdrop = layer.image.pixel(Point { x: rect.left - THICKEST_BORDER as i32, y })?;
+        return Finder { backdrop, ..finder }.as_field((rect, colour));
     }
+    // A text that lies in a box with other text labels nothing outside of that box.
+    let limit = holder.map_or(text.right + REACH * line, |(rect, _)| rect.right);
     let beside = others().filter(|other| other.shared_rows(&text) > 0 && other.left > text.left);
-    let end = beside.map(|other| other.left).min().unwrap_or(i32::MAX).min(text.right + REACH * line);
-    let is_below = |(rect, _): &(Rect, Pixel)| (text.bottom..text.bottom + line * 3 / 2).contains(&rect.top);
-    let below = || finder.first_box(text.left - line..text.left + line, text.bottom + line * 7 / 4).filter(is_below);
+    let end = beside.map(|other| other.left).fold(limit, i32::min);
     let is_beside = |(rect, _): &(Rect, Pixel)| rect.top >= text.top - 2 * line || (rect.center().y - y).abs() < line;
-    finder.as_field(finder.first_box(text.right + 1..end, y).filter(is_beside).or_else(below)?)
+    let right = finder.first_box(text.right + 1..end, y).filter(is_beside);
+
+    let is_below = |(rect, _): &(Rect, Pixel)| (text.bottom..text.bottom + line * 3 / 2).contains(&rect.top);
+    let rows = [text.bottom + line, text.bottom + line * 7 / 4].into_iter().filter(|_| holder.is_none());
+    let below = rows.filter_map(|y| finder.first_box(text.left - line..text.left + line, y)).find(is_below);
+    finder.as_field(right.filter(|(rect, _)| below.is_none() || rect.left - text.right < FAR * line).or(below)?)
 }

@@ -29,9 +29,8 @@ pub fn lookalike(character: char) -> char {
     }
 }
 
-/// Many fonts draw these alike, so that nobody could tell them apart.
-fn are_drawn_alike(one: char, other: char) -> bool {
-    ["Il", "-–—−"].iter().any(|set| set.contains(one) && set.contains(other))
+fn is_dash(character: char) -> bool {
+    "-–—−".contains(character)
 }
 
 /// One recognised character.
@@ -60,7 +59,8 @@ enum Strictness {
     AnyCase,
     /// A letter whose capital differs only in size may have either case.
     Name,
-    Exact,
+    /// Many fonts draw I and l alike, and what has just been typed tells which of them it is.
+    Typed,
 }
 
 fn likeness(read: &[Glyph], wanted: &[char], strictness: Strictness) -> Option<Likeness> {
@@ -68,13 +68,11 @@ fn likeness(read: &[Glyph], wanted: &[char], strictness: Strictness) -> Option<L
         let looks_alike = lookalike(wanted) == lookalike(glyph.best);
         let small = |c: char| if c == '×' { Some('x') } else { c.to_lowercase().next() };
         let is_same = wanted == glyph.best
-            || are_drawn_alike(wanted, glyph.best)
+            || (is_dash(wanted) && is_dash(glyph.best))
             || match strictness {
-                Strictness::AnyCase => {
-                    small(wanted) == small(glyph.best) || ("iL".contains(wanted) && "Il".contains(glyph.best))
-                }
+                Strictness::AnyCase => small(wanted) == small(glyph.best),
                 Strictness::Name => looks_alike && small(wanted) == small(glyph.best),
-                Strictness::Exact => false,
+                Strictness::Typed => "Il".contains(wanted) && "Il".contains(glyph.best),
             };
         match is_same && glyph.word.is_sure() {
             true => Some(Likeness::Sure),
@@ -157,7 +155,7 @@ pub fn occurrences(lines: &[Vec<Phrase>], text: &str) -> Vec<Occurrence> {
         return Vec::new();
     }
     let found = read.windows(wanted.len()).enumerate().filter_map(|(start, glyphs)| {
-        let (fit, end) = (likeness(glyphs, &wanted, Strictness::Exact)?, start + wanted.len());
+        let (fit, end) = (likeness(glyphs, &wanted, Strictness::Typed)?, start + wanted.len());
         // Whether a space comes before the start of a line is not known.
         let mut spaces = places[start..end].iter().zip(&wants_space).skip(1);
         let has_its_spaces = spaces.all(|((_, at, is), wants)| *at == 0 || is == wants);
@@ -209,7 +207,7 @@ mod tests {
     fn a_name_is_the_whole_phrase_and_a_lookalike_is_doubtful() {
         for (read, wanted, expected) in [
             ("Save As..", "Save As…", Some(Sure)),
-            ("lnsert", "Insert", Some(Sure)),
+            ("lnsert", "Insert", Some(Doubtful)),
             ("Save As", "Save", None),
             ("Room 1O", "Room 10", Some(Doubtful)),
             ("Room 18", "Room 10", None),

@@ -4,10 +4,11 @@
 //! a *probe*, a request for one pixel that the server must answer at once. A server reads its messages in order. So when
 //! that pixel comes, it has read all earlier input, and has sent all changes that were asked for.
 
-use super::framebuffer::{Framebuffer, Pixel};
+use super::framebuffer::Framebuffer;
 use super::wire::{Wire, bad_message};
 use super::zrle;
 use deskglove_model::image::Bitmap;
+use deskglove_model::image::Pixel;
 use deskglove_model::{Point, Rect, Result};
 use std::time::Duration;
 

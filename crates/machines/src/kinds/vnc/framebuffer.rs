@@ -1,15 +1,12 @@
 //! This side's copy of the server's screen.
 
 use super::wire::bad_message;
-use deskglove_model::image::Bitmap;
+use deskglove_model::image::{Bitmap, Pixel};
 use deskglove_model::{Rect, Result};
 
 const MAX_SIDE: u16 = 8192;
 /// This many pixels take 64 MiB, and hold a 5K display.
 const MAX_PIXELS: usize = 1 << 24;
-
-/// Blue, green, red and a zero.
-pub type Pixel = [u8; 4];
 
 pub struct Framebuffer {
     rect: Rect,

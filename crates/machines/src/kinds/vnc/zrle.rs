@@ -2,8 +2,9 @@
 //!
 //! Only about one tile is inflated at a time, so data that inflates to any size costs no memory.
 
-use super::framebuffer::{Framebuffer, Pixel};
+use super::framebuffer::Framebuffer;
 use super::wire::{Wire, bad_message};
+use deskglove_model::image::Pixel;
 use deskglove_model::{Error, Rect, Result};
 use std::ops::Range;
 use zlib_rs::{Inflate, InflateFlush};
