@@ -127,6 +127,7 @@ def test_the_viewer_shows_text_in_pixels_and_copies_its_selector(home, chromium)
 def test_menus_are_read_and_neighbours_stay_apart(desk, form):
     desk("vm_click", **form.control("Help"))
     desk("vm_click", **form.control("File"), expect=shows("Export"))
+    assert "Export" in desk("vm_read", handle=form.handle)["text"]
     # The window has a button of this name too, which an open menu keeps from the pointer.
     desk("vm_click", **form.control("Browse"))
     eventually(lambda: form.log == ["Help", "menu Browse"])
@@ -165,7 +166,7 @@ def test_an_index_is_found_afresh_before_the_press(desk, form):
 
 def test_keys_go_only_to_a_field_that_is_seen_to_take_them(desk, form):
     desk("vm_type", **form.control("Name:"), text="Ada")
-    for label in ["Picture:", "Code:", "Save", "Ready"]:
+    for label in ["Picture:", "Code:", "Save", "Ready", "Quit", "Load"]:
         refusal = desk.refused(
             "unsupported_pattern", "vm_type", **form.control(label), text="x", clear=True, timeout_ms=0
         )

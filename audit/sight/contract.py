@@ -28,17 +28,14 @@ class Goal:
     is_typing: bool = False
 
 
-# Letter case counts in a whole name, except where a capital differs only in size.
-ONE_SHAPE = str.maketrans("COSUVWXZ", "cosuvwxz")
+def _as_drawn(name: str) -> str:
+    """Letter case counts in a whole name, unless all its capitals differ from the small letters only in size."""
+    return name.strip().lower() if set(name.strip()) <= set("COSUVWXZ") else name.strip()
 
 
 def named(selector: Mapping[str, Any], captions: list[Caption]) -> list[Caption]:
     if "control_name" in selector:
-        return [
-            one
-            for one in captions
-            if one.text.strip().translate(ONE_SHAPE) == selector["control_name"].translate(ONE_SHAPE)
-        ]
+        return [one for one in captions if _as_drawn(one.text) == _as_drawn(selector["control_name"])]
     return [one for one in captions if selector["name_contains"].casefold() in one.text.casefold()]
 
 

@@ -2,6 +2,8 @@
 
 use crate::strip::Strip;
 
+const SMALLEST_CELL: usize = 11;
+
 /// Whether an upright of this height is as tall as a whole line, and so taller than the character `|`.
 pub fn is_caret_height(height: i32, text_height: i32) -> bool {
     height * 100 >= text_height * 145
@@ -31,7 +33,10 @@ pub fn take_out(strip: &mut Strip, text_height: i32) {
         let stands_out = at_the_top == run.len() && is_caret_height(height as i32, text_height);
         if run.len() <= 2.max(height / 12) && tenths_of_ink == 10 && stands_out {
             pixels.iter_mut().for_each(|pixel| **pixel = [255; 4]);
-        } else if (height * 7 / 20..=height * 8 / 5).contains(&run.len()) && tenths_of_ink >= 6 {
+        } else if height >= SMALLEST_CELL
+            && (height * 7 / 20..=height * 8 / 5).contains(&run.len())
+            && tenths_of_ink >= 6
+        {
             pixels.iter_mut().for_each(|pixel| **pixel = [255 - pixel[0]; 4]);
         }
     }

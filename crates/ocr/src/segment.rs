@@ -142,7 +142,7 @@ fn take_out_trimmings(image: &Bitmap, letters: &mut Vec<Rect>, borders: &mut Vec
     };
     neighbours(
         letters,
-        |rect| rect.inflate(0, rect.height() / 4),
+        |rect| rect.inflate(0, rect.height() / 3 + 1),
         |one, other| {
             compare(one, other);
             compare(other, one);
@@ -187,6 +187,7 @@ fn with_marks(blobs: &[Rect], text_height: i32) -> Vec<Rect> {
             let (mark, host) = if blobs[one].height() < blobs[other].height() { (one, other) } else { (other, one) };
             let (small, large) = (blobs[mark], blobs[host]);
             let is_mark = small.height() * 2 <= large.height()
+                && (large.height() <= 3 * text_height || small.height() < text_height * 3 / 4)
                 && (small.shared_rows(&large) > 0
                     || small.height() * 4 <= text_height * 3
                     || small.width() >= small.height())

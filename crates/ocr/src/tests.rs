@@ -48,15 +48,16 @@ fn a_border_parts_a_label_from_its_field_and_is_no_text() {
 
 #[test]
 fn a_caret_is_no_part_of_a_line() {
-    let mut image = blank(300, 40);
+    let mut image = blank(300, 80);
     let end = write(&mut image, 10, 10, 4);
+    write(&mut image, 10, 50, 12);
     for distance in [1, 4] {
         let image = image.filled(Rect::at(end + distance, 7, 1, 18), BLACK);
         let segments = segment(&image);
         let [(blobs, rect)] = segments.lines[0].parts()[..] else { panic!("the line has one part") };
         let job = Job::of_ink(&image, blobs, rect, segments.text_height, Attempt::First);
         let last = job.strip.inked_rows().iter().rposition(Option::is_some).unwrap();
-        assert_eq!((segments.lines.len(), job.area.left + last as i32 + 1), (1, end));
+        assert_eq!((segments.lines.len(), job.area.left + last as i32 + 1), (2, end));
     }
 }
 

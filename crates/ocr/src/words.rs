@@ -46,9 +46,18 @@ pub fn by_ink(glyphs: &[Glyph], strip: &Strip, own: Range<i32>) -> Vec<Word> {
     let mut gaps = stretches(&columns, false);
     gaps.retain(|gap| gap.start > 0 && gap.end < columns.len());
     let glyphs = glyphs.iter().filter(|glyph| is_own(glyph.x as i32));
-    let glyphs: Vec<_> = glyphs.map(|glyph| lookalikes::by_shape(*glyph, &shapes, strip)).collect();
+    let mut glyphs: Vec<_> = glyphs.map(|glyph| lookalikes::by_shape(*glyph, &shapes, strip)).collect();
     if is_noise(&glyphs) {
         return Vec::new();
+    }
+    // The model tends to pass over the dot that starts the name of a hidden file.
+    if let ([dot, letter, ..], Some(first)) = (&shapes[..], glyphs.first_mut())
+        && first.best.is_alphanumeric()
+        && first.x >= letter.start as f32
+        && columns[dot.clone()].iter().flatten().any(|(top, _)| *top * 10 > strip.height * 6)
+        && columns[dot.clone()].iter().flatten().all(|(top, _)| *top * 2 > strip.height)
+    {
+        first.confidence = first.confidence.min(NOISE);
     }
     let mut steps: Vec<_> = glyphs.windows(2).map(|pair| pair[1].x - pair[0].x).collect();
     steps.sort_by(f32::total_cmp);

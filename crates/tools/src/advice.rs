@@ -32,7 +32,7 @@ pub fn words(advice: &Advice) -> String {
         GetIndex => "call vm_observe with controls true, or vm_find_controls, to get an index".into(),
         DiagnoseOrUsePixels => "call vm_doctor; until then, call vm_observe and act on its pixels".into(),
         TypeIntoWindow => "give the field the keyboard with vm_click or vm_key, then call vm_type with the window alone as its target".into(),
-        SeeWhatWasRead => "try a near miss or name_contains; or call vm_observe with controls true, and act on an index or a pixel".into(),
+        SeeWhatWasRead => "call vm_observe with controls true to see what was read; then name a part of it with name_contains, or use an index or a pixel".into(),
         UsePixels => "call vm_observe for a screenshot, and act on its pixels".into(),
         ObserveAgainOrUsePixels => "call vm_observe again in a moment; if the window still has no controls, act on its pixels".into(),
         RelaunchWithAccessibility { variable } => format!("close the app and start it with vm_launch, which switches accessibility on unless env sets {variable}; or call vm_observe and act on its pixels"),

@@ -62,7 +62,10 @@ fn shows_a_caret(then: &Bitmap, now: &Bitmap) -> bool {
     let runs: Vec<_> = changed_rows.chunk_by(|one, other| is_upright(one) == is_upright(other)).collect();
     // A caret that has moved gives two. More come from text that has shifted, as on a button that is pressed.
     let uprights: Vec<_> = runs.iter().filter(|run| is_upright(&run[0])).collect();
-    (1..=2).contains(&uprights.len()) && uprights.iter().all(|run| run.len() <= WIDEST_CARET)
+    // A button that lights up changes at both of its sides.
+    let is_at_both_sides = uprights.len() == 2
+        && runs.iter().map(|run| run.len()).max() >= Some(changed_rows.len().saturating_sub(4 * WIDEST_CARET));
+    (1..=2).contains(&uprights.len()) && !is_at_both_sides && uprights.iter().all(|run| run.len() <= WIDEST_CARET)
 }
 
 fn within(page: &Page, area: Option<Rect>) -> Vec<Vec<Phrase>> {
@@ -135,8 +138,11 @@ impl Agent {
         let (before, windows) = (self.capture(area)?, self.desktop.windows.list()?.listed().count());
         self.click_at(view, field, (point, aim.plan.spot), state, context)?;
         let refusal = |what: &str| {
-            let reason = format!("the field of {} {what}, so no key was sent", quoted(&field.name));
-            let error = Error::new(Code::ActivateFailed, reason).next(Advice::TypeIntoWindow);
+            let reason = format!(
+                "what looked like the field of {} was clicked, but {what}, so no key was sent",
+                quoted(&field.name)
+            );
+            let error = Error::new(Code::ActivateFailed, reason).next(Advice::ObserveBeforeRepeating);
             checks.fail(ControlFocused, error.with_dispatched(Dispatched::Yes))
         };
         let mut previous = before.clone();
@@ -151,8 +157,8 @@ impl Agent {
         let has_a_caret = self.poll(timeout, budget, has_a_caret, |has| !matches!(has, Ok(false)))??;
         self.check_responding(&view.window, budget)?;
         match (self.desktop.windows.list()?.listed().count() > windows, has_a_caret) {
-            (true, _) => Err(refusal("opened a list or a window when it was clicked")),
-            (false, false) => Err(refusal("showed no caret after it was clicked, and may be disabled")),
+            (true, _) => Err(refusal("it opened a list or a window")),
+            (false, false) => Err(refusal("it showed no caret, and may be disabled or no field")),
             (false, true) => checks.record(ControlFocused, Ok(())),
         }
     }
@@ -188,7 +194,11 @@ impl Agent {
                     ..Verdict::default()
                 });
             }
-            let shown = field.map(|_| format!("; the field reads {}", quoted(&text_of(&lines)))).unwrap_or_default();
+            let shown = match field {
+                Some(_) if lines.is_empty() => "; no text was recognised in the field".into(),
+                Some(_) => format!("; the field seems to read {}", quoted(&text_of(&lines))),
+                None => String::new(),
+            };
             return Ok(Verdict {
                 control: field.cloned(),
                 warning: Some(format!("{UNSEEN}{shown}")),

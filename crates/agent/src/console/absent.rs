@@ -15,7 +15,8 @@ pub fn refusal<T>() -> Result<T> {
 
 impl ControlSource for Absent {
     fn tree(&self, _: &View, _: TreeOptions, _: &Budget) -> Result<Tree> {
-        refusal()
+        Err(Error::new(Code::Unsupported, "a console has no controls but the text in its pixels")
+            .next("leave `ocr` out"))
     }
 }
 

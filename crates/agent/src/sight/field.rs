@@ -12,6 +12,8 @@ use std::ops::RangeInclusive;
 const FLAT: u8 = 3;
 const INK: u8 = 40;
 const CARET_WIDTH: i32 = 2;
+/// A box that its text fills is a button, unless it is this many lines wide. Then it is a field that overflows.
+const LONGEST_BUTTON: i32 = 14;
 const THICKEST_BORDER: usize = 7;
 /// A field that is this many lines to the right of a label has less claim to it than one just below.
 const FAR: i32 = 6;
@@ -120,7 +122,8 @@ impl Finder<'_> {
             return Some(Field { rect, face: inside });
         };
         let (before, after) = (first - rect.left, rect.right - 1 - last);
-        let is_button = before > self.line * 3 / 4 && (before - after).abs() <= self.line;
+        let is_snug = before.max(after) <= self.line * 3 / 2 && rect.width() < LONGEST_BUTTON * self.line;
+        let is_button = is_snug || (before > self.line * 3 / 4 && (before - after).abs() <= self.line);
         let has_an_arrow = after < 2 * self.line && ink.windows(2).any(|pair| pair[1] - pair[0] > self.line);
         let is_only_an_arrow = after < 2 * self.line && before > after && last - first < self.line;
         let face = match after.max(before) > self.line {

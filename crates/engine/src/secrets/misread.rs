@@ -17,10 +17,15 @@ const PIECE_CHARS: usize = 10;
 const SHORTEST_WITH_EDITS: usize = 8;
 /// A shorter one still must be a whole word.
 const SHORTEST_WITHIN_A_WORD: usize = 6;
-const CHARS_PER_EDIT: usize = 5;
+const EDITS_IN_TEN: usize = 3;
 
+/// In a small bold font, M, N and W run together, and are read as H.
 fn folded(text: &str) -> impl Iterator<Item = char> {
-    text.chars().filter(|c| !c.is_whitespace()).map(lookalike).flat_map(char::to_lowercase)
+    text.chars()
+        .filter(|c| !c.is_whitespace())
+        .map(lookalike)
+        .flat_map(char::to_lowercase)
+        .map(|c| if "mnw".contains(c) { 'h' } else { c })
 }
 
 /// The stretches of `text` that at most `edits` edits turn into `piece`. This is Sellers' algorithm.
@@ -81,13 +86,13 @@ impl Secrets {
             let is_inside = |other: Option<usize>| other.and_then(|other| places.get(other)) == Some(&places[at.start]);
             is_inside(Some(at.end - 1)) && !is_inside(at.start.checked_sub(1)) && !is_inside(Some(at.end))
         };
-        // The edits that are allowed leave three characters in a row as they are, which rules most pieces out quickly.
-        let (triples, mut hidden): (HashSet<_>, _) = (text.windows(3).collect(), HashSet::new());
+        // The edits that are allowed leave two characters in a row as they are, which rules most pieces out quickly.
+        let (pairs, mut hidden): (HashSet<_>, _) = (text.windows(2).collect(), HashSet::new());
         for secret in known.iter().map(|known| &known.secret.text) {
             let (whole, exact): (Vec<_>, _) = (folded(secret).collect(), exact_places(reading, secret));
             let length = whole.len().clamp(1, PIECE_CHARS);
-            let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length / CHARS_PER_EDIT };
-            for piece in whole.windows(length).filter(|piece| piece.windows(3).any(|three| triples.contains(three))) {
+            let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length * EDITS_IN_TEN / 10 };
+            for piece in whole.windows(length).filter(|piece| piece.windows(2).any(|two| pairs.contains(two))) {
                 if budget.expired() {
                     return Err(Error::new(
                         Code::LimitExceeded,
@@ -130,6 +135,9 @@ mod tests {
         assert_eq!(shown("Zq7-kX29-mm41-Tt", &["Key: Zq7-kX29-mm"]), "Key: [redacted]");
         assert_eq!(shown("Zq7-kX29-mm41-Tt83-Hy56-Bn04-R", &["kX29-mm41-Tt8"]), "[redacted]");
         assert_eq!(shown("hunter2-pw", &["hunter2-pw or hunterZ-pw"]), "hunter2-pw or [redacted]");
+        for (secret, read) in [("p@ss_W0rd~|", "pess_H0rd\"l"), ("Mw9#Nm2x", "Hw9#N2x"), ("MmNnWwHh88", "HwHHh88")] {
+            assert_eq!(shown(secret, &[read]), "[redacted]");
+        }
         assert_eq!(shown("a1b0", &["PIN albO"]), "PIN [redacted]");
     }
 

@@ -2,10 +2,10 @@
 
 use super::{Phrase, Word};
 use crate::Rect;
-use crate::text::as_it_looks;
+use crate::text::{as_it_looks, prefix, suffix};
 
-/// A line is read anew as it grows, and may then differ a little. Two starts that are this alike are the same.
-const SAME_START: f64 = 0.75;
+/// A line is read anew as it grows, and may then differ a little. Two parts that are this alike are the same.
+const SAME_LINE: f64 = 0.75;
 
 /// How well a recognised text fits a wanted one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,13 +38,15 @@ fn is_dash(character: char) -> bool {
 struct Glyph<'a> {
     best: char,
     alternative: char,
+    starts_a_word: bool,
     word: &'a Word,
 }
 
 fn glyphs(word: &Word) -> Vec<Glyph<'_>> {
     let (best, alternatives) = (as_it_looks(&word.text), as_it_looks(&word.alternatives));
     let alternatives = if best.chars().count() == alternatives.chars().count() { &alternatives } else { &best };
-    best.chars().zip(alternatives.chars()).map(|(best, alternative)| Glyph { best, alternative, word }).collect()
+    let pairs = best.chars().zip(alternatives.chars()).enumerate();
+    pairs.map(|(at, (best, alternative))| Glyph { best, alternative, starts_a_word: at == 0, word }).collect()
 }
 
 /// The dots of an ellipsis are too small to count, so any number of them above one is two.
@@ -57,21 +59,24 @@ fn with_short_ellipses<T: Copy>(all: Vec<T>, character: impl Fn(&T) -> char) -> 
 #[derive(Clone, Copy, PartialEq)]
 enum Strictness {
     AnyCase,
-    /// A letter whose capital differs only in size may have either case.
+    /// A letter may have the other case where the model was torn between the two.
     Name,
+    /// Nothing shows the size of the letters, so those whose capitals differ only in that may have either case.
+    Sizeless,
     /// Many fonts draw I and l alike, and what has just been typed tells which of them it is.
     Typed,
 }
 
-fn likeness(read: &[Glyph], wanted: &[char], strictness: Strictness) -> Option<Likeness> {
-    let of_one = |(glyph, &wanted): (&Glyph, &char)| {
+fn likeness(read: &[Glyph], wanted: &[(char, bool)], strictness: Strictness) -> Option<Likeness> {
+    let of_one = |(glyph, &(wanted, _)): (&Glyph, &(char, bool))| {
         let looks_alike = lookalike(wanted) == lookalike(glyph.best);
         let small = |c: char| if c == '×' { Some('x') } else { c.to_lowercase().next() };
         let is_same = wanted == glyph.best
             || (is_dash(wanted) && is_dash(glyph.best))
             || match strictness {
                 Strictness::AnyCase => small(wanted) == small(glyph.best),
-                Strictness::Name => looks_alike && small(wanted) == small(glyph.best),
+                Strictness::Name => wanted == glyph.alternative && small(wanted) == small(glyph.best),
+                Strictness::Sizeless => looks_alike && small(wanted) == small(glyph.best),
                 Strictness::Typed => "Il".contains(wanted) && "Il".contains(glyph.best),
             };
         match is_same && glyph.word.is_sure() {
@@ -86,9 +91,16 @@ fn bounds(glyphs: &[Glyph]) -> Rect {
     glyphs.iter().map(|glyph| glyph.word.rect).reduce(|all, next| all.union(&next)).unwrap_or_default()
 }
 
-/// Spaces do not count in a name, since small fonts leave it open where they are.
-fn name_characters(name: &str) -> Vec<char> {
-    with_short_ellipses(as_it_looks(name).chars().filter(|c| *c != ' ').collect(), |c| *c)
+/// The characters of `text` other than spaces, each with whether it starts a word.
+fn characters(text: &str) -> Vec<(char, bool)> {
+    let text = as_it_looks(text);
+    text.split(' ').flat_map(|word| word.chars().enumerate().map(|(at, c)| (c, at == 0))).collect()
+}
+
+/// Whether the same letters and digits have spaces between them. Beside a sign, small fonts leave that open.
+fn has_the_spaces(read: &[Glyph], wanted: &[(char, bool)]) -> bool {
+    let mut pairs = wanted.windows(2).zip(read.iter().skip(1));
+    pairs.all(|(pair, glyph)| pair[1].1 == glyph.starts_a_word || !pair.iter().all(|(c, _)| c.is_alphanumeric()))
 }
 
 impl Phrase {
@@ -98,22 +110,24 @@ impl Phrase {
 
     /// Says whether the whole phrase is `name`.
     pub fn is_named(&self, name: &str) -> Option<Likeness> {
-        let (read, wanted) = (self.name_glyphs(), name_characters(name));
-        likeness(&read, &wanted, Strictness::Name).filter(|_| read.len() == wanted.len())
+        let (read, wanted) = (self.name_glyphs(), with_short_ellipses(characters(name), |(c, _)| *c));
+        let is_of_one_size =
+            |text: &str| ["cosuvwxz×", "COSUVWXZ"].iter().any(|set| text.chars().all(|c| set.contains(c)));
+        let is_sizeless = is_of_one_size(name.trim()) && is_of_one_size(&self.text());
+        let fit = likeness(&read, &wanted, if is_sizeless { Strictness::Sizeless } else { Strictness::Name });
+        fit.filter(|_| read.len() == wanted.len())
+            .map(|fit| if has_the_spaces(&read, &wanted) { fit } else { Likeness::Doubtful })
     }
 
     /// Finds each place where the phrase holds `part` in any letter case, with the bounds of the words there.
     pub fn find(&self, part: &str) -> Vec<(Likeness, Rect)> {
-        let (read, wanted) = (self.name_glyphs(), name_characters(part));
-        let starts_a_word = |at: usize| at == 0 || at == read.len() || !std::ptr::eq(read[at - 1].word, read[at].word);
-        // "done" is no part of "and one". Only whole words may have more spaces between them than `part` has.
-        let has_its_spaces = |start: usize| {
-            let (end, spaces) = (start + wanted.len(), as_it_looks(part).trim().matches(' ').count());
-            (start + 1..end).filter(|at| starts_a_word(*at)).count() <= spaces
-                || (starts_a_word(start) && starts_a_word(end))
-        };
+        let (read, wanted) = (self.name_glyphs(), with_short_ellipses(characters(part), |(c, _)| *c));
         let places = read.windows(wanted.len().max(1)).enumerate().filter_map(|(start, at)| {
-            Some((likeness(at, &wanted, Strictness::AnyCase).filter(|_| has_its_spaces(start))?, bounds(at)))
+            let fit = likeness(at, &wanted, Strictness::AnyCase)?;
+            // "done" is no part of "and one" at all. Whole words with other spaces between them may be misread.
+            let is_whole = at[0].starts_a_word && read.get(start + at.len()).is_none_or(|next| next.starts_a_word);
+            let fit = if has_the_spaces(at, &wanted) { Some(fit) } else { is_whole.then_some(Likeness::Doubtful) };
+            Some((fit?, bounds(at)))
         });
         let mut found: Vec<_> = places.collect();
         found.sort_by_key(|(likeness, rect)| (rect.left, std::cmp::Reverse(*likeness)));
@@ -132,40 +146,38 @@ pub struct Occurrence {
     start: (usize, usize),
     /// What its first word has before it, and its last word behind it.
     rest_of_words: String,
+    /// The further words of the line in which it ends, without their spaces.
+    rest_of_line: String,
 }
 
-fn line_glyphs(line: &[Phrase]) -> impl Iterator<Item = (Glyph<'_>, bool)> {
-    let words = line.iter().flat_map(|phrase| &phrase.0);
-    words.flat_map(|word| glyphs(word).into_iter().enumerate().map(|(at, glyph)| (glyph, at == 0)))
+fn line_glyphs(line: &[Phrase]) -> impl Iterator<Item = Glyph<'_>> {
+    line.iter().flat_map(|phrase| &phrase.0).flat_map(glyphs)
 }
 
 /// Finds each place where `lines` show `text`, with its spaces. The text may go on in the next line at any character.
 pub fn occurrences(lines: &[Vec<Phrase>], text: &str) -> Vec<Occurrence> {
-    let (mut read, mut places) = (Vec::new(), Vec::new());
+    let (mut read, mut places, wanted) = (Vec::new(), Vec::new(), characters(text));
     for (number, line) in lines.iter().enumerate() {
-        for (at, (glyph, starts_a_word)) in line_glyphs(line).enumerate() {
-            read.push(glyph);
-            places.push((number, at, starts_a_word));
-        }
+        read.extend(line_glyphs(line));
+        places.extend((0..read.len() - places.len()).map(|at| (number, at)));
     }
-    let text = as_it_looks(text);
-    let spaced = text.split(' ').flat_map(|word| word.chars().enumerate().map(|(at, c)| (c, at == 0)));
-    let (wanted, wants_space): (Vec<char>, Vec<bool>) = spaced.unzip();
     if wanted.is_empty() {
         return Vec::new();
     }
     let found = read.windows(wanted.len()).enumerate().filter_map(|(start, glyphs)| {
         let (fit, end) = (likeness(glyphs, &wanted, Strictness::Typed)?, start + wanted.len());
         // Whether a space comes before the start of a line is not known.
-        let mut spaces = places[start..end].iter().zip(&wants_space).skip(1);
-        let has_its_spaces = spaces.all(|((_, at, is), wants)| *at == 0 || is == wants);
-        let first = (0..=start).rev().find(|at| places[*at].2).unwrap_or(0);
-        let rest = (first..start).chain((end..read.len()).take_while(|at| !places[*at].2));
+        let mut spaces = (start..end).zip(&wanted).skip(1);
+        let has_its_spaces = spaces.all(|(at, (_, wants))| places[at].1 == 0 || read[at].starts_a_word == *wants);
+        let first = (0..=start).rev().find(|at| read[*at].starts_a_word).unwrap_or(0);
+        let behind = (end..read.len()).take_while(|at| !read[*at].starts_a_word);
+        let rest_of_line = (end + behind.clone().count()..read.len()).take_while(|at| places[*at].1 > 0);
         Some(Occurrence {
             likeness: if has_its_spaces { fit } else { Likeness::Doubtful },
             rect: bounds(glyphs),
-            start: (places[start].0, places[start].1),
-            rest_of_words: rest.map(|at| read[at].best).collect(),
+            start: places[start],
+            rest_of_words: (first..start).chain(behind).map(|at| read[at].best).collect(),
+            rest_of_line: rest_of_line.map(|at| read[at].best).collect(),
         })
     });
     found.collect()
@@ -173,26 +185,27 @@ pub fn occurrences(lines: &[Vec<Phrase>], text: &str) -> Vec<Occurrence> {
 
 /// Returns the places at which typing `text` has turned `old` into `new`, if that shows it at least `times` more often.
 ///
-/// The same characters may also come with other output, or as a clock ticks. So what stands before them in their line,
-/// and around them in their word, must have been there already.
+/// The same characters may also come with other output, or as a clock ticks. So all else that their line holds must
+/// have been there already.
 pub fn newly_shown(old: &[Vec<Phrase>], new: &[Vec<Phrase>], text: &str, times: usize) -> Vec<Rect> {
     let mut sure = occurrences(new, text);
     sure.retain(|at| at.likeness == Likeness::Sure);
     if sure.len() < occurrences(old, text).len() + times {
         return Vec::new();
     }
-    let start_of = |line: &[Phrase], length| {
-        line_glyphs(line).take(length).map(|(own, _)| lookalike(own.best)).collect::<String>()
-    };
+    let spelt = |line: &[Phrase]| line_glyphs(line).map(|glyph| lookalike(glyph.best)).collect::<String>();
     // A console's cursor is an underscore, which is read with the word before it.
     let bare = |word: &str| as_it_looks(word).trim_end_matches('_').chars().map(lookalike).collect::<String>();
+    let is_like = |one: &str, other: &str| strsim::normalized_levenshtein(one, other) >= SAME_LINE;
     let was_typed = |at: &&Occurrence| {
-        let (before, rest) = (start_of(&new[at.start.0], at.start.1), bare(&at.rest_of_words));
+        let (own, rest, behind) = (spelt(&new[at.start.0]), bare(&at.rest_of_words), bare(&at.rest_of_line));
         let came_from = |line: &Vec<Phrase>| {
-            strsim::normalized_levenshtein(&start_of(line, at.start.1), &before) >= SAME_START
+            let earlier = spelt(line);
+            is_like(prefix(&earlier, at.start.1), prefix(&own, at.start.1))
+                && is_like(suffix(&earlier, behind.chars().count()), &behind)
                 && (rest.is_empty() || line.iter().flat_map(|phrase| &phrase.0).any(|word| bare(&word.text) == rest))
         };
-        (before.is_empty() && rest.is_empty()) || old.iter().any(came_from)
+        (at.start.1 == 0 && rest.is_empty() && behind.is_empty()) || old.iter().any(came_from)
     };
     sure.iter().filter(was_typed).map(|at| at.rect).collect()
 }
@@ -211,6 +224,10 @@ mod tests {
             ("Save As", "Save", None),
             ("Room 1O", "Room 10", Some(Doubtful)),
             ("Room 18", "Room 10", None),
+            ("Cox.txt", "cox.txt", Some(Doubtful)),
+            ("COS", "cos", Some(Sure)),
+            ("a b.txt", "ab.txt", Some(Doubtful)),
+            ("Untitled 1- Notes", "Untitled 1 - Notes", Some(Sure)),
         ] {
             assert_eq!(sample_phrase(0, 0, read).is_named(wanted), expected, "{read}");
         }
@@ -223,6 +240,7 @@ mod tests {
     fn a_part_has_the_place_of_its_own_words() {
         assert_eq!(sample_phrase(0, 0, "Document Help").find("help"), [(Sure, Rect::at(72, 0, 32, 12))]);
         assert_eq!(sample_phrase(0, 0, "and one more").find("done"), []);
+        assert_eq!(sample_phrase(0, 0, "cpu 5 0%").find("50%")[0].0, Doubtful);
     }
 
     #[test]
@@ -242,6 +260,8 @@ mod tests {
         assert!(!has_appeared("$ ab", "$ abb", "bb"));
         assert!(!has_appeared("$ 1O", "$ 10", "10"));
         assert!(has_appeared("login: _", "login: ada_", "ada"));
+        assert!(has_appeared("Name: Browse", "Name: Ada Browse", "Ada"));
+        assert!(!has_appeared("$ read", "status ok", "status"));
         assert!(!has_appeared("12:04", "12:05", "5"));
         assert!(!has_appeared("Password:", "debian@debian:~$", "debian"));
         assert!(!has_appeared("Continue?", "copying x y z", "y"));

@@ -97,7 +97,8 @@ impl DesktopTool for Observe {
             })
         });
         let base = base.transpose()?;
-        let wants_tree = self.marks || base.is_some() || self.controls.unwrap_or(root.is_some() || self.ocr == Some(true));
+        let wants_tree =
+            self.marks || base.is_some() || self.controls.unwrap_or(root.is_some() || self.ocr == Some(true));
         let request = observe::Observe {
             scope,
             screenshot: self.screenshot.then_some(ScreenshotSpec {

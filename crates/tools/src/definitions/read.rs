@@ -82,8 +82,9 @@ impl DesktopTool for Read {
         if range.is_some() && self.offset > 0 {
             return Err(Error::invalid("offset", "does not go with range"));
         }
-        let (content, _) =
-            context.ask(observe::Read { source, range, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms).await?;
+        let (content, _) = context
+            .ask(observe::Read { source, range, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms)
+            .await?;
         Ok(match content {
             Content::Text { text, source, incomplete } => {
                 let page = Page::of::<Self>(context, text, self.offset, self.max_chars);

@@ -109,7 +109,7 @@ pub struct ActionOutput {
     /// The result of the `expect` condition, as from vm_wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expect: Option<Waited>,
-    /// Present for input without a target.
+    /// Present for input without a target, and for input on a console that names no text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unchecked: Option<OwnText>,
     /// What could not be learnt after the action ran.
@@ -189,7 +189,12 @@ impl ActionOptions {
         let _ = context.mark.set(landing(&acted));
 
         let observed = acted.after.take();
-        let mut output = ActionOutput::new(acted, &action, is_raw || (console.is_some() && !names_control), context);
+        let unchecked = match console {
+            _ if is_raw => Some("this input had no target, so nothing checked where it went"),
+            Some(_) if !names_control => Some("a console does not tell which of its windows gets the input"),
+            _ => None,
+        };
+        let mut output = ActionOutput::new(acted, &action, unchecked, context);
         output.console = console.as_ref().map(ConsoleUse::of);
         let diff = if after == ObserveAfter::Diff { DiffBase::Latest } else { DiffBase::None };
         let style = Style { root: None, diff, marks: false, max_chars: DEFAULT_MAX_CHARS };
@@ -235,7 +240,7 @@ fn advice_after(acted: &Acted) -> Option<OwnText> {
 }
 
 impl ActionOutput {
-    fn new(acted: Acted, action: &Action, is_unchecked: bool, context: &Context) -> Self {
+    fn new(acted: Acted, action: &Action, unchecked: Option<&'static str>, context: &Context) -> Self {
         let next = advice_after(&acted);
         let typed_chars = if let Action::Type { text, .. } = action { Some(key_count(text)) } else { None };
         let control = acted.control.as_ref().filter(|_| acted.window.is_some());
@@ -270,7 +275,7 @@ impl ActionOutput {
             point: acted.point,
             drop_point: acted.drop_point,
             expect: acted.expect,
-            unchecked: is_unchecked.then(|| "this input had no target, so nothing checked where it went".into()),
+            unchecked: unchecked.map(Into::into),
             warning: acted.warning,
             next,
             console: None,

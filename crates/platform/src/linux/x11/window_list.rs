@@ -44,9 +44,11 @@ impl Display {
         let owner_of = |Described { window, transient_for }: &Described| {
             let all = || described.iter().map(|other| &other.window).filter(|other| other.handle != window.handle);
             let declared = all().find(|other| Some(xid_of(other.handle)) == *transient_for);
-            // Menus often name no owner. They belong to their app's topmost window.
-            let implied =
-                || all().find(|other| window.is_transient() && !other.is_transient() && other.same_process(window));
+            // Menus often name no owner. They belong to their app's window that has the focus, or else to its topmost one,
+            // which may be only a palette.
+            let own =
+                || all().filter(|other| window.is_transient() && !other.is_transient() && other.same_process(window));
+            let implied = || own().find(|other| has_focus(other)).or_else(|| own().next());
             declared.or_else(implied).map(|owner| owner.handle)
         };
         let windows = described.iter().map(|described| Window {
