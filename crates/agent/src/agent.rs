@@ -5,7 +5,7 @@ use crate::secrets::Concealed;
 use crate::sight::Sight;
 use crate::sources::Sources;
 use deskglove_model::Point;
-use deskglove_model::ocr::Recognize;
+use deskglove_model::Recognize;
 use deskglove_model::protocol::act::Button;
 use deskglove_model::protocol::observe::Ocr;
 use deskglove_platform::Desktop;

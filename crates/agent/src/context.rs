@@ -3,9 +3,8 @@
 use crate::check_log::CheckLog;
 use crate::secrets::Secrets;
 use crate::system::Uploads;
-use deskglove_model::ocr::Recognize;
 use deskglove_model::protocol::wait::{Wait, Waited};
-use deskglove_model::{Dispatched, Error, Result};
+use deskglove_model::{Dispatched, Error, Recognize, Result};
 use deskglove_platform::Budget;
 use std::cell::Cell;
 use std::sync::Arc;

@@ -20,6 +20,16 @@ const SHORTEST_POLL: Duration = Duration::from_millis(10);
 /// Looks are at most this far apart, for changes that draw nothing.
 const LONGEST_POLL: Duration = Duration::from_millis(100);
 
+/// A tree as an observation has it.
+#[derive(Default)]
+pub struct ShownTree {
+    pub tree: Tree,
+    /// The age of the oldest control that was reused.
+    pub age: Option<Duration>,
+    /// For a window that is read from its pixels, what would give it a tree.
+    pub advice: Option<Advice>,
+}
+
 pub fn tree_options(offscreen: bool) -> TreeOptions {
     TreeOptions { offscreen, max_visited: MAX_VISITED, value_chars: SHOWN_VALUE_CHARS, ..Default::default() }
 }
@@ -90,7 +100,7 @@ impl Agent {
         tree
     }
 
-    /// Reads a tree that may reuse cached controls, with the age of the oldest. Only observations use it: actions and
+    /// Reads a tree that may reuse cached controls. Only observations use it: actions and
     /// waits judge by fresh reads.
     pub(crate) fn recent_tree(
         &self,
@@ -99,7 +109,7 @@ impl Agent {
         options: TreeOptions,
         fresh: bool,
         budget: &Budget,
-    ) -> Result<(Tree, Option<Duration>)> {
+    ) -> Result<ShownTree> {
         let above = list.iter().take_while(|other| other.handle != view.window.handle);
         let unseen = above.filter(|other| !other.minimized).map(|other| other.rect).collect();
         let recency = Recency { fresh: fresh || view.window.minimized, inputs: self.frames.revision(), unseen };
@@ -109,7 +119,7 @@ impl Agent {
             oldest = oldest.max(age);
             Ok(tree)
         })?;
-        Ok((self.without_secrets(composed.tree), oldest))
+        Ok(ShownTree { tree: self.without_secrets(composed.tree), age: oldest, advice: composed.advice })
     }
 
     /// Reads a known control afresh.
@@ -189,12 +199,8 @@ impl Agent {
 
 /// Returns the area of a window together with its open menus.
 pub fn area_of(view: &View) -> Rect {
-    if is_unplaced(view) {
+    if view.is_unplaced() {
         return view.screen;
     }
     view.popups.iter().fold(view.window.rect, |area, popup| area.union(&popup.rect))
-}
-
-pub fn is_unplaced(view: &View) -> bool {
-    view.popups.iter().chain([&view.window]).any(|window| window.position_unknown)
 }

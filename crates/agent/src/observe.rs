@@ -1,6 +1,6 @@
 //! Window lists, screenshots and trees.
 
-use crate::look::{MAX_VISITED, SHOWN_VALUE_CHARS, area_of, is_unplaced, tree_options};
+use crate::look::{MAX_VISITED, SHOWN_VALUE_CHARS, ShownTree, area_of, tree_options};
 use crate::{Agent, WithImage};
 use deskglove_model::control::{self, Tree};
 use deskglove_model::image::{Bitmap, Placement, scaled_png_during};
@@ -54,7 +54,7 @@ impl Agent {
         // Reading controls is mostly waiting for the app, so the image is encoded meanwhile.
         let png =
             scaled_png_during(&bitmap, &placement, || self.add_controls(&mut observed, request, view, &list, budget))?;
-        let shown = pictured.filter(|view| !is_unplaced(view));
+        let shown = pictured.filter(|view| !view.is_unplaced());
         let frame = self.frames.keep(revision, bitmap, shown.map(|view| view.window.handle), list);
         observed.screenshot = Some((frame, placement));
         Ok((observed, png))
@@ -77,9 +77,8 @@ impl Agent {
             .map(|spec| self.with_ocr(spec.ocr).shown_tree(list, view, request.scope.as_ref(), spec, budget))
         {
             None => {}
-            Some(Ok((tree, age))) => {
-                observed.next =
-                    observed.next.take().or(tree.controls.first().and_then(|top| top.internal.advice.clone()));
+            Some(Ok(ShownTree { tree, age, advice })) => {
+                observed.next = observed.next.take().or(advice);
                 (observed.tree, observed.age_ms) = (Some(tree), age.map(|age| age.as_millis() as u64))
             }
             Some(Err(error)) if error.code == Code::TargetNotResponding => {
@@ -130,7 +129,7 @@ impl Agent {
             observed.next = Some(Advice::MoveWindow);
             return Ok(None);
         };
-        if view.is_some_and(is_unplaced) {
+        if view.is_some_and(View::is_unplaced) {
             observed.stale_risk = Some(UNPLACED.into());
         } else if let Some(View { window, popups, .. }) = view {
             let above = list.listed().take_while(|other| other.handle != window.handle);
@@ -156,7 +155,7 @@ impl Agent {
         displays.get(number).copied().ok_or_else(missing)
     }
 
-    /// Reads the tree that an observation shows, with the age of the oldest control that it reuses.
+    /// Reads the tree that an observation shows.
     fn shown_tree(
         &self,
         list: &WindowList,
@@ -164,14 +163,15 @@ impl Agent {
         scope: Option<&Scope>,
         spec: TreeSpec,
         budget: &Budget,
-    ) -> Result<(Tree, Option<Duration>)> {
+    ) -> Result<ShownTree> {
         self.check_responding(&view.window, budget)?;
         let max_visited =
             (spec.max_nodes * VISITS_PER_SHOWN_NODE).clamp(LEAST_VISITS, MAX_VISITED * VISITS_PER_SHOWN_NODE);
         let options = TreeOptions { max_visited, ..tree_options(spec.offscreen) };
-        let (Tree { controls, mut incomplete }, age) = match scope {
+        let ShownTree { tree: Tree { controls, mut incomplete }, age, advice } = match scope {
             Some(Scope::Subtree(known)) => {
-                (self.tree(view, Some(self.relocate(view, known, 0, budget)?.address()), options, budget)?, None)
+                let tree = self.tree(view, Some(self.relocate(view, known, 0, budget)?.address()), options, budget)?;
+                ShownTree { tree, ..ShownTree::default() }
             }
             _ => self.recent_tree(list, view, options, spec.fresh, budget)?,
         };
@@ -185,6 +185,6 @@ impl Agent {
             let limit = if controls.len() == spec.max_nodes { "max_nodes" } else { "max_depth" };
             incomplete = Some(format!("{limit} left out {} of the {read} controls read", read - controls.len()));
         }
-        Ok((Tree { controls, incomplete }, age))
+        Ok(ShownTree { tree: Tree { controls, incomplete }, age, advice })
     }
 }

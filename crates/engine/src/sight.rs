@@ -2,8 +2,8 @@
 
 use crate::Secrets;
 use deskglove_model::image::Bitmap;
-use deskglove_model::ocr::{Reading, Recognize};
-use deskglove_model::{Budget, Result};
+use deskglove_model::ocr::Reading;
+use deskglove_model::{Budget, Recognize, Result};
 use deskglove_ocr::Recognizer;
 use std::sync::Arc;
 

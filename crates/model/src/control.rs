@@ -2,9 +2,9 @@
 
 pub mod toolkits;
 
+use crate::Rect;
 use crate::ocr::Phrase;
 use crate::text::{prefix, quoted};
-use crate::{Advice, Rect};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
@@ -282,8 +282,6 @@ pub struct Internal {
     pub password_chars: Option<usize>,
     /// The words that were recognised in pixels. Names are compared with these, since they may be misread.
     pub phrase: Option<Phrase>,
-    /// For a window that is read from its pixels, what would give it a tree.
-    pub advice: Option<Advice>,
 
     // How live trees show it.
     /// The name of its toolkit, or else of the interface that it was read through.

@@ -8,6 +8,7 @@ mod components;
 mod cursors;
 mod edges;
 mod job;
+mod letters;
 mod lookalikes;
 pub mod models;
 mod networks;

@@ -29,6 +29,11 @@ impl View {
         Self { window, popups, tooltips: Vec::new(), screen, native_windows: Vec::new() }
     }
 
+    /// Whether the position of the window, or of one of its menus, is not known.
+    pub fn is_unplaced(&self) -> bool {
+        self.popups.iter().chain([&self.window]).any(|window| window.position_unknown)
+    }
+
     /// Makes a control ready for the pointer, for a source that knows no more of its place than its rectangle.
     /// The control is taken to lie in the window itself, or else in the popup that holds its middle.
     pub fn place(&self, control: &mut Control) {

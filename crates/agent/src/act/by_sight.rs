@@ -2,19 +2,20 @@
 
 use super::aim::Aim;
 use super::plan::Plan;
+use super::sighting::{Sighting, within};
 use super::verify::Verdict;
 use crate::effect::SETTLE_LIMIT;
 use crate::password_watch::is_all_masks;
-use crate::sight::{Page, text_node};
+use crate::sight::{Page, above, find_again, text_node};
 use crate::{Agent, InputState, RequestContext};
 use deskglove_model::control::SourceId;
 use deskglove_model::error::ActionCheck::{ControlFocused, InputAvailable};
 use deskglove_model::image::{Bitmap, contrast};
-use deskglove_model::ocr::{Likeness, Phrase, newly_shown, occurrences};
+use deskglove_model::ocr::page_text;
 use deskglove_model::protocol::act::{Act, Action};
 use deskglove_model::protocol::observe::ControlRef;
 use deskglove_model::text::quoted;
-use deskglove_model::{Advice, Code, Control, Dispatched, Error, Rect, Result};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Result};
 use deskglove_platform::{Budget, View};
 use std::time::Duration;
 
@@ -27,12 +28,6 @@ const SHORTEST_CARET: usize = 12;
 const WIDEST_CARET: usize = 4;
 const CARET_CONTRAST: u8 = 40;
 const UNSEEN: &str = "the text was not seen to appear, which does not prove that it did not arrive";
-
-/// Typing whose only witness is the pixels.
-pub struct Sighting {
-    pub text: String,
-    pub replaces: bool,
-}
 
 /// With `name_contains`, the pointer goes to the words that hold that part, since a phrase may join several captions.
 pub(super) fn aim_at_words(wanted: &ControlRef, mut control: Control) -> Result<Control> {
@@ -68,36 +63,6 @@ fn shows_a_caret(then: &Bitmap, now: &Bitmap) -> bool {
     (1..=2).contains(&uprights.len()) && !is_at_both_sides && uprights.iter().all(|run| run.len() <= WIDEST_CARET)
 }
 
-fn within(page: &Page, area: Option<Rect>) -> Vec<Vec<Phrase>> {
-    let mut lines = page.lines();
-    lines
-        .iter_mut()
-        .for_each(|line| line.retain(|phrase| area.is_none_or(|area| area.contains(phrase.rect().center()))));
-    lines.retain(|line| !line.is_empty());
-    lines
-}
-
-impl Sighting {
-    /// Returns where the text shows, if all of it does. `field` is the area that it was typed into, if that is known.
-    fn place(&self, before: &Page, now: &Page, field: Option<Rect>) -> Option<Rect> {
-        let (old, new) = (within(before, field), within(now, field));
-        if self.replaces {
-            let length = |text: &str| deskglove_model::text::as_it_looks(text).chars().filter(|c| *c != ' ').count();
-            let shown: usize = new.iter().flatten().map(|phrase| length(&phrase.text())).sum();
-            let typed = self.text.trim_end_matches(['\n', '\t']);
-            let whole = occurrences(&new, typed).into_iter().find(|at| at.likeness == Likeness::Sure)?;
-            // A caret alone may be read as a letter.
-            return Some(whole.rect).filter(|rect| shown == length(typed) && rect.width() > 3);
-        }
-        let parts: Vec<_> = self.text.split(['\n', '\r', '\t']).filter(|part| !part.trim().is_empty()).collect();
-        let place_of = |part: &&str| {
-            let places = newly_shown(&old, &new, part, parts.iter().filter(|other| other == &part).count());
-            places.into_iter().find(|rect| now.differs_in(before, *rect))
-        };
-        parts.iter().map(place_of).reduce(|all, next| Some(all?.union(&next?)))?
-    }
-}
-
 impl Agent {
     /// Brings a window forward before its pixels are searched, since a match or its twin may lie under another window.
     pub(super) fn uncover(&self, request: &Act, wanted: &ControlRef, context: &RequestContext) -> Result<()> {
@@ -107,7 +72,7 @@ impl Agent {
         let (budget, list) = (&context.budget, self.desktop.windows.list()?);
         let Ok(window) = list.resolve(wanted.window()).map(|window| list.host_of(window)) else { return Ok(()) };
         let is_in_front = list.foreground().is_some_and(|front| list.belongs_to(front, window));
-        let is_hidden = window.minimized || crate::sight::above(&list, window, window.content).next().is_some();
+        let is_hidden = window.minimized || above(&list, window, window.content).next().is_some();
         if !request.activate || is_in_front || !is_hidden || !window.enabled || window.position_unknown {
             return Ok(());
         }
@@ -178,7 +143,7 @@ impl Agent {
             let now = self.sources.sight.page(&view, budget).ok()?;
             // A selection may have hidden a part of the field before.
             let area = field.and_then(|field| {
-                let again = crate::sight::find_again(&now, &view, &field.id).ok().and_then(|again| again.rect);
+                let again = find_again(&now, &view, &field.id).ok().and_then(|again| again.rect);
                 Some(field.rect?.union(&again.or(field.rect)?))
             });
             Some((sighting.place(before, &now, area), within(&now, area)))
@@ -186,9 +151,9 @@ impl Agent {
         let timeout = APPEARANCE_TIMEOUT + self.desktop.screen.lag() * SLOWEST_LAG;
         let seen = self.poll(timeout, budget, look, |seen| seen.as_ref().is_none_or(|(place, _)| place.is_some()))?;
         let (place, mut lines) = seen.unwrap_or_default();
-        let text_of = |lines: &[Vec<Phrase>]| deskglove_model::ocr::page_text(lines);
         let Some(place) = place else {
-            if let Some(field) = field.filter(|_| is_all_masks(&text_of(&lines).replace(' ', "").replace('*', "•"))) {
+            if let Some(field) = field.filter(|_| is_all_masks(&page_text(&lines).replace(' ', "").replace('*', "•")))
+            {
                 return Ok(Verdict {
                     control: Some(Control { password: true, ..field.clone() }),
                     ..Verdict::default()
@@ -196,7 +161,7 @@ impl Agent {
             }
             let shown = match field {
                 Some(_) if lines.is_empty() => "; no text was recognised in the field".into(),
-                Some(_) => format!("; the field seems to read {}", quoted(&text_of(&lines))),
+                Some(_) => format!("; the field seems to read {}", quoted(&page_text(&lines))),
                 None => String::new(),
             };
             return Ok(Verdict {
@@ -210,7 +175,7 @@ impl Agent {
             .for_each(|line| line.retain(|phrase| field.is_some() || phrase.rect().intersect(&place).is_some()));
         lines.retain(|line| !line.is_empty());
         let control = field.cloned().or_else(|| Some(text_node(view, lines.first()?.first()?, 0)));
-        let control = control.map(|control| Control { value: Some(text_of(&lines)), ..control });
+        let control = control.map(|control| Control { value: Some(page_text(&lines)), ..control });
         Ok(Verdict { verified: Some(true), control, ..Verdict::default() })
     }
 }

@@ -15,6 +15,7 @@ mod perform;
 mod plan;
 mod prediction;
 mod reach;
+mod sighting;
 mod stand_in;
 mod stepping;
 mod verify;

@@ -56,7 +56,7 @@ fn with_keys(
 impl Snapshot {
     /// A node that was not read is not known to be gone, so it stays as it was in `before`.
     pub fn new(
-        Composed { tree, partial, mut failed, errors }: Composed,
+        Composed { tree, partial, mut failed, errors, .. }: Composed,
         window: &Window,
         is_listed: impl Fn(&SourceId) -> bool,
         before: Option<&Self>,

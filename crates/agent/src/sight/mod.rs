@@ -12,8 +12,8 @@ pub use page::{Page, above};
 
 use deskglove_model::control::Tree;
 use deskglove_model::image::Bitmap;
-use deskglove_model::ocr::{Reading, Recognize};
-use deskglove_model::{Code, Control, Error, Point, Rect, Result};
+use deskglove_model::ocr::Reading;
+use deskglove_model::{Code, Control, Error, Point, Recognize, Rect, Result};
 use deskglove_platform::{Budget, ControlSource, Desktop, Hit, TreeOptions, View};
 use parking_lot::Mutex;
 use std::collections::VecDeque;

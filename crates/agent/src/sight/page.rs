@@ -57,7 +57,7 @@ impl Sight {
         let unreadable = |why: &str, advice: Advice| {
             Err(Error::new(Code::Unsupported, format!("its pixels cannot be read, since {why}")).next(advice))
         };
-        if crate::look::is_unplaced(view) {
+        if view.is_unplaced() {
             return unreadable("this compositor does not tell where it is", Advice::UsePixels);
         }
         if view.window.minimized {

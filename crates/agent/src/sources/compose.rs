@@ -45,6 +45,8 @@ pub struct Composed {
     /// The sources that could not be read this time, so that their controls are not known to be gone.
     pub failed: HashSet<SourceId>,
     pub errors: Vec<ProviderError>,
+    /// For a window that is read from its pixels, what would give it a tree.
+    pub advice: Option<Advice>,
 }
 
 impl Composed {
@@ -132,12 +134,9 @@ impl Sources {
                 Ok(composed)
             }
             (Err(lack), None | Some(true)) if lack.code == Code::Unsupported => match seen() {
-                Ok(mut tree) => {
-                    tree.controls
-                        .iter_mut()
-                        .take(1)
-                        .for_each(|root| root.internal.advice = lack.next.clone().filter(Advice::gives_a_tree));
-                    let mut composed = Composed::default();
+                Ok(tree) => {
+                    let mut composed =
+                        Composed { advice: lack.next.filter(Advice::gives_a_tree), ..Composed::default() };
                     composed.add(&SourceId::Pixels, tree);
                     Ok(composed)
                 }

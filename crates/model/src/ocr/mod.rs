@@ -6,18 +6,11 @@ mod matching;
 pub use layout::{in_reading_order, page_text};
 pub use matching::{Likeness, Occurrence, lookalike, newly_shown, occurrences};
 
-use crate::image::Bitmap;
-use crate::{Budget, Rect, Result};
+use crate::Rect;
 use serde::{Deserialize, Serialize};
 
 /// A word with a character of lower confidence is doubtful, and never a target.
 const SURE: f32 = 0.6;
-
-/// Anything that recognises text, or has that done.
-pub trait Recognize: Send + Sync {
-    /// The rectangles count from the image's top left corner.
-    fn recognize(&self, image: &Bitmap, budget: &Budget) -> Result<Reading>;
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Word {

@@ -1,7 +1,7 @@
 //! Plans for typing where only the pixels can tell the result.
 
 use super::{Plan, Step, typing};
-use crate::act::by_sight::Sighting;
+use crate::act::sighting::Sighting;
 use deskglove_model::keys::{Chord, Key};
 use deskglove_model::protocol::act::Action;
 use deskglove_model::{Error, Result};

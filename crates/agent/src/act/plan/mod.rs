@@ -10,8 +10,8 @@ mod typing;
 mod unoffered;
 mod value;
 
-use super::by_sight::Sighting;
 use super::goal::Goal;
+use super::sighting::Sighting;
 use crate::Agent;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Action, Button, Method};
