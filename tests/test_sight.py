@@ -286,6 +286,15 @@ def test_without_models_the_command_is_named_and_nothing_is_loaded(server):
     assert form("values()")["Name:"] == "Ada"
 
 
+@pytest.mark.parametrize("font", ["fixed", "6x10", "7x14"])
+def test_a_small_bitmap_fonts_l_is_told_from_its_1(desk, font):
+    lines = ["why-not-lgpl.html", "file1 filel", "mail1 mai11", "tty1 url 101", "the end"]
+    script = ["sh", "-c", 'printf "%s\\n" "$@"; read line', "sh", *lines]
+    window = desk("vm_launch", path="xterm", args=["-fn", font, "-e", *script])["handle"]
+    desk("vm_wait", **shows("the end", handle=window), **{"assert": True})
+    assert desk("vm_read", handle=window)["text"].splitlines()[: len(lines)] == lines
+
+
 @pytest.mark.skipif(not IS_FULL, reason="it waits half a minute")
 def test_memory_is_taken_only_to_read_pixels_and_is_given_back(home):
     with Server(home, vm="test", env=with_models()) as desk:

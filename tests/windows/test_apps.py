@@ -101,7 +101,7 @@ def test_the_demo_passes(windows):
 
 @WINE_APP
 @pytest.mark.parametrize("route", ROUTES)
-def test_a_console_window_is_read_and_typed_into_by_sight(windows, route):
+def test_a_console_window_is_operated_by_sight(windows, route):
     folder, files = shutil.copytree(models(), windows.new_folder() / "models"), windows.new_folder()
     with windows.server(
         route, DESKGLOVE_OCR_MODELS=windows.path(folder) if route == "local" else str(folder)
@@ -110,8 +110,10 @@ def test_a_console_window_is_read_and_typed_into_by_sight(windows, route):
         try:
             shell = {"handle": desk("vm_launch", path="wineconsole", args=["cmd"], cwd=windows.path(files))["handle"]}
             desk("vm_wait", **shows("Microsoft Windows"), **shell, **{"assert": True})
-            assert desk("vm_type", **shell, text="echo seen")["verified"]
-            desk("vm_type", **shell, text=" > note\nexit\n")
-            assert eventually(lambda: (files / "note").exists() and (files / "note").read_text().strip()) == "seen"
+            # Wine's console drops text that is sent as Unicode, and takes only keys.
+            assert desk("vm_type", **shell, text="lost")["verified"] is None
+            assert desk("vm_key", **shell, sequence=[*"md", "space", *"seen"], expect=shows("md seen"))["verified"]
+            desk("vm_key", **shell, sequence=["enter", *"exit", "enter"])
+            assert eventually(lambda: (files / "seen").is_dir())
         finally:
             desk.clear()

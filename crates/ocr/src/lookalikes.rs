@@ -22,12 +22,12 @@ fn is_ink(pixel: &Pixel) -> bool {
 
 /// `shapes` are the strip's stretches of columns with ink.
 pub fn by_shape(glyph: Glyph, shapes: &[Range<usize>], strip: &Strip) -> Glyph {
-    if !",;t0Oo1".contains(glyph.best) {
+    if !",;t0Oo1l".contains(glyph.best) {
         return glyph;
     }
     let distance = |shape: &Range<usize>| (shape.start as f32 - glyph.x).max(glyph.x - shape.end as f32);
     let near =
-        shapes.iter().filter(|shape| distance(shape) <= 2.0 && (shape.len() == 3 || "0Oo1".contains(glyph.best)));
+        shapes.iter().filter(|shape| distance(shape) <= 2.0 && (shape.len() == 3 || "0Oo1l".contains(glyph.best)));
     let Some(shape) = near.min_by(|one, other| distance(one).total_cmp(&distance(other))) else { return glyph };
     let rows: Vec<_> = strip.pixels.chunks(strip.width as usize).map(|row| &row[shape.clone()]).collect();
     let meant = match glyph.best {
@@ -39,10 +39,27 @@ pub fn by_shape(glyph: Glyph, shapes: &[Range<usize>], strip: &Strip) -> Glyph {
         {
             Some('l')
         }
-        '1' => None,
+        '1' | 'l' => footed_stroke(&rows).filter(|_| distance(shape) <= 1.0),
         read => ring(&rows, strip).filter(|meant| read == '0' || *meant == '•'),
     };
     meant.map_or(glyph, |meant| Glyph { best: meant, alternative: meant, confidence: 1.0, ..glyph })
+}
+
+/// In a bitmap font, both l and 1 are a stem on a foot. The letter has a serif of one pixel in its top row, while the
+/// digit's flag slopes down from there. Smoothed fonts blur that difference, so they are left to the model.
+fn footed_stroke(rows: &[&[Pixel]]) -> Option<char> {
+    let inked: Vec<_> = rows.iter().copied().filter(|row| row.iter().any(is_ink)).collect();
+    let [top, second, .., stem, foot] = inked[..] else { return None };
+    let left = |row: &[Pixel]| row.iter().position(is_ink);
+    let is_crisp = inked.iter().copied().flatten().all(|pixel| *pixel == foot[0] || *pixel == stem[0]);
+    if !is_crisp || !foot.iter().all(is_ink) || is_ink(&stem[0]) {
+        return None;
+    }
+    let is_plain_from = |first: usize| inked[first..inked.len() - 1].iter().all(|row| *row == stem);
+    if is_plain_from(1) && left(top)? + 1 == left(stem)? && !is_ink(top.last()?) {
+        return Some('l');
+    }
+    (top == stem && left(second) < left(stem) && is_plain_from(inked.len() / 2)).then_some('1')
 }
 
 /// The dots of a small bitmap font are crosses that reach below the baseline, so the model takes them for commas.
