@@ -93,6 +93,17 @@ def with_a_new_word(image: Path, copy: Path, number: int) -> Path:
     return copy
 
 
+def hardest_screens(folder: Path) -> list[Path]:
+    """Draws what takes the most memory: a 4K screen with long lines of small print, and one without a flat background."""
+    page = Image.new("RGB", (3840, 2160), "white")
+    for number in range(12):
+        line = f"Line {number} runs from one edge of the screen to the other. " * 8
+        ImageDraw.Draw(page).text((4, 40 * number), line, fill="black", font_size=24)
+    page.save(folder / "page.png")
+    Image.effect_noise((320, 180), 100).resize(page.size).convert("RGB").save(folder / "noise.png")
+    return [folder / "page.png", folder / "noise.png"]
+
+
 def speed(ours: Ours, images: list[Path], folder: Path) -> tuple[float, float]:
     """Returns how many times as fast as the peer's a first read is, and a read after a small change."""
     # The import takes long, and would count as this process's memory in the child that was started before it.
@@ -132,6 +143,8 @@ def main() -> int:
     share = accuracy(ours, images)
     with tempfile.TemporaryDirectory() as folder:
         first, again = speed(ours, images, Path(folder))
+        for image in hardest_screens(Path(folder)):
+            ours.read(image)
     peak = ours.peak_mb()
     print(f"peak memory: {peak:.0f} MB, RapidOCR {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
     return int(share < LEAST_FOUND or first < 1 or again < LEAST_SPEEDUP_AFTER_A_CHANGE or peak >= MAX_PEAK_MB)

@@ -36,7 +36,7 @@ fn is_unchanged(known: &Identity, found: &Identity) -> bool {
 impl Desktops {
     pub(crate) fn new(fixed: Vec<Arc<dyn Machine>>, catalog: Catalog) -> Self {
         let registry = Arc::new(Registry::of(&catalog));
-        let recognizer = Arc::new(Recognizer::new(catalog.ocr_models(), deskglove_platform::trim_heap_at_rest));
+        let recognizer = Arc::new(Recognizer::new(catalog.ocr_models()));
         let fixed = fixed
             .into_iter()
             .map(|machine| Arc::new(Desktop::new(machine, registry.clone(), recognizer.clone())))

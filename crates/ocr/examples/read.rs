@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = PathBuf::from(std::env::args_os().nth(1).ok_or("name the models' folder")?);
-    let (mut recognizer, budget) = (Recognizer::new(folder.clone(), || ()), Budget::new(Duration::from_secs(3600)));
+    let (mut recognizer, budget) = (Recognizer::new(folder.clone()), Budget::new(Duration::from_secs(3600)));
     for line in std::io::stdin().lines() {
         let Some((file, labels)): Option<(PathBuf, Vec<String>)> = serde_json::from_str(&line?)? else {
-            recognizer = Recognizer::new(folder.clone(), || ());
+            recognizer = Recognizer::new(folder.clone());
             continue;
         };
         let (image, began) = (Bitmap::decode(&std::fs::read(file)?)?, Instant::now());

@@ -22,6 +22,7 @@ mod words;
 use deskglove_model::image::Bitmap;
 use deskglove_model::ocr::Reading;
 use deskglove_model::{Budget, Code, Error, Result};
+use deskglove_platform::{free_large_blocks_at_once, trim_heap_at_rest};
 use networks::Networks;
 use parking_lot::Mutex;
 use reader::{Caches, Reader};
@@ -48,10 +49,9 @@ struct Loaded {
 pub struct Recognizer {
     folder: PathBuf,
     loaded: Arc<Mutex<Option<Loaded>>>,
-    after_unloading: fn(),
 }
 
-fn unload_at_rest(loaded: Weak<Mutex<Option<Loaded>>>, after_unloading: fn()) {
+fn unload_at_rest(loaded: Weak<Mutex<Option<Loaded>>>) {
     let mut wait = REST;
     while !wait.is_zero() {
         std::thread::sleep(wait);
@@ -60,13 +60,13 @@ fn unload_at_rest(loaded: Weak<Mutex<Option<Loaded>>>, after_unloading: fn()) {
         wait = loaded.as_ref().map_or(Duration::ZERO, |loaded| REST.saturating_sub(loaded.used_at.elapsed()));
         loaded.take_if(|_| wait.is_zero());
     }
-    after_unloading();
+    trim_heap_at_rest();
 }
 
 impl Recognizer {
-    /// `folder` holds the models. `after_unloading` may give the memory that they had back to the system.
-    pub fn new(folder: PathBuf, after_unloading: fn()) -> Self {
-        Self { folder, loaded: Arc::default(), after_unloading }
+    /// `folder` holds the models.
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, loaded: Arc::default() }
     }
 
     pub fn check_installed(&self) -> Result<()> {
@@ -86,9 +86,9 @@ impl Recognizer {
             Some(loaded) => loaded,
             empty => {
                 self.check_installed()?;
-                let networks = Networks::load(&self.folder)?;
-                let (watched, after_unloading) = (Arc::downgrade(&self.loaded), self.after_unloading);
-                let _ = std::thread::Builder::new().spawn(move || unload_at_rest(watched, after_unloading));
+                free_large_blocks_at_once();
+                let (networks, watched) = (Networks::load(&self.folder)?, Arc::downgrade(&self.loaded));
+                let _ = std::thread::Builder::new().spawn(move || unload_at_rest(watched));
                 empty.insert(Loaded { networks, caches: Caches::default(), used_at: Instant::now() })
             }
         };

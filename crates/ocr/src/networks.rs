@@ -21,7 +21,7 @@ const STRIDE: usize = 8;
 const WIDTH_UNIT: usize = 32;
 /// A line is narrowed to this share of its width. The time falls with the width, and the model reads it as well.
 const SQUEEZE: f32 = 0.75;
-const MAX_LINE_WIDTH: usize = 4096;
+pub const MAX_LINE_WIDTH: usize = 4096;
 /// A runner-up with at least this probability is plausible.
 const PLAUSIBLE: f32 = 0.05;
 /// A larger area is shrunk for detection, which bounds its memory and time.

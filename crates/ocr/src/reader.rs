@@ -4,7 +4,7 @@ use crate::cache::Cache;
 use crate::components::group;
 use crate::edges::MAX_STEM;
 use crate::job::{Attempt, Job};
-use crate::networks::{Networks, input_width};
+use crate::networks::{MAX_LINE_WIDTH, Networks, input_width};
 use crate::segment::{Line, Segments, segment};
 use crate::strip::Strip;
 use crate::words;
@@ -16,8 +16,10 @@ use std::collections::{BTreeMap, HashMap};
 
 /// More lines than this are not read. A full screen of small print has a quarter as many.
 const MAX_STRIPS: usize = 4000;
-/// The lines of one batch are at most this wide together, which bounds its memory.
+/// The lines of one batch are at most this wide together. A wider line is a batch by itself.
 const BATCH_WIDTH: usize = 768;
+/// The batches that run at once are at most this wide together, which bounds their memory.
+const WIDTH_AT_ONCE: usize = 2 * MAX_LINE_WIDTH;
 /// No more batches run at once. Further cores work within those.
 const MAX_BATCHES: usize = 4;
 /// A smaller busy area is an icon.
@@ -146,13 +148,14 @@ impl Reader<'_> {
                 None => _ = new.entry(input_width(&job.strip)).or_default().insert(job.key, job),
             }
         }
+        let widest = new.keys().copied().fold(BATCH_WIDTH, usize::max);
         let mut batches: Vec<Vec<&Job>> = Vec::new();
         for (width, jobs) in new {
             batches.extend(Vec::from_iter(jobs.into_values()).chunks((BATCH_WIDTH / width).max(1)).map(Vec::from));
         }
         tracing::debug!(strips = jobs.len(), cached = found.len(), batches = batches.len(), "recognising");
-        let (networks, budget, workers) =
-            (self.networks, self.budget, self.networks.threads.min(MAX_BATCHES).min(batches.len()));
+        let (networks, budget) = (self.networks, self.budget);
+        let workers = networks.threads.min(MAX_BATCHES).min(WIDTH_AT_ONCE / widest).min(batches.len());
         let (batches, results) = (Mutex::new(batches), Mutex::new(Vec::new()));
         let next = || batches.lock().pop().filter(|_| !budget.expired() && budget.check().is_ok());
         std::thread::scope(|threads| {

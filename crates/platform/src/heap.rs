@@ -29,3 +29,16 @@ fn trim() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     let _ = unsafe { libc::malloc_trim(0) };
 }
+
+/// From now on, a large block goes back to the system as soon as it is freed. Otherwise each thread keeps the largest
+/// blocks that it ever used, and the peak grows with the number of cores.
+#[allow(unsafe_code)]
+pub fn free_large_blocks_at_once() {
+    // SAFETY: it takes the allocator's lock, and both limits only steer later choices. Every block knows its own kind.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        const LARGE: libc::c_int = 4 << 20;
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * LARGE);
+    }
+}

@@ -20,7 +20,7 @@ pub mod windows;
 
 pub use activity::Activity;
 pub use deskglove_model::Budget;
-pub use heap::trim_heap_at_rest;
+pub use heap::{free_large_blocks_at_once, trim_heap_at_rest};
 pub use hyperv_port::HypervPort;
 #[cfg(target_os = "linux")]
 pub use linux::{browser_socket, guest};
