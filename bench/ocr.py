@@ -94,7 +94,7 @@ def with_a_new_word(image: Path, copy: Path, number: int) -> Path:
 
 
 def hardest_screens(folder: Path) -> list[Path]:
-    """Draws what takes the most memory: a 4K screen with long lines of small print, and one without a flat background."""
+    """Draws what takes the most memory: a 4K screen with long lines, and one without a flat background."""
     page = Image.new("RGB", (3840, 2160), "white")
     for number in range(12):
         line = f"Line {number} runs from one edge of the screen to the other. " * 8

@@ -88,8 +88,9 @@ def test_mousepad_saves_a_file_over_vnc(tmp_path):
         assert "unchecked" not in desk("vm_click", **screen, control_name="File", expect=shows("Save As"))
         desk("vm_click", **screen, control_name="Save As...", expect=shows("Name:", timeout_ms=20_000))
         assert desk("vm_type", **screen, control_name="Name:", text="far.txt", clear=True)["verified"]
-        desk("vm_click", **screen, control_name="Save", expect=shows("/far.txt"))
-        assert (remote.files / "far.txt").read_text() == "Written from afar"
+        desk("vm_click", **screen, control_name="Save", expect=shows("Written from afar"))
+        saved = remote.files / "far.txt"
+        eventually(lambda: saved.exists() and saved.read_text() == "Written from afar")
         assert "Written from afar" in desk("vm_read", handle=CONSOLE)["text"]
         nodes = desk("vm_tree_changes", handle=CONSOLE)["events"]
         assert {"name": "Document", "source": "pixels"}.items() <= next(
@@ -184,6 +185,32 @@ def test_typing_that_the_app_changes_or_drops_is_not_verified(desk, form):
         assert typed["verified"] is None and "value" not in typed and form("values()")["Name:"] == held
 
 
+def test_a_space_at_an_end_is_verified_only_where_it_shows(desk, form):
+    form("fields['Name:'].config(validate='key', validatecommand=(window.register(lambda new: ' ' not in new), '%P'))")
+    for text, clear, held in [(" Ada", False, "Ada"), ("Grace ", True, "Grace"), (" Hopper", False, "GraceHopper")]:
+        assert desk("vm_type", **form.control("Name:"), text=text, clear=clear)["verified"] is None
+        assert form("values()")["Name:"] == held
+
+
+def test_a_label_that_may_belong_to_two_fields_fills_neither(desk):
+    app = App(desk, "tk_layouts.py")
+    desk("vm_wait", **shows("Comment", handle=app.handle), **{"assert": True})
+    before = app("values()")
+    for label in ["Path:", "Name:", "First name"]:
+        desk.refused("unsupported_pattern", "vm_set_value", **app.control(label), value="wrong", timeout_ms=0)
+    assert desk("vm_set_value", **app.control("Comment"), value="Thanks")["verified"]
+    assert app("values()") == before | {"comment": "Thanks"}
+
+
+def test_a_fox_app_is_known_to_respond(desk):
+    desk.shell("touch fox.txt")
+    editor = {"handle": desk("vm_launch", path="xfw", args=["fox.txt"])["handle"]}
+    desk("vm_wait", **shows("Preferences"), **editor, **{"assert": True})
+    desk("vm_type", **editor, text="Written in FOX")
+    desk("vm_key", **editor, keys="ctrl+s")
+    eventually(lambda: (desk.files / "fox.txt").read_text().strip() == "Written in FOX")
+
+
 def test_what_is_not_seen_is_not_known_to_be_absent(desk, form):
     found = desk("vm_find_controls", **form.control("Nowhere"))
     assert (found["status"], found["matches"]) == ("incomplete", [])
@@ -224,6 +251,25 @@ def test_the_dots_of_a_password_do_not_pass_for_typed_zeros(desk, form):
     masked = desk("vm_type", **form.control("PIN:"), text="0000")
     assert (masked["verified"], masked["secret"], form("values()")["PIN:"]) == (None, True, "0000")
     assert desk.shell("echo 0000") == "[redacted]\n"
+
+
+@pytest.mark.parametrize(("mask", "length"), [("•", 4), ("•", 14), ("●", 14), ("●", 40)])
+def test_text_in_a_field_of_dots_becomes_a_secret(desk, form, mask, length):
+    secret = (f"{ord(mask) % 7}{length}-battery-staple" * 3)[:length]
+    form(f"fields['PIN:'].config(show={mask!a})")
+    assert desk("vm_type", **form.control("PIN:"), text=secret)["secret"]
+    assert form("values()")["PIN:"] == secret and desk.shell(f"echo {secret}") == "[redacted]\n"
+
+
+def test_a_misread_secret_is_flagged_and_its_marker_is_not_written_back(home):
+    with Server(home, vm="test", env=with_models()) as desk:
+        desk("vm_start")
+        shell = {"handle": terminal(desk, "sh", "-c", "stty -echo; echo ready; read line; echo is hunterZ-pw; cat")}
+        desk("vm_wait", **shows("ready"), **shell, **{"assert": True})
+        desk("vm_type", **shell, text="hunter2-pw\n", secret=True)
+        read = desk("vm_read", **shell)
+        assert "is [redacted]" in read["text"] and read["redacted"]
+        desk.refused("invalid_argument", "vm_type", **shell, text=read["text"])
 
 
 def test_a_secret_is_replaced_in_what_is_read_even_if_it_wraps(desk):

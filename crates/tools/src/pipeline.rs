@@ -229,7 +229,9 @@ impl Finisher<'_> {
             self.table.fit_advice(offer, advice);
         }
         let leaves = !self.is_step && !self.caller.sees_secrets;
-        if leaves && Redactor::for_results(&self.secrets).outcome(self.table, self.tool, &mut outcome.json) {
+        let has_redacted =
+            leaves && Redactor::for_results(&self.secrets).outcome(self.table, self.tool, &mut outcome.json);
+        if has_redacted || (self.secrets.has_marked_a_reading() && marker::holds_marker(&outcome.json)) {
             marker::flag(&mut outcome.json);
         }
         // The flag may also come from the tool, which redacts a text before it cuts it.

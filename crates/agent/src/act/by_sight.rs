@@ -146,14 +146,15 @@ impl Agent {
                 let again = find_again(&now, &view, &field.id).ok().and_then(|again| again.rect);
                 Some(field.rect?.union(&again.or(field.rect)?))
             });
-            Some((sighting.place(before, &now, area), within(&now, area)))
+            let shows_dots = area.is_some_and(|area| now.shows_only_dots_in(area));
+            Some((sighting.place(before, &now, area), within(&now, area), shows_dots))
         };
         let timeout = APPEARANCE_TIMEOUT + self.desktop.screen.lag() * SLOWEST_LAG;
-        let seen = self.poll(timeout, budget, look, |seen| seen.as_ref().is_none_or(|(place, _)| place.is_some()))?;
-        let (place, mut lines) = seen.unwrap_or_default();
+        let seen = self.poll(timeout, budget, look, |seen| seen.as_ref().is_none_or(|(place, ..)| place.is_some()))?;
+        let (place, mut lines, shows_dots) = seen.unwrap_or_default();
         let Some(place) = place else {
-            if let Some(field) = field.filter(|_| is_all_masks(&page_text(&lines).replace(' ', "").replace('*', "•")))
-            {
+            let is_masked = shows_dots || is_all_masks(&page_text(&lines).replace(' ', "").replace('*', "•"));
+            if let Some(field) = field.filter(|_| is_masked) {
                 return Ok(Verdict {
                     control: Some(Control { password: true, ..field.clone() }),
                     ..Verdict::default()

@@ -15,7 +15,7 @@ const CARET_WIDTH: i32 = 2;
 /// A box that its text fills is a button, unless it is this many lines wide. Then it is a field that overflows.
 const LONGEST_BUTTON: i32 = 14;
 const THICKEST_BORDER: usize = 7;
-/// A field that is this many lines to the right of a label has less claim to it than one just below.
+/// A field that is this many lines to the right of a label has no more claim to it than one just below.
 const FAR: i32 = 6;
 /// A field starts at most this many times its label's height away.
 const REACH: i32 = 40;
@@ -101,6 +101,16 @@ impl Finder<'_> {
         columns.into_iter().find_map(|x| self.box_at(Point { x, y }))
     }
 
+    /// Whether any box of about a field's height has a side in `columns`, even one whose inside cannot be made out.
+    fn has_a_side_in(&self, mut columns: std::ops::Range<i32>, y: i32) -> bool {
+        columns.any(|x| {
+            let is_drawn = |pixel: &Pixel| contrast(*pixel, self.backdrop) > FLAT;
+            let [up, down] = [(y + 1, -1), (y, 1)]
+                .map(|(y, step)| self.ray(Point { x, y }, (0, step)).take_while(is_drawn).count() as i32);
+            up.min(down) * 2 > self.line && up + down <= 4 * self.line
+        })
+    }
+
     fn as_field(&self, (mut rect, colour): (Rect, Pixel)) -> Option<Field> {
         // The buttons of a spin box or combo box have another colour, and are no part of its field.
         let is_foreign = |x: &i32| {
@@ -141,7 +151,8 @@ impl Finder<'_> {
     }
 }
 
-/// Returns the field that `phrase` lies in, or else the one to its right, or else the one below it.
+/// Returns the field that `phrase` lies in, or else the one to its right, or else the one below it. Where it may label
+/// either of two boxes, there is none.
 pub fn of(layer: &Layer, phrase: &Phrase) -> Option<Field> {
     let text = phrase.rect();
     let (line, y) = (text.height().max(10), text.center().y);
@@ -164,5 +175,13 @@ pub fn of(layer: &Layer, phrase: &Phrase) -> Option<Field> {
     let is_below = |(rect, _): &(Rect, Pixel)| (text.bottom..text.bottom + line * 3 / 2).contains(&rect.top);
     let rows = [text.bottom + line, text.bottom + line * 7 / 4].into_iter().filter(|_| holder.is_none());
     let below = rows.filter_map(|y| finder.first_box(text.left - line..text.left + line, y)).find(is_below);
-    finder.as_field(right.filter(|(rect, _)| below.is_none() || rect.left - text.right < FAR * line).or(below)?)
+    if let Some(right) = right.filter(|(rect, _)| below.is_none() || rect.left - text.right < FAR * line) {
+        return finder.as_field(right);
+    }
+    // Some forms put each label under its field.
+    let gap = below?.0.top - text.bottom;
+    let above = finder.first_box(text.left - line..text.left + line, text.top - line);
+    let is_a_caption = above.is_some_and(|(rect, _)| (0..gap / 2).contains(&(text.top - rect.bottom)));
+    finder
+        .as_field(below.filter(|_| right.is_none() && !is_a_caption && !finder.has_a_side_in(text.right + 1..end, y))?)
 }

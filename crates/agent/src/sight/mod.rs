@@ -4,6 +4,7 @@
 //! which asks the host that sent the request.
 
 mod field;
+mod masks;
 mod nodes;
 mod page;
 

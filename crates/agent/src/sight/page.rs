@@ -1,6 +1,7 @@
 //! Reads what shows of one window and its open menus, and nothing of the windows on top of it.
 
 use super::Sight;
+use super::masks::shows_only_dots;
 use deskglove_model::image::Bitmap;
 use deskglove_model::ocr::{Phrase, in_reading_order};
 use deskglove_model::{Advice, Code, Error, Point, Rect, Result, Window, WindowList};
@@ -25,6 +26,11 @@ pub struct Page {
 impl Page {
     pub fn lines(&self) -> Vec<Vec<Phrase>> {
         self.layers.iter().flat_map(|layer| layer.lines.clone()).collect()
+    }
+
+    pub fn shows_only_dots_in(&self, field: Rect) -> bool {
+        let inside = self.layers.iter().rev().find_map(|layer| layer.image.crop(field.inflate(-2, -2)));
+        inside.is_some_and(|inside| shows_only_dots(&inside))
     }
 
     /// Whether more than a caret was drawn in `rect` since `before`.

@@ -8,16 +8,17 @@ use deskglove_model::ocr::{Reading, in_reading_order, lookalike};
 use deskglove_model::{Budget, Code, Error, Result};
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5);
-/// A longer secret is looked for in pieces of this length, so that a field which shows only a part hides it too.
-const PIECE_CHARS: usize = 10;
+/// A longer secret is looked for in pieces, so that a field which shows only a part hides it too. Each length comes with
+/// the edits that it allows in ten characters. A short piece allows fewer, since many of those resemble harmless words.
+const PIECES: [(usize, usize); 2] = [(10, 2), (20, 3)];
 /// A shorter secret is one edit away from harmless words, so only characters that look alike may differ in it.
 const SHORTEST_WITH_EDITS: usize = 8;
 /// A shorter one still must be a whole word.
 const SHORTEST_WITHIN_A_WORD: usize = 6;
-const EDITS_IN_TEN: usize = 3;
 
 /// In a small bold font, M, N and W run together, and are read as H.
 fn folded(text: &str) -> impl Iterator<Item = char> {
@@ -68,6 +69,11 @@ fn exact_places(reading: &Reading, secret: &str) -> HashSet<Place> {
 }
 
 impl Secrets {
+    /// Whether a result may hold a marker that was put into a reading, before the result itself was redacted.
+    pub fn has_marked_a_reading(&self) -> bool {
+        self.has_marked_a_reading.load(Ordering::Relaxed)
+    }
+
     /// It fails if the time runs out, since the reading may then still hold a secret.
     pub(crate) fn redact_misread(&self, reading: &mut Reading, budget: &Budget) -> Result<()> {
         let (known, budget) = (self.known.lock().clone(), budget.within(TIME_LIMIT));
@@ -88,10 +94,12 @@ impl Secrets {
         };
         // The edits that are allowed leave two characters in a row as they are, which rules most pieces out quickly.
         let (pairs, mut hidden): (HashSet<_>, _) = (text.windows(2).collect(), HashSet::new());
-        for secret in known.iter().map(|known| &known.secret.text) {
+        for (secret, (longest, edits_in_ten)) in
+            known.iter().flat_map(|known| PIECES.map(|size| (&known.secret.text, size)))
+        {
             let (whole, exact): (Vec<_>, _) = (folded(secret).collect(), exact_places(reading, secret));
-            let length = whole.len().clamp(1, PIECE_CHARS);
-            let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length * EDITS_IN_TEN / 10 };
+            let length = whole.len().clamp(1, longest);
+            let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length * edits_in_ten / 10 };
             for piece in whole.windows(length).filter(|piece| piece.windows(2).any(|two| pairs.contains(two))) {
                 if budget.expired() {
                     return Err(Error::new(
@@ -107,6 +115,7 @@ impl Secrets {
                 }
             }
         }
+        self.has_marked_a_reading.fetch_or(!hidden.is_empty(), Ordering::Relaxed);
         for (phrase, word) in hidden {
             let word = &mut reading.phrases[phrase].0[word];
             (word.text, word.alternatives, word.confidence) = (REDACTED.into(), REDACTED.into(), 0.0);
@@ -145,5 +154,6 @@ mod tests {
     fn an_exact_secret_and_harmless_words_are_left() {
         assert_eq!(shown("hunter2-pw", &["is hunter2-pw here"]), "is hunter2-pw here");
         assert_eq!(shown("tester", &["tested by Tests"]), "tested by Tests");
+        assert_eq!(shown("correcthorse9", &["2 directories", "is correct", "bash"]), "2 directories\nis correct\nbash");
     }
 }

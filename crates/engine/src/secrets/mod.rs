@@ -13,7 +13,7 @@ use spelling::Spellings;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 pub const REDACTED: &str = "[redacted]";
 /// A shorter secret that is all letters or all digits is also part of many harmless words and numbers.
@@ -43,6 +43,7 @@ pub struct Secrets {
     /// A search takes its own reference to the list, so that it does not hold the lock.
     known: Mutex<Arc<Known>>,
     revision: AtomicU64,
+    has_marked_a_reading: AtomicBool,
 }
 
 impl Secrets {

@@ -21,7 +21,7 @@ pub fn is_flagged(json: &Value) -> bool {
     json["redacted"] == true
 }
 
-fn holds_marker(value: &Value) -> bool {
+pub fn holds_marker(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains(REDACTED),
         Value::Array(items) => items.iter().any(holds_marker),

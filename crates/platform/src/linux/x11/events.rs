@@ -68,7 +68,7 @@ impl Display {
             let mut observed = self.events.observed.lock();
             match event {
                 Event::ClientMessage(message) if message.type_ == self.atoms.WM_PROTOCOLS => {
-                    let [protocol, _, _, token, _] = message.data.as_data32();
+                    let [protocol, token, ..] = message.data.as_data32();
                     if protocol == self.atoms._NET_WM_PING {
                         observed.pings.entry(token).and_modify(|answered| *answered = true);
                     }
@@ -125,11 +125,11 @@ impl Display {
     }
 
     fn await_answer(&self, window: Xid, budget: &Budget) -> Result<Response> {
-        // Apps echo the whole message, so the token rides in a spare word. Starting from our own id keeps agents apart.
+        // The token takes the place of the time, since FOX echoes no spare word. Starting from our own id keeps agents apart.
         let token = self.sync_window.wrapping_add(self.events.next_ping.fetch_add(1, Ordering::Relaxed));
         self.events.observed.lock().pings.insert(token, false);
         let ask = || {
-            let data = [self.atoms._NET_WM_PING, x11rb::CURRENT_TIME, window, token, 0];
+            let data = [self.atoms._NET_WM_PING, token, window, 0, 0];
             let ping = ClientMessageEvent::new(32, window, self.atoms.WM_PROTOCOLS, data);
             self.connection.send_event(false, window, EventMask::NO_EVENT, ping).x11()?;
             self.connection.flush().x11()?;
