@@ -202,12 +202,13 @@ def test_a_label_that_may_belong_to_two_fields_fills_neither(desk):
     assert app("values()") == before | {"comment": "Thanks"}
 
 
-def test_a_fox_app_is_known_to_respond(desk):
+def test_a_fox_app_responds_and_its_menu_takes_a_click(desk):
     desk.shell("touch fox.txt")
     editor = {"handle": desk("vm_launch", path="xfw", args=["fox.txt"])["handle"]}
     desk("vm_wait", **shows("Preferences"), **editor, **{"assert": True})
     desk("vm_type", **editor, text="Written in FOX")
-    desk("vm_key", **editor, keys="ctrl+s")
+    desk("vm_click", **editor, control_name="File", expect=shows("Save As"))
+    desk("vm_click", **editor, control_name="Save")
     eventually(lambda: (desk.files / "fox.txt").read_text().strip() == "Written in FOX")
 
 

@@ -15,7 +15,7 @@ use deskglove_model::ocr::page_text;
 use deskglove_model::protocol::act::{Act, Action};
 use deskglove_model::protocol::observe::ControlRef;
 use deskglove_model::text::quoted;
-use deskglove_model::{Advice, Code, Control, Dispatched, Error, Result};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Point, Result};
 use deskglove_platform::{Budget, View};
 use std::time::Duration;
 
@@ -88,6 +88,14 @@ impl Agent {
         let before = self.scene(Some(window))?;
         self.bring_forward(request, &Plan::for_input(&Action::Move, None)?, list.clone(), window, context)?;
         self.settle(Some(window), &before, SETTLE_LIMIT, budget)
+    }
+
+    /// A menu in FOX hands the pointer to its entries only once it has handled the move, and closes at an earlier press.
+    pub(super) fn enter_menu(&self, aim: &Aim, point: Point, budget: &Budget) -> Result<()> {
+        let is_in_a_menu = aim.receiver().is_some_and(|text| text.is_seen() && text.internal.in_popup);
+        let Some(window) = aim.window().filter(|_| is_in_a_menu) else { return Ok(()) };
+        self.flush_after(self.desktop.input.move_pointer(point))?;
+        self.check_responding(window, budget)
     }
 
     /// Clicks a field, and waits for its caret, which shows that it has the keyboard. Without one the keys

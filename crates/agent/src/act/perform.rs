@@ -112,6 +112,7 @@ impl Agent {
             Step::Click { button, count, modifiers } => {
                 let movable = aim.receiver().filter(|_| aim.plan.spot == Spot::Middle);
                 let point = self.apart_from_last_click(aim.view.as_ref(), movable, point()?, *count, state, context)?;
+                self.enter_menu(aim, point, budget)?;
                 self.click(point, *button, *count, modifiers, state, budget)
             }
             Step::Drag { button, modifiers, duration_ms } => {
