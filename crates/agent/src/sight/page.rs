@@ -28,15 +28,18 @@ impl Page {
         self.layers.iter().flat_map(|layer| layer.lines.clone()).collect()
     }
 
+    /// The pixels of `rect` in the topmost layer that reaches it.
+    fn crop(&self, rect: Rect) -> Option<Bitmap> {
+        self.layers.iter().rev().find_map(|layer| layer.image.crop(rect))
+    }
+
     pub fn shows_only_dots_in(&self, field: Rect) -> bool {
-        let inside = self.layers.iter().rev().find_map(|layer| layer.image.crop(field.inflate(-2, -2)));
-        inside.is_some_and(|inside| shows_only_dots(&inside))
+        self.crop(field.inflate(-2, -2)).is_some_and(|inside| shows_only_dots(&inside))
     }
 
     /// Whether more than a caret was drawn in `rect` since `before`.
     pub fn differs_in(&self, before: &Self, rect: Rect) -> bool {
-        let part = |page: &Self| page.layers.iter().rev().find_map(|layer| layer.image.crop(rect));
-        part(self).is_some_and(|now| part(before).is_none_or(|then| now.differs_from(&then)))
+        self.crop(rect).is_some_and(|now| before.crop(rect).is_none_or(|then| now.differs_from(&then)))
     }
 }
 

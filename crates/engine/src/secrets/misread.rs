@@ -29,6 +29,15 @@ fn folded(text: &str) -> impl Iterator<Item = char> {
         .map(|c| if "mnw".contains(c) { 'h' } else { c })
 }
 
+/// The pieces of a secret that are looked for, each with the number of edits that it allows.
+fn pieces(secret: &[char]) -> impl Iterator<Item = (&[char], usize)> {
+    PIECES.into_iter().flat_map(move |(longest, edits_in_ten)| {
+        let length = secret.len().clamp(1, longest);
+        let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length * edits_in_ten / 10 };
+        secret.windows(length).map(move |piece| (piece, edits))
+    })
+}
+
 /// The stretches of `text` that at most `edits` edits turn into `piece`. This is Sellers' algorithm.
 fn near(text: &[char], piece: &[char], edits: usize) -> Vec<Range<usize>> {
     // For each start of the piece, the fewest edits that it takes, and where that match begins.
@@ -94,13 +103,9 @@ impl Secrets {
         };
         // The edits that are allowed leave two characters in a row as they are, which rules most pieces out quickly.
         let (pairs, mut hidden): (HashSet<_>, _) = (text.windows(2).collect(), HashSet::new());
-        for (secret, (longest, edits_in_ten)) in
-            known.iter().flat_map(|known| PIECES.map(|size| (&known.secret.text, size)))
-        {
+        for secret in known.iter().map(|known| &known.secret.text) {
             let (whole, exact): (Vec<_>, _) = (folded(secret).collect(), exact_places(reading, secret));
-            let length = whole.len().clamp(1, longest);
-            let edits = if length < SHORTEST_WITH_EDITS { 0 } else { length * edits_in_ten / 10 };
-            for piece in whole.windows(length).filter(|piece| piece.windows(2).any(|two| pairs.contains(two))) {
+            for (piece, edits) in pieces(&whole).filter(|(piece, _)| piece.windows(2).any(|two| pairs.contains(two))) {
                 if budget.expired() {
                     return Err(Error::new(
                         Code::LimitExceeded,
@@ -108,7 +113,7 @@ impl Secrets {
                     ));
                 }
                 for found in near(&text, piece, edits) {
-                    if length >= SHORTEST_WITHIN_A_WORD || is_a_word(&found) {
+                    if piece.len() >= SHORTEST_WITHIN_A_WORD || is_a_word(&found) {
                         let is_exact = places[found.clone()].iter().all(|place| exact.contains(place));
                         hidden.extend(places[found].iter().copied().filter(|_| !is_exact));
                     }
