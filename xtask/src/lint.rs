@@ -31,7 +31,7 @@ fn javascript() -> Result<()> {
     let check =
         |project| run(&mut command(&node, &["tests/node/node_modules/typescript/bin/tsc", "--project", project]));
     timing::step("ESLint and tsc", || {
-        run(command(&node, &eslint).args(["audit", "crates", "viewer", "tests/node"]))?;
+        run(command(&node, &eslint).args(["audit", "crates", "examples/web/src", "viewer", "tests/node"]))?;
         ["crates/providers", "viewer"].into_iter().try_for_each(check)
     })
 }

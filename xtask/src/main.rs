@@ -7,6 +7,7 @@ mod cluster_tests;
 mod conda;
 mod cross;
 mod dist;
+mod example_tests;
 mod helper;
 mod install_check;
 mod lint;
@@ -43,6 +44,7 @@ cargo xtask test [SUITE] [--release] [--full] [ARGS…]
     vm                      real guests in QEMU, libvirt and a double of Hyper-V, from an image that is built once
     cluster                 pods on a real Kubernetes node, which needs root and cgroup v1
     loop                    the quick scenarios, and a planted bug that is mended by reloading
+    examples                the apps in examples/ by the guide's calls, and their tests with and without planted bugs
     load                    10,000 calls from 16 clients, and a 2 GB file each way
     install                 the demo from each package, and from a `cargo install` of the committed HEAD
     --release               test the optimised program, which takes minutes to build

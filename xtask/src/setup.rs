@@ -49,6 +49,11 @@ pub const AUDIT: Packages = Packages {
              libatk-wrapper-java-jni librsvg2-common python3-gi python3-pyqt5 python3-pyqt6 qt6-qpa-plugins x11-utils \
              python3-tk",
 };
+pub const EXAMPLES: Packages = Packages {
+    purpose: "the examples",
+    debian: "chromium python3-venv libegl1 libgl1 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0 \
+             libxkbcommon-x11-0",
+};
 pub const UNPACKING: Packages =
     Packages { purpose: "unpacking another Debian", debian: "debian-archive-keyring mmdebstrap" };
 pub const WAYLAND: Packages =
@@ -219,6 +224,20 @@ pub fn sshd() -> Result<PathBuf> {
 const NODE: Packages = Packages { purpose: "the JavaScript tools", debian: "npm" };
 const NODE_VERSION: u32 = 22;
 
+fn npm_beside(node: &Path) -> Option<PathBuf> {
+    Some(node.with_file_name("npm")).filter(|npm| npm.exists())
+}
+
+/// Installs the packages of a project's lock file.
+pub fn npm_ci(node: &Path, project: &Path) -> Result<()> {
+    let mut npm = npm_beside(node).map_or(command("npm", &[]), |npm| {
+        let mut through_node = command(node, &[]);
+        through_node.arg(npm);
+        through_node
+    });
+    run(npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]).current_dir(project))
+}
+
 /// Installs the packages of `tests/node`, and returns a Node.js that is new enough for the conformance suite.
 pub fn node() -> Result<PathBuf> {
     let version = |node: &PathBuf| {
@@ -231,8 +250,7 @@ pub fn node() -> Result<PathBuf> {
     if usable().is_none() && conda::is_at_hand() {
         conda::install(&folder, &[&format!("nodejs={NODE_VERSION}")])?;
     }
-    let beside = |node: PathBuf| Some(node.with_file_name("npm")).filter(|npm| npm.exists());
-    if usable().and_then(beside).is_none() && which::which("npm").is_err() {
+    if usable().and_then(|node| npm_beside(&node)).is_none() && which::which("npm").is_err() {
         install(&[NODE])?;
     }
     if usable().is_none() {
@@ -247,12 +265,7 @@ pub fn node() -> Result<PathBuf> {
             "Installing with npm, into {}: the MCP TypeScript SDK, the conformance suite, axe, ESLint, TypeScript",
             project.display()
         );
-        let mut npm = beside(node.clone()).map_or(command("npm", &[]), |npm| {
-            let mut through_node = command(&node, &[]);
-            through_node.arg(npm);
-            through_node
-        });
-        run(npm.args(["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"]).current_dir(&project))?;
+        npm_ci(&node, &project)?;
         std::fs::write(stamp, wanted)?;
     }
     Ok(node)

@@ -3,7 +3,8 @@
 use crate::builds::Build;
 use crate::pytest::Request;
 use crate::{
-    cluster_tests, command, conda, install_check, linux_tests, root, setup, smoke_tests, vm_tests, windows_tests,
+    cluster_tests, command, conda, example_tests, install_check, linux_tests, root, setup, smoke_tests, vm_tests,
+    windows_tests,
 };
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::path::Path;
@@ -51,9 +52,10 @@ struct Suite {
 }
 
 /// In the order in which `all` runs them. `install` is last, since it removes the builds of this project's crates.
-const SUITES: [Suite; 9] = [
+const SUITES: [Suite; 10] = [
     Suite { name: "linux", needs: &[Need::Linux], run: linux_tests::everyday },
     Suite { name: "loop", needs: &[Need::Linux], run: linux_tests::reloading },
+    Suite { name: "examples", needs: &[Need::Linux], run: example_tests::run_all },
     Suite { name: "wayland", needs: &[Need::Linux], run: linux_tests::wayland },
     Suite { name: "windows", needs: &[Need::Windows], run: windows_tests::everyday },
     Suite { name: "frameworks", needs: &[Need::Windows], run: windows_tests::frameworks },

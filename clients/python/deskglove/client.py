@@ -15,6 +15,9 @@ from .address import locate
 from .errors import DeskgloveError, TransportError
 from .transport import call_tool
 
+# pytest then shows a failure at the line of the test.
+__tracebackhide__ = True
+
 
 def _new_task_id() -> str:
     return f"py-{uuid.uuid4().hex[:12]}"
@@ -77,10 +80,7 @@ class Deskglove:
         given.update({name.rstrip("_"): value for name, value in keywords.items()})
         if self.vm and tool not in ("vm_list", "vm_end_turn"):
             given.setdefault("vm", self.vm)
-        # Looked up each time, so that a restarted server is found again.
-        address = locate(self._url, self._token)
-        self._has_begun = True
-        reply = call_tool(address, tool, given, http_timeout)
+        reply = self._send(tool, given, http_timeout)
         *images, text = reply["content"]
         result: dict[str, Any] = json.loads(text["text"])
         self._save_images(images, result)
@@ -89,6 +89,12 @@ class Deskglove:
         if tool == "vm_end_turn" and not given.get("vm") and given["task_id"] == self.task_id:
             self._start_next_task()
         return result
+
+    def _send(self, tool: str, arguments: dict[str, Any], timeout: float | None) -> dict[str, Any]:
+        # Looked up each time, so that a restarted server is found again.
+        address = locate(self._url, self._token)
+        self._has_begun = True
+        return call_tool(address, tool, arguments, timeout)
 
     def _start_next_task(self) -> None:
         self._has_begun = False
