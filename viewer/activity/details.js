@@ -50,6 +50,15 @@ function showJson(id, json) {
 }
 
 /**
+ * Shows what the app itself has told: its crash, its output and the errors of its pages.
+ * @param {{title: string, text: string}[]} statements
+ */
+function showStatements(statements) {
+  const parts = statements.flatMap(({ title, text }) => [make("h4", {}, title), make("pre", {}, text.trim())]);
+  byId("call-statements").replaceChildren(...parts);
+}
+
+/**
  * @param {Call} call
  * @param {AbortSignal} signal
  */
@@ -58,6 +67,7 @@ async function load({ id, has_screenshot }, signal) {
   signal.throwIfAborted();
   showJson("call-arguments", kept.arguments);
   showJson("call-result", kept.result);
+  showStatements(kept.statements);
   setNote(byId("call-note"), null);
   if (!has_screenshot) return;
   const png = await request(`/viewer/calls/${id}/screenshot`, { signal });
@@ -86,6 +96,7 @@ export function showDetails(call) {
     ["Time", clock(call.started_at) + took],
   ]);
   enlarge.hidden = true;
+  showStatements([]);
   for (const id of ["call-arguments", "call-result"]) showJson(id, null);
   const [note, { signal }] = [byId("call-note"), loading];
   if (call.run !== run.value) return setNote(note, "The rest was kept by a server that has ended.");

@@ -15,6 +15,15 @@ import { calls, run } from "./feed.js";
 const [everywhere, changesOnly] = ["all-desktops", "changes-only"].map((id) => byId(id, HTMLInputElement));
 
 /**
+ * A call that ran keeps its arguments beside its trouble, such as its app's crash.
+ * @param {Call} call
+ */
+function summaryOf({ verdict, trouble, gist }) {
+  if (!trouble) return gist;
+  return verdict === "error" ? trouble : `${trouble} · ${gist}`;
+}
+
+/**
  * @param {Call} call
  * @param {HTMLElement} row
  */
@@ -26,11 +35,7 @@ function draw(call, row) {
     make("span", { className: "where muted" }, call.vm ?? ""),
     make("span", { className: "tool" }, call.tool),
     ...(call.task_id === TASK ? [make("span", { className: "tag" }, "you")] : []),
-    make(
-      "span",
-      { className: "gist muted" },
-      readable(call.verdict === "error" && call.trouble ? call.trouble : call.gist),
-    ),
+    make("span", { className: "gist muted" }, readable(summaryOf(call))),
     make(
       "span",
       { className: "took muted" },

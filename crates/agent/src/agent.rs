@@ -4,6 +4,7 @@ use crate::frames::Frames;
 use crate::secrets::Concealed;
 use crate::sight::Sight;
 use crate::sources::Sources;
+use crate::system::Jobs;
 use deskglove_model::Point;
 use deskglove_model::Recognize;
 use deskglove_model::protocol::act::Button;
@@ -29,6 +30,7 @@ pub struct Agent {
     pub queue_moved: Arc<Condvar>,
     pub frames: Arc<Frames>,
     pub concealed: Arc<Concealed>,
+    pub jobs: Arc<Jobs>,
 }
 
 /// What the next action must know about earlier input.
@@ -52,6 +54,7 @@ impl Agent {
             queue_moved: Arc::default(),
             frames: Arc::new(Frames::new()),
             concealed: Arc::default(),
+            jobs: Arc::default(),
         }
     }
 

@@ -50,14 +50,14 @@ impl Agent {
             Ok((input, self.scene(Some(window))?, window.clone()))
         };
         let (_input, before, window) = prepare().map_err(not_dispatched)?;
+        let witness = self.witness(Some(&window));
         let after = self.frames.outdated_by(|| self.rearrange(&window, request.arrangement, &before, budget));
         let after = after.map_err(|error| error.or_dispatched(Dispatched::Yes))?;
         let now = after.windows.get(window.handle);
-        Ok(Arranged {
-            verified: is_reached(request.arrangement, &window, now),
-            window: now.cloned(),
-            effect: after.effect_since(&before),
-        })
+        let mut effect = after.effect_since(&before);
+        self.hear(witness.as_ref(), &mut effect, budget);
+        let verified = is_reached(request.arrangement, &window, now) && effect.crash().is_none();
+        Ok(Arranged { verified, window: now.cloned(), effect })
     }
 
     fn rearrange(&self, window: &Window, arrangement: Arrangement, before: &Scene, budget: &Budget) -> Result<Scene> {

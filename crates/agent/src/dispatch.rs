@@ -4,7 +4,7 @@ use crate::inspect::Sessions;
 use crate::installation::{self, Installation};
 use crate::secrets::Secrets;
 use crate::system::{self, Jobs};
-use crate::{Agent, RequestContext, WithImage, not_dispatched, wait};
+use crate::{Agent, RequestContext, WithImage, not_dispatched, wait, witness};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::Request;
 use deskglove_model::protocol::port::ReplaceAgent;
@@ -24,7 +24,7 @@ pub struct Server {
     agent: Mutex<Option<Arc<Agent>>>,
     inspections: Sessions,
     processes: Box<dyn Processes>,
-    jobs: Jobs,
+    jobs: Arc<Jobs>,
     pub(crate) secrets: Arc<Secrets>,
     /// Only an agent that was installed in a VM has an installation.
     pub(crate) installation: Option<Installation>,
@@ -54,7 +54,7 @@ impl Server {
             agent: Mutex::default(),
             inspections: Sessions::default(),
             processes,
-            jobs: Jobs::default(),
+            jobs: Arc::default(),
             secrets: Arc::default(),
             installation: None,
             at_work: RwLock::default(),
@@ -64,7 +64,7 @@ impl Server {
     /// A server whose desktop is open already.
     pub(crate) fn of(agent: Agent, processes: Box<dyn Processes>) -> Self {
         let server = Self::with_desktop(|| Err(Error::failed("the desktop is open already")), processes);
-        Self { agent: Mutex::new(Some(Arc::new(agent))), ..server }
+        Self { jobs: agent.jobs.clone(), agent: Mutex::new(Some(Arc::new(agent))), ..server }
     }
 
     /// Makes this the server of an agent that is installed in a VM, and so can be replaced and restarted.
@@ -95,7 +95,10 @@ impl Server {
     fn agent(&self) -> Result<Arc<Agent>> {
         match &mut *self.agent.lock() {
             Some(agent) => Ok(agent.clone()),
-            closed => Ok(closed.insert(Arc::new(Agent::new((self.open_desktop)()?))).clone()),
+            closed => {
+                let agent = Agent { jobs: self.jobs.clone(), ..Agent::new((self.open_desktop)()?) };
+                Ok(closed.insert(Arc::new(agent)).clone())
+            }
         }
     }
 
@@ -105,6 +108,10 @@ impl Server {
     }
 
     pub(crate) fn handle(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
+        self.serve_request(request, context).map_err(|error| witness::explain_missing_window(&self.jobs, error))
+    }
+
+    fn serve_request(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
         let (budget, processes) = (&context.budget, &*self.processes);
         let agent = || self.agent().map(|agent| agent.seeing_through(context.recognizer.clone()));
         match request {
@@ -124,6 +131,7 @@ impl Server {
             Request::Observe(observe) => with_payload(agent()?.observe(&observe, budget)?),
             Request::Find(find) => plain(agent()?.find(&find, budget)?),
             Request::Read(read) => plain(agent()?.with_ocr(read.ocr).read(&read, budget)?),
+            Request::Picture(picture) => with_payload(agent()?.picture(&picture, budget)?),
             Request::Act(act) => with_payload(agent()?.with_ocr(act.ocr).act(&act, context)?),
             Request::Arrange(arrange) => plain(self.agent()?.arrange(&arrange, context)?),
             Request::Wait(wait) => plain(match system::wait(processes, &wait, budget)? {
@@ -157,7 +165,7 @@ impl Server {
                 plain(system::apps(processes, &list, self.agent().and_then(|agent| agent.desktop.windows.list())))
             }
             Request::ListProcesses(_) => plain(processes.list()),
-            Request::Kill(kill) => plain(system::kill(processes, &kill, budget)?),
+            Request::Kill(kill) => plain(system::kill(processes, &self.jobs, &kill, budget)?),
             Request::Registry(registry) => plain(processes.registry(&registry)?),
             Request::Fetch(fetch) => plain(system::fetch(&fetch, budget)?),
 

@@ -42,7 +42,7 @@ impl Scene {
             || !opened.is_empty()
             || !closed.is_empty()
             || foreground(self) != foreground(before);
-        Effect { changed, opened, closed, foreground: foreground(self) }
+        Effect { changed, opened, closed, foreground: foreground(self), ..Effect::default() }
     }
 }
 

@@ -1,11 +1,13 @@
 //! Starts an app and finds its window by ancestry or by what is new, never by matching a title.
 
 use crate::effect::{SETTLE_LIMIT, Scene};
+use crate::system::{App, Entry};
 use crate::{Agent, not_dispatched, system};
 use deskglove_model::protocol::system::{FoundBy, Launch, Launched};
-use deskglove_model::{Advice, Dispatched, Error, Result, Window, WindowKind, WindowList};
-use deskglove_platform::{Budget, LaunchState, Started};
-use deskglove_providers::chromium;
+use deskglove_model::{Advice, Dispatched, Error, Exit, Result, Window, WindowKind, WindowList};
+use deskglove_platform::{Budget, Started};
+use deskglove_providers::chromium::{self, PageErrors};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// After a launcher has ended, a new window gets this long to appear before an old one is accepted.
@@ -31,34 +33,45 @@ impl Agent {
         if request.inspect && chromium::port_in(&args.join(" ")).is_none() {
             args.push(chromium::launch_flag().map_err(not_dispatched)?);
         }
-        let started = self
-            .desktop
-            .processes
-            .launch(&request.path, &args, &request.surroundings, &consent)
-            .map_err(not_dispatched)?;
-        let mut window = None;
+        let start = || {
+            let started = self.desktop.processes.launch(&request.path, &args, &request.surroundings, &consent)?;
+            let (started, port) = (Arc::<dyn Started>::from(started), chromium::port_in(&args.join(" ")));
+            let tree = Arc::downgrade(&started);
+            let is_its_own = move |pid| tree.upgrade().is_some_and(|tree| tree.is_ancestor_of(pid));
+            Ok(App::new(started, port.filter(|_| request.inspect).map(|port| PageErrors::watch(port, is_its_own))))
+        };
+        let command = [&request.path].into_iter().chain(&request.args).map(String::as_str).collect::<Vec<_>>();
+        let job = self.jobs.add_app(&command.join(" "), start).map_err(not_dispatched)?;
+        let app = job.app.as_ref().ok_or_else(|| Error::failed("the launch has no app"))?;
+        let (pid, mut window) = (app.started.pid(), None);
         if request.wait_window_ms > 0 {
             let mut sightings = Sightings::default();
-            let look = || self.launched_window(&*started, &before, &mut sightings, budget);
+            let look = || self.launched_window(&job, app, &before, &mut sightings, budget);
             let found = self
                 .poll(Duration::from_millis(request.wait_window_ms), budget, look, |found| !matches!(found, Ok(None)));
-            window = found.flatten().map_err(|error| error.with_pid(started.pid()).or_dispatched(Dispatched::Yes))?;
+            let launched = |error: Error| error.with_pid(pid).with_job_id(&job.id).or_dispatched(Dispatched::Yes);
+            window = found.flatten().map_err(launched)?;
         }
         let to_inspect = window.as_ref().filter(|_| request.inspect);
-        let not_inspectable = to_inspect.and_then(|(window, _)| self.check_serves_devtools(window, budget).err());
+        let not_inspectable = to_inspect.and_then(|(window, _)| self.check_inspectable(window, app, budget).err());
         let (elapsed_ms, not_inspectable) =
             (began.elapsed().as_millis() as u64, not_inspectable.map(|error| error.reason));
-        Ok(Launched { pid: started.pid(), window, elapsed_ms, not_inspectable })
+        let output = window.is_none().then(|| job.last_output()).unwrap_or_default();
+        Ok(Launched { pid, job_id: job.id.clone(), window, output, elapsed_ms, not_inspectable })
     }
 
     fn launched_window(
         &self,
-        started: &dyn Started,
+        job: &Entry,
+        app: &App,
         before: &WindowList,
         sightings: &mut Sightings,
         budget: &Budget,
     ) -> Result<Option<(Window, FoundBy)>> {
-        let state = started.state();
+        let started = &app.started;
+        // A launcher may fail after it has started the app, but one that a signal or an exception has ended did not plan to.
+        let is_final = |exit: &Exit| exit.signal.is_some() || exit.exception.is_some() || !started.is_running();
+        let exit = started.exit().filter(is_final);
         let now = self.desktop.windows.list()?;
         let is_main = |window: &&Window| matches!(window.kind, WindowKind::Normal | WindowKind::Dialog);
         let new: Vec<_> = now.iter().filter(is_main).filter(|window| before.get(window.handle).is_none()).collect();
@@ -72,14 +85,14 @@ impl Agent {
                     .named(&window.process)
                     .is_ok_and(|pids| pids.into_iter().any(|pid| started.is_ancestor_of(pid)))
         };
-        let found = match (new.iter().rfind(descends), state) {
+        let found = match (new.iter().rfind(descends), exit) {
             (Some(window), _) => Some((*window, FoundBy::Ancestry)),
-            (None, LaunchState::Running) => new
+            (None, None) => new
                 .iter()
                 .rfind(is_namesake)
                 .filter(|_| sightings.namesake.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE)
                 .map(|window| (*window, FoundBy::NewWindow)),
-            (None, LaunchState::Ended { exit_code: 0, .. }) => {
+            (None, Some(Exit { exit_code: Some(0), .. })) => {
                 let waited = sightings.ended.get_or_insert_with(Instant::now).elapsed() >= HANDOVER_GRACE;
                 let was_stirred = |window: &&Window| {
                     window.foreground
@@ -90,17 +103,18 @@ impl Agent {
                     .map(|window| (*window, FoundBy::NewWindow))
                     .or(reused.map(|window| (window, FoundBy::ReusedWindow)))
             }
-            (None, LaunchState::Ended { exit_code, output }) => {
-                return Err(Error::failed(format!(
-                    "the program ended with exit code {exit_code} before it showed a window"
-                ))
-                .with_exit_code(exit_code)
-                .with_output(output)
-                .next(Advice::MendAndLaunchAgain));
+            (None, Some(exit)) => {
+                job.refresh();
+                let reason = format!("the program ended with {} before it showed a window", exit.describe());
+                let error = Error::failed(reason).with_exit_code(exit.exit_code.unwrap_or(-1));
+                return Err(error.with_output(job.last_output()).next(Advice::MendAndLaunchAgain));
             }
         };
         let Some((window, found_by)) = found else { return Ok(None) };
         tracing::debug!(?found_by, handle = window.handle, "found the launched program's window");
+        if found_by == FoundBy::Ancestry {
+            app.note_first_window(window, &*self.desktop.processes);
+        }
         // A window exists before its app has drawn it or reads input, so the launch waits for the app to settle.
         if self.check_responding(window, budget).is_ok() {
             self.settle(Some(window), &Scene { windows: now.clone(), pixels: None }, SETTLE_LIMIT, budget)?;

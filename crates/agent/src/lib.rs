@@ -23,6 +23,7 @@ mod memory_desktop;
 mod observe;
 mod pages;
 mod password_watch;
+mod picture;
 mod read;
 mod search;
 mod secrets;
@@ -35,6 +36,7 @@ mod system;
 mod tests;
 mod viewer;
 mod wait;
+mod witness;
 
 pub use console::ConsoleAgent;
 pub use deskglove_platform::Options;

@@ -15,6 +15,9 @@ fn is_table(control: &Control) -> bool {
 
 impl Agent {
     pub(crate) fn read(&self, request: &Read, budget: &Budget) -> Result<Content> {
+        if let Some(elements) = &request.elements {
+            return self.read_elements(request.source.window(), elements, request.timeout_ms, budget);
+        }
         let suits =
             |control: &Control| if request.range.is_some() { is_table(control) } else { control.value.is_some() };
         let (list, known);

@@ -55,7 +55,10 @@ impl Agent {
             self.poll(timeout, budget, look, done)?
         };
         let (satisfied, last) = match &wait.condition {
-            Condition::Sleep { .. } | Condition::Process { .. } | Condition::FileExists { .. } => {
+            Condition::Sleep { .. }
+            | Condition::Process { .. }
+            | Condition::ProcessId { .. }
+            | Condition::FileExists { .. } => {
                 let waited = crate::system::wait(&*self.desktop.processes, wait, budget)?;
                 return waited.ok_or_else(|| Error::failed("the condition cannot be waited for"));
             }

@@ -107,6 +107,8 @@ pub enum Command {
         wayland_scale: Option<f64>,
         #[arg(long)]
         as_nobody: bool,
+        #[arg(long)]
+        port: Vec<u16>,
     },
     #[cfg(windows)]
     #[command(hide = true, name = windows::process::HELPER_COMMAND)]

@@ -97,8 +97,8 @@ fn run(command: Command) -> Result<u8> {
         #[cfg(target_os = "linux")]
         Command::Pod { job } => Ok(kubernetes::inside::run(&job)?),
         #[cfg(target_os = "linux")]
-        Command::Session { width, height, wayland_scale, as_nobody } => {
-            Ok(deskglove_machines::kinds::sandbox::session::run((width, height), wayland_scale, as_nobody)?)
+        Command::Session { width, height, wayland_scale, as_nobody, port } => {
+            Ok(deskglove_machines::kinds::sandbox::session::run((width, height), wayland_scale, as_nobody, &port)?)
         }
         #[cfg(windows)]
         Command::Elevated { agent, key } => Ok(windows::process::serve_as_elevated_helper(agent, key)?),

@@ -116,8 +116,9 @@ pub async fn on_http(ServeArgs { port, flags, until_input_ends, on_demand, viewe
     }
     let listener = http::listen(port.unwrap_or(http::DEFAULT_PORT), "--port").await?;
     let address = Address::new(&paths, listener.local_addr()?.port())?;
-    let registration = address.register(&paths)?;
-    if registration.is_none() {
+    // A server for one test must not become the one that `deskglove call` uses.
+    let registration = if flags.clean_sandbox { None } else { address.register(&paths)? };
+    if registration.is_none() && !flags.clean_sandbox {
         if on_demand {
             debug!("stopping: another server is registered");
             return Ok(());

@@ -1,10 +1,10 @@
 //! The flags that `deskglove mcp` and `deskglove serve` share, and the server that they describe.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use deskglove_engine::HostDirs;
 use deskglove_machines::catalog::Family;
-use deskglove_server::{ConfigFlag, Server};
+use deskglove_server::{ConfigFlag, PortsFlag, Server};
 use deskglove_tools::{Offer, Set};
 use std::path::PathBuf;
 
@@ -24,6 +24,11 @@ pub struct ServerFlags {
     /// A folder that pushes, pulls and evidence may use; can be repeated [default: the working folder, unless it is or holds your home]
     #[arg(long, value_name = "DIR")]
     host_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    ports: PortsFlag,
+    /// Make "sandbox" a throwaway one with an empty home, even if the config names it
+    #[arg(long, conflicts_with = "dev")]
+    pub clean_sandbox: bool,
     /// For work on deskglove itself: offer dev_server, which rebuilds and reloads this server while its clients stay connected
     #[arg(long, conflicts_with = "read_only")]
     dev: bool,
@@ -69,7 +74,7 @@ impl ServerFlags {
     }
 
     pub fn server(&self) -> Result<Server> {
-        let mut catalog = self.config.catalog()?;
+        let mut catalog = self.config.catalog()?.granting(&self.ports.sandbox_port);
         let mut sets = self.tools.iter().map(|name| sets_named(name)).collect::<Result<Vec<_>>>()?.concat();
         if !self.dev && self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(Set::Dev.name())) {
             bail!("the tool set dev needs --dev");
@@ -80,7 +85,13 @@ impl ServerFlags {
             host_dirs = host_dirs.at(".".as_ref());
         }
         catalog.family = self.worker_of.clone();
-        let mut server = Server::new(catalog, self.allow_input)?;
+        let mut machines = catalog.fixed();
+        if self.clean_sandbox {
+            let named = machines.iter_mut().find(|machine| machine.identity().name.eq_ignore_ascii_case("sandbox"));
+            let replaced = named.and_then(|named| named.clean_stand_in(None).map(|clean| *named = clean));
+            replaced.context("--clean-sandbox needs Linux, and a desktop \"sandbox\" that is a sandbox")?;
+        }
+        let mut server = Server::with_machines(machines, catalog, self.allow_input)?;
         server.offer = Offer { sets, read_only: self.read_only };
         server.host_dirs = host_dirs;
         Ok(server)

@@ -60,6 +60,13 @@ impl Desktop {
         }
     }
 
+    /// The same desktop, reached through a machine with other settings.
+    pub(crate) fn with_machine(&self, machine: Arc<dyn Machine>) -> Self {
+        let (ownership, secrets, sight) = (self.ownership.clone(), self.secrets.clone(), self.sight.clone());
+        let (console_agent, link) = Default::default();
+        Self { machine, ownership, serial: self.serial, secrets, sight, console_agent, link }
+    }
+
     /// Refuses if this desktop is no VM. `what` says in that refusal what it cannot do.
     pub fn vm(&self, what: &str) -> Result<&dyn VirtualMachine> {
         self.machine.as_vm().ok_or_else(|| self.identity().cannot(what, "a VM"))

@@ -8,13 +8,16 @@ use deskglove_model::text::{did_you_mean, quoted};
 use deskglove_model::{Error, Result};
 use deskglove_ocr::Recognizer;
 use parking_lot::Mutex;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub struct Desktops {
     pub catalog: Catalog,
     registry: Arc<Registry>,
     pub recognizer: Arc<Recognizer>,
-    fixed: Vec<Arc<Desktop>>,
+    pub(crate) fixed: Mutex<Vec<Arc<Desktop>>>,
+    /// For the serial of a desktop that has been started, what the config said of it then.
+    pub(crate) config_entries: Mutex<HashMap<usize, String>>,
     created: Mutex<Vec<Arc<Desktop>>>,
     /// The VMs that the host's hypervisor listed last.
     discovered: Mutex<Vec<Arc<Desktop>>>,
@@ -37,7 +40,7 @@ impl Desktops {
     pub(crate) fn new(fixed: Vec<Arc<dyn Machine>>, catalog: Catalog) -> Self {
         let registry = Arc::new(Registry::of(&catalog));
         let recognizer = Arc::new(Recognizer::new(catalog.ocr_models()));
-        let fixed = fixed
+        let fixed: Vec<_> = fixed
             .into_iter()
             .map(|machine| Arc::new(Desktop::new(machine, registry.clone(), recognizer.clone())))
             .collect();
@@ -45,7 +48,8 @@ impl Desktops {
             catalog,
             registry,
             recognizer,
-            fixed,
+            fixed: fixed.into(),
+            config_entries: Mutex::default(),
             created: Mutex::default(),
             discovered: Mutex::default(),
             pods: Mutex::default(),
@@ -57,6 +61,10 @@ impl Desktops {
         Arc::new(Desktop::new(machine, self.registry.clone(), self.recognizer.clone()))
     }
 
+    fn fixed_named(&self, name: &str) -> Option<Arc<Desktop>> {
+        named(&self.fixed.lock(), name).cloned()
+    }
+
     pub fn all(&self) -> Vec<Arc<Desktop>> {
         let mut created = self.created.lock();
         let now = self.catalog.created().into_iter().map(|machine| {
@@ -64,7 +72,7 @@ impl Desktops {
             known.cloned().unwrap_or_else(|| self.open(machine))
         });
         *created = now.collect();
-        let mut all = [&self.fixed[..], &created, &self.discovered.lock()].concat();
+        let mut all = [&self.fixed.lock()[..], &created, &self.discovered.lock()].concat();
         let pods: Vec<_> = self.pods.lock().iter().filter(|pod| named(&all, pod.name()).is_none()).cloned().collect();
         all.extend(pods);
         all
@@ -95,7 +103,7 @@ impl Desktops {
     /// Asks the clusters about a name that is unknown here, so that [`Self::get`] finds a pod which another server made.
     pub async fn look_up(&self, name: &str) {
         let name = name.trim();
-        let is_known = || named(&self.fixed, name).is_some() || named(&self.all(), name).is_some();
+        let is_known = || self.fixed_named(name).is_some() || named(&self.all(), name).is_some();
         if self.catalog.has_remotes() && !name.is_empty() && !is_known() {
             self.find_pods(Some(name)).await;
         }
@@ -110,8 +118,8 @@ impl Desktops {
 
     pub fn get(&self, name: Option<&str>) -> Result<Arc<Desktop>> {
         let name = name.map(str::trim).filter(|name| !name.is_empty());
-        if let Some(desktop) = name.and_then(|name| named(&self.fixed, name)) {
-            return Ok(desktop.clone());
+        if let Some(desktop) = name.and_then(|name| self.fixed_named(name)) {
+            return Ok(desktop);
         }
         let mut all = self.all();
         if name.is_none_or(|name| named(&all, name).is_none()) {
@@ -136,7 +144,10 @@ impl Desktops {
             None => "is required: there is no default VM".to_owned(),
         };
         Err(Error::invalid("vm", problem)
-            .next(format!("pass one of these as vm: {}; a server reads the config only as it starts", names.join(", ")))
+            .next(format!(
+                "pass one of these as vm: {}; a server learns of new desktops in the config only as it starts",
+                names.join(", ")
+            ))
             .with_vms(names))
     }
 }

@@ -9,6 +9,8 @@ use std::path::{Component, Path, PathBuf};
 pub struct HostDirs {
     /// A relative path starts at the first of these folders.
     allowed: Vec<PathBuf>,
+    /// These may be read, but not written.
+    readable: Vec<PathBuf>,
     /// deskglove's own config and state, which no caller may touch.
     own: Vec<PathBuf>,
 }
@@ -28,6 +30,12 @@ fn real_path(path: &Path) -> std::io::Result<PathBuf> {
     Ok(real)
 }
 
+fn if_narrow(folder: &Path) -> Option<PathBuf> {
+    let home = std::env::home_dir().and_then(|home| real_path(&home).ok());
+    let is_narrow = |folder: &PathBuf| folder.parent().is_some() && !home.is_some_and(|home| home.starts_with(folder));
+    folder.canonicalize().ok().filter(is_narrow)
+}
+
 fn refusal(path: &Path, why: &str) -> Error {
     Error::new(Code::NotAllowed, format!("the host path {path:?} {why}"))
         .with_argument("host_path")
@@ -43,23 +51,29 @@ impl HostDirs {
             .into_iter()
             .filter_map(|path| real_path(path).ok())
             .collect();
-        Ok(Self { allowed: folders.iter().map(resolve).collect::<Result<_>>()?, own })
+        Ok(Self { allowed: folders.iter().map(resolve).collect::<Result<_>>()?, readable: Vec::new(), own })
     }
 
     /// Adds a client's working folder. Nobody chose that on purpose, so it is left out if it is or holds the home folder.
     pub fn at(&self, working_folder: &Path) -> Self {
-        let home = std::env::home_dir().and_then(|home| real_path(&home).ok());
-        let is_narrow =
-            |folder: &PathBuf| folder.parent().is_some() && !home.is_some_and(|home| home.starts_with(folder));
-        let mut allowed: Vec<_> =
-            working_folder.canonicalize().ok().filter(is_narrow).into_iter().chain(self.allowed.clone()).collect();
+        let mut allowed: Vec<_> = if_narrow(working_folder).into_iter().chain(self.allowed.clone()).collect();
         allowed.dedup();
-        Self { allowed, own: self.own.clone() }
+        Self { allowed, ..self.clone() }
+    }
+
+    /// Adds a folder that may only be read, on the same terms as `at`.
+    pub fn reading(mut self, folder: Option<&Path>) -> Self {
+        self.readable.extend(folder.and_then(if_narrow));
+        self
     }
 
     /// The links in `real` must be resolved already.
     pub fn check_readable(&self, real: &Path) -> Result<()> {
-        if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
+        self.check_within(real, &self.readable)
+    }
+
+    fn check_within(&self, real: &Path, further: &[PathBuf]) -> Result<()> {
+        if !self.allowed.iter().chain(further).any(|folder| real.starts_with(folder)) {
             let folders: Vec<_> = self.allowed.iter().map(|folder| folder.to_string_lossy().into_owned()).collect();
             return Err(refusal(real, "lies outside the host dirs")
                 .with_host_dirs(folders)
@@ -73,7 +87,7 @@ impl HostDirs {
     }
 
     pub fn check_writable(&self, real: &Path) -> Result<()> {
-        self.check_readable(real)?;
+        self.check_within(real, &[])?;
         let is_git = |part: Component| [".git", "git~1"].iter().any(|git| part.as_os_str().eq_ignore_ascii_case(git));
         if real.components().any(is_git) {
             Err(refusal(real, "lies in .git, where a file can run as a hook"))

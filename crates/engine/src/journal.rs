@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 const MAX_CALLS_OF_A_TASK: usize = 2000;
 const MAX_IMAGE_BYTES_OF_A_TASK: usize = 128 << 20;
+/// A comparison has the actual picture, the expected one and their difference.
+const MAX_IMAGES_OF_A_CALL: usize = 3;
 const MAX_TEXT_BYTES: u64 = 128 << 20;
 const MAX_IMAGE_BYTES: u64 = 512 << 20;
 
@@ -36,6 +38,16 @@ pub struct CallRecord {
     pub had_image: bool,
     /// Whether this call alone would make evidence worth keeping.
     pub is_work: bool,
+    /// If a scenario made this call for one of its checks, how that check turned out.
+    pub check: Option<CheckOutcome>,
+}
+
+/// Its texts must have had the secrets taken out.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CheckOutcome {
+    pub description: String,
+    /// Why the check failed, if it did.
+    pub unmet: Option<String>,
 }
 
 impl CallRecord {
@@ -70,7 +82,13 @@ pub struct Entry {
     /// The serial of the call's desktop.
     desktop: Option<usize>,
     text: Option<Span>,
-    image: Option<Span>,
+    images: [Option<Span>; MAX_IMAGES_OF_A_CALL],
+}
+
+impl Entry {
+    fn image_bytes(&self) -> usize {
+        self.images.iter().flatten().map(|span| span.length).sum()
+    }
 }
 
 #[derive(Default)]
@@ -91,10 +109,10 @@ impl Store {
         Self { text: Spool::new(folder, MAX_TEXT_BYTES).into(), images: Spool::new(folder, MAX_IMAGE_BYTES).into() }
     }
 
-    pub fn put(&self, desktop: Option<usize>, record: &CallRecord, image: Option<&[u8]>) -> Entry {
+    pub fn put(&self, desktop: Option<usize>, record: &CallRecord, images: &[Vec<u8>]) -> Entry {
         let text = serde_json::to_vec(record).ok().and_then(|text| self.text.put(&text));
-        let image = image.and_then(|image| self.images.put(image));
-        Entry { number: record.number, is_work: record.is_work, desktop, text, image }
+        let images = std::array::from_fn(|position| self.images.put(images.get(position)?));
+        Entry { number: record.number, is_work: record.is_work, desktop, text, images }
     }
 
     pub fn record(&self, entry: &Entry) -> Option<CallRecord> {
@@ -102,7 +120,11 @@ impl Store {
     }
 
     pub fn image(&self, entry: &Entry) -> Option<Vec<u8>> {
-        self.images.get(entry.image?)
+        self.nth_image(entry, 0)
+    }
+
+    pub fn nth_image(&self, entry: &Entry, position: usize) -> Option<Vec<u8>> {
+        self.images.get((*entry.images.get(position)?)?)
     }
 }
 
@@ -116,19 +138,35 @@ impl Journal {
     }
 
     pub fn add(&self, entry: Entry) {
-        let size = |image: Option<Span>| image.map_or(0, |span| span.length);
         let Index { entries, image_bytes, dropped } = &mut *self.index.lock();
         if entries.len() >= MAX_CALLS_OF_A_TASK {
-            *image_bytes -= size(entries.pop_front().and_then(|oldest| oldest.image));
+            *image_bytes -= entries.pop_front().map_or(0, |oldest| oldest.image_bytes());
             *dropped += 1;
         }
         entries.push_back(entry);
-        *image_bytes += size(entry.image);
+        *image_bytes += entry.image_bytes();
         let mut oldest_first = entries.iter_mut();
         while *image_bytes > MAX_IMAGE_BYTES_OF_A_TASK
             && let Some(entry) = oldest_first.next()
         {
-            *image_bytes -= size(entry.image.take());
+            *image_bytes -= entry.image_bytes();
+            entry.images = Default::default();
+        }
+    }
+
+    /// Drops the call that ended last, for which a repeat will stand.
+    pub fn retract_last(&self) {
+        let Index { entries, image_bytes, .. } = &mut *self.index.lock();
+        *image_bytes -= entries.pop_back().map_or(0, |last| last.image_bytes());
+    }
+
+    /// Notes that the call which ended last was made for a check.
+    pub fn mark_last_as(&self, check: CheckOutcome, store: &Store) {
+        let mut index = self.index.lock();
+        if let Some(last) = index.entries.back_mut()
+            && let Some(record) = store.record(last)
+        {
+            last.text = store.put(None, &CallRecord { check: Some(check), ..record }, &[]).text;
         }
     }
 

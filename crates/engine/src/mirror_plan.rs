@@ -9,6 +9,7 @@ pub struct Ends {
     pub host: PathBuf,
     pub guest: String,
     pub(crate) force: bool,
+    pub(crate) exclude: Vec<String>,
 }
 
 #[derive(Clone)]

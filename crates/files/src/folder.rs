@@ -3,7 +3,7 @@
 use crate::attributes::{folder_builder, mode_of};
 use crate::staged::is_staging_name;
 use crate::tree::{self, Item};
-use crate::{MayGoOn, hash_file};
+use crate::{Exclusions, MayGoOn, hash_file};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{Entry, Kind, MAX_COPIED_ENTRIES, MAX_MIRRORED_ENTRIES, Mode};
 use deskglove_model::text::{prefix, quoted};
@@ -130,16 +130,21 @@ impl Folder {
     }
 
     /// Lists everything below the root, each folder before its content. A folder that does not exist counts as empty.
-    pub fn list(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
+    pub fn list(&self, excluded: &Exclusions, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
         // A folder whose name is not Unicode is listed once, in place of all that it holds.
         let has_a_named_folder = |item: &Item| item.path.parent().and_then(Path::to_str).is_some();
-        Ok(self.walk(MAX_COPIED_ENTRIES, has_a_named_folder, may_go_on)?.iter().map(entry_of).collect())
+        let counts = |item: &Item| has_a_named_folder(item) && !excluded.has(&item.path);
+        Ok(self.walk(MAX_COPIED_ENTRIES, counts, may_go_on)?.iter().map(entry_of).collect())
     }
 
     /// Like `list`, but with hashes, and it fails unless the folder can be mirrored. The unfinished files of a mirror
-    /// wait in the folder, and are left out.
-    pub fn manifest(&self, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
-        let items = self.walk(MAX_MIRRORED_ENTRIES, |item| !is_unfinished(item), may_go_on)?;
+    /// wait in the folder, and are left out. What is excluded comes last and only by its name, so that a mirror knows
+    /// which folders it cannot remove.
+    pub fn manifest(&self, excluded: &Exclusions, may_go_on: MayGoOn) -> Result<Vec<Entry>> {
+        let counts =
+            |item: &Item| !is_unfinished(item) && !item.path.parent().is_some_and(|folder| excluded.has(folder));
+        let items = self.walk(MAX_MIRRORED_ENTRIES, counts, may_go_on)?;
+        let (passed_over, items): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| excluded.has(&item.path));
         items.iter().try_for_each(|item| item.metadata.as_ref().map(drop).map_err(Error::clone))?;
         let mut entries: Vec<_> = items.iter().map(entry_of).collect();
         if entries.iter().map(|entry| entry.name.len() + MANIFEST_ENTRY_BYTES).sum::<usize>() > MAX_MANIFEST_BYTES {
@@ -153,7 +158,15 @@ impl Folder {
         for file in entries.iter_mut().filter(|entry| entry.kind == Kind::File) {
             file.sha256 = Some(hash_file(&self.0.join(&file.name), may_go_on)?);
         }
-        Ok(entries)
+        let by_name = |item: &Item| Entry {
+            name: item.name(),
+            kind: Kind::Other,
+            size: 0,
+            mode: None,
+            sha256: None,
+            problem: None,
+        };
+        Ok(entries.into_iter().chain(passed_over.iter().map(by_name)).collect())
     }
 
     /// Removes the unfinished files that killed transfers left directly in one folder.

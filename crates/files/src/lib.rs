@@ -1,11 +1,13 @@
 //! File work that the host and the agent share. Every name that comes from the other side passes through [`Folder`].
 
 pub mod attributes;
+mod exclusions;
 mod folder;
 mod ring;
 mod staged;
 pub mod tree;
 
+pub use exclusions::Exclusions;
 pub use folder::{Folder, is_special_on_windows, kind_of};
 pub use ring::Ring;
 pub use staged::{Staged, staging_path};

@@ -13,6 +13,7 @@ pub mod driver;
 mod duplex;
 #[cfg(target_os = "linux")]
 mod folder;
+pub mod grants;
 pub mod hypervisor;
 #[cfg(target_os = "linux")]
 pub mod image;

@@ -12,6 +12,7 @@ use deskglove_model::{Advice, Code, Error, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -150,6 +151,16 @@ pub trait Machine: Any + Send + Sync {
         None
     }
 
+    /// Starts the desktop with these folders of the host in it. If it already runs, it must have them.
+    async fn start_with_mounts(&self, _folders: &[PathBuf]) -> Result<()> {
+        Err(self.identity().cannot("mount folders", "a sandbox").next(Advice::PushInsteadOfMounting))
+    }
+
+    /// The ports of the host that the desktop would get if it started now.
+    fn granted_ports(&self) -> BTreeSet<u16> {
+        BTreeSet::new()
+    }
+
     async fn turn_off(&self) -> Result<()> {
         Err(self.identity().cannot("be turned off", "a sandbox or a VM"))
     }
@@ -168,6 +179,11 @@ pub trait Machine: Any + Send + Sync {
     /// it for at most `minutes`. Only a kind with [`Duplication::StandIn`] can do this.
     async fn stand_in(&self, _screen: Option<(u16, u16)>, _minutes: u32) -> Result<Arc<dyn Machine>> {
         Err(self.identity().cannot("be copied", "a sandbox"))
+    }
+
+    /// Makes a throwaway desktop with the name and the settings of this one, and an empty home folder.
+    fn clean_stand_in(&self, _screen: Option<(u16, u16)>) -> Option<Arc<dyn Machine>> {
+        None
     }
 
     /// Deletes a created desktop that is stored outside this host. Returns `false` for any other desktop.

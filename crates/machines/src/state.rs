@@ -1,5 +1,6 @@
 //! Whether a desktop runs, and why it does not.
 
+use crate::grants::Grants;
 use deskglove_model::{Advice, Power};
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +13,13 @@ pub struct State {
     pub next: Option<Advice>,
     /// Why no agent will answer, where the host can tell that without asking the agent.
     pub no_agent: Option<String>,
+    /// What a sandbox that runs was given of its host.
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub grants: Box<Grants>,
 }
 
 impl From<Power> for State {
     fn from(power: Power) -> Self {
-        Self { power, cause: None, next: None, no_agent: None }
+        Self { power, cause: None, next: None, no_agent: None, grants: Box::default() }
     }
 }

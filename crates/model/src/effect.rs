@@ -1,6 +1,6 @@
 //! What an action was seen to change.
 
-use crate::{Handle, Window};
+use crate::{Exit, Handle, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,11 +16,34 @@ impl From<&Window> for WindowName {
     }
 }
 
-/// What was seen to happen.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Exited {
+    pub pid: u32,
+    #[serde(flatten)]
+    pub exit: Exit,
+}
+
+/// What was seen to happen.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Effect {
     pub changed: bool,
     pub opened: Vec<WindowName>,
     pub closed: Vec<WindowName>,
     pub foreground: Option<WindowName>,
+    /// The end of what a launched app wrote to its standard error during the action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    /// The window's process has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exited: Option<Exited>,
+    /// What the pages of a browser that was launched with `inspect` have thrown since the action before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_errors: Vec<String>,
+}
+
+impl Effect {
+    /// How the app ended, if it crashed.
+    pub fn crash(&self) -> Option<&Exit> {
+        self.exited.as_ref().map(|exited| &exited.exit).filter(|exit| exit.crashed)
+    }
 }

@@ -12,7 +12,7 @@ use deskglove_model::protocol::registry::{Listing, Registry};
 use deskglove_model::protocol::system::{Apps, ListApps, Notify, Process, Session, Surroundings};
 
 use deskglove_model::window::Integrity;
-use deskglove_model::{Advice, Code, Error, Point, Rect, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Error, Exit, Point, Rect, Result, Window, WindowList};
 
 use std::time::Duration;
 
@@ -126,21 +126,32 @@ pub trait Keyboard {
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()>;
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum LaunchState {
-    /// The program, or something that it started, still runs.
-    Running,
-    Ended {
-        exit_code: i32,
-        output: String,
-    },
-}
-
 /// A program that `Processes::launch` started. The program goes on running when this value is dropped.
-pub trait Started {
+pub trait Started: Send + Sync {
     fn pid(&self) -> u32;
     fn is_ancestor_of(&self, pid: u32) -> bool;
-    fn state(&self) -> LaunchState;
+    /// How the program itself ended, once it has.
+    fn exit(&self) -> Option<Exit>;
+    /// Whether the program, or something that it started, still runs.
+    fn is_running(&self) -> bool;
+    /// Hands over all that was printed since the last call, without waiting.
+    fn read_output(&self, sink: OutputSink);
+    /// Returns when there may be more output, and after `time` at the latest.
+    fn await_output(&self, time: Duration);
+    /// Frees what was needed to read the output.
+    fn release(&self) {}
+    /// Kills the program and all that it started.
+    fn end(&self);
+}
+
+/// Any process, which is followed even after its id has passed to another.
+pub trait WatchedProcess: Send + Sync {
+    /// Returns `None` while it runs. Its exit code is missing where the system does not tell it.
+    fn exit(&self) -> Option<Exit>;
+    /// Whether it has crashed, and only lives on until its memory is saved.
+    fn is_dumping_core(&self) -> bool {
+        false
+    }
 }
 
 /// Takes output as it comes: 0 for standard output, 1 for standard error.
@@ -174,6 +185,9 @@ pub trait Processes: Send + Sync {
         consent: &Budget,
     ) -> Result<Box<dyn Started>>;
     fn start(&self, command: &Command, consent: &Budget) -> Result<Box<dyn RunningCommand>>;
+    fn watch(&self, _pid: u32) -> Option<Box<dyn WatchedProcess>> {
+        None
+    }
     /// Lists apps with their processes, but without their windows.
     fn apps(&self, request: &ListApps) -> Apps;
     fn list(&self) -> Vec<Process>;

@@ -1,14 +1,17 @@
 //! Executes one scenario on a desktop that is ready: first its set-up, then its steps, then its checks.
 
+use crate::app_faults::{Fault, LaunchedApp};
 use crate::check::{Check, Subject};
 use crate::failure_class::FailureClass;
 use crate::file::Scenario;
 use crate::results::Failure;
-use crate::step::{ENVIRONMENT, PlannedStep};
+use crate::step::{ENVIRONMENT, PlannedStep, SCENARIO};
 use deskglove_engine::Desktop;
+use deskglove_engine::journal::CheckOutcome;
 use deskglove_model::Code;
+use deskglove_model::protocol::act::Effect;
 use deskglove_model::protocol::system::{FoundBy, Process};
-use deskglove_model::text::{prefix, quoted, suffix};
+use deskglove_model::text::{quoted, suffix, without_middle};
 use deskglove_tools::types::{
     Condition, ConditionKind, Exec, ExecOutput, Job, Launch, OwnText, ProcessAction, Processes, ProcessesOutput, Wait,
 };
@@ -19,12 +22,14 @@ use deskglove_tools::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const CHECK_POLL: Duration = Duration::from_millis(100);
 /// If a control that a step missed appears within this time, the failure counts as a late target.
 const SECOND_LOOK_MS: u64 = 5000;
 const SHOWN_CHARS: usize = 500;
+const MAX_REASON_CHARS: usize = 3000;
 /// A step that asserts one of these fields says itself how it should end, so `StepSummary::trouble` is not asked.
 const OUTCOME_FIELDS: [&str; 5] = ["verified", "satisfied", "timed_out", "state", "exit_code"];
 /// The arguments by which a step names a control.
@@ -54,6 +59,8 @@ pub struct Execution<'a> {
     /// The results of the steps so far, each under its step's id and under its position.
     results: HashMap<String, Value>,
     last_change: Option<LastChange>,
+    apps: Vec<LaunchedApp>,
+    pub updates_screenshots: bool,
     /// The line of the step or check under way.
     pub line: usize,
     /// This is `None` if the desktop is reset afterwards, which ends all that the steps have started.
@@ -74,6 +81,14 @@ struct StepSummary {
     state: Value,
     exit_code: Value,
     stderr: Value,
+}
+
+/// What a result, or an error, says of an app.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OfAnApp {
+    job_id: Option<String>,
+    effect: Effect,
 }
 
 impl StepSummary {
@@ -110,11 +125,25 @@ impl<'a> Execution<'a> {
         desktop: &'a Desktop,
         scenario: &'a Scenario,
         environment: BTreeMap<String, String>,
+        mounts: &[PathBuf],
     ) -> Self {
         let variables: Vec<_> = environment.values().cloned().collect();
         variables.iter().for_each(|value| desktop.secrets.add(value));
-        let results = [(ENVIRONMENT.into(), json!(environment))].into();
-        Self { caller, desktop, variables, scenario, results, last_change: None, line: 1, leftovers: None }
+        let mounts: Vec<_> = mounts.iter().map(|mount| mount.to_string_lossy()).collect();
+        let own = json!({ "folder": scenario.folder().to_string_lossy(), "mounts": mounts });
+        let results = [(ENVIRONMENT.into(), json!(environment)), (SCENARIO.into(), own)].into();
+        Self {
+            caller,
+            desktop,
+            variables,
+            scenario,
+            results,
+            last_change: None,
+            apps: Vec::new(),
+            updates_screenshots: false,
+            line: 1,
+            leftovers: None,
+        }
     }
 
     fn redact(&self, text: &str) -> String {
@@ -124,7 +153,7 @@ impl<'a> Execution<'a> {
     }
 
     pub fn failure(&self, class: FailureClass, reason: impl AsRef<str>) -> Failure {
-        let reason = prefix(&self.redact(reason.as_ref()), 4 * SHOWN_CHARS).into();
+        let reason = without_middle(&self.redact(reason.as_ref()), MAX_REASON_CHARS);
         Failure { class, place: self.scenario.place(self.line), reason, evidence: None }
     }
 
@@ -206,6 +235,23 @@ impl<'a> Execution<'a> {
         }
     }
 
+    /// Fails if an app that the scenario has launched has failed in a way that the scenario does not allow.
+    async fn ask_the_apps(&self) -> Result<(), Failure> {
+        for app in &self.apps {
+            if let Some(fault) = app.fault(self.desktop, &self.scenario.allowed).await {
+                return Err(self.failure(FailureClass::AppError, fault));
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts what each app has printed into the evidence.
+    pub async fn read_apps_output(&self) {
+        for app in &self.apps {
+            let _ = self.call(Job { job_id: Some(app.job_id.as_str().into()), ..Default::default() }).await;
+        }
+    }
+
     /// Fails unless the call succeeded, or was refused with the error that the scenario expects.
     async fn judge_refusal(&self, step: &ToolStep, expected: Option<Code>, outcome: &Outcome) -> Result<(), Failure> {
         let tool = &step.tool;
@@ -231,6 +277,13 @@ impl<'a> Execution<'a> {
             let started = self.leftover_of(tool, &outcome).await;
             self.leftovers.get_or_insert_default().extend(started);
         }
+        let OfAnApp { job_id, effect } = OfAnApp::deserialize(&outcome.json).unwrap_or_default();
+        let launched = job_id.filter(|_| tool == Launch::NAME && planned.refused.is_none());
+        self.apps.extend(launched.map(|job_id| LaunchedApp { job_id, line: planned.line }));
+        self.ask_the_apps().await?;
+        if let Some(exit) = effect.crash().filter(|_| !self.scenario.allowed.contains(&Fault::Crash)) {
+            return Err(self.failure(FailureClass::AppError, format!("the app crashed with {}", exit.describe())));
+        }
         self.judge_refusal(&step, planned.refused, &outcome).await?;
         let Outcome { json: result, is_error, .. } = outcome;
         // The summary cuts texts, and the redactor would not recognise a secret that was cut. So it redacts first.
@@ -240,7 +293,9 @@ impl<'a> Execution<'a> {
         let expects_an_outcome = |judged: &JudgedAssertion| OUTCOME_FIELDS.contains(&judged.assertion.path.as_str());
         let trouble = match judged.iter().find(|assertion| !assertion.passed) {
             Some(unmet) => Some(format!("ran, but an assertion failed: {}", json!(unmet))),
-            None => summary.trouble().filter(|_| !judged.iter().any(expects_an_outcome) && !is_error),
+            None => summary
+                .trouble()
+                .filter(|_| !judged.iter().any(expects_an_outcome) && !is_error && effect.crash().is_none()),
         };
         if let Some(trouble) = trouble {
             return Err(self.failure(FailureClass::UnmetExpectation, format!("{tool} {trouble}")));
@@ -259,50 +314,62 @@ impl<'a> Execution<'a> {
         check
             .resolve(|id| self.results.get(id))
             .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
-        let began = Instant::now();
-        let unmet = loop {
+        check.prepare_picture(&self.scenario.folder(), self.updates_screenshots);
+        let (engine, began) = (self.caller.engine, Instant::now());
+        let (unmet, fault) = loop {
             let outcome = self.call_untyped(&check.call.tool, check.call.args.clone()).await;
-            match check.judge(&check.observe(&outcome), |text| self.redact(text)) {
-                None => return Ok(()),
-                Some(unmet) if began.elapsed() >= check.timeout => break unmet,
-                // The pauses grow, so that the check's calls do not crowd the steps out of the evidence.
-                Some(_) => {
-                    tokio::time::sleep(
-                        CHECK_POLL.max(began.elapsed() / 3).min(check.timeout - began.elapsed().min(check.timeout)),
-                    )
-                    .await
-                }
+            let unmet = check.judge(&check.observe(&outcome), |text| self.redact(text));
+            let (fault, left) = (self.ask_the_apps().await, check.timeout.saturating_sub(began.elapsed()));
+            let task = self.caller.default_task.and_then(|id| engine.tasks.get(id));
+            if unmet.is_none() || fault.is_err() || left.is_zero() || check.waits_by_itself() {
+                let description = self.redact(&format!("line {}: {}", check.line, check.subject.describe()));
+                let judged = CheckOutcome { description, unmet: unmet.as_deref().map(|unmet| self.redact(unmet)) };
+                task.inspect(|task| task.journal.mark_last_as(judged, &engine.journals));
+                break (unmet, fault);
             }
+            // Only a check's last look belongs in the evidence.
+            task.inspect(|task| task.journal.retract_last());
+            tokio::time::sleep(CHECK_POLL.max(began.elapsed() / 3).min(left)).await;
         };
-        Err(match &self.last_change {
-            Some(LastChange { tool, line, was_verified: true }) => {
+        let Some(unmet) = fault.map(|()| unmet)? else { return Ok(()) };
+        Err(match (&self.last_change, &check.subject) {
+            // No step claims to know how an app looks, or what it prints.
+            (_, Subject::Picture(_) | Subject::Output(_) | Subject::ExitCode) => {
+                self.failure(FailureClass::WrongResult, unmet)
+            }
+            (Some(LastChange { tool, line, was_verified: true }), _) => {
                 self.failure(FailureClass::FalseSuccess, format!("{tool} at line {line} was verified, but {unmet}"))
             }
-            _ if matches!(check.subject, Subject::Foreground(_)) => self.failure(FailureClass::WrongFocus, unmet),
+            (_, Subject::Foreground(_)) => self.failure(FailureClass::WrongFocus, unmet),
             _ => self.failure(FailureClass::WrongResult, unmet),
         })
     }
 
-    async fn set_up_and_act(&mut self, steps: &[PlannedStep]) -> Result<(), Failure> {
-        for planned in &self.scenario.setup {
-            self.step(planned, None).await.map_err(|failure| Failure { class: FailureClass::Setup, ..failure })?;
-        }
-        for (position, planned) in steps.iter().enumerate() {
-            self.step(planned, Some(position)).await?;
+    /// Runs the checks that follow the step at this position, or with `None` those of the end.
+    async fn check_after(&mut self, position: Option<usize>) -> Result<(), Failure> {
+        for check in self.scenario.checks.iter().filter(|check| check.after == position) {
+            self.check(check.clone()).await?;
         }
         Ok(())
     }
 
-    async fn check_all(&mut self) -> Result<(), Failure> {
-        for check in &self.scenario.checks {
-            self.check(check.clone()).await?;
+    async fn set_up_and_act(&mut self, steps: &[PlannedStep]) -> Result<(), Failure> {
+        for planned in &self.scenario.setup {
+            self.step(planned, None).await.map_err(|failure| match failure.class {
+                FailureClass::AppError => failure,
+                _ => Failure { class: FailureClass::Setup, ..failure },
+            })?;
+        }
+        for (position, planned) in steps.iter().enumerate() {
+            self.step(planned, Some(position)).await?;
+            self.check_after(Some(position)).await?;
         }
         Ok(())
     }
 
     pub async fn run(&mut self) -> Result<(), Failure> {
         self.set_up_and_act(&self.scenario.steps).await?;
-        self.check_all().await
+        self.check_after(None).await
     }
 
     /// This is `--test-checks`, which passes if a check fails. A check that fails only because it refers to the result
@@ -312,9 +379,11 @@ impl<'a> Execution<'a> {
         let last = steps.iter().rposition(|planned| planned.changes);
         let last = last.ok_or_else(|| self.failure(FailureClass::WeakChecks, "no step changes the desktop"))?;
         self.set_up_and_act(&steps[..last]).await?;
-        for check in &self.scenario.checks {
-            if self.check(check.clone()).await.is_err_and(|failure| failure.class != FailureClass::SchemaMismatch) {
-                return Ok(());
+        for check in self.scenario.checks.iter().filter(|check| check.after.is_none_or(|after| after >= last)) {
+            match self.check(check.clone()).await {
+                Err(failure) if failure.class == FailureClass::AppError => return Err(failure),
+                Err(failure) if failure.class != FailureClass::SchemaMismatch => return Ok(()),
+                _ => {}
             }
         }
         self.line = steps[last].line;

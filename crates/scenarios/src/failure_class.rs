@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum FailureClass {
     FalseSuccess,
+    AppError,
     WrongResult,
     WrongFocus,
     StaleState,
@@ -38,6 +39,7 @@ impl FailureClass {
         use Code::*;
         let is_launch = tool == Launch::NAME;
         match error.code {
+            Failed if is_launch && error.details.exit_code.is_some() => Self::AppError,
             NoWindow if is_launch => Self::LaunchRace,
             InvalidArgument if is_launch && error.details.argument.as_deref() == Some("path") => Self::Environment,
             ActivateFailed | Covered | PartialInput | SessionUnusable => Self::WrongFocus,

@@ -1,10 +1,12 @@
 //! Finds and reads scenario files. Everything that can be wrong with a file is found here, before anything runs.
 
+use crate::app_faults::Fault;
 use crate::check::{Check, CheckEntry};
-use crate::step::{PlannedStep, StepEntry, StepReader, timeout};
+use crate::step::{PlannedStep, SCENARIO, StepEntry, StepReader, timeout};
 use anyhow::{Context, Result, bail, ensure};
+use deskglove_engine::HostDirs;
 use deskglove_machines::config::parse_screen;
-use deskglove_machines::toml_file::{self, Problem};
+use deskglove_machines::toml_file::{self, Problem, line_of};
 use deskglove_tools::Offer;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -18,6 +20,11 @@ const USUAL_TIMEOUT_MS: u64 = 300_000;
 const MAX_STEPS: usize = 1900;
 const MAX_FOLDER_DEPTH: usize = 16;
 const MAX_SCENARIOS: usize = 10_000;
+/// Each of these files marks the top of a project.
+const PROJECT_FILES: [&str; 7] =
+    ["pyproject.toml", "requirements.txt", "package.json", "Cargo.toml", "CMakeLists.txt", "meson.build", ".venv"];
+/// These folders hold what scenarios push, or other people's packages.
+const SKIPPED_FOLDERS: [&str; 2] = ["files", "node_modules"];
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,6 +45,10 @@ struct ScenarioFile {
     os: Option<Os>,
     screen: Option<Spanned<String>>,
     checkpoint: Option<String>,
+    #[serde(default)]
+    mounts: Vec<Spanned<String>>,
+    #[serde(default)]
+    allow: Vec<Fault>,
     timeout_ms: Option<Spanned<u64>>,
     #[serde(default)]
     setup: Vec<Spanned<StepEntry>>,
@@ -55,6 +66,10 @@ pub struct Scenario {
     pub os: Option<Os>,
     pub screen: Option<(u16, u16)>,
     pub checkpoint: Option<String>,
+    /// Each folder as it was written, with its line.
+    mounts: Vec<(String, usize)>,
+    /// The faults of its apps that do not fail it.
+    pub allowed: Vec<Fault>,
     pub timeout: Duration,
     pub setup: Vec<PlannedStep>,
     pub steps: Vec<PlannedStep>,
@@ -73,6 +88,9 @@ impl Scenario {
             return Err(Problem(excess.span(), format!("a scenario has at most {MAX_STEPS} steps")));
         }
         let mut reader = StepReader::new(text, offer);
+        if !file.setup.iter().chain(&file.step).any(|entry| entry.get_ref().has_id(SCENARIO)) {
+            reader.allow_references_to(SCENARIO.into());
+        }
         let setup = file.setup.into_iter().map(|entry| reader.plan(entry)).collect::<Result<_, _>>()?;
         let mut steps = Vec::new();
         for (position, entry) in file.step.into_iter().enumerate() {
@@ -80,7 +98,7 @@ impl Scenario {
             reader.allow_references_to(position.to_string());
         }
         let checks: Vec<_> =
-            file.check.into_iter().map(|entry| Check::read(entry, &mut reader)).collect::<Result<_, _>>()?;
+            file.check.into_iter().map(|entry| Check::read(entry, &steps, &mut reader)).collect::<Result<_, _>>()?;
         for (is_missing, table) in [(steps.is_empty(), "step"), (checks.is_empty(), "check")] {
             if is_missing {
                 return Err(Problem(end..end, format!("a scenario needs at least one [[{table}]]")));
@@ -97,6 +115,8 @@ impl Scenario {
             os: file.os,
             screen: file.screen.map(size).transpose()?,
             checkpoint: file.checkpoint,
+            mounts: file.mounts.iter().map(|mount| (mount.get_ref().clone(), line_of(text, &mount.span()))).collect(),
+            allowed: file.allow,
             timeout: timeout(file.timeout_ms, USUAL_TIMEOUT_MS)?,
             setup,
             steps,
@@ -108,6 +128,35 @@ impl Scenario {
     /// Names a line of the file as `path:line`.
     pub fn place(&self, line: usize) -> String {
         format!("{}:{line}", self.path.display())
+    }
+
+    /// The folder that holds the file, as a full path.
+    pub fn folder(&self) -> PathBuf {
+        let folder = self.path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(".".as_ref());
+        // A resolved path of Windows has a prefix that many programs do not take.
+        if cfg!(windows) { std::path::absolute(folder) } else { folder.canonicalize() }.unwrap_or(folder.into())
+    }
+
+    /// Adds the scenario's folder to the runner's host dirs. It may also read its project, so that it runs from anywhere.
+    pub fn host_dirs(&self, runners: &HostDirs) -> HostDirs {
+        let folder = self.folder();
+        let with = |marks: &[&str]| folder.ancestors().find(|above| marks.iter().any(|mark| above.join(mark).exists()));
+        let projects = [with(&[".git"]), with(&PROJECT_FILES)];
+        projects.into_iter().fold(runners.at(&folder), HostDirs::reading)
+    }
+
+    /// Resolves the folders to mount, and refuses those that it may not read.
+    pub fn mounts(&self, runners: &HostDirs) -> Result<Vec<PathBuf>> {
+        let (host_dirs, folder) = (self.host_dirs(runners), self.folder());
+        let resolve = |(mount, line): &(String, usize)| {
+            let place = format!("{}: line {line}", self.path.display());
+            match host_dirs.resolve(if mount.starts_with('~') { mount.into() } else { folder.join(mount) }) {
+                Ok(real) if real.is_dir() => Ok(real),
+                Ok(real) => bail!("{place}: the mount {} is no folder", real.display()),
+                Err(error) => bail!("{place}: {}; run from the project's folder, or pass --host-dir", error.reason),
+            }
+        };
+        self.mounts.iter().map(resolve).collect()
     }
 
     /// Reads the values of the scenario's variables from this process's environment.
@@ -131,7 +180,8 @@ fn find_files(path: &Path, depth: usize, found: &mut Vec<PathBuf>) -> Result<()>
     let mut entries: Vec<PathBuf> = entries.with_context(|| format!("cannot list {}", path.display()))?;
     entries.retain(|entry| {
         let name = entry.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        !name.starts_with('.') && if entry.is_dir() { name != "files" } else { name.ends_with(".toml") }
+        !name.starts_with('.')
+            && if entry.is_dir() { !SKIPPED_FOLDERS.contains(&name.as_str()) } else { name.ends_with(".toml") }
     });
     entries.sort();
     entries.iter().try_for_each(|entry| find_files(entry, depth + 1, found))

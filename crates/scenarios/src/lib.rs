@@ -4,6 +4,7 @@
 //! is one execution of one scenario. `file` reads the scenarios, `pool` leases a desktop to each run, `runner` and
 //! `execution` carry the run out, and `results` and `report` say what came of it.
 
+mod app_faults;
 mod check;
 mod execution;
 mod failure_class;
@@ -20,7 +21,7 @@ use deskglove_engine::HostDirs;
 use deskglove_files::Staged;
 use deskglove_machines::catalog::Catalog;
 use deskglove_machines::config::parse_screen;
-use deskglove_server::{ConfigFlag, error_text};
+use deskglove_server::{ConfigFlag, PortsFlag, error_text};
 use deskglove_tools::{Offer, Set};
 use file::Scenario;
 use futures_util::StreamExt;
@@ -33,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 const FAILED: u8 = 1;
 const REFUSED: u8 = 2;
+const USUAL_VM: &str = if cfg!(windows) { "local" } else { "sandbox" };
 const MATRIX_FILE: &str = "matrix.md";
 
 #[derive(Args)]
@@ -41,9 +43,9 @@ pub struct RunArgs {
     /// Scenario files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The desktop. Each run gets a copy of a sandbox or a pod; a VM goes back to how it was
-    #[arg(long, value_name = "NAME", default_value = if cfg!(windows) { "local" } else { "sandbox" })]
-    vm: String,
+    /// The desktop. Each run gets a copy of a sandbox or a pod; a VM goes back to how it was [default: a sandbox with an empty home, or "local" on Windows]
+    #[arg(long, value_name = "NAME")]
+    vm: Option<String>,
     /// How often to run each
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=1000))]
     repeat: u32,
@@ -68,15 +70,20 @@ pub struct RunArgs {
     /// Leave out each scenario's last changing step, and pass it only if a check then fails
     #[arg(long)]
     test_checks: bool,
+    /// Write the picture of each looks_like check that has none, or that does not match
+    #[arg(long, conflicts_with = "test_checks")]
+    update_screenshots: bool,
     /// Only read the scenarios, and list them
     #[arg(long)]
     list: bool,
     /// Allow scenarios to operate your own desktop ("local")
     #[arg(long)]
     allow_input: bool,
-    /// A folder that pushes and pulls may use, besides the scenario's and the working one; can be repeated
+    /// A folder that mounts, pushes and pulls may use, besides the scenario's and the working one; can be repeated
     #[arg(long, value_name = "DIR")]
     host_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    ports: PortsFlag,
     #[command(flatten)]
     config: ConfigFlag,
 }
@@ -122,7 +129,11 @@ impl RunArgs {
         scenarios.iter().try_for_each(|scenario| scenario.environment().map(drop))?;
         let (config, paths) = self.config.load()?;
         let host_dirs = HostDirs::named(&self.host_dir, &paths)?.at(".".as_ref());
-        let pool = DesktopPool::new(Catalog::new(config, paths), &self.vm, self.allow_input, self.jobs > 1).await?;
+        scenarios.iter().try_for_each(|scenario| scenario.mounts(&host_dirs).map(drop))?;
+        let catalog = Catalog::new(config, paths).granting(&self.ports.sandbox_port);
+        let mut pool =
+            DesktopPool::new(catalog, self.vm.as_deref().unwrap_or(USUAL_VM), self.allow_input, self.jobs > 1).await?;
+        pool.starts_clean = self.vm.is_none();
         let all_have = |resets: &[Reset]| scenarios.iter().all(|scenario| resets.contains(&pool.reset_for(scenario)));
         ensure!(self.screen.is_none() || all_have(&[Reset::StandIn]), "--screen is for a sandbox without a checkpoint");
         if self.jobs > 1 && !all_have(&[Reset::StandIn, Reset::Copy]) {
@@ -136,6 +147,7 @@ impl RunArgs {
             out,
             screen,
             tests_the_checks,
+            updates_screenshots: self.update_screenshots,
             stop: Default::default(),
             os: Default::default(),
         })

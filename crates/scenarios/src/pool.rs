@@ -12,6 +12,7 @@ use deskglove_tools::types::{
     TakeCheckpoint, TurnOff,
 };
 use deskglove_tools::{Caller, Definition, call_typed};
+use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::{Mutex, MutexGuard};
 use tracing::debug;
@@ -37,6 +38,8 @@ pub struct DesktopPool {
     server: Arc<Server>,
     pub desktop: Arc<Desktop>,
     in_parallel: bool,
+    /// A stand-in starts with an empty home, and not with a copy of the desktop's.
+    pub starts_clean: bool,
     /// The checkpoint of how the desktop was found. A run holds this lock while it uses the desktop itself.
     found_as: Mutex<Option<CheckpointDetails>>,
 }
@@ -76,7 +79,7 @@ impl DesktopPool {
         if !server.engine.may_operate(&desktop) {
             bail!("{} is your own desktop; pass --allow-input to let scenarios operate it", desktop.name());
         }
-        Ok(Self { catalog, allow_input, server, desktop, in_parallel, found_as: Mutex::default() })
+        Ok(Self { catalog, allow_input, server, desktop, in_parallel, starts_clean: false, found_as: Mutex::default() })
     }
 
     pub fn reset_for(&self, scenario: &Scenario) -> Reset {
@@ -118,7 +121,10 @@ impl DesktopPool {
         match reset {
             Reset::StandIn => {
                 let minutes = scenario.timeout.as_secs().div_ceil(60) as u32;
-                server = own(self.desktop.machine.stand_in(screen, minutes).await?)?;
+                server = own(match self.desktop.machine.clean_stand_in(screen).filter(|_| self.starts_clean) {
+                    Some(clean) => clean,
+                    None => self.desktop.machine.stand_in(screen, minutes).await?,
+                })?;
             }
             Reset::AsItIs => server = own(self.desktop.machine.clone())?,
             Reset::Copy => {
@@ -147,10 +153,16 @@ impl Lease<'_> {
         call_alone(&self.server, &self.vm, arguments).await.map(drop)
     }
 
-    pub async fn start(&self, scenario: &Scenario) -> Result<()> {
+    /// The mounts must have been checked against the host dirs.
+    pub async fn start(&self, scenario: &Scenario, mounts: &[PathBuf]) -> Result<()> {
         if let Some(checkpoint) = &scenario.checkpoint {
             let choice = CheckpointChoice { id: None, name: Some(checkpoint.as_str().into()) };
             self.call(Restore { choice, ..Default::default() }).await?;
+        }
+        let desktop = self.server.engine.find_desktop(&self.vm).await?;
+        // The user's own desktop has the folders anyway.
+        if !mounts.is_empty() && !desktop.identity().is_users_own {
+            desktop.machine.start_with_mounts(mounts).await?;
         }
         self.call(Start::default()).await
     }

@@ -14,6 +14,11 @@ fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
+/// Sets the further lines of a text off, so that none of them can pass for a result.
+fn indented(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n    | ")
+}
+
 /// Escapes a text for a cell of a Markdown table.
 fn cell(text: &str) -> String {
     let escape = |c| "\\|<>[]*_`&!".contains(c).then_some('\\').into_iter().chain([c]);
@@ -31,7 +36,7 @@ pub fn line(name: &str, run: &RunResult, out: &Path) -> String {
         Verdict::Skipped => format!("- {name}  skipped: it is for another operating system"),
         Verdict::Failed(failure) => {
             let evidence = failure.evidence.as_ref().map(|zip| format!("\n    evidence: {}", out.join(zip).display()));
-            let (place, reason) = (printable(&failure.place), printable(&failure.reason));
+            let (place, reason) = (printable(&failure.place), indented(&failure.reason));
             format!("✗ {name}  {time:.1} s  {}\n    {place}: {reason}{}", failure.class, evidence.unwrap_or_default())
         }
     }

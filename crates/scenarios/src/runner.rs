@@ -12,7 +12,7 @@ use deskglove_server::error_text;
 use deskglove_tools::types::Observe;
 use deskglove_tools::{Caller, Offer};
 use serde_json::json;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
@@ -27,6 +27,7 @@ pub struct Runner {
     pub out: PathBuf,
     pub screen: Option<(u16, u16)>,
     pub tests_the_checks: bool,
+    pub updates_screenshots: bool,
     pub stop: CancellationToken,
     /// The desktop's operating system, which the first run finds out.
     pub os: OnceLock<Os>,
@@ -48,6 +49,7 @@ impl Runner {
     }
 
     async fn save_evidence(&self, execution: &Execution<'_>, failure: &Failure, name: &str) -> Result<()> {
+        let _ = tokio::time::timeout(LAST_LOOK_TIMEOUT, execution.read_apps_output()).await;
         let last_look = execution.call(Observe { controls: Some(true), ..Default::default() });
         let _ = tokio::time::timeout(LAST_LOOK_TIMEOUT, last_look).await;
         let (engine, file) = (execution.caller.engine, tempfile::NamedTempFile::new_in(&self.out)?);
@@ -67,7 +69,10 @@ impl Runner {
 
     /// Returns `None` if the run was interrupted.
     async fn run_on(&self, scenario: &Scenario, lease: &Lease<'_>, number: u32) -> Result<Option<Verdict>> {
-        let Some(started) = self.stop.run_until_cancelled(lease.start(scenario)).await else { return Ok(None) };
+        let mounts = scenario.mounts(&self.host_dirs)?;
+        let Some(started) = self.stop.run_until_cancelled(lease.start(scenario, &mounts)).await else {
+            return Ok(None);
+        };
         let (server, progress) = (&lease.server, Progress::default());
         let desktop = started.and(server.engine.desktop(Some(&lease.vm)).map_err(Into::into))?;
         // A console does not say which system it shows, so no scenario is skipped there.
@@ -79,12 +84,12 @@ impl Runner {
             return Ok(Some(Verdict::Skipped));
         }
         let task = format!("{} {number}", deskglove_model::text::prefix(&scenario.name, 100));
-        let folder = scenario.path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(".".as_ref());
-        let host_dirs = self.host_dirs.at(folder);
+        let host_dirs = scenario.host_dirs(&self.host_dirs);
         let own = server.caller(&progress);
         let caller =
             Caller { offer: &self.offer, host_dirs: &host_dirs, default_task: Some(&task), sees_secrets: true, ..own };
-        let mut execution = Execution::new(caller, &desktop, scenario, scenario.environment()?);
+        let mut execution = Execution::new(caller, &desktop, scenario, scenario.environment()?, &mounts);
+        execution.updates_screenshots = self.updates_screenshots;
         execution.leftovers = (lease.reset == Reset::AsItIs).then(Vec::new);
         let executing = async {
             if self.tests_the_checks { execution.run_without_the_last_change().await } else { execution.run().await }

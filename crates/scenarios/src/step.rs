@@ -12,6 +12,8 @@ use toml::Spanned;
 
 /// `${env.NAME}` reads like a reference to a step of this id.
 pub const ENVIRONMENT: &str = "env";
+/// `${scenario.folder}` does too, unless a step has that id.
+pub const SCENARIO: &str = "scenario";
 const MAX_TIMEOUT_MS: u64 = 24 * 3_600_000;
 
 #[derive(Deserialize)]
@@ -22,6 +24,12 @@ pub struct StepEntry {
     args: Option<Spanned<BTreeMap<Spanned<String>, Value>>>,
     assert: Option<Spanned<Value>>,
     refused: Option<Code>,
+}
+
+impl StepEntry {
+    pub fn has_id(&self, id: &str) -> bool {
+        self.id.as_ref().is_some_and(|own| own.get_ref() == id)
+    }
 }
 
 /// A step that has been read and checked, but whose references are not resolved yet.

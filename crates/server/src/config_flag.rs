@@ -1,9 +1,9 @@
-//! The `--config` flag, which every command that builds a server shares.
+//! The flags that say which desktops there are, which the commands that build a server share.
 
 use anyhow::Result;
 use clap::Args;
 use deskglove_machines::catalog::Catalog;
-use deskglove_machines::config::Config;
+use deskglove_machines::config::{Config, parse_port};
 use deskglove_machines::paths::Paths;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,13 @@ pub struct ConfigFlag {
     /// Read this file in place of the usual config.toml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct PortsFlag {
+    /// Make this port of the host's loopback interface, such as a dev server's, appear in sandboxes; can be repeated
+    #[arg(long, value_name = "PORT", value_delimiter = ',', value_parser = parse_port)]
+    pub sandbox_port: Vec<u16>,
 }
 
 impl ConfigFlag {

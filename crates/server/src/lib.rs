@@ -17,6 +17,6 @@ pub mod viewer;
 
 pub use address::Address;
 pub use backend::{Backend, ErrorObject, ListedResource, ListedTool, ToolCall};
-pub use config_flag::ConfigFlag;
+pub use config_flag::{ConfigFlag, PortsFlag};
 pub use error_text::error_text;
 pub use server::Server;

@@ -1,7 +1,7 @@
 //! The calls of the feed as a person is shown them, with no more of a secret than evidence has.
 
 use crate::definitions::table;
-use crate::evidence::{Export, Verdict, gist, trouble};
+use crate::evidence::{Export, Verdict, gist, statements, trouble};
 use crate::journal;
 use crate::redaction::Redactor;
 use crate::tool::{Caller, Tool};
@@ -47,7 +47,7 @@ pub fn summary(engine: &Engine, item: &FeedItem) -> Option<Value> {
 
 pub fn details(engine: &Engine, id: u64) -> Result<Value> {
     let record = engine.feed.get(id).and_then(|item| record(engine, &item)).ok_or_else(forgotten)?;
-    Ok(json!({ "arguments": record.arguments, "result": record.result }))
+    Ok(json!({ "arguments": record.arguments, "result": record.result, "statements": statements(&record) }))
 }
 
 pub fn screenshot(engine: &Engine, id: u64) -> Result<Vec<u8>> {

@@ -27,7 +27,7 @@ use aim::Aim;
 use deskglove_model::protocol::act::{Act, Acted, Action, Target};
 use deskglove_model::protocol::observe::{Observe, Observed, Scope};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Advice, Code, Control, Dispatched, Error, Result, WindowKind, text};
+use deskglove_model::{Advice, Code, Control, Dispatched, Error, Exit, Result, WindowKind, text};
 use deskglove_platform::{Budget, Response};
 pub use items::items;
 use parking_lot::MutexGuard;
@@ -36,6 +36,7 @@ use std::time::Duration;
 use tracing::debug;
 
 const RECEIVER_UNKNOWN: &str = "this compositor does not tell which window lies at a point, so none was checked";
+const UNKNOWN_END: &str = "the app has ended, and this system does not tell whether it crashed";
 const UNDRAWN: &str = "the control reports its new state, but its window was not seen to draw it";
 
 /// Says where a value departs from the expected one, if that is beyond the part of them that a result shows.
@@ -90,22 +91,23 @@ impl Agent {
         &self,
         request: &Act,
         aim: &Aim,
-        mut input: MutexGuard<InputState>,
+        input: MutexGuard<InputState>,
         context: &RequestContext,
     ) -> Result<WithImage<Acted>> {
         let budget = &context.budget;
         let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        let performed = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
-        context.has_performed.set(true);
-
-        let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
-        let mut acted = self.read_back(request, aim, &performed, &before, budget).map_err(dispatched)?;
-        drop(input);
-        if aim.plan.uses_keyboard() {
-            self.warn_of_input_method(&request.action, &mut acted);
-        }
-        if request.expect.is_some() {
-            self.check_expectation(request, aim, &before, &mut acted, context).map_err(dispatched)?;
+        let under_the_pointer = || aim.point.and_then(|point| self.desktop.windows.at(point).ok()?);
+        let receiver = aim.window().cloned().or_else(under_the_pointer).or(before.windows.foreground().cloned());
+        let witness = self.witness(receiver.as_ref());
+        let acted = self.perform_and_judge(request, aim, input, &before, context);
+        let mut acted = acted.map_err(|error| self.hear_after(witness.as_ref(), error, budget))?;
+        self.hear(witness.as_ref(), &mut acted.effect, budget);
+        match acted.effect.exited.as_ref().map(|exited| &exited.exit) {
+            Some(Exit { crashed: true, .. }) => acted.verified = Some(false),
+            Some(Exit { exit_code: None, .. }) if acted.verified == Some(true) => {
+                (acted.verified, acted.warning) = (None, Some(UNKNOWN_END.into()))
+            }
+            _ => {}
         }
         // The action has run, so a failure to observe is only a warning. An error would suggest that it had not run.
         let mut png = Vec::new();
@@ -115,6 +117,27 @@ impl Agent {
             Err(error) => acted.warning = Some(format!("no observation after the action: {}", error.reason)),
         }
         Ok((acted, png))
+    }
+
+    fn perform_and_judge(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        mut input: MutexGuard<InputState>,
+        before: &Scene,
+        context: &RequestContext,
+    ) -> Result<Acted> {
+        let performed = self.frames.outdated_by(|| self.perform(aim, &mut input, context))?;
+        context.has_performed.set(true);
+
+        let dispatched = |error: Error| error.or_dispatched(Dispatched::Yes);
+        let mut acted = self.read_back(request, aim, &performed, before, &context.budget).map_err(dispatched)?;
+        drop(input);
+        if aim.plan.uses_keyboard() {
+            self.warn_of_input_method(&request.action, &mut acted);
+        }
+        self.check_expectation(request, aim, before, &mut acted, context).map_err(dispatched)?;
+        Ok(acted)
     }
 
     fn read_back(

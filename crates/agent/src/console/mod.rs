@@ -161,7 +161,7 @@ fn unseen(request: &Act, warning: String) -> Acted {
         control: None,
         method: if uses_keys { Method::Keyboard } else { Method::Mouse },
         performed: None,
-        effect: Effect { changed: false, opened: Vec::new(), closed: Vec::new(), foreground: None },
+        effect: Effect::default(),
         verified: None,
         expected: None,
         reached_a_password: false,

@@ -1,5 +1,6 @@
 //! Lists apps, ends processes, and waits for the conditions that need no display.
 
+use super::Jobs;
 use deskglove_model::protocol::system::{Apps, Kill, Killed, ListApps};
 use deskglove_model::protocol::wait::{Condition, LastLook, Wait, Waited};
 use deskglove_model::{Advice, Dispatched, Error, Result, Window, WindowList};
@@ -33,6 +34,10 @@ pub fn wait(processes: &dyn Processes, wait: &Wait, budget: &Budget) -> Result<O
         Condition::Process { name, running } => poll(&patience, || {
             processes.named(name).map(|pids| (pids.is_empty() != *running, LastLook::Processes { pids }))
         })?,
+        Condition::ProcessId { pid, running } => poll(&patience, || {
+            let pids = Vec::from_iter(processes.name_of(*pid).map(|_| *pid));
+            Ok((pids.is_empty() != *running, LastLook::Processes { pids }))
+        })?,
         Condition::FileExists { path } => {
             let path = processes.expand_path(path)?;
             poll(&patience, || Ok((path.exists(), LastLook::File { resolved: path.to_string_lossy().into() })))?
@@ -60,13 +65,14 @@ pub fn apps(processes: &dyn Processes, request: &ListApps, windows: Result<Windo
     listed
 }
 
-pub fn kill(processes: &dyn Processes, request: &Kill, budget: &Budget) -> Result<Killed> {
+pub fn kill(processes: &dyn Processes, jobs: &Jobs, request: &Kill, budget: &Budget) -> Result<Killed> {
     let pid = request.pid;
     let unknown = || Error::invalid("pid", format_args!("{pid} is no running process")).next(Advice::ListProcesses);
     let name = processes.name_of(pid).ok_or_else(unknown)?;
     if pid == 1 || pid == std::process::id() {
         return Err(Error::invalid("pid", "is the agent itself, or the process that holds the desktop"));
     }
+    jobs.app_of(pid).iter().flat_map(|job| &job.app).for_each(|app| app.note_told_to_end(pid));
     processes.end(pid, request.force)?;
     let gone = poll(&budget.within(EXIT_TIMEOUT), || Ok((processes.name_of(pid).is_none(), ())));
     Ok(Killed { name, ended: gone.map_err(|error| error.or_dispatched(Dispatched::Yes))?.0 })

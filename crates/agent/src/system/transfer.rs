@@ -1,7 +1,7 @@
 //! The desktop's end of pushes, pulls and mirrors.
 
 use deskglove_files::attributes::mode_of;
-use deskglove_files::{Folder, Staged, kind_of, open_regular, read_up_to};
+use deskglove_files::{Exclusions, Folder, Staged, kind_of, open_regular, read_up_to};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{
     ApplyMirror, CHUNK_BYTES, Changes, Download, Entry, Kind, ListTree, Location, MAX_MIRRORED_ENTRIES, Mirrored,
@@ -42,7 +42,8 @@ pub fn locate(processes: &dyn Processes, path: &str) -> Result<Location> {
 
 pub fn list_tree(request: &ListTree, budget: &Budget) -> Result<Vec<Entry>> {
     let (folder, may_go_on) = (folder(&request.root), || budget.check());
-    if request.as_manifest { folder.manifest(&may_go_on) } else { folder.list(&may_go_on) }
+    let excluded = Exclusions::new(&request.exclude)?;
+    if request.as_manifest { folder.manifest(&excluded, &may_go_on) } else { folder.list(&excluded, &may_go_on) }
 }
 
 pub fn download(request: &Download) -> Result<(Version, Vec<u8>)> {
@@ -117,7 +118,7 @@ impl Uploads {
     pub fn apply_mirror(&self, request: &ApplyMirror, budget: &Budget) -> Result<Mirrored> {
         let (folder, changes) = (folder(&request.root), &request.changes);
         let staged = changes.copies.iter().map(|name| self.take(request.transfer, name)).collect::<Result<Vec<_>>>()?;
-        if folder.manifest(&|| budget.check())? != request.expected {
+        if folder.manifest(&Exclusions::new(&request.exclude)?, &|| budget.check())? != request.expected {
             return Err(Error::new(Code::PlanStale, "the desktop's folder changed while the files were sent"));
         }
         let mut done = Changes::default();

@@ -4,8 +4,8 @@ use super::{Transfer, WindowsNames, for_each_file};
 pub use crate::mirror_plan::{Ends, Plan};
 use crate::tasks::Turn;
 use crate::{HostDirs, blocking};
-use deskglove_files::Folder;
 use deskglove_files::attributes::mode_of;
+use deskglove_files::{Exclusions, Folder};
 use deskglove_model::protocol::transfer::{
     ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES, MakeFolder,
 };
@@ -23,6 +23,11 @@ pub struct Survey {
     pub changes: Changes,
     pub unchanged: usize,
     pub bytes: u64,
+}
+
+/// A manifest has no other entries that are neither files nor folders.
+fn is_excluded(entry: &Entry) -> bool {
+    entry.kind == Kind::Other
 }
 
 impl Survey {
@@ -44,6 +49,10 @@ impl Survey {
                 }
             }
         }
+        for kept in theirs.iter().filter(|entry| is_excluded(entry)) {
+            let folders = kept.name.match_indices('/').map(|(end, _)| &kept.name[..end]);
+            folders.chain([kept.name.as_str()]).for_each(|name| _ = extra.remove(&name.to_owned()));
+        }
         changes.deletions = theirs
             .iter()
             .rev()
@@ -63,7 +72,14 @@ fn stale(why: &str) -> Error {
 }
 
 impl Transfer<'_> {
-    pub async fn ends(&self, host_dirs: &HostDirs, host_path: &str, guest_path: &str, force: bool) -> Result<Ends> {
+    pub async fn ends(
+        &self,
+        host_dirs: &HostDirs,
+        host_path: &str,
+        guest_path: &str,
+        force: bool,
+        exclude: &[String],
+    ) -> Result<Ends> {
         let host = host_dirs.resolve(host_path)?;
         if !host.is_dir() {
             return Err(Error::invalid("host_path", format_args!("must be a folder to mirror, and {host:?} is none")));
@@ -77,13 +93,16 @@ impl Transfer<'_> {
             )
             .next("mirror into a folder of its own, such as ~/app"));
         }
-        Ok(Ends { host, guest, force })
+        Ok(Ends { host, guest, force, exclude: exclude.into() })
     }
 
     async fn survey(&self, host_dirs: &HostDirs, ends: &Ends) -> Result<Survey> {
         let folder = Folder(ends.host.clone());
-        let theirs = self.ask(ListTree { root: ends.guest.clone(), as_manifest: true });
-        let (ours, theirs) = tokio::try_join!(blocking(move |may_go_on| folder.manifest(may_go_on)), theirs)?;
+        let theirs = self.ask(ListTree { root: ends.guest.clone(), as_manifest: true, exclude: ends.exclude.clone() });
+        let excluded = Exclusions::new(&ends.exclude)?;
+        let (mut ours, theirs) =
+            tokio::try_join!(blocking(move |may_go_on| folder.manifest(&excluded, may_go_on)), theirs)?;
+        ours.retain(|entry| !is_excluded(entry));
         ours.iter().try_for_each(|entry| host_dirs.check_readable(&ends.host.join(&entry.name)))?;
         if theirs.len() > MAX_MIRRORED_ENTRIES {
             return Err(Error::new(
@@ -120,7 +139,7 @@ impl Transfer<'_> {
             let mut plans = turn.plans.lock();
             let position = plans.iter().position(|plan| plan.id == plan_id);
             if position.is_some_and(|position| plans[position].ends != *ends) {
-                return Err(Error::invalid("plan_id", "was made for another host_path, guest_path or force"));
+                return Err(Error::invalid("plan_id", "was made for another host_path, guest_path, force or exclude"));
             }
             position.and_then(|position| plans.remove(position))
         };
@@ -142,7 +161,17 @@ impl Transfer<'_> {
         let (root, expected, changes) = (ends.guest.clone(), survey.theirs.clone(), survey.changes.clone());
         let folders = survey.ours.iter().filter(|entry| entry.kind == Kind::Directory);
         let folder_modes = folders.filter_map(|folder| Some((folder.name.clone(), folder.mode?))).collect();
-        match self.ask(ApplyMirror { transfer: self.id, root, expected, changes, folder_modes }).await {
+        match self
+            .ask(ApplyMirror {
+                transfer: self.id,
+                root,
+                expected,
+                exclude: ends.exclude.clone(),
+                changes,
+                folder_modes,
+            })
+            .await
+        {
             Ok(mirrored) => match mirrored.stopped_by {
                 None => Ok(survey),
                 Some(cause) => Err(Error { code: Code::MirrorPartial, next: None, ..cause }

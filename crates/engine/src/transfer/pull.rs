@@ -142,7 +142,7 @@ impl Transfer<'_> {
 
     /// Returns the entries that may be copied to the host.
     async fn entries_for(&self, pull: &Pull<'_>, root: &str, folder: &Folder) -> Result<Vec<Entry>> {
-        let mut entries = self.ask(ListTree { root: root.into(), as_manifest: false }).await?;
+        let mut entries = self.ask(ListTree { root: root.into(), as_manifest: false, exclude: Vec::new() }).await?;
         pull.check_size(&entries)?;
         let (folder_existed, mut windows_names) = (folder.0.exists(), cfg!(windows).then(WindowsNames::default));
         let mut name_problem = |entry: &Entry| windows_names.as_mut()?.problem_with(&entry.name);

@@ -4,7 +4,7 @@ use super::tally::Cause;
 use super::{Tally, Transfer, WindowsNames, clash, for_each_file, names_a_folder};
 use crate::{HostDirs, blocking};
 use deskglove_files::attributes::mode_of;
-use deskglove_files::{Folder, hash_file};
+use deskglove_files::{Exclusions, Folder, hash_file};
 use deskglove_model::protocol::transfer::{Entry, Kind, Locate, MakeFolder, Probe};
 use deskglove_model::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -16,10 +16,17 @@ fn file_as(real: &Path, name: &str) -> Option<(PathBuf, Entry)> {
 }
 
 impl Transfer<'_> {
-    pub async fn push(&self, host_dirs: &HostDirs, host_path: &str, guest_path: &str, force: bool) -> Result<Tally> {
+    pub async fn push(
+        &self,
+        host_dirs: &HostDirs,
+        host_path: &str,
+        guest_path: &str,
+        force: bool,
+        excluded: Exclusions,
+    ) -> Result<Tally> {
         let source = host_dirs.resolve(host_path)?;
         let outcome = match source.is_dir() {
-            true => self.push_folder(host_dirs, &source, guest_path, force).await,
+            true => self.push_folder(host_dirs, &source, guest_path, force, excluded).await,
             false => self.push_single(&source, host_path, guest_path, force).await,
         };
         self.conclude(outcome)
@@ -42,11 +49,18 @@ impl Transfer<'_> {
         }
     }
 
-    async fn push_folder(&self, host_dirs: &HostDirs, source: &Path, guest_path: &str, force: bool) -> Result<()> {
+    async fn push_folder(
+        &self,
+        host_dirs: &HostDirs,
+        source: &Path,
+        guest_path: &str,
+        force: bool,
+        excluded: Exclusions,
+    ) -> Result<()> {
         let root = self.guest_folder(guest_path).await?;
         self.name_ends(source, &root);
         let folder = Folder(source.into());
-        let entries = blocking(move |may_go_on| folder.list(may_go_on)).await?;
+        let entries = blocking(move |may_go_on| folder.list(&excluded, may_go_on)).await?;
         let make = |name, mode| self.ask(MakeFolder { root: root.clone(), name, mode });
         make(String::new(), source.metadata().ok().as_ref().and_then(mode_of)).await?;
         let mut windows_names = self.guest_is_windows().then(WindowsNames::default);

@@ -13,7 +13,8 @@ mod without_creating;
 pub use crate::driver::{CreateRequest, Family, RemoteList};
 
 use crate::config::Config;
-use crate::driver::Host;
+use crate::driver::{Host, Settings};
+use crate::grants::SharedPorts;
 use crate::paths::Paths;
 use crate::{Machine, kinds};
 use deskglove_model::Result;
@@ -24,12 +25,46 @@ use std::sync::Arc;
 pub struct Catalog {
     config: Config,
     paths: Paths,
+    ports: Arc<SharedPorts>,
     pub family: Option<Family>,
 }
 
 impl Catalog {
     pub fn new(config: Config, paths: Paths) -> Self {
-        Self { config, paths, family: None }
+        let ports = Arc::new(SharedPorts { by_flag: Vec::new(), by_config: config.ports.clone().into() });
+        Self { config, paths, ports, family: None }
+    }
+
+    /// Gives every sandbox these ports of the host, beside those that the config names.
+    pub fn granting(self, by_flag: &[u16]) -> Self {
+        let ports = SharedPorts { by_flag: by_flag.into(), by_config: self.config.ports.clone().into() };
+        Self { ports: Arc::new(ports), ..self }
+    }
+
+    /// The catalog of the config as it is now. Its ports count for this one's sandboxes too, from their next start on.
+    pub fn reread(&self) -> Result<Self> {
+        let config = Config::load(None, &self.paths.config_file)?;
+        self.ports.by_config.lock().clone_from(&config.ports);
+        Ok(Self { config, ..self.clone() })
+    }
+
+    fn settings_of(&self, name: &str) -> Option<&Arc<dyn Settings>> {
+        let entry = self.config.desktops.iter().find(|(own, _)| own.to_lowercase() == name.to_lowercase());
+        entry.map(|(_, settings)| settings)
+    }
+
+    /// A text that differs whenever the config's settings for that desktop do.
+    pub fn entry_of(&self, name: &str) -> String {
+        format!("{:?}", self.settings_of(name))
+    }
+
+    /// The same desktop with this catalog's settings, or `None` if those describe another desktop or none.
+    pub fn reopen(&self, machine: &dyn Machine) -> Option<Arc<dyn Machine>> {
+        let old = machine.identity();
+        let is_the_same =
+            |new: &Arc<dyn Machine>| new.identity().kind == old.kind && new.identity().shared_as == old.shared_as;
+        let built_in = kinds::available().find_map(|(_, driver)| driver.reopen_built_in(self.host(), machine));
+        built_in.or_else(|| Some(self.settings_of(&old.name)?.open(&old.name, self.host())).filter(is_the_same))
     }
 
     pub fn paths(&self) -> &Paths {
@@ -43,7 +78,7 @@ impl Catalog {
     }
 
     fn host(&self) -> Host<'_> {
-        Host { paths: &self.paths, family: self.family.as_ref(), desktops: &self.config.desktops }
+        Host { paths: &self.paths, family: self.family.as_ref(), ports: &self.ports, desktops: &self.config.desktops }
     }
 
     pub fn plugins_for(&self, desktop: &str) -> Vec<Plugin> {

@@ -3,11 +3,12 @@
 mod desktops;
 mod plugins;
 
+pub use crate::grants::parse_port;
 pub use crate::kinds::kubernetes::settings::parse_namespace;
 pub use crate::settings::{CPUS, Display, MEMORY_MB, check_name, parse_screen};
 pub use plugins::PluginSettings;
 
-use crate::driver::table::resolve;
+use crate::driver::table::{ports, resolve};
 use crate::driver::{Settings, Table};
 use crate::toml_file::{self, Problem};
 use deskglove_model::Result;
@@ -27,6 +28,8 @@ pub struct Config {
     pub desktops: Vec<(String, Arc<dyn Settings>)>,
     pub plugins: Vec<PluginSettings>,
     pub ocr_models: Option<PathBuf>,
+    /// The ports that every sandbox gets.
+    pub ports: Vec<u16>,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +38,7 @@ struct File {
     #[serde(rename = "version")]
     _version: Option<u32>,
     ocr_models: Option<Spanned<String>>,
+    ports: Option<Spanned<Vec<i64>>>,
     /// The keys of these tables depend on their kinds, so each is read from the document afterwards.
     #[serde(default)]
     vm: BTreeMap<Spanned<String>, IgnoredAny>,
@@ -72,7 +76,7 @@ impl Config {
             return Err(Problem(empty.span(), "`ocr_models` must name a folder".into()));
         }
         let ocr_models = file.ocr_models.map(|path| resolve(folder, path.get_ref()));
-        Ok(Self { desktops, plugins: plugins::settings(file.plugin)?, ocr_models })
+        Ok(Self { desktops, plugins: plugins::settings(file.plugin)?, ocr_models, ports: ports(file.ports)? })
     }
 }
 
@@ -90,13 +94,14 @@ mod tests {
 
     #[test]
     fn every_setting_is_read() {
-        let text = "version = 1\n[vm.work]\nkind = 'sandbox'\nscreen = '800x600'\ndisplay = 'wayland'\nscale = 2\nnetwork = true\nmounts = ['../build']\ntmp_mb = 256";
+        let text = "version = 1\n[vm.work]\nkind = 'sandbox'\nscreen = '800x600'\ndisplay = 'wayland'\nscale = 2\nnetwork = true\nmounts = ['../build']\nports = [5173]\ntmp_mb = 256";
         let config = Config::parse(text, Path::new("/project/config")).ok().unwrap();
         let settings = SandboxSettings {
             screen: (800, 600),
             display: Display::Wayland { scale: 2.0 },
             network: true,
             mounts: vec!["/project/build".into()],
+            ports: vec![5173],
             isolate: true,
             tmp_mb: 256,
         };
@@ -123,6 +128,8 @@ mod tests {
             ("[vm.a]\nkind = 'sandbox'\nisolate = false\nnetwork = false", "line 4:", "cannot be taken away"),
             ("[vm.a]\nkind = 'sandbox'\ntmp_mb = 0", "line 3:", "from 160 to"),
             ("[vm.a]\nkind = 'sandbox'\nisolate = false\ntmp_mb = 256", "line 4:", "the host's /tmp"),
+            ("ports = [80]", "line 1:", "from 1024 to 65535"),
+            ("[vm.a]\nkind = 'sandbox'\nports = [70000]", "line 3:", "from 1024 to 65535"),
             ("[vm.A]\nkind = 'local'\n[vm.a]\nkind = 'local'", "line 3:", "the same name"),
             ("[vm.a]\nkind = 'command'\ncommand = []", "line 1:", "needs a command"),
             ("[vm.a]\nkind = 'sandbox'\ncommand = ['x']", "line 3:", "only the kind `command`"),

@@ -1,5 +1,6 @@
 //! What a kind may know of the server that it runs in.
 
+use crate::grants::SharedPorts;
 use crate::machine::Machine;
 use crate::paths::Paths;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ pub struct Family {
 pub struct Host<'a> {
     pub paths: &'a Paths,
     pub family: Option<&'a Family>,
+    pub ports: &'a Arc<SharedPorts>,
     /// The desktops that the config names.
     pub desktops: &'a [(String, Arc<dyn Settings>)],
 }

@@ -48,6 +48,11 @@ pub trait Driver: Sync {
         None
     }
 
+    /// If `machine` is this kind's built-in desktop, returns it with the settings that the config has gained for it.
+    fn reopen_built_in(&self, _host: Host, _machine: &dyn Machine) -> Option<Arc<dyn Machine>> {
+        None
+    }
+
     /// Lists the desktops on this host that the config does not name. It may block for a moment.
     fn discover(&self, _host: Host) -> Result<Vec<Arc<dyn Machine>>> {
         Ok(Vec::new())

@@ -117,3 +117,9 @@ impl<'de> Deserializer<'de> for FieldNames<'_> {
         newtype_struct seq tuple tuple_struct map enum identifier ignored_any
     }
 }
+
+pub fn ports(key: Key<Vec<i64>>) -> Result<Vec<u16>, Problem> {
+    let Some(listed) = key else { return Ok(Vec::new()) };
+    let ports = listed.get_ref().iter().map(|port| crate::grants::parse_port(&port.to_string()));
+    ports.collect::<Result<_, _>>().map_err(|problem| Problem(listed.span(), problem))
+}

@@ -80,6 +80,8 @@ pub enum Advice {
 
     // Programs and commands.
     MendAndLaunchAgain,
+    MendCrash,
+    MountVirtualenv,
     LaunchInstalledProgram,
     LaunchAppWithDocument,
     ListAppsOrGiveFullPath,
@@ -131,6 +133,7 @@ pub enum Advice {
     StartFirst,
     WatchBootOnConsole,
     TurnOffAndStart,
+    PushInsteadOfMounting,
     CloseAppsAndTurnOff,
     AnswerShutdownPrompt,
     TurnOffIfAgentStaysOffline,

@@ -129,6 +129,9 @@ details! {
     /// What a wait saw the last time that it looked.
     last, with_last: LastLook;
     effect, with_effect: Effect;
+    /// The job through which a launched app's output can be read.
+    #[schemars(with = "Option<OwnText>")]
+    job_id, with_job_id: String;
     exit_code, with_exit_code: i32;
     /// What a program printed before it ended.
     output, with_output: String;

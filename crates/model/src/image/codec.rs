@@ -89,7 +89,11 @@ fn write_png(
 }
 
 impl Bitmap {
-    /// Reads a hypervisor's screenshot, which is a PNG or a binary PPM.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        scaled_png(self, &Placement::fit(self.rect, Some(0), false))
+    }
+
+    /// Reads a PNG, or the binary PPM that some hypervisors make.
     pub fn decode(file: &[u8]) -> Result<Self> {
         let (width, height, rgb) = if file.starts_with(b"P6") { decode_ppm(file) } else { decode_png(file) }?;
         let pixels: Vec<[u8; 4]> = rgb.as_chunks::<3>().0.iter().map(|&[r, g, b]| [b, g, r, 0]).collect();
@@ -109,12 +113,19 @@ fn decode_ppm(ppm: &[u8]) -> Result<(u32, u32, Vec<u8>)> {
     .ok_or_else(|| failure("its header is malformed"))
 }
 
-/// The width, height and RGB bytes of a PNG that `encode_png` made.
+/// The width, height and RGB bytes of a PNG. Its transparency is dropped.
 pub(super) fn decode_png(png: &[u8]) -> Result<(u32, u32, Vec<u8>)> {
-    let mut reader = png::Decoder::new(std::io::Cursor::new(png)).read_info().map_err(failure)?;
-    let is_rgb = reader.output_color_type() == (png::ColorType::Rgb, png::BitDepth::Eight);
-    let size = reader.output_buffer_size().filter(|size| is_rgb && *size <= MAX_DECODED_BYTES);
-    let mut rgb = vec![0; size.ok_or_else(|| failure("it is too large or not RGB"))?];
-    let frame = reader.next_frame(&mut rgb).map_err(failure)?;
+    let mut decoder = png::Decoder::new(std::io::Cursor::new(png));
+    decoder.set_transformations(png::Transformations::normalize_to_color8());
+    let mut reader = decoder.read_info().map_err(failure)?;
+    let area = u64::from(reader.info().width) * u64::from(reader.info().height);
+    let size = reader.output_buffer_size().filter(|_| area <= MAX_DECODED_BYTES as u64 / 3);
+    let mut samples = vec![0; size.ok_or_else(|| failure("it is too large"))?];
+    let frame = reader.next_frame(&mut samples).map_err(failure)?;
+    let rgb = match frame.color_type.samples() {
+        3 => samples,
+        4 => samples.as_chunks().0.iter().flat_map(|&[r, g, b, _]| [r, g, b]).collect(),
+        grey_and_alpha => samples.iter().step_by(grey_and_alpha).flat_map(|&grey| [grey; 3]).collect(),
+    };
     Ok((frame.width, frame.height, rgb))
 }

@@ -1,12 +1,14 @@
 //! Compares, keeps, encodes and marks the pixels of a screen.
 
 mod codec;
+mod comparison;
 mod marks;
 mod packed;
 mod strips;
 mod tiles;
 
 pub use codec::{encode_png, scaled_png, scaled_png_during};
+pub use comparison::{Comparison, MASK};
 pub use marks::draw_marks;
 pub use packed::PackedBitmap;
 pub use tiles::{ScreenUpdate, Tiles};

@@ -2,7 +2,7 @@
 
 use super::observe::{ControlRef, FrameId, Observed, Ocr, ScreenshotSpec, TreeSpec};
 use super::wait::{Wait, Waited};
-pub use crate::effect::{Effect, WindowName};
+pub use crate::effect::{Effect, Exited, WindowName};
 use crate::keys::{Chord, Modifier};
 use crate::window::WindowRef;
 use crate::{Control, ControlAction, Handle, Point, Window};

@@ -1,6 +1,7 @@
-//! Shell commands, run to their end or as jobs.
+//! Shell commands, run to their end or as jobs, and the jobs of launched apps.
 
 use super::system::Surroundings;
+use crate::Exit;
 use crate::encoding::Encoding;
 use crate::text::OwnText;
 use schemars::JsonSchema;
@@ -68,8 +69,12 @@ pub struct Job {
     pub job_id: String,
     pub pid: u32,
     pub command: String,
+    /// The job is an app that vm_launch started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub app: bool,
     pub state: JobState,
-    pub exit_code: Option<i32>,
+    #[serde(flatten)]
+    pub exit: Exit,
     pub elapsed_ms: u64,
 }
 
@@ -96,4 +101,7 @@ pub struct JobOutput {
     pub faults: [Option<String>; 2],
     /// How many bytes of output the disk had no room for.
     pub lost_bytes: u64,
+    /// The first report of an exception that an app has printed.
+    pub traceback: Option<String>,
+    pub page_errors: Vec<String>,
 }

@@ -98,10 +98,8 @@ impl Request {
     pub fn window_looked_at(&self) -> Option<WindowRef> {
         match self {
             Self::Find(find) => Some(find.scope.window()),
-            Self::Read(read) => Some(match &read.source {
-                observe::Source::Window(window) => *window,
-                observe::Source::Control(control) => control.window(),
-            }),
+            Self::Read(read) => Some(read.source.window()),
+            Self::Picture(picture) => Some(picture.source.window()),
             Self::Wait(wait) => wait.condition.window(),
             Self::TreeChanges(request) => Some(WindowRef::Handle(request.subject.handle)),
             Self::AwaitChange(request) => Some(WindowRef::Handle(request.subject.handle)),
@@ -172,6 +170,7 @@ requests! {
     Observe(observe::Observe) -> observe::Observed,
     Find(observe::Find) -> observe::Found,
     Read(observe::Read) -> observe::Content,
+    Picture(observe::Picture) -> observe::Pictured,
     Act(act::Act) -> act::Acted,
     Arrange(act::Arrange) -> act::Arranged,
     Wait(wait::Wait) -> wait::Waited,

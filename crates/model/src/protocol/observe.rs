@@ -160,12 +160,43 @@ pub enum Source {
     Control(ControlRef),
 }
 
+impl Source {
+    pub fn window(&self) -> WindowRef {
+        match self {
+            Self::Window(window) => *window,
+            Self::Control(control) => control.window(),
+        }
+    }
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Read {
     pub source: Source,
     pub range: Option<CellRange>,
+    pub elements: Option<Elements>,
     pub timeout_ms: u64,
     pub ocr: Ocr,
+}
+
+/// The elements of a page that a CSS selector matches, or one attribute of them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Elements {
+    pub css: String,
+    pub attribute: Option<String>,
+}
+
+/// Asks for a PNG of a window or a control once it is at rest, in which the matches of `masks` are painted over.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Picture {
+    pub source: Source,
+    pub masks: Vec<Selector>,
+    pub timeout_ms: u64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Pictured {
+    pub is_still: bool,
+    pub masked: usize,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -57,7 +57,10 @@ pub enum FoundBy {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Launched {
     pub pid: u32,
+    pub job_id: String,
     pub window: Option<(Window, FoundBy)>,
+    /// If no window has shown, the end of what the program has printed.
+    pub output: String,
     pub elapsed_ms: u64,
     /// Why `inspect` had no effect, if it had none.
     #[serde(default)]

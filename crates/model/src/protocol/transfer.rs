@@ -87,6 +87,7 @@ pub struct ListTree {
     pub root: String,
     /// Whether to list with hashes, and within a mirror's limits.
     pub as_manifest: bool,
+    pub exclude: Vec<String>,
 }
 
 /// Asks about one entry. A file is hashed only if its size is `hash_if_size`.
@@ -145,6 +146,7 @@ pub struct ApplyMirror {
     pub root: String,
     /// Nothing is changed unless the folder is still like this.
     pub expected: Vec<Entry>,
+    pub exclude: Vec<String>,
     pub changes: Changes,
     /// The modes of the new folders, by name.
     pub folder_modes: BTreeMap<String, Mode>,

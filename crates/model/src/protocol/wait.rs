@@ -36,6 +36,10 @@ pub enum Condition {
         name: String,
         running: bool,
     },
+    ProcessId {
+        pid: u32,
+        running: bool,
+    },
     FileExists {
         path: String,
     },
@@ -84,7 +88,7 @@ impl Condition {
 
     /// Whether it looks beyond the user interface.
     pub fn reads_the_system(&self) -> bool {
-        matches!(self, Self::Process { .. } | Self::FileExists { .. })
+        matches!(self, Self::Process { .. } | Self::ProcessId { .. } | Self::FileExists { .. })
     }
 }
 

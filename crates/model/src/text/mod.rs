@@ -27,6 +27,12 @@ pub fn truncate(text: &mut String, limit: usize) -> bool {
 /// beside it.
 pub const CUT_MARK: &str = "\n[…]\n";
 
+/// Keeps the start and the end of a text that has more than `limit` characters, with a mark between them.
+pub fn without_middle(text: &str, limit: usize) -> String {
+    let half = limit.saturating_sub(CUT_MARK.chars().count()) / 2;
+    if text.chars().count() > limit { [prefix(text, half), CUT_MARK, suffix(text, half)].concat() } else { text.into() }
+}
+
 /// Quotes an app's text as one line, so that it cannot pass for deskglove's own words.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

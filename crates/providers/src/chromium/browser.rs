@@ -1,6 +1,6 @@
 //! A browser's pages and frames: which one a window shows, and a capture of it.
 
-use super::devtools::{DevTools, PendingReply, ScriptTarget};
+use super::devtools::{DevTools, PendingReply, ScriptTarget, hinting};
 use super::dom::{Capture, STYLES};
 use super::replies::{
     Attached, Bounds, BrowserWindow, FrameIds, FrameOwner, Frames, Process, Processes, Target, Targets,
@@ -93,7 +93,7 @@ fn twins() -> Error {
 
 impl Browser {
     pub fn connect(port: u16, pid: Option<u32>, hints: Arc<Activity>, budget: &Budget) -> Result<Self> {
-        let mut devtools = DevTools::connect(port, hints)?;
+        let mut devtools = DevTools::connect(port, hinting(hints))?;
         let listed: Processes = devtools.call("", "SystemInfo.getProcessInfo", json!({}), budget)?;
         let is_it = |process: &Process| process.kind == "browser" && Some(process.id) == pid.map(i64::from);
         if !listed.process_info.iter().any(is_it) {
@@ -116,7 +116,7 @@ impl Browser {
         }
     }
 
-    fn session(&mut self, target: &str, budget: &Budget) -> Result<String> {
+    pub fn session(&mut self, target: &str, budget: &Budget) -> Result<String> {
         if let Some(session) = self.sessions.get(target) {
             return Ok(session.clone());
         }

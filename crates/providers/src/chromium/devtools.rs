@@ -91,6 +91,11 @@ impl PendingReply {
         matches!(self.reply.try_recv(), Err(TryRecvError::Empty))
     }
 
+    /// Returns once the reply has come or the budget has ended, and drops the reply.
+    pub fn await_arrival(&self, budget: &Budget) {
+        let _ = self.reply.recv_timeout(budget.remaining());
+    }
+
     pub fn wait<T: DeserializeOwned>(self, budget: &Budget) -> Result<T> {
         let reply = receive(&self.reply, "the page, which may be showing a dialog,", REPLY_TIMEOUT, budget);
         let look = |error: Error| match error.code {
@@ -126,19 +131,26 @@ fn socket_path(port: u16) -> Result<String> {
     path.map(Into::into).ok_or_else(|| failure("the port is not a browser's"))
 }
 
+/// Is told each event. It gets `None` for the arrival of a reply that hints at a change.
+pub trait Listener: Fn(Option<Incoming>) + Send + 'static {}
+
+impl<F: Fn(Option<Incoming>) + Send + 'static> Listener for F {}
+
+/// Takes every event as a hint at a change, which fits where only those of targets and pages are switched on.
+pub fn hinting(hints: Arc<Activity>) -> impl Listener {
+    move |_| hints.note()
+}
+
 /// Hands each reply to whoever awaits it. `next` gives `None` at the end, and `Some(None)` for an unreadable message.
-fn listen(next: impl FnMut() -> Option<Option<Incoming>>, waiting: &Waiting, hints: &Activity) {
+fn listen(next: impl FnMut() -> Option<Option<Incoming>>, waiting: &Waiting, listener: impl Listener) {
     for message in std::iter::from_fn(next).flatten() {
-        let is_hint = match message.id {
-            Some(id) => {
-                let waiter = waiting.lock().as_mut().and_then(|waiting| waiting.remove(&id));
-                waiter.is_some_and(|(sender, is_hint)| sender.send(message).is_ok() && is_hint)
-            }
-            // Every event hints at a change, since only those of targets and pages are switched on.
-            None => true,
+        let Some(id) = message.id else {
+            listener(Some(message));
+            continue;
         };
-        if is_hint {
-            hints.note();
+        let waiter = waiting.lock().as_mut().and_then(|waiting| waiting.remove(&id));
+        if waiter.is_some_and(|(sender, is_hint)| sender.send(message).is_ok() && is_hint) {
+            listener(None);
         }
     }
     tracing::debug!("a DevTools connection has ended");
@@ -146,7 +158,7 @@ fn listen(next: impl FnMut() -> Option<Option<Incoming>>, waiting: &Waiting, hin
 }
 
 impl DevTools {
-    pub fn connect(port: u16, hints: Arc<Activity>) -> Result<Self> {
+    pub fn connect(port: u16, listener: impl Listener) -> Result<Self> {
         let url = format!("ws://127.0.0.1:{port}{}", socket_path(port)?);
         let stream =
             TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), CONNECT_TIMEOUT).map_err(failure)?;
@@ -161,7 +173,7 @@ impl DevTools {
         let twin =
             reader.get_ref().set_read_timeout(None).and_then(|()| reader.get_ref().try_clone()).map_err(failure)?;
         let next = move || Some(serde_json::from_slice(&reader.read().ok()?.into_data()).ok());
-        Self::over(Writer::Port(WebSocket::from_raw_socket(twin, Role::Client, None).into()), next, hints)
+        Self::over(Writer::Port(WebSocket::from_raw_socket(twin, Role::Client, None).into()), next, listener)
     }
 
     pub fn through_extension(browser: u32, profile: u8, hints: Arc<Activity>) -> Result<Self> {
@@ -169,18 +181,18 @@ impl DevTools {
         Self::over(
             Writer::Extension(socket.clone()),
             move || bridge::read_message(&*socket, bridge::MAX_REPLY_BYTES).ok(),
-            hints,
+            hinting(hints),
         )
     }
 
     fn over(
         writer: Writer,
         next: impl FnMut() -> Option<Option<Incoming>> + Send + 'static,
-        hints: Arc<Activity>,
+        listener: impl Listener,
     ) -> Result<Self> {
         let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
         let own = Self { writer, waiting: waiting.clone(), last_id: 0 };
-        std::thread::Builder::new().spawn(move || listen(next, &waiting, &hints)).doing("cannot start a thread")?;
+        std::thread::Builder::new().spawn(move || listen(next, &waiting, listener)).doing("cannot start a thread")?;
         Ok(own)
     }
 

@@ -5,7 +5,12 @@ mod browser;
 mod devtools;
 mod dom;
 pub mod html;
+mod page_errors;
 mod replies;
+mod selection;
+
+pub use page_errors::PageErrors;
+pub use selection::select;
 
 use crate::{FindContext, Offer};
 use browser::{Browser, Measures};

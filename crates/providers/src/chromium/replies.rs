@@ -12,6 +12,13 @@ pub struct Incoming {
     /// Its type depends on the method, which only the caller knows.
     #[serde(default)]
     pub result: Value,
+    /// Only an event has a method and its parameters.
+    #[serde(default)]
+    pub method: String,
+    #[serde(default)]
+    pub params: Value,
+    #[serde(default, rename = "sessionId")]
+    pub session_id: String,
 }
 
 #[derive(Default, Deserialize)]

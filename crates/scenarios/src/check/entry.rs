@@ -1,16 +1,14 @@
 //! A `[[check]]` as the file writes it, and the call that reads its subject.
 
-use super::subject::{Subject, WindowField, tells_nothing};
+use super::subject::{MAX_CHARS, Stream, Subject, WindowField, tells_nothing};
 use deskglove_tools::types::{
-    Condition, ConditionKind, DescribeFiles, Exec, FileAction, Files, GetClipboard, ListWindows, Read, Registry,
-    TreeChanges, Wait,
+    Condition, ConditionKind, DescribeFiles, Exec, FileAction, Files, GetClipboard, Job, ListWindows, LooksLike, Read,
+    Registry, TreeChanges, Wait,
 };
 use deskglove_tools::{Definition, arguments_for};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use toml::Spanned;
-
-const MAX_CHARS: usize = 4_000_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as [[check]]")]
@@ -25,6 +23,13 @@ pub struct CheckEntry {
     dom: Option<Element>,
     clipboard: Option<bool>,
     registry: Option<Map<String, Value>>,
+    output: Option<String>,
+    stream: Option<Stream>,
+    exit_code: Option<String>,
+    looks_like: Option<String>,
+    tolerance: Option<Value>,
+    mask: Option<Value>,
+    pub(super) after: Option<Spanned<String>>,
     pub(super) equals: Option<Value>,
     pub(super) contains: Option<Value>,
     pub(super) lacks: Option<Value>,
@@ -36,7 +41,8 @@ pub struct CheckEntry {
 #[serde(deny_unknown_fields)]
 struct Element {
     handle: Value,
-    id: String,
+    id: Option<String>,
+    selector: Option<String>,
     attribute: Option<String>,
 }
 
@@ -83,6 +89,7 @@ impl CheckEntry {
 
     /// Returns a reading for each subject that the entry names.
     fn readings(&self) -> Vec<Reading> {
+        let at_once = || json!({ "max_chars": MAX_CHARS, "timeout_ms": 0 });
         let readings = [
             self.file.as_deref().map(|path| self.file_reading(path)),
             self.command.as_ref().map(|given| {
@@ -101,10 +108,26 @@ impl CheckEntry {
             }),
             self.foreground
                 .map(|field| Reading::typed(Subject::Foreground(field), ListWindows { max_chars: MAX_CHARS })),
-            self.control.clone().map(|given| {
-                Reading::untyped::<Read>(Subject::Control, json!({ "max_chars": MAX_CHARS, "timeout_ms": 0 }), given)
+            self.control.clone().map(|given| match &self.looks_like {
+                Some(path) => {
+                    let own = json!({ "host_path": path, "tolerance": self.tolerance, "mask": self.mask });
+                    Reading::untyped::<LooksLike>(Subject::Picture(path.as_str().into()), own, given)
+                }
+                None => Reading::untyped::<Read>(Subject::Control, at_once(), given),
             }),
-            self.dom.as_ref().map(|Element { handle, id, attribute }| {
+            self.output.as_ref().map(|job| {
+                let whole = json!({ "job_id": job, "max_chars": MAX_CHARS });
+                Reading::untyped::<Job>(Subject::Output(self.stream), whole, Map::new())
+            }),
+            self.exit_code
+                .as_ref()
+                .map(|job| Reading::untyped::<Job>(Subject::ExitCode, json!({ "job_id": job }), Map::new())),
+            self.dom.as_ref().map(|Element { handle, id, selector, attribute }| {
+                if let Some(css) = selector {
+                    let given = [("handle", handle.clone()), ("css", json!(css)), ("attribute", json!(attribute))];
+                    let given = given.into_iter().map(|(name, value)| (name.into(), value)).collect();
+                    return Reading::untyped::<Read>(Subject::Elements(json!(css)), at_once(), given);
+                }
                 let subject = Subject::Dom { id: json!(id), attribute: json!(attribute) };
                 let whole = json!({ "handle": handle, "view": "visual", "offscreen": true, "max_chars": MAX_CHARS });
                 Reading::untyped::<TreeChanges>(subject, whole, Map::new())
@@ -131,6 +154,17 @@ impl CheckEntry {
             }
             _ if compares && self.exists == Some(false) => Err("what does not exist has no text to compare"),
             _ if self.encoding.is_some() && self.file.is_none() => Err("`encoding` goes only with `file`"),
+            _ if self.stream.is_some() && self.output.is_none() => Err("`stream` goes only with `output`"),
+            _ if (self.tolerance.is_some() || self.mask.is_some()) && self.looks_like.is_none() => {
+                Err("`tolerance` and `mask` go only with `looks_like`")
+            }
+            _ if self.dom.as_ref().is_some_and(|dom| dom.id.is_some() == dom.selector.is_some()) => {
+                Err("`dom` takes either an `id` or a `selector`")
+            }
+            Subject::Picture(_) if compares || self.exists.is_some() => Err("`looks_like` takes no other condition"),
+            Subject::Picture(_) => Ok(()),
+            Subject::Output(_) if !compares => Err("`output` takes `equals`, `contains` or `lacks`"),
+            Subject::ExitCode if self.equals.is_none() => Err("`exit_code` takes `equals`"),
             Subject::Process(_) | Subject::Window(_) if compares => Err("a process or a window takes only `exists`"),
             Subject::Command if self.exists.is_some() => Err("a command takes no `exists`; it must exit with 0"),
             Subject::Command if self.command.as_ref().is_some_and(|given| given["background"] == true) => {
@@ -144,9 +178,12 @@ impl CheckEntry {
 
     /// Returns how to read the entry's one subject, or else what is wrong with the entry.
     pub(super) fn reading(&self) -> Result<Reading, &'static str> {
+        if self.looks_like.is_some() && self.control.is_none() {
+            return Err("`looks_like` goes with `control`, which may name a whole window by its handle");
+        }
         let Ok([reading]) = <[_; 1]>::try_from(self.readings()) else {
             return Err(
-                "a check reads exactly one of file, command, process, window, foreground, control, dom, clipboard and registry",
+                "a check reads exactly one of file, command, process, window, foreground, control, dom, output, exit_code, clipboard and registry",
             );
         };
         self.check_tests(&reading.subject).map(|()| reading)

@@ -6,7 +6,7 @@ mod subject;
 pub use entry::CheckEntry;
 pub use subject::Subject;
 
-use crate::step::{StepReader, timeout};
+use crate::step::{PlannedStep, StepReader, timeout};
 use deskglove_machines::toml_file::Problem;
 use deskglove_model::Error;
 use deskglove_model::text::{prefix, quoted};
@@ -14,17 +14,21 @@ use deskglove_tools::references::{Resolver, found_in};
 use deskglove_tools::{Outcome, ToolStep};
 use entry::Reading;
 use serde_json::{Value, json};
+use std::path::Path;
 use std::time::Duration;
 use subject::{Observed, tells_nothing, texts};
 use toml::Spanned;
 
 const USUAL_TIMEOUT_MS: u64 = 15_000;
+const LONGEST_CALL: Duration = Duration::from_secs(600);
 const SHOWN_CHARS: usize = 300;
 
 #[derive(Clone)]
 pub struct Check {
     pub subject: Subject,
     pub line: usize,
+    /// The position of the step that it follows, or `None` for a check at the end.
+    pub after: Option<usize>,
     pub timeout: Duration,
     /// The call that reads the subject.
     pub call: ToolStep,
@@ -36,18 +40,23 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn read(entry: Spanned<CheckEntry>, reader: &mut StepReader) -> Result<Self, Problem> {
+    pub fn read(entry: Spanned<CheckEntry>, steps: &[PlannedStep], reader: &mut StepReader) -> Result<Self, Problem> {
         let (span, entry) = (entry.span(), entry.into_inner());
         let problem = |text: &str| Problem(span.clone(), text.into());
         let Reading { mut subject, tool, arguments } = entry.reading().map_err(problem)?;
-        let CheckEntry { equals, contains, lacks, exists, timeout_ms, .. } = entry;
+        let CheckEntry { equals, contains, lacks, exists, timeout_ms, after, .. } = entry;
+        let position = |id: Spanned<String>| {
+            let found = steps.iter().position(|planned| planned.step.id.as_ref() == Some(id.get_ref()));
+            found.ok_or_else(|| Problem(id.span(), format!("no [[step]] has the id `{}`", id.get_ref())))
+        };
+        let after = after.map(position).transpose()?;
         let values = subject.names().map(|name| &*name).chain([&equals, &contains, &lacks].into_iter().flatten());
         let call = reader
             .check_references(values.flat_map(found_in), &span)
             .and_then(|()| reader.step(json!({ "tool": tool, "args": arguments }), &span));
         let (call, _) = call.map_err(|error| problem(&error.reason))?;
         let (line, timeout) = (reader.line(&span), timeout(timeout_ms, USUAL_TIMEOUT_MS)?);
-        Ok(Self { subject, line, timeout, call, equals, contains, lacks, exists })
+        Ok(Self { subject, line, after, timeout, call, equals, contains, lacks, exists })
     }
 
     /// Replaces each reference by the part of an earlier result that it names.
@@ -67,6 +76,23 @@ impl Check {
         }
     }
 
+    /// Whether the check's call goes on looking until it is satisfied, so that it need not be repeated.
+    pub fn waits_by_itself(&self) -> bool {
+        matches!(self.subject, Subject::Picture(_))
+    }
+
+    /// Gives the call of a picture check what only a run knows.
+    pub fn prepare_picture(&mut self, folder: &Path, update: bool) {
+        let Subject::Picture(Value::String(path)) = &self.subject else { return };
+        let timeout_ms = self.timeout.min(LONGEST_CALL).as_millis() as u64;
+        let more = [
+            ("host_path", json!(folder.join(path).to_string_lossy())),
+            ("update", json!(update)),
+            ("timeout_ms", json!(timeout_ms)),
+        ];
+        self.call.args.extend(more.map(|(name, value)| (name.to_owned(), value)));
+    }
+
     /// Finds the subject in the outcome of `self.call`.
     pub fn observe(&self, outcome: &Outcome) -> Observed {
         let compares = self.equals.is_some() || self.contains.is_some() || self.lacks.is_some();
@@ -84,6 +110,7 @@ impl Check {
             Observed::Unknown(why) => {
                 return Some(format!("{subject} could not be read: {}", prefix(&redact(why), 1000)));
             }
+            Observed::Unlike(how) => return Some(format!("{subject} does not match: {how}")),
             Observed::Absent => return (!must_be_absent).then(|| format!("{subject} does not exist")),
             Observed::Text(_) | Observed::Seen(_) if must_be_absent => return Some(format!("{subject} exists")),
             Observed::Seen(_) if self.lacks.is_some() => {

@@ -5,12 +5,15 @@ use deskglove_model::control::SourceId;
 use deskglove_model::live::{Replica, subtree};
 use deskglove_model::text::{quoted, with_unix_line_ends};
 use deskglove_tools::types::{
-    DescribeFiles, Exec, ExecOutput, Files, FilesOutput, GetClipboard, ListWindows, Page, Read, ReadOutput, Registry,
-    TreeChanges, TreeChangesOutput, Wait,
+    DescribeFiles, Exec, ExecOutput, Files, FilesOutput, GetClipboard, Job, JobOutput, JobReading, ListWindows,
+    LooksLike, Page, Read, ReadOutput, Registry, TreeChanges, TreeChangesOutput, Wait,
 };
 use deskglove_tools::{Failure, Outcome, read_outcome};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+
+/// The most that a check reads of its subject.
+pub const MAX_CHARS: usize = 4_000_000;
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +22,13 @@ pub enum WindowField {
     Process,
     Class,
     Handle,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stream {
+    Stdout,
+    Stderr,
 }
 
 /// The names in a subject are JSON, since each may be a reference to any part of an earlier result.
@@ -37,6 +47,13 @@ pub enum Subject {
         id: Value,
         attribute: Value,
     },
+    /// The elements of a web page that this CSS selector matches.
+    Elements(Value),
+    /// What a job has printed on one stream, or on both.
+    Output(Option<Stream>),
+    ExitCode,
+    /// A window or a control, which is to look like the picture at this path.
+    Picture(Value),
     Clipboard,
     Registry,
 }
@@ -48,6 +65,8 @@ pub enum Observed {
     /// This text was recognised in pixels. It shows what is there, but not that anything else is absent.
     Seen(String),
     Absent,
+    /// The subject differs from its picture in this way.
+    Unlike(String),
     /// The subject could not be read, for this reason.
     Unknown(String),
 }
@@ -126,18 +145,30 @@ fn output_of(command: ExecOutput, compares: bool) -> Observed {
     }
 }
 
+fn printed_by(job: &JobReading, stream: Option<Stream>) -> Observed {
+    let (text, dropped) = match stream {
+        Some(Stream::Stdout) => (job.stdout.clone(), job.stdout_dropped),
+        Some(Stream::Stderr) => (job.stderr.clone(), job.stderr_dropped),
+        None => (format!("{}{}", job.stdout, job.stderr), job.stdout_dropped.or(job.stderr_dropped)),
+    };
+    let is_cut = (job.stdout.len() + job.stderr.len()) >= MAX_CHARS;
+    if is_cut || dropped.or(job.lost_bytes).is_some() { Observed::too_long() } else { Observed::text(&text) }
+}
+
 impl Subject {
     /// Returns the parts of the subject that may hold references.
     pub(super) fn names(&mut self) -> impl Iterator<Item = &mut Value> {
         let names = match self {
             Self::FileExistence(name) | Self::FileText(name) | Self::Process(name) | Self::Window(name) => vec![name],
+            Self::Elements(name) | Self::Picture(name) => vec![name],
+            Self::Output(_) | Self::ExitCode => vec![],
             Self::Dom { id, attribute } => vec![id, attribute],
             Self::Command | Self::Foreground(_) | Self::Control | Self::Clipboard | Self::Registry => vec![],
         };
         names.into_iter()
     }
 
-    pub(super) fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         match self {
             Self::FileExistence(path) | Self::FileText(path) => format!("the file {path}"),
             Self::Command => "the command's output".into(),
@@ -146,6 +177,12 @@ impl Subject {
             Self::Foreground(field) => format!("the foreground window's {}", as_text(&json!(field))),
             Self::Control => "the control".into(),
             Self::Dom { id, .. } => format!("the element {id}"),
+            Self::Elements(css) => format!("the element {css}"),
+            Self::Output(None) => "the app's output".into(),
+            Self::Output(Some(Stream::Stdout)) => "the app's standard output".into(),
+            Self::Output(Some(Stream::Stderr)) => "the app's standard error".into(),
+            Self::ExitCode => "the app's exit code".into(),
+            Self::Picture(path) => format!("the picture {path}"),
             Self::Clipboard => "the clipboard's text".into(),
             Self::Registry => "the registry entry".into(),
         }
@@ -154,7 +191,7 @@ impl Subject {
     /// `compares` says whether the check looks at the subject's text, and not only at its existence.
     pub(super) fn observe(&self, outcome: &Outcome, compares: bool) -> Observed {
         self.find_in(outcome, compares).unwrap_or_else(|error| match error.code {
-            Code::NoControl | Code::NoWindow => Observed::Absent,
+            Code::NoControl | Code::NoWindow if !matches!(self, Self::Picture(_)) => Observed::Absent,
             _ => Observed::unknown(&error.reason),
         })
     }
@@ -184,7 +221,19 @@ impl Subject {
                     (Some(window), WindowField::Handle) => Observed::Text(as_text(&json!(window.handle))),
                 }
             }
-            Self::Control => match read_outcome::<Read>(outcome)? {
+            Self::Output(_) | Self::ExitCode => match (read_outcome::<Job>(outcome)?, self) {
+                (JobOutput::Read(job), Self::Output(stream)) => printed_by(&job, *stream),
+                (JobOutput::Read(job), _) => match job.job.exit.exit_code {
+                    Some(code) => Observed::Text(code.to_string()),
+                    None => Observed::Unknown(format!("its state is {}", json!(job.job.state))),
+                },
+                (JobOutput::Listed { .. }, _) => Observed::unknown("no job is named"),
+            },
+            Self::Picture(_) => match read_outcome::<LooksLike>(outcome)? {
+                compared if compared.satisfied => Observed::existing(true),
+                compared => Observed::Unlike(compared.reason.unwrap_or_default().0),
+            },
+            Self::Control | Self::Elements(_) => match read_outcome::<Read>(outcome)? {
                 ReadOutput::Text { page, source, .. } if source == SourceId::Pixels.name() => Observed::Seen(page.text),
                 ReadOutput::Text { page, incomplete_because, .. } => {
                     Observed::page(&page, incomplete_because.as_deref())

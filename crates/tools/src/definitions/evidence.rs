@@ -1,7 +1,8 @@
 use crate::evidence::{Export, ScenarioFile, ZipFile, is_evidence};
 use crate::parts::files::describe;
 use crate::prelude::*;
-use crate::schema::Marker;
+use crate::redaction::Redactor;
+use crate::schema::{Marker, SoughtText};
 
 /// Export this task's calls on a desktop, with their assertions and screenshots, as a zip on the host: report.html, report.md
 /// and evidence.json. Do it before vm_end_turn. Secrets are taken out of the text, not out of screenshots. A host_path ending in
@@ -18,6 +19,9 @@ pub struct Evidence {
     #[serde(default)]
     #[schemars(length(max = 100), extend("x-marker" = Marker::Sought))]
     pub redact: Vec<SecretText>,
+    /// What went wrong, for the top of the report.
+    #[schemars(length(max = 20_000))]
+    pub failure: Option<SoughtText>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -68,7 +72,11 @@ impl DesktopTool for Evidence {
                 Error::invalid("host_path", "exists, and is not replaced by evidence that is empty").next(advice)
             );
         }
-        let zip = export.into_zip(path, files).await?;
+        let failure = self.failure.map(|SoughtText(mut reason)| {
+            Redactor::for_records(&desktop.secrets).text(&mut reason);
+            serde_json::json!({ "reason": reason })
+        });
+        let zip = export.into_zip(path, files, failure).await?;
         Ok(EvidenceOutput::Zip(ZipFile { next: is_empty.then(|| advice.into()), ..zip }))
     }
 }

@@ -3,8 +3,8 @@ use crate::parts::paging::excerpt_text;
 use crate::prelude::*;
 use deskglove_model::protocol::command::{self, JobState};
 
-/// Read a background job's state and its output from byte offsets, cancel it, or without job_id list the jobs. Any task can
-/// read any job.
+/// Read the state and output of a launched app or a background command from byte offsets, cancel it, or without job_id list
+/// the jobs. Any task can read any job.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Job {
     pub job_id: Option<OwnText>,
@@ -56,6 +56,12 @@ pub struct JobReading {
     /// The bytes that a full disk did not take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_bytes: Option<u64>,
+    /// For an app, the first [report of an exception](usage.md#the-app-as-a-witness) on its standard error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceback: Option<String>,
+    /// For a browser that was launched with `inspect`, the first 10 errors that its pages threw.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_errors: Vec<String>,
     /// The job has ended, and all its output is read.
     pub complete: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +113,8 @@ impl DesktopTool for Job {
             stderr_dropped: if_any(err.start.saturating_sub(stderr_offset)),
             encoding_warning: encoding_warning(read.faults),
             lost_bytes: if_any(read.lost_bytes),
+            traceback: read.traceback,
+            page_errors: read.page_errors,
             complete,
             next: (!complete).then(|| next.into()),
         })))

@@ -3,7 +3,7 @@ use crate::prelude::*;
 use deskglove_model::protocol::system::{self, FoundBy};
 
 /// Start an app, detached, and wait for its window. No shell is involved. The window is found by process ancestry or
-/// by what is new, also when a launcher hands over to another process.
+/// by what is new, also when a launcher hands over to another process. Its job_id gives its output and exit.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Launch {
     /// A program, an installed app's name or id in any language, a document or a URI.
@@ -18,17 +18,19 @@ pub struct Launch {
     #[serde(default = "default_of::<60_000>")]
     #[schemars(range(max = 600_000))]
     pub wait_window_ms: u64,
-    /// For a Chromium browser or Electron app: serve its DOM to vm_read and the inspect tools.
+    /// For a Chromium browser or Electron app: serve its DOM, and report its pages' errors.
     #[serde(default)]
     pub inspect: bool,
 }
 
-/// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, and the program
-/// keeps running.
+/// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, the `job_id` and the
+/// `output` so far, and the program keeps running.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct LaunchOutput {
     /// The window's process.
     pub pid: u32,
+    /// For vm_job, which gives the app's output and how it ended.
+    pub job_id: OwnText,
     #[serde(flatten)]
     pub window: Option<LaunchedWindow>,
     pub elapsed_ms: u64,
@@ -69,20 +71,31 @@ impl DesktopTool for Launch {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let Self { path, args, surroundings, wait_window_ms, inspect } = self;
         let request = system::Launch { path, args, surroundings: surroundings.for_agent(), wait_window_ms, inspect };
-        let (system::Launched { pid, window, elapsed_ms, not_inspectable }, _) =
+        let (system::Launched { pid, job_id, window, output, elapsed_ms, not_inspectable }, _) =
             context.ask(request, wait_window_ms).await?;
         let Some((window, found_by)) = window else {
             let next = format!("call vm_wait with kind \"window_exists\" and pid {pid}, or vm_windows");
             if wait_window_ms == 0 {
-                let next = Some(next.into());
-                return Ok(LaunchOutput { pid, window: None, elapsed_ms, launcher_pid: None, warning: None, next });
+                let (job_id, next) = (job_id.into(), Some(next.into()));
+                return Ok(LaunchOutput {
+                    pid,
+                    job_id,
+                    window: None,
+                    elapsed_ms,
+                    launcher_pid: None,
+                    warning: None,
+                    next,
+                });
             }
             let reason = format!("the program was started, but showed no window within {wait_window_ms} ms");
-            return Err(Error::new(Code::NoWindow, reason).with_pid(pid).or_dispatched(Dispatched::Yes).next(next));
+            let mut error = Error::new(Code::NoWindow, reason).with_pid(pid).with_job_id(job_id);
+            error.details.output = Some(output).filter(|output| !output.is_empty());
+            return Err(error.or_dispatched(Dispatched::Yes).next(next));
         };
         let advice = "if this is a Chromium browser, launch it with a --user-data-dir of its own in args";
         Ok(LaunchOutput {
             pid: window.pid.unwrap_or(pid),
+            job_id: job_id.into(),
             launcher_pid: window.pid.is_some_and(|own| own != pid).then_some(pid),
             window: Some(LaunchedWindow { handle: window.handle, title: window.title, class: window.class, found_by }),
             elapsed_ms,

@@ -89,5 +89,6 @@ tools! {
     on_desktop properties::Properties,
     on_desktop set_property::SetProperty,
     on_desktop clear_property::ClearProperty,
+    on_desktop looks_like::LooksLike,
     on_server dev_server::DevServer,
 }

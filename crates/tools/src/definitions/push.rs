@@ -2,6 +2,7 @@ use crate::parts::files::{Copied, begin_transfer, check_guest_path};
 use crate::parts::paging::fit;
 use crate::prelude::*;
 use deskglove_engine::transfer::mirror::Survey;
+use deskglove_files::Exclusions;
 use deskglove_model::text::quoted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,10 @@ pub struct Push {
     /// Copy unchanged files too.
     #[serde(default)]
     pub force: bool,
+    /// Patterns to leave out of a folder, such as ".venv" or "*.log". A mirror leaves them alone.
+    #[serde(default)]
+    #[schemars(length(max = 100))]
+    pub exclude: Vec<String>,
     pub mode: Option<PushMode>,
     pub phase: Option<MirrorPhase>,
     pub plan_id: Option<OwnText>,
@@ -129,6 +134,7 @@ impl Definition for Push {
         if (self.phase == Some(MirrorPhase::Apply)) != self.plan_id.is_some() {
             return Err(Error::invalid("plan_id", "and phase apply go together"));
         }
+        Exclusions::new(&self.exclude)?;
         check_guest_path(&self.guest_path)
     }
 }
@@ -137,10 +143,11 @@ impl DesktopTool for Push {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let (host_dirs, transfer) = (context.caller.host_dirs, begin_transfer(context, &self.host_path).await?);
         if self.mode != Some(PushMode::Mirror) {
-            let tally = transfer.push(host_dirs, &self.host_path, &self.guest_path, self.force).await?;
+            let excluded = Exclusions::new(&self.exclude)?;
+            let tally = transfer.push(host_dirs, &self.host_path, &self.guest_path, self.force, excluded).await?;
             return Ok(PushOutput::Copied(Copied::new(tally, self.max_chars)));
         }
-        let ends = transfer.ends(host_dirs, &self.host_path, &self.guest_path, self.force).await?;
+        let ends = transfer.ends(host_dirs, &self.host_path, &self.guest_path, self.force, &self.exclude).await?;
         let (host_path, guest_path) = (ends.host.to_string_lossy().as_ref().into(), ends.guest.clone());
         if let Some(plan_id) = &self.plan_id {
             let survey = transfer.apply(host_dirs, &context.turn, &ends, plan_id).await?;
@@ -149,7 +156,7 @@ impl DesktopTool for Push {
         let (plan, survey) = transfer.plan(host_dirs, &context.turn, ends).await?;
         let changes = Mirrored::applied(host_path, guest_path, survey, self.max_chars);
         let next = format!(
-            "nothing was written yet{}; before expires_at, call vm_push with phase \"apply\", plan_id {}, and the same mode, paths, force and task_id",
+            "nothing was written yet{}; before expires_at, call vm_push with phase \"apply\", plan_id {}, and the same mode, paths, force, exclude and task_id",
             if changes.truncated { ", and a plan with a larger max_chars lists the rest" } else { "" },
             quoted(&plan.id)
         );

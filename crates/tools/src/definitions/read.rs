@@ -3,7 +3,7 @@ use crate::parts::target::{Named, Target, window_required};
 use crate::prelude::*;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::SourceId;
-use deskglove_model::protocol::observe::{self, Content, Source};
+use deskglove_model::protocol::observe::{self, Content, Elements, Source};
 
 /// Read a control's whole text, or a window's: its main document, a browser page as Markdown, or else all that it shows. With
 /// range, the cells of a table or sheet.
@@ -13,6 +13,11 @@ pub struct Read {
     pub target: Target,
     /// Such as "A1:C10"; at most 10,000 cells.
     pub range: Option<String>,
+    /// In a browser launched with inspect: a CSS selector. Each match gives its text or value on a line.
+    #[schemars(length(max = 2000))]
+    pub css: Option<String>,
+    /// With css: read this attribute instead.
+    pub attribute: Option<String>,
     /// As in vm_observe.
     pub ocr: Option<bool>,
     /// The next_offset of the call before.
@@ -66,6 +71,16 @@ impl Definition for Read {
     const TITLE: &str = "Read text";
     const ACCESS: Access = Access::Looks;
 
+    fn check(&self) -> Result<()> {
+        match &self.css {
+            None if self.attribute.is_some() => Err(Error::invalid("css", "is required with attribute")),
+            Some(_) if self.target.names_control() || self.range.is_some() => {
+                Err(Error::invalid("css", "takes a window alone, with no control and no range"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn reading(call: &CallRecord) -> Option<Reading> {
         call.output::<ReadOutput>().map(|output| Reading::Control(output.into_text()))
     }
@@ -82,8 +97,9 @@ impl DesktopTool for Read {
         if range.is_some() && self.offset > 0 {
             return Err(Error::invalid("offset", "does not go with range"));
         }
+        let elements = self.css.map(|css| Elements { css, attribute: self.attribute });
         let (content, _) = context
-            .ask(observe::Read { source, range, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms)
+            .ask(observe::Read { source, range, elements, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms)
             .await?;
         Ok(match content {
             Content::Text { text, source, incomplete } => {

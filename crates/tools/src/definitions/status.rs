@@ -73,14 +73,15 @@ impl Definition for Status {
 
 impl DesktopTool for Status {
     async fn run(self, &Context { caller, desktop, task, .. }: &Context<'_>) -> Result<Self::Output> {
+        let state = desktop.machine.state().await?;
         let mut output = StatusOutput {
             vm: desktop.name().into(),
-            state: desktop.machine.state().await?.power,
+            state: state.power,
             standing: Standing::of(desktop, task).await?,
             agent: AgentState::Offline,
             screens: None,
             console: None,
-            facts: Facts::of(caller.engine, desktop),
+            facts: Facts::of(caller.engine, desktop).with(&state.grants),
             cause: joined_causes(None, desktop.machine.faults()),
             warning: None,
             next: None,

@@ -45,10 +45,11 @@ impl Definition for Wait {
     }
 
     fn reading(call: &CallRecord) -> Option<Reading> {
-        Some(match call.arguments::<Self>()?.condition.kind {
+        let Condition { kind, name, .. } = call.arguments::<Self>()?.condition;
+        Some(match kind {
             ConditionKind::FileExists => Reading::FileExists,
-            ConditionKind::ProcessRunning => Reading::Process { is_running: true },
-            ConditionKind::ProcessExit => Reading::Process { is_running: false },
+            ConditionKind::ProcessRunning if name.is_some() => Reading::Process { is_running: true },
+            ConditionKind::ProcessExit if name.is_some() => Reading::Process { is_running: false },
             _ => Reading::Condition,
         })
     }

@@ -1,3 +1,4 @@
+use crate::parts::action::after_a_crash;
 use crate::prelude::*;
 use deskglove_model::Window;
 use deskglove_model::protocol::act::{Arrange, Arranged, Arrangement, Effect};
@@ -70,6 +71,7 @@ impl DesktopTool for ArrangeWindow {
         };
         let (Arranged { window, effect, verified }, _) = context.ask(Arrange { handle, arrangement }, 0).await?;
         let next = (!verified).then(|| match effect.opened.first() {
+            _ if effect.crash().is_some() => after_a_crash(),
             Some(dialog) => format!("the app opened a window; call vm_observe with handle {}", dialog.handle).into(),
             None => "the app or window manager did not do all of it; window shows how things stand".into(),
         });

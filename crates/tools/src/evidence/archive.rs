@@ -137,8 +137,13 @@ pub fn fill(out: impl Write + Seek, head: Head, source: &Source, may_go_on: MayG
             zip.start_file(screenshot_name(&record), options.compression_method(CompressionMethod::Stored))?;
             zip.write_all(image)?;
         }
+        for picture in source.compared_pictures(entry, &record).iter().filter(|it| it.path != screenshot_name(&record))
+        {
+            zip.start_file(&picture.path, options.compression_method(CompressionMethod::Stored))?;
+            zip.write_all(&picture.png)?;
+        }
         counts.calls += 1;
-        counts.errors += usize::from(record.is_error);
+        counts.errors += usize::from(record.is_error && record.check.is_none());
         counts.failed += usize::from(verdict == Verdict::Failed);
         counts.unverified += usize::from(verdict == Verdict::Unverified);
         counts.screenshots += usize::from(image.is_some());

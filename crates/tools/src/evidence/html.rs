@@ -1,8 +1,9 @@
 //! report.html: one file with its screenshots inside, and no script.
 
 use super::overview::Overview;
-use super::source::{ReportedCall, Timeline};
+use super::source::{ComparedPicture, ReportedCall, Timeline};
 use super::summary::{Verdict, gist, start_ms, trouble};
+use super::testimony::{Statement, statements};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use deskglove_model::text::markup_escaped as escaped;
 use std::io::{self, Write};
@@ -29,16 +30,29 @@ fn table(out: &mut dyn Write, title: &str, columns: &[&str], rows: Vec<String>) 
     )
 }
 
+fn statement(Statement { title, text, is_fault }: &Statement) -> String {
+    let mood = if *is_fault { "error" } else { "when" };
+    format!(r#"<p class="{mood}">{title}:</p><pre>{}</pre>"#, escaped(text.trim_matches('\n')))
+}
+
+fn picture(description: &str, png: &[u8]) -> String {
+    let data = BASE64_STANDARD.encode(png);
+    format!(
+        r#"<label><input type="checkbox" aria-label="Enlarge"><img alt="{description}" src="data:image/png;base64,{data}"></label>"#
+    )
+}
+
 fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Timeline, call: &ReportedCall) -> io::Result<()> {
     let (record, (first, last)) = (&call.record, overview.span);
     let (offset_ms, label) = (start_ms(record) - first, Verdict::of(record).label());
+    let statements = statements(record);
     let percent = |ms: f64| 100.0 * ms / (last - first).max(1) as f64;
     writeln!(
         out,
         r#"<li id="call-{number}" class="{kind}"><div class="what">
 <p><span class="when">{number} · {seconds:.1} s</span> <b>{tool}</b> {badge} <span class="when">{elapsed} ms</span></p>
 <div class="track"><i class="{class}" style="left: {left:.2}%; width: {width:.2}%"></i></div>
-<p><code>{gist}</code></p>{trouble}
+<p><code>{gist}</code></p>{trouble}{statements}
 <details><summary>Arguments and result</summary><pre>{arguments}</pre><pre>{result}</pre></details></div>"#,
         number = record.number,
         kind = if record.batch.is_some() { "step" } else { "call" },
@@ -50,17 +64,22 @@ fn write_call(out: &mut dyn Write, overview: &Overview, calls: &Timeline, call: 
         left = percent(offset_ms as f64),
         width = percent(record.elapsed_ms as f64),
         gist = escaped(&gist(&record.arguments)),
-        trouble =
-            trouble(record).map(|trouble| format!(r#"<p class="error">{}</p>"#, escaped(&trouble))).unwrap_or_default(),
+        trouble = trouble(record)
+            .filter(|_| record.is_error || !statements.iter().any(|it| it.is_fault))
+            .map(|trouble| format!(r#"<p class="error">{}</p>"#, escaped(&trouble)))
+            .unwrap_or_default(),
+        statements = statements.iter().map(statement).collect::<String>(),
         arguments = escaped(&format!("{:#}", record.arguments)),
         result = escaped(&format!("{:#}", record.result)),
     )?;
-    if let Some(image) = call.screenshot.as_ref().and_then(|_| calls.source.store.image(call.entry)) {
-        let (number, data) = (record.number, BASE64_STANDARD.encode(image));
-        writeln!(
-            out,
-            r#"<label><input type="checkbox" aria-label="Enlarge"><img alt="The screen after call {number}" src="data:image/png;base64,{data}"></label>"#
-        )?;
+    let compared = calls.source.compared_pictures(call.entry, record);
+    if !compared.is_empty() {
+        let figure = |ComparedPicture { name, png, .. }: &ComparedPicture| {
+            format!("<figure><figcaption>{name}</figcaption>{}</figure>", picture(name, png))
+        };
+        writeln!(out, r#"<div class="compared">{}</div>"#, compared.iter().map(figure).collect::<String>())?;
+    } else if let Some(png) = call.screenshot.as_ref().and_then(|_| calls.source.store.image(call.entry)) {
+        writeln!(out, "{}", picture(&format!("The screen after call {}", record.number), &png))?;
     }
     writeln!(out, "</li>")
 }
@@ -75,10 +94,17 @@ pub fn write(out: &mut dyn Write, overview: &Overview, calls: &Timeline) -> io::
 <style>{style}</style>
 <h1>{title}</h1><p class="headline {mood}">{headline}</p><p class="when">{caveats}</p>"#,
         style = include_str!("report.css"),
-        mood = if counts.errors + counts.failed + counts.assertions_failed > 0 { "failed" } else { "done" },
+        mood = if counts.errors + counts.failed + counts.assertions_failed > 0 || overview.failure().is_some() {
+            "failed"
+        } else {
+            "done"
+        },
         headline = overview.headline(),
         caveats = overview.caveats().join(" "),
     )?;
+    if let Some(failure) = overview.failure() {
+        writeln!(out, r#"<h2>Failure</h2><pre class="error">{}</pre>"#, escaped(&failure))?;
+    }
     let facts: String =
         overview.facts().iter().map(|(name, fact)| format!("<dt>{name}</dt><dd>{}</dd>", escaped(fact))).collect();
     writeln!(out, "<dl>{facts}</dl>")?;

@@ -7,11 +7,13 @@ mod overview;
 mod recording;
 mod source;
 mod summary;
+mod testimony;
 
 pub use archive::{ZipFile, is_evidence};
 pub use overview::Counts;
 pub use recording::ScenarioFile;
 pub use summary::{Verdict, gist, trouble};
+pub use testimony::statements;
 
 use crate::parts::checkpoint::CheckpointName;
 use crate::tool::{CALL_TIMEOUT, Caller, Table};
@@ -91,8 +93,8 @@ impl Export<'_> {
     }
 
     /// Writes the zip at `path`. `files` are listed in it beside those that the task's own calls described.
-    pub async fn into_zip(self, path: PathBuf, files: Vec<FileInfo>) -> Result<ZipFile> {
-        let (head, source) = (self.head(files, None).await?, self.source().await);
+    pub async fn into_zip(self, path: PathBuf, files: Vec<FileInfo>, failure: Option<Value>) -> Result<ZipFile> {
+        let (head, source) = (self.head(files, failure).await?, self.source().await);
         blocking(move |may_go_on| archive::write(&path, head, &source, may_go_on)).await
     }
 
@@ -101,7 +103,8 @@ impl Export<'_> {
         if let Err(error) = self.agent().await {
             tracing::debug!(code = ?error.code, "the scenario is written without an answer from the agent");
         }
+        let grants = self.desktop.machine.state().await.map(|state| state.grants).unwrap_or_default();
         let source = self.source().await;
-        blocking(move |_| recording::write(&path, &source)).await
+        blocking(move |_| recording::write(&path, &source, &grants)).await
     }
 }

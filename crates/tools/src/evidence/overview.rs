@@ -21,7 +21,7 @@ pub struct Head {
     pub vm: DesktopSummary,
     /// Each of these is a `FileInfo`.
     pub files: Vec<Value>,
-    /// Why the scenario failed, if one did. The scenario runner chooses its fields.
+    /// Why the test failed, if one did. It has a `reason`, and the scenario runner adds fields of its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Value>,
 }
@@ -118,20 +118,24 @@ impl Overview {
     }
 
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Head { created_at, run_id, host, agent, vm, failure, .. } = &self.head;
+        let Head { created_at, run_id, host, agent, vm, .. } = &self.head;
         let program = |version: &str, os: &str, sha256: &str| {
             format!("deskglove {} on {}, SHA-256 {}", shortened(version), shortened(os), shortened(sha256))
         };
         let agent = agent.as_ref().map(|AgentProgram { agent, sha256 }| program(&agent.version, &agent.os, sha256));
-        let failure = failure.as_ref().map(peek).map(|ScenarioFailure { place, class, reason }| [place, class, reason]);
-        let facts = [
+        vec![
             ("Created", shortened(created_at)),
             ("Run", shortened(run_id)),
             ("Desktop", format!("{} ({}, {})", shortened(&vm.name), vm.kind, vm.state.as_deref().unwrap_or("null"))),
             ("Server", program(&host.version, &host.os, &host.sha256)),
             ("Agent", agent.unwrap_or("did not answer".into())),
-        ];
-        failure.map(|why| ("Failure", why.join(": "))).into_iter().chain(facts).collect()
+        ]
+    }
+
+    /// Why the test failed, if one did. This may have several lines.
+    pub fn failure(&self) -> Option<String> {
+        let ScenarioFailure { place, class, reason } = peek(self.head.failure.as_ref()?);
+        Some([place, class, reason].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "))
     }
 
     /// Each file's path, its size, and its hash or why it has none.

@@ -1,9 +1,11 @@
 //! Reads a task's calls back from the journal. They are read again for each file, so that they need not fit in memory.
 
+use crate::json::peek;
 use crate::redaction::Redactor;
 use crate::tool::{Reading, Table, Tool};
 use deskglove_engine::Secrets;
 use deskglove_engine::journal::{CallRecord, Entry, Store};
+use serde::Deserialize;
 use std::sync::Arc;
 
 pub const SCREENSHOTS: &str = "screenshots/";
@@ -33,6 +35,19 @@ impl Source {
         self.table.named(&record.tool)
     }
 
+    /// The pictures of a comparison that failed, in the order in which they are shown. The actual one is the call's
+    /// screenshot.
+    pub fn compared_pictures(&self, entry: &Entry, record: &CallRecord) -> Vec<ComparedPicture> {
+        let NamedImages { images } = peek(&record.result);
+        let picture = |name: &'static str| {
+            let position = images.iter().position(|image| image == name)?;
+            let own = screenshot_name(record);
+            let path = if position == 0 { own } else { own.replace(".png", &format!("-{name}.png")) };
+            Some(ComparedPicture { name, path, png: self.store.nth_image(entry, position)? })
+        };
+        ["expected", "actual", "difference"].into_iter().filter_map(picture).collect()
+    }
+
     pub fn reading(&self, record: &CallRecord) -> Option<Reading> {
         (self.tool(record)?.reading)(record)
     }
@@ -40,6 +55,19 @@ impl Source {
 
 pub fn screenshot_name(record: &CallRecord) -> String {
     format!("{SCREENSHOTS}{:04}-{}.png", record.number, record.tool)
+}
+
+#[derive(Default, Deserialize)]
+struct NamedImages {
+    images: Vec<String>,
+}
+
+/// One picture of a call that compared pictures.
+pub struct ComparedPicture {
+    pub name: &'static str,
+    /// Its path in the zip.
+    pub path: String,
+    pub png: Vec<u8>,
 }
 
 pub struct ReportedCall<'a> {

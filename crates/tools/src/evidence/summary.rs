@@ -3,10 +3,11 @@
 //! A call is judged by the fields that all tools use alike, such as `verified` and `exit_code`. So a new tool that has
 //! one of them is judged too.
 
+use super::testimony::{Statement, statements};
 use crate::json::{peek, present};
 use crate::steps::JudgedAssertion;
 use crate::tool::Tool;
-use deskglove_engine::journal::CallRecord;
+use deskglove_engine::journal::{CallRecord, CheckOutcome};
 use deskglove_model::Code;
 use deskglove_model::protocol::command::JobState;
 use deskglove_model::text::prefix;
@@ -72,6 +73,8 @@ impl Verdict {
         let signs: Signs = peek(&record.result);
         match signs.verified.or(signs.satisfied.map(Some)) {
             _ if record.result.is_null() => Self::Cancelled,
+            _ if record.check.as_ref().is_some_and(|check| check.unmet.is_some()) => Self::Failed,
+            _ if record.check.is_some() => Self::Verified,
             _ if record.is_error => Self::Error,
             Some(Some(true)) => Self::Verified,
             Some(Some(false)) => Self::Failed,
@@ -106,7 +109,11 @@ pub struct ReportedAssertion {
 impl ReportedAssertion {
     pub fn cells(&self) -> [String; 3] {
         let step = self.step.map(|step| format!(", step {step}")).unwrap_or_default();
-        [format!("{}{step} {}", self.call, self.tool), gist(&self.check), shortened(&self.actual.to_string())]
+        let actual = match &self.actual {
+            Value::Null if self.passed => String::new(),
+            actual => shortened(&actual.to_string()),
+        };
+        [format!("{}{step} {}", self.call, self.tool), gist(&self.check), actual]
     }
 }
 
@@ -120,6 +127,8 @@ struct ConditionArguments {
 #[serde(default)]
 struct ConditionResult {
     satisfied: bool,
+    /// A picture check has no last look, and counts the pixels that differ.
+    #[serde(alias = "different_pixels")]
     last: Option<Value>,
     expect: Option<Box<Self>>,
 }
@@ -140,6 +149,10 @@ struct StepAssertions {
 /// The assertions of a batch's steps, of a wait, or of an action's `expect`.
 pub fn assertions(tool: &Tool, record: &CallRecord) -> Vec<ReportedAssertion> {
     let call = record.number;
+    if let Some(CheckOutcome { description, unmet }) = &record.check {
+        let (tool, check, passed) = (record.tool.clone(), json!({ "check": description }), unmet.is_none());
+        return vec![ReportedAssertion { call, step: None, tool, check, actual: json!(unmet), passed }];
+    }
     if tool.runs_steps() {
         let of_step = |StepAssertions { step, tool, assertions }| {
             assertions.into_iter().map(move |JudgedAssertion { assertion, actual, passed }| ReportedAssertion {
@@ -185,9 +198,15 @@ pub fn gist(arguments: &Value) -> String {
 
 /// Why the call failed, if it did.
 pub fn trouble(record: &CallRecord) -> Option<String> {
+    if let Some(check) = &record.check {
+        return check.unmet.as_deref().map(shortened);
+    }
     if record.is_error {
         let ErrorSigns { error, reason, .. } = peek(&record.result);
         return Some(format!("{}: {}", error?, shortened(&reason)));
+    }
+    if let Some(Statement { title, text, .. }) = statements(record).into_iter().find(|it| it.is_fault) {
+        return Some(format!("{title}: {}", shortened(text.lines().next().unwrap_or_default())));
     }
     let signs: Signs = peek(&record.result);
     match signs.exit_code {

@@ -74,6 +74,7 @@ impl<'a> PendingCall<'a> {
             result: Value::Null,
             had_image: false,
             is_work: tool.access != Access::Exports,
+            check: None,
         });
         let (feed_id, started) = (engine.feed.next_id(), Instant::now());
         Self { engine, table, tool, task, desktop, number, mark: OnceLock::new(), secrets, feed_id, started, record }
@@ -105,14 +106,14 @@ impl<'a> PendingCall<'a> {
         (record.is_error, record.result) = (outcome.is_error, outcome.json.clone());
         record.is_work &= peek::<Refusal>(&outcome.json).error != Some(Code::VmBusy);
         // The images of a batch are kept with its steps.
-        self.write(outcome.images.first().filter(|_| !self.tool.runs_steps()).map(Vec::as_slice));
+        self.write(if self.tool.runs_steps() { &[] } else { &outcome.images });
     }
 
-    fn write(&mut self, image: Option<&[u8]>) {
+    fn write(&mut self, images: &[Vec<u8>]) {
         let Some(mut record) = self.record.take() else { return };
-        (record.elapsed_ms, record.had_image) = (self.started.elapsed().as_millis() as u64, image.is_some());
+        (record.elapsed_ms, record.had_image) = (self.started.elapsed().as_millis() as u64, !images.is_empty());
         let serial = self.desktop.as_ref().map(|desktop| desktop.serial);
-        let entry = self.engine.journals.put(serial, &fit_to_keep(self.table, record, &self.secrets), image);
+        let entry = self.engine.journals.put(serial, &fit_to_keep(self.table, record, &self.secrets), images);
         if serial.is_some() {
             self.task.journal.add(entry);
         }
@@ -133,6 +134,6 @@ impl<'a> PendingCall<'a> {
 
 impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
-        self.write(None);
+        self.write(&[]);
     }
 }

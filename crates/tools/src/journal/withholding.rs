@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const MAX_STRING_CHARS: usize = 30_000;
+const PLAIN_VARIABLES: &str = "QT_* QML* GTK_* GDK_* GSK_* GSETTINGS_* G_DEBUG G_MESSAGES_DEBUG ADW_* SDL_* WINIT_* SAL_* \
+    MOZ_* ELECTRON_* LIBGL_* XDG_* XCURSOR_* LC_* LANG LANGUAGE TZ TERM HOME PATH TMPDIR DISPLAY LD_LIBRARY_PATH PYTHON* \
+    VIRTUAL_ENV NODE_ENV NODE_PATH JAVA_HOME RUST_LOG RUST_BACKTRACE DEBUG LOG_LEVEL";
+const SECRET_WORDS: [&str; 9] = ["KEY", "TOKEN", "SECRET", "PASS", "PWD", "AUTH", "CREDENTIAL", "FLAGS", "PROXY"];
 
 /// What a record holds in place of a text that it does not keep.
 #[derive(Serialize, Deserialize)]
@@ -42,12 +46,29 @@ fn remove_from_each(list: Option<&mut Value>, field: &str) {
     objects.for_each(|object| _ = object.shift_remove(field));
 }
 
+/// Whether an environment variable is known to hold no secret: its value is a switch, or its name is that of a setting of
+/// a toolkit, a language or the system.
+fn is_plain_setting(name: &str, value: &str) -> bool {
+    let name = name.to_uppercase();
+    let is_known = PLAIN_VARIABLES.split_whitespace().any(|known| match known.strip_suffix('*') {
+        Some(start) => name.starts_with(start),
+        None => name == known,
+    });
+    let is_switch = ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str());
+    (is_known || is_switch) && !SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
 /// Replaces each `SecretText` and `Keystroke` by its length, unless it is known to have been shown.
 fn withhold(value: &mut Value, schema: &Schema, exposure: Exposure, is_in_a_list: bool) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| withhold(item, schema.item(), exposure, true)),
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(name, field)| withhold(field, schema.field(name), exposure, false));
+            for (name, field) in fields {
+                let is_variable = schema.property(name).is_none() && schema.field(name).marker == Some(Marker::Secret);
+                if !(is_variable && field.as_str().is_some_and(|value| is_plain_setting(name, value))) {
+                    withhold(field, schema.field(name), exposure, false);
+                }
+            }
         }
         Value::String(text) => {
             let is_withheld = match schema.marker {

@@ -10,7 +10,7 @@ use deskglove_model::control::{ShownSource, SourceId, State};
 use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
 use deskglove_model::protocol::observe::{ControlRef, ScreenshotSpec, TreeSpec};
 use deskglove_model::protocol::wait::Waited;
-use deskglove_model::{ControlAction, ControlType, Point};
+use deskglove_model::{Advice, ControlAction, ControlType, Point};
 
 const SELECTOR_TIMEOUT_MS: u64 = 5000;
 /// Each key waits for the app, so the call is allowed this much longer for each.
@@ -66,7 +66,7 @@ impl Default for ActionOptions {
 pub struct ActionOutput {
     /// The action was sent. This alone says nothing of its result.
     pub ok: bool,
-    /// True or false by read-back, or true because `expect` was met. It is null where nothing could tell.
+    /// True or false by read-back, or true because `expect` was met. It is false if the app crashed, and null where nothing could tell.
     pub verified: Option<bool>,
     /// What was seen to happen.
     pub effect: Effect,
@@ -225,13 +225,24 @@ fn with_counts(error: Error, action: &Action) -> Error {
     error.with_applied_chars(applied).with_total_chars(key_count(text))
 }
 
+pub(crate) fn after_a_crash() -> OwnText {
+    crate::advice::words(&Advice::MendCrash).into()
+}
+
 fn advice_after(acted: &Acted) -> Option<OwnText> {
     let opened = acted.effect.foreground.as_ref().filter(|foreground| acted.effect.opened.contains(foreground));
     match (acted.verified, opened) {
+        _ if acted.effect.crash().is_some() => Some(after_a_crash()),
+        (None | Some(true), _) if !acted.effect.page_errors.is_empty() => {
+            Some("the page threw an error; read effect.page_errors".into())
+        }
         (Some(false), _) => {
             Some("the control did not end up as asked; read value and state before trying anything else".into())
         }
         (_, Some(window)) => Some(format!("a window opened; act on it with handle {}", window.handle).into()),
+        (None, None) if !acted.effect.changed && acted.effect.output.is_some() => {
+            Some("nothing was seen to change, but the app printed something; read effect.output".into())
+        }
         (None, None) if !acted.effect.changed => {
             Some("nothing was seen to change; call vm_wait or vm_observe before repeating it".into())
         }

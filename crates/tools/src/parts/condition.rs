@@ -33,7 +33,7 @@ pub struct Condition {
     pub target: Target,
     /// window_*: part of its title, in any case.
     pub title_contains: Option<String>,
-    /// process_*: the process's name.
+    /// process_*: the process's name, in place of pid.
     pub name: Option<String>,
     /// file_exists: ~ and variables are expanded.
     pub path: Option<String>,
@@ -60,6 +60,19 @@ impl Condition {
         Self { kind, target, title_contains, name, path, enabled, value, state, ocr, duration_ms, timeout_ms }
     }
 
+    /// The process that a wait on a process names by its id.
+    fn process_id(&self) -> Option<u32> {
+        self.target
+            .place
+            .pid
+            .filter(|_| matches!(self.kind, ConditionKind::ProcessRunning | ConditionKind::ProcessExit))
+    }
+
+    fn names_window(&self) -> bool {
+        let place = &self.target.place;
+        place.handle.is_some() || place.observation_id.is_some() || place.pid != self.process_id()
+    }
+
     /// An argument that the kind ignores would make a check seem stricter than it is.
     fn refuse_stray_arguments(&self) -> Result<()> {
         use ConditionKind::*;
@@ -77,7 +90,7 @@ impl Condition {
             ("ocr", self.ocr.is_some(), &on_controls),
             ("duration_ms", self.duration_ms.is_some(), &[Sleep, ScreenStill]),
             ("index or a selector", self.target.names_control(), &on_controls),
-            ("handle or pid", self.target.place.names_window() && !on_controls.contains(&self.kind), &on_windows),
+            ("handle or pid", self.names_window() && !on_controls.contains(&self.kind), &on_windows),
         ];
         let stray = uses.into_iter().find(|(_, given, kinds)| *given && !kinds.contains(&self.kind));
         stray.map_or(Ok(()), |(argument, ..)| Err(Error::invalid(argument, "does not go with this kind of wait")))
@@ -91,7 +104,10 @@ impl Condition {
             && self.value.is_none()
             && self.state.clone().unwrap_or_default() == State::default();
         let missing = match self.kind {
-            ProcessRunning | ProcessExit if self.name.is_none() => "name",
+            ProcessRunning | ProcessExit if self.name.is_none() && self.process_id().is_none() => "name or pid",
+            _ if self.name.is_some() && self.process_id().is_some() => {
+                return Err(Error::invalid("name", "and pid each name a process; pass only one"));
+            }
             _ if self.name.as_ref().is_some_and(|name| name.is_empty() || name.contains(['/', '\\'])) => {
                 return Err(Error::invalid(
                     "name",
@@ -125,6 +141,7 @@ impl Condition {
     /// Makes the request for the agent. The condition must have passed `check`.
     pub(crate) fn resolve(self, context: &Context, follows_action: bool) -> Result<wait::Wait> {
         let (place, kind) = (&self.target.place, self.kind);
+        let (process_id, running) = (self.process_id(), kind == ConditionKind::ProcessRunning);
         let observed =
             place.observation_id.as_ref().filter(|_| kind == ConditionKind::ScreenChanged && place.index.is_none());
         let since = observed
@@ -146,9 +163,9 @@ impl Condition {
             Named::Nothing | Named::Window(_) => Err(window_required()),
         };
         let condition = match kind {
-            ConditionKind::ProcessRunning | ConditionKind::ProcessExit => wait::Condition::Process {
-                name: self.name.unwrap_or_default(),
-                running: kind == ConditionKind::ProcessRunning,
+            ConditionKind::ProcessRunning | ConditionKind::ProcessExit => match process_id {
+                Some(pid) => wait::Condition::ProcessId { pid, running },
+                None => wait::Condition::Process { name: self.name.unwrap_or_default(), running },
             },
             ConditionKind::FileExists => wait::Condition::FileExists { path: self.path.unwrap_or_default() },
             ConditionKind::WindowExists if window.is_none() && self.title_contains.is_none() => {

@@ -3,6 +3,7 @@
 use crate::prelude::*;
 use deskglove_engine::tasks::Task;
 use deskglove_engine::{Desktop, Engine};
+use deskglove_machines::grants::Grants;
 use deskglove_model::health::Check;
 use deskglove_model::protocol::AgentInfo;
 use deskglove_model::protocol::system::{DesktopStatus, Session};
@@ -30,6 +31,9 @@ pub struct Facts {
     pub tmp_mb: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mounts: Option<Vec<OwnText>>,
+    /// From vm_start and vm_status: the [ports](desktops.md#ports) of the host that a running sandbox has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ports: Option<Vec<u16>>,
     /// For a pod, like `image` and `deadline_minutes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<OwnText>,
@@ -52,6 +56,14 @@ impl Facts {
     pub(crate) fn of(engine: &Engine, desktop: &Desktop) -> Self {
         let stated: Self = crate::json::peek(&json!(desktop.identity().facts));
         Self { kind: desktop.identity().kind.into(), input_allowed: engine.may_operate(desktop), ..stated }
+    }
+
+    /// Adds what a sandbox was given as it started.
+    pub(crate) fn with(mut self, grants: &Grants) -> Self {
+        for folder in &grants.folders {
+            self.mounts.get_or_insert_default().push(folder.to_string_lossy().as_ref().into());
+        }
+        Self { ports: (!grants.ports.is_empty()).then(|| grants.ports.iter().copied().collect()), ..self }
     }
 }
 

@@ -58,7 +58,7 @@ pub trait Definition: Serialize + DeserializeOwned + JsonSchema + Send + 'static
         false
     }
 
-    /// What a call has read from the desktop. After the last change, that becomes a check of a recorded scenario.
+    /// What a call has read from the desktop. That becomes a check of a recorded scenario.
     fn reading(_call: &CallRecord) -> Option<Reading> {
         None
     }
@@ -113,6 +113,8 @@ pub enum Reading {
     Process {
         is_running: bool,
     },
+    /// What the arguments name looks like the picture at the argument `host_path`.
+    Picture,
     /// No check can say it, so the call itself is repeated as a step.
     Condition,
 }

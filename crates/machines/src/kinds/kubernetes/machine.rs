@@ -235,7 +235,7 @@ impl Pod {
     fn launch(&self) -> Launch {
         let PodSettings { screen, display, .. } = self.definition.settings;
         let settings = SandboxSettings { screen, display, network: true, isolate: false, ..Default::default() };
-        Launch { settings, program: manifest::PROGRAM.into() }
+        Launch { settings, program: manifest::PROGRAM.into(), grants: Default::default() }
     }
 }
 

@@ -2,17 +2,22 @@
 
 use super::settings::SandboxSettings;
 use crate::folder::{Folder, remove_tree, state_folder};
+use crate::grants::Grants;
 use crate::programs::output_of;
 use std::ffi::OsStr;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 pub const PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/games";
 const HOME: &str = "/home/sandbox";
 const PROGRAM: &str = "/run/deskglove/deskglove";
+/// This folder holds links to the programs that a project's interpreters add to the `PATH`.
+const COMMANDS: &str = "/run/deskglove/bin";
+/// A sandbox has its own of each of these. No mount may hide one, and none may lie in the first five.
+const OWN_PLACES: [&str; 8] = ["/dev", "/proc", "/sys", "/run", HOME, "/etc", "/var/tmp", "/tmp/.X11-unix"];
 /// The id that the real user is mapped to inside a user namespace.
 const MAPPED_ID: u32 = 1000;
 /// Root's sandboxes really run as `nobody`. If root were only mapped to another id, they would still own root's files.
@@ -21,6 +26,8 @@ pub const NOBODY: u32 = 65534;
 const COVER_BYTES: &str = "65536";
 const TEMPORARY_FOLDERS: &str = "tmp";
 pub const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(25);
+const MAX_SOCKETS: usize = 500;
 const SYSTEM: [&str; 13] = [
     "/usr",
     "/bin",
@@ -39,6 +46,23 @@ const SYSTEM: [&str; 13] = [
 
 pub fn is_root() -> bool {
     rustix::process::geteuid().is_root()
+}
+
+/// Whether every sandbox sees this path.
+pub fn is_system(path: &Path) -> bool {
+    let is_hidden = |home: PathBuf| is_below_the_system(&home) && path.starts_with(home);
+    SYSTEM.iter().any(|system| path.starts_with(system)) && !std::env::home_dir().is_some_and(is_hidden)
+}
+
+fn is_below_the_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|system| path.starts_with(system) && path != Path::new(system))
+}
+
+/// Whether a mount or a link at this path would get in the way of the sandbox's own files.
+pub fn is_reserved(path: &Path) -> bool {
+    // Removable disks are mounted below /run, and are ordinary folders.
+    let lies_in_one = OWN_PLACES[..5].iter().any(|own| path.starts_with(own)) && !path.starts_with("/run/media");
+    lies_in_one || OWN_PLACES.iter().any(|own| Path::new(own).starts_with(path))
 }
 
 fn add<const N: usize>(command: &mut Command, args: [&dyn AsRef<OsStr>; N]) {
@@ -125,7 +149,7 @@ pub fn remove_temporary_folders(folder: &Folder) {
 }
 
 /// Runs `program`, whose arguments the caller adds, inside the sandbox.
-pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> io::Result<Command> {
+pub fn command(folder: &Folder, settings: &SandboxSettings, grants: &Grants, program: &Path) -> io::Result<Command> {
     let mut command = namespaces_and_system();
     let sizes = can_size_tmpfs();
     tracing::debug!(can_size_tmpfs = sizes, is_root = is_root(), "isolating the sandbox with bubblewrap");
@@ -138,7 +162,7 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
     let state = state_folder(&folder.path).canonicalize()?;
     let private = [std::env::home_dir(), Some(state.clone())];
     for path in private.into_iter().flatten().filter_map(|path| path.canonicalize().ok()) {
-        if SYSTEM.iter().any(|system| path.starts_with(system) && path != Path::new(system)) {
+        if is_below_the_system(&path) {
             cover(&mut command, &path);
         }
     }
@@ -148,7 +172,8 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
     }
     make_parents(&mut command, Path::new(HOME));
     add(&mut command, [&"--bind", &folder.home(), &HOME]);
-    let mounts = settings.mounts.iter().map(|mount| (mount.as_path(), mount.as_path()));
+    let mounts = settings.mounts.iter().chain(&grants.interpreters).chain(&grants.folders);
+    let mounts = mounts.map(|mount| (mount.as_path(), mount.as_path()));
     for (source, target) in mounts.chain([(program, Path::new(PROGRAM))]) {
         make_parents(&mut command, target);
         add(&mut command, [&"--ro-bind", &source, &target]);
@@ -156,6 +181,19 @@ pub fn command(folder: &Folder, settings: &SandboxSettings, program: &Path) -> i
         if let Ok(below) = state.strip_prefix(source.canonicalize()?) {
             cover(&mut command, &target.join(below));
         }
+    }
+    for file in grants.hidden.iter().filter(|file| file.exists()).chain(&sockets_in(grants, &state)?) {
+        add(&mut command, [&"--ro-bind", &"/dev/null", &file]);
+    }
+    let commands = grants.commands.iter().filter_map(|path| Some((Path::new(COMMANDS).join(path.file_name()?), path)));
+    for (link, target) in grants.links.iter().map(|(link, target)| (link.clone(), target)).chain(commands) {
+        if !settings.mounts.iter().any(|mount| link.starts_with(mount)) {
+            make_parents(&mut command, &link);
+            add(&mut command, [&"--symlink", &target, &link]);
+        }
+    }
+    if !grants.commands.is_empty() {
+        command.env("PATH", format!("{COMMANDS}:{PATH}"));
     }
     // `/` and `/dev` lie in memory, so they are made read-only. The devices are mounts of their own, and stay writable.
     command.args(["--remount-ro", "/", "--remount-ro", "/dev"]).env("HOME", HOME).env("USER", "sandbox").arg(PROGRAM);
@@ -180,4 +218,23 @@ fn replace_identity_files(command: &mut Command, folder: &Folder) -> io::Result<
         add(command, [&"--ro-bind", &source, &target]);
     }
     Ok(())
+}
+
+/// Lists the sockets and pipes in the folders. Either would let the sandbox talk to a program of the host, even on a
+/// read-only mount.
+fn sockets_in(grants: &Grants, skipped: &Path) -> io::Result<Vec<PathBuf>> {
+    let (began, mut folders, mut found) = (Instant::now(), Vec::from_iter(grants.folders.clone()), Vec::new());
+    while let Some(folder) = folders.pop() {
+        if began.elapsed() > SEARCH_TIMEOUT || found.len() > MAX_SOCKETS {
+            return Err(io::Error::other("its mounts hold too many files or sockets; mount a smaller folder"));
+        }
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            match entry.file_type() {
+                Ok(kind) if kind.is_dir() && entry.path() != skipped => folders.push(entry.path()),
+                Ok(kind) if kind.is_socket() || kind.is_fifo() => found.push(entry.path()),
+                _ => {}
+            }
+        }
+    }
+    Ok(found)
 }

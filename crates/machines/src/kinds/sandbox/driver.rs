@@ -10,6 +10,7 @@ use crate::toml_file::Problem;
 use crate::{Identity, Machine};
 use async_trait::async_trait;
 use deskglove_model::{Error, Result};
+use std::any::Any;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +18,13 @@ impl Settings for SandboxSettings {
     fn open(&self, name: &str, host: Host) -> Arc<dyn Machine> {
         let key = name.to_lowercase();
         let identity = Identity { shared_as: Some(format!("sandboxes {key}")), ..KIND.identity(name) };
-        Arc::new(Sandbox::new(identity, self.clone(), host.paths.state.join("sandboxes").join(key), host.paths))
+        Arc::new(Sandbox::new(
+            identity,
+            self.clone(),
+            host.paths.state.join("sandboxes").join(key),
+            host.paths,
+            host.ports,
+        ))
     }
 }
 
@@ -33,7 +40,8 @@ fn plain_settings(host: Host) -> SandboxSettings {
 }
 
 fn built_in(host: Host) -> Sandbox {
-    let sandbox = |tag| Sandbox::temporary(KIND.name, plain_settings(host), Purpose::BuiltIn { tag }, host.paths);
+    let sandbox =
+        |tag| Sandbox::temporary(KIND.name, plain_settings(host), Purpose::BuiltIn { tag }, host.paths, host.ports);
     match host.family {
         Some(family) => sandbox(family.sandbox).shared(),
         None => sandbox(fastrand::u64(..)),
@@ -58,6 +66,16 @@ impl Driver for SandboxDriver {
         Some(Arc::new(built_in(host)))
     }
 
+    fn reopen_built_in(&self, host: Host, machine: &dyn Machine) -> Option<Arc<dyn Machine>> {
+        let sandbox = (machine as &dyn Any).downcast_ref::<Sandbox>().filter(|own| own.lasting_name().is_some())?;
+        let settings = match host.configured::<SandboxSettings>().find(|(name, _)| name.to_lowercase() == KIND.name) {
+            Some((_, settings)) => settings.clone(),
+            None if host.is_configured(KIND.name) => return None,
+            None => SandboxSettings::default(),
+        };
+        Some(Arc::new(sandbox.with_settings(settings)))
+    }
+
     fn claim(&self, _: Host, request: &CreateRequest) -> Claim {
         match (request.from, request.image) {
             (Some(_), _) if request.source::<Sandbox>().is_some() => Claim::Yes,
@@ -75,7 +93,7 @@ impl Driver for SandboxDriver {
         request.check_kind(&KIND)?;
         let plain = plain_settings(host);
         let model = request.source::<Sandbox>().map_or(&plain, |source| &source.settings);
-        // A copy gets neither the network nor the mounts of its source, since only the config may give those out.
+        // A copy gets neither the network nor the mounts and ports of its source, since only the config may give those out.
         let settings = SandboxSettings {
             screen: request.screen.unwrap_or(model.screen),
             display: request.display_or(model.display),
@@ -92,11 +110,16 @@ impl Driver for SandboxDriver {
         folder: &Path,
         settings: &TaggedSettings,
     ) -> Option<serde_json::Result<Arc<dyn Machine>>> {
-        Some(settings.read().map(|settings| Arc::new(Sandbox::new(identity, settings, folder.into(), host.paths)) as _))
+        Some(
+            settings
+                .read()
+                .map(|settings| Arc::new(Sandbox::new(identity, settings, folder.into(), host.paths, host.ports)) as _),
+        )
     }
 
     fn salvage(&self, host: Host, identity: Identity, folder: &Path) -> Option<Arc<dyn Machine>> {
-        let open = || Arc::new(Sandbox::new(identity, SandboxSettings::default(), folder.into(), host.paths)) as _;
+        let open =
+            || Arc::new(Sandbox::new(identity, SandboxSettings::default(), folder.into(), host.paths, host.ports)) as _;
         folder.join("home").exists().then(open)
     }
 

@@ -2,10 +2,11 @@
 
 use super::launch::{Launch, START_TIMEOUT};
 use super::network::Network;
-use super::settings::SandboxSettings;
+use super::ports::Relay;
 use super::{bubblewrap, handover, temporary};
 use crate::checkpoints::{Change, CheckpointType, Checkpoints, Tree, ledger};
 use crate::folder::{AGENT_SOCKET, Folder, KEEPER_SOCKET, LOG, state_folder};
+use crate::grants::Grants;
 use crate::keeper::server::Incoming;
 use crate::keeper::{self, Reply, Request};
 use crate::settings::Display;
@@ -45,18 +46,24 @@ struct Running {
     /// The session writes a line here when it is ready, after each new agent, and when it fails. It ends when this closes.
     reports: Take<BufReader<UnixStream>>,
     network: Option<Network>,
+    _relay: Option<Relay>,
     is_isolated: bool,
 }
 
 impl Running {
-    fn start(folder: &Folder, Launch { settings, program }: &Launch) -> Result<Self> {
+    fn start(folder: &Folder, launch: &Launch, grants: &Grants) -> Result<Self> {
+        let settings = &launch.settings;
         let (log, log_writer) = io::pipe().doing("cannot make a pipe")?;
         let mut log_file = File::create(folder.path.join(LOG)).doing("cannot create the desktop's log")?;
         std::thread::spawn(move || {
             let _ = io::copy(&mut (&log).take(MAX_LOG_BYTES), &mut log_file);
             io::copy(&mut &log, &mut io::sink())
         });
-        let mut running = Self::spawn(folder, settings, program, &log_writer).doing("cannot start the sandbox")?;
+        let mut running = Self::spawn(folder, launch, grants, &log_writer).doing("cannot start the sandbox")?;
+        if settings.isolate && !grants.ports.is_empty() {
+            let relay = Relay::start(&grants.ports, running.reports.get_ref().get_ref());
+            running._relay = Some(relay.doing("cannot give the sandbox its ports")?);
+        }
         match running.next_report() {
             Some(report) if report == super::session::READY => {}
             report => {
@@ -76,9 +83,10 @@ impl Running {
         Ok(running)
     }
 
-    fn spawn(folder: &Folder, settings: &SandboxSettings, program: &Path, log: &io::PipeWriter) -> io::Result<Self> {
+    fn spawn(folder: &Folder, launch: &Launch, grants: &Grants, log: &io::PipeWriter) -> io::Result<Self> {
+        let Launch { settings, program, .. } = launch;
         let mut command = if settings.isolate {
-            bubblewrap::command(folder, settings, program)?
+            bubblewrap::command(folder, settings, grants, program)?
         } else {
             let mut command = Command::new(program);
             command.env_clear().env("PATH", bubblewrap::PATH).env("HOME", folder.home());
@@ -91,6 +99,8 @@ impl Running {
             command.args(["--wayland-scale", &scale.to_string()]);
         }
         command.args((settings.isolate && bubblewrap::is_root()).then_some("--as-nobody"));
+        // Without isolation, the sandbox shares the host's loopback interface anyway.
+        command.args(grants.ports.iter().filter(|_| settings.isolate).map(|port| format!("--port={port}")));
         let (ours, theirs) = UnixStream::pair()?;
         ours.set_read_timeout(Some(START_TIMEOUT)).and(ours.set_write_timeout(Some(START_TIMEOUT)))?;
         // The socket is bound out here and handed in, so the sandbox cannot swap it for a link.
@@ -102,6 +112,7 @@ impl Running {
             process: command.spawn()?,
             reports: BufReader::new(ours).take(MAX_REPORT_BYTES),
             network: None,
+            _relay: None,
             is_isolated: settings.isolate,
         })
     }
@@ -143,6 +154,8 @@ impl Drop for Running {
 pub(super) struct Keeper {
     pub folder: Folder,
     desktop: Option<Running>,
+    /// What the sandbox was last started with.
+    grants: Grants,
     /// Why the sandbox ended, if no one stopped it.
     cause: Option<String>,
     pub was_stopped_to_restore: bool,
@@ -150,14 +163,18 @@ pub(super) struct Keeper {
 
 impl Keeper {
     pub fn state(&self) -> State {
-        State { cause: self.cause.clone(), ..if self.desktop.is_some() { Power::Running } else { Power::Off }.into() }
+        match self.desktop {
+            Some(_) => State { grants: self.grants.clone().into(), ..Power::Running.into() },
+            None => State { cause: self.cause.clone(), ..Power::Off.into() },
+        }
     }
 
     fn start(&mut self, launch: &Launch) -> Result<()> {
         if self.desktop.is_none() {
             ledger::finish_interrupted_restore(self)?;
             self.cause = None;
-            self.desktop = Some(Running::start(&self.folder, launch).map_err(|error| self.with_log(error))?);
+            self.desktop =
+                Some(Running::start(&self.folder, launch, &self.grants).map_err(|error| self.with_log(error))?);
         }
         Ok(())
     }
@@ -198,7 +215,11 @@ impl Keeper {
         }
         match (request, launch) {
             (Request::State, _) => {}
-            (Request::Start, Some(launch)) => self.start(launch)?,
+            (Request::Start, Some(_)) if self.desktop.is_some() => {}
+            (Request::Start, Some(launch)) => {
+                self.grants = launch.grants.clone();
+                self.start(launch)?
+            }
             (Request::Stop(_), _) => self.stop(),
             (Request::Checkpoints(change), Some(launch)) => return self.change(change, launch).map(Reply::Tree),
             (Request::ReplaceAgent(program), _) => {
@@ -247,7 +268,8 @@ fn keep(folder: Folder, lifetime: Lifetime) -> Result<()> {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).doing("cannot adopt orphans")?;
     let listener = folder.listen(KEEPER_SOCKET).doing("cannot listen")?;
     let _ = std::fs::create_dir(folder.home());
-    let mut keeper = Keeper { folder, desktop: None, cause: None, was_stopped_to_restore: false };
+    let mut keeper =
+        Keeper { folder, desktop: None, grants: Grants::default(), cause: None, was_stopped_to_restore: false };
     keeper.discard_partial_copy();
     // If this fails, the next request tries again and reports the failure.
     let _ = ledger::finish_interrupted_restore(&mut keeper);

@@ -1,6 +1,7 @@
 //! What a server sends to a sandbox's keeper beside each request, and how long it waits for the reply.
 
 use super::settings::SandboxSettings;
+use crate::grants::Grants;
 use crate::keeper::Request;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -18,6 +19,9 @@ pub struct Launch {
     pub settings: SandboxSettings,
     /// The program to run inside. It is the server's, which may be newer than the keeper's own.
     pub program: PathBuf,
+    /// Only a request to start sets these. A restore keeps those that the sandbox had.
+    #[serde(default, skip_serializing_if = "Grants::is_empty")]
+    pub grants: Grants,
 }
 
 pub fn reply_timeout(request: &Request) -> Duration {

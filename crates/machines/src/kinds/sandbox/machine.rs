@@ -3,9 +3,10 @@
 use super::launch::{Launch, reply_timeout};
 use super::settings::SandboxSettings;
 use super::temporary::{self, Purpose};
-use super::{KIND, released, requirements};
+use super::{KIND, mounts, released, requirements};
 use crate::checkpoints::{Change, Tree};
 use crate::folder::{self, AGENT_SOCKET, Folder, KEEPER_SOCKET, state_folder};
+use crate::grants::{Grants, MAX_PORTS, SharedPorts};
 use crate::hypervisor::Stop;
 use crate::keeper::client::{Client, Exchanged};
 use crate::keeper::process::Starter;
@@ -17,6 +18,7 @@ use deskglove_model::error::{Cause, IoContext};
 use deskglove_model::health::{Check, Status};
 use deskglove_model::{Code, Error, Result};
 use serde::Serialize;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -28,13 +30,15 @@ use tracing::debug;
 
 const KEEPER: &str = "the sandbox's keeper process";
 
+#[derive(Clone)]
 pub struct Sandbox {
     identity: Identity,
     pub settings: SandboxSettings,
     folder: PathBuf,
     paths: Paths,
+    ports: Arc<SharedPorts>,
     is_temporary: bool,
-    lifeline: Mutex<Lifeline>,
+    lifeline: Arc<Mutex<Lifeline>>,
 }
 
 /// A temporary sandbox ends once both of these have closed, which they do however this process dies.
@@ -65,29 +69,67 @@ struct TemporaryFacts {
     note: String,
 }
 
+fn described(identity: Identity, settings: &SandboxSettings, is_temporary: bool) -> Identity {
+    let &SandboxSettings { network, isolate, tmp_mb, display, .. } = settings;
+    let mounts = settings.mounts.iter().map(|mount| mount.to_string_lossy().into()).collect();
+    identity
+        .with_facts(Facts { network, isolated: isolate, temporary: is_temporary, tmp_mb: isolate.then_some(tmp_mb) })
+        .with_facts(display.facts())
+        .with_facts(MountFacts { mounts })
+}
+
 impl Sandbox {
-    pub fn new(identity: Identity, settings: SandboxSettings, folder: PathBuf, paths: &Paths) -> Self {
+    pub fn new(
+        identity: Identity,
+        settings: SandboxSettings,
+        folder: PathBuf,
+        paths: &Paths,
+        ports: &Arc<SharedPorts>,
+    ) -> Self {
         let is_temporary = identity.shared_as.is_none();
-        let &SandboxSettings { network, isolate, tmp_mb, display, .. } = &settings;
-        let mounts = settings.mounts.iter().map(|mount| mount.to_string_lossy().into()).collect();
-        let identity = identity
-            .with_facts(Facts {
-                network,
-                isolated: isolate,
-                temporary: is_temporary,
-                tmp_mb: isolate.then_some(tmp_mb),
-            })
-            .with_facts(display.facts())
-            .with_facts(MountFacts { mounts });
-        Self { identity, settings, folder, paths: paths.clone(), is_temporary, lifeline: Mutex::default() }
+        let (identity, paths, ports) = (described(identity, &settings, is_temporary), paths.clone(), ports.clone());
+        Self { identity, settings, folder, paths, ports, is_temporary, lifeline: Arc::default() }
     }
 
     /// A sandbox that ends with the processes that use it.
-    pub fn temporary(name: &str, settings: SandboxSettings, purpose: Purpose, paths: &Paths) -> Self {
-        let sandbox = Self::new(KIND.identity(name), settings, temporary::folder_for(purpose, &paths.state), paths);
+    pub fn temporary(
+        name: &str,
+        settings: SandboxSettings,
+        purpose: Purpose,
+        paths: &Paths,
+        ports: &Arc<SharedPorts>,
+    ) -> Self {
+        let folder = temporary::folder_for(purpose, &paths.state);
+        let sandbox = Self::new(KIND.identity(name), settings, folder, paths, ports);
         let exception = if matches!(purpose, Purpose::StandIn) { "" } else { ", unless it has a kept checkpoint" };
         let note = format!("this sandbox and its files are discarded when the server process ends{exception}");
         Self { identity: sandbox.identity.with_facts(TemporaryFacts { note }), ..sandbox }
+    }
+
+    /// The same temporary sandbox, with its files, for a start with other settings.
+    pub fn with_settings(&self, settings: SandboxSettings) -> Self {
+        let mut identity = self.identity.clone();
+        identity.facts.retain(|name, _| name == "note");
+        Self { identity: described(identity, &settings, self.is_temporary), settings, ..self.clone() }
+    }
+
+    fn empty_stand_in(&self, screen: Option<(u16, u16)>) -> Self {
+        let settings = SandboxSettings { screen: screen.unwrap_or(self.settings.screen), ..self.settings.clone() };
+        Self::temporary(&self.identity.name, settings, Purpose::StandIn, &self.paths, &self.ports)
+    }
+
+    /// Returns what the sandbox runs with. If it ran already, that may be something else than `grants`.
+    async fn start_with(&self, grants: &Grants) -> Result<Grants> {
+        let state = self.state().await?;
+        if state.power == Power::Running {
+            return Ok(*state.grants);
+        }
+        programs::require(self.requirements().await, "the sandbox cannot start")?;
+        let grants = Grants { ports: self.granted_ports(), ..grants.clone() };
+        if grants.ports.len() > MAX_PORTS {
+            return Err(Error::new(Code::LimitExceeded, format!("a sandbox takes at most {MAX_PORTS} ports")));
+        }
+        Ok(*self.ask_with(Request::Start, &grants).await?.into_state()?.grants)
     }
 
     /// Marks a temporary sandbox as one that several processes use.
@@ -102,10 +144,10 @@ impl Sandbox {
     }
 
     /// Returns `None` if no keeper is there to take the request.
-    async fn exchange(&self, request: Request) -> Result<Option<Exchanged>> {
+    async fn exchange(&self, request: Request, grants: &Grants) -> Result<Option<Exchanged>> {
         let client = Client { peer: KEEPER, timeout: reply_timeout(&request) };
-        let envelope =
-            Envelope::new(Some(Launch { settings: self.settings.clone(), program: own_program()? }), request);
+        let launch = Launch { settings: self.settings.clone(), program: own_program()?, grants: grants.clone() };
+        let envelope = Envelope::new(Some(launch), request);
         let Ok(mut stream) = Folder::connect(&self.folder, KEEPER_SOCKET).await else { return Ok(None) };
         if client.await_greeting(&mut stream).await? {
             return Ok(Some(client.exchange(&mut stream, &envelope, &[]).await));
@@ -122,16 +164,20 @@ impl Sandbox {
 
     /// Returns `None` if no keeper runs, or if it died before it answered. The sandbox is off then.
     async fn ask_running_keeper(&self, request: Request) -> Result<Option<Answer>> {
-        match self.exchange(request).await? {
+        match self.exchange(request, &Grants::default()).await? {
             Some(Err(lost)) if lost.cause == Some(Cause::EndOfStream) => Ok(None),
             Some(answered) => answered?.map(Some),
             None => Ok(None),
         }
     }
 
+    async fn ask(&self, request: Request) -> Result<Answer> {
+        self.ask_with(request, &Grants::default()).await
+    }
+
     /// Starts a keeper if none runs. If a keeper dies over the request, the next one gets it again. That is safe because
     /// a sandbox's requests can all be repeated.
-    async fn ask(&self, request: Request) -> Result<Answer> {
+    async fn ask_with(&self, request: Request, grants: &Grants) -> Result<Answer> {
         let mut lifeline = self.lifeline.lock().await;
         Folder::provide(&self.folder, &self.identity)?;
         if self.is_temporary && lifeline.folder_in_use.is_none() {
@@ -140,7 +186,7 @@ impl Sandbox {
         }
         let mut starter = Starter::begin();
         loop {
-            match self.exchange(request.clone()).await? {
+            match self.exchange(request.clone(), grants).await? {
                 Some(Err(lost)) if lost.cause == Some(Cause::EndOfStream) && !starter.is_overdue() => {}
                 Some(answered) => return answered?,
                 None if starter.is_overdue() => {
@@ -179,11 +225,20 @@ impl Machine for Sandbox {
     }
 
     async fn start(&self) -> Result<()> {
-        if self.state().await?.power == Power::Running {
-            return Ok(());
-        }
-        programs::require(self.requirements().await, "the sandbox cannot start")?;
-        self.ask(Request::Start).await.map(drop)
+        self.start_with(&Grants::default()).await.map(drop)
+    }
+
+    async fn start_with_mounts(&self, folders: &[PathBuf]) -> Result<()> {
+        let (folders, is_isolated, paths) = (folders.to_vec(), self.settings.isolate, self.paths.clone());
+        let wanted = tokio::task::spawn_blocking(move || mounts::grant(&folders, is_isolated, &paths)).await;
+        let wanted = wanted.map_err(|_| Error::failed("the search for the project's interpreters broke off"))??;
+        let had = self.start_with(&wanted).await?;
+        // A sandbox that is not isolated sees every folder anyway.
+        if is_isolated { mounts::check_had(&wanted, &had) } else { Ok(()) }
+    }
+
+    fn granted_ports(&self) -> BTreeSet<u16> {
+        self.ports.with(&self.settings.ports)
     }
 
     async fn turn_off(&self) -> Result<()> {
@@ -224,10 +279,13 @@ impl Machine for Sandbox {
         self.ask(Request::CopyInto(folder.into())).await.map(drop)
     }
 
+    fn clean_stand_in(&self, screen: Option<(u16, u16)>) -> Option<Arc<dyn Machine>> {
+        Some(Arc::new(self.empty_stand_in(screen)))
+    }
+
     /// The stand-in for the built-in sandbox starts with an empty home, as the built-in sandbox itself does.
     async fn stand_in(&self, screen: Option<(u16, u16)>, _: u32) -> Result<Arc<dyn Machine>> {
-        let settings = SandboxSettings { screen: screen.unwrap_or(self.settings.screen), ..self.settings.clone() };
-        let stand_in = Self::temporary(&self.identity.name, settings, Purpose::StandIn, &self.paths);
+        let stand_in = self.empty_stand_in(screen);
         if !self.is_temporary {
             stand_in.retain().await?;
             self.copy_into(&stand_in.folder).await?;

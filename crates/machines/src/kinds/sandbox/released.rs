@@ -54,7 +54,7 @@ mod tests {
             (Request::CopyInto("/b".into()), r#"{"CopyInto":"/b"}"#.into()),
         ];
         for (request, line) in cases {
-            let launch = Launch { settings: Default::default(), program: "/p".into() };
+            let launch = Launch { settings: Default::default(), program: "/p".into(), grants: Default::default() };
             assert_eq!(String::from_utf8(encode(&Envelope::new(Some(launch), request)).unwrap()).unwrap(), line + "\n");
         }
     }

@@ -65,7 +65,7 @@ struct Session {
 }
 
 /// With a `wayland_scale` the display is sway, which is its own window manager.
-pub fn run(screen: (u16, u16), wayland_scale: Option<f64>, as_nobody: bool) -> Result<()> {
+pub fn run(screen: (u16, u16), wayland_scale: Option<f64>, as_nobody: bool, ports: &[u16]) -> Result<()> {
     if as_nobody {
         // These calls change only the calling thread, which is enough because no other has been started yet.
         let (uid, gid) = (Uid::from_raw(NOBODY), Gid::from_raw(NOBODY));
@@ -76,6 +76,7 @@ pub fn run(screen: (u16, u16), wayland_scale: Option<f64>, as_nobody: bool) -> R
     }
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).doing("cannot adopt orphans")?;
     let mut keeper = File::from(io::stdout().as_fd().try_clone_to_owned().doing("cannot reach the keeper")?);
+    super::ports::listen_inside(ports, &keeper).doing("cannot listen on a granted port")?;
     let folder =
         tempfile::Builder::new().prefix("deskglove-").permissions(fs::Permissions::from_mode(0o700)).tempdir_in("/tmp");
     let runtime_folder = folder.doing("cannot create the runtime folder")?.keep();

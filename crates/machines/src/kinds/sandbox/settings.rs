@@ -21,6 +21,9 @@ pub struct SandboxSettings {
     pub network: bool,
     /// Host paths that appear, read-only, under the same name inside.
     pub mounts: Vec<PathBuf>,
+    /// Ports of the host's loopback interface that appear inside.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<u16>,
     pub isolate: bool,
     /// The size of each of the sandbox's folders that lie in memory.
     #[serde(default = "usual_tmp_mb")]
@@ -38,6 +41,7 @@ impl Default for SandboxSettings {
             display: Display::X11,
             network: false,
             mounts: Vec::new(),
+            ports: Vec::new(),
             isolate: true,
             tmp_mb: USUAL_TMP_MB,
         }
@@ -51,6 +55,7 @@ pub(super) struct Keys {
     scale: Key<f64>,
     network: Key<bool>,
     mounts: Key<Vec<PathBuf>>,
+    ports: Key<Vec<i64>>,
     isolate: Key<bool>,
     tmp_mb: Key<u32>,
 }
@@ -71,6 +76,7 @@ impl SandboxSettings {
             display,
             network: value(keys.network).unwrap_or(!isolate),
             mounts: value(keys.mounts).iter().flatten().map(|mount| table.resolve(mount)).collect(),
+            ports: table::ports(keys.ports)?,
             isolate,
             tmp_mb: within("tmp_mb", keys.tmp_mb, TMP_MB)?.unwrap_or(USUAL_TMP_MB),
         })

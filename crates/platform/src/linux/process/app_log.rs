@@ -1,65 +1,75 @@
-//! What a launched app prints. It goes through a pipe to `tail`, which holds only the end of it. That process lives
-//! for as long as the app does, so the app neither dies with the agent nor fills the memory after it.
+//! What a launched app prints. It goes through two pipes, which the agent reads. A closed pipe would kill the app, and a
+//! full one would block it. So a small shell holds both open too, and empties them once the agent has let go of them.
 
+use crate::OutputSink;
 use deskglove_model::Result;
 use deskglove_model::error::IoContext;
-use parking_lot::{Condvar, Mutex};
-use std::fs::File;
-use std::io::Read;
-use std::os::fd::OwnedFd;
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::io::{PipeReader, PipeWriter, Read, pipe};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
-use tracing::warn;
 
-const REPORTED_BYTES: u64 = 2000;
-/// The wait for the output is bounded: `tail` prints once the last writer has gone, which may be a daemon that the app
-/// has left behind.
-const PATIENCE: Duration = Duration::from_millis(500);
-/// A closed pipe would kill the app, so a signal that is meant for another `tail` must not end this one.
-const SCRIPT: &str = r#"trap '' HUP INT TERM; exec "$0" -c "$1""#;
+/// The shell's standard input closes when the agent lets go. Its other two streams are the pipes. A signal that is meant
+/// for another `sh` or `cat` must not end these.
+const SCRIPT: &str = r#"trap '' HUP INT TERM; exec 3<&1 4<&2 >/dev/null 2>&1; read -r _; "$0" <&3 & "$0" <&4; wait"#;
+const READ_BYTES: usize = 64 << 10;
+/// This many reads empty the largest pipe that an app may ask for.
+const MAX_READS: usize = 16;
+/// With both pipes closed there is nothing to wait on, and the app's exit is usually a moment away.
+const PAUSE_WHEN_CLOSED: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
 pub struct AppLog {
-    end: Mutex<Option<String>>,
-    has_ended: Condvar,
+    /// A pipe is dropped once all its writers have closed it.
+    pipes: Mutex<[Option<Arc<PipeReader>>; 2]>,
+    lifeline: Mutex<Option<PipeWriter>>,
+}
+
+fn await_readable<'a>(pipes: impl Iterator<Item = &'a PipeReader>, time: Duration) -> bool {
+    let mut polled: Vec<_> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
+    let time = if polled.is_empty() { time.min(PAUSE_WHEN_CLOSED) } else { time };
+    poll(&mut polled, Timespec::try_from(time).ok().as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 impl AppLog {
-    /// Returns the log, and where the app is to write. On a system without `tail`, the output is dropped.
-    pub fn start() -> Result<(Arc<Self>, OwnedFd)> {
-        let log = Arc::new(Self::default());
-        let (Ok(shell), Ok(tail)) = (which::which("sh"), which::which("tail")) else {
-            warn!("sh or tail is missing, so the output of launched apps is dropped");
-            log.finish(&[]);
-            return Ok((log, File::create("/dev/null").doing("cannot open /dev/null")?.into()));
+    /// Returns the log, and where the app is to write its standard output and its standard error.
+    pub fn start() -> Result<(Self, [PipeWriter; 2])> {
+        let start = || {
+            let ((out, apps_out), (err, apps_err), (released, lifeline)) = (pipe()?, pipe()?, pipe()?);
+            let mut shell = Command::new("/bin/sh");
+            shell.args(["-c", SCRIPT]).arg(which::which("cat").unwrap_or("/bin/cat".into()));
+            shell.env_clear().current_dir("/").process_group(0);
+            let mut shell = shell.stdin(released).stdout(out.try_clone()?).stderr(err.try_clone()?).spawn()?;
+            std::thread::Builder::new().spawn(move || shell.wait())?;
+            let pipes = [out, err].map(|pipe| Some(Arc::new(pipe))).into();
+            std::io::Result::Ok((Self { pipes, lifeline: Some(lifeline).into() }, [apps_out, apps_err]))
         };
-        let (reader, writer) = std::io::pipe().doing("cannot make a pipe")?;
-        let mut command = Command::new(shell);
-        command.args(["-c", SCRIPT]).arg(tail).arg(REPORTED_BYTES.to_string());
-        command.env_clear().current_dir("/").process_group(0);
-        command.stdin(reader).stdout(Stdio::piped()).stderr(Stdio::null());
-        let (mut tail, shared) = (command.spawn().doing("cannot start the reader of the app's output")?, log.clone());
-        let collect = move || {
-            let mut bytes = Vec::new();
-            let _ = tail.stdout.take().map(|printed| printed.take(REPORTED_BYTES).read_to_end(&mut bytes));
-            shared.finish(&bytes);
-            tail.wait()
-        };
-        std::thread::Builder::new().spawn(collect).doing("cannot start a thread")?;
-        Ok((log, writer.into()))
+        start().doing("cannot prepare the pipes for the app's output")
     }
 
-    fn finish(&self, bytes: &[u8]) {
-        *self.end.lock() = Some(String::from_utf8_lossy(bytes).trim().to_owned());
-        self.has_ended.notify_all();
+    pub fn read(&self, sink: OutputSink) {
+        let mut buffer = vec![0; READ_BYTES];
+        for (stream, slot) in self.pipes.lock().iter_mut().enumerate() {
+            for _ in 0..MAX_READS {
+                let ready = slot.as_deref().filter(|pipe| await_readable([*pipe].into_iter(), Duration::ZERO));
+                match ready.map(|mut pipe| pipe.read(&mut buffer)) {
+                    Some(Ok(count @ 1..)) => sink(stream, &buffer[..count]),
+                    Some(_) => *slot = None,
+                    None => break,
+                }
+            }
+        }
     }
 
-    /// Returns the end of the output of an app that has ended.
-    pub fn end(&self) -> String {
-        let mut end = self.end.lock();
-        self.has_ended.wait_while_for(&mut end, |end| end.is_none(), PATIENCE);
-        end.get_or_insert_default().clone()
+    pub fn wait(&self, time: Duration) {
+        let pipes = self.pipes.lock().clone();
+        await_readable(pipes.iter().flatten().map(Arc::as_ref), time);
+    }
+
+    /// Leaves the pipes to the shell, which ends with their last writer.
+    pub fn release(&self) {
+        (*self.pipes.lock(), *self.lifeline.lock()) = Default::default();
     }
 }

@@ -87,7 +87,7 @@ impl Running {
             budget.check()?;
             if ended.is_none() {
                 let status = self.child.try_wait().doing("cannot wait for the command")?;
-                ended = status.map(|status| (spawn::exit_code(status), Instant::now()));
+                ended = status.and_then(|status| spawn::exit_of(status).exit_code).map(|code| (code, Instant::now()));
             }
             let mut polled: Vec<_> = self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
             match ended {

@@ -2,37 +2,42 @@
 
 use super::app_log::AppLog;
 use super::apps::{app_command, find_app, installed_apps};
+use super::elevation;
 use super::spawn::{self, expand};
-use super::table::ProcessTree;
+use super::table::{ProcessTree, name_of};
 use crate::linux::accessibility;
-use crate::{LaunchState, Started};
+use crate::{OutputSink, Started};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Advice, Error, Result, text};
+use deskglove_model::{Advice, Error, Exit, Result, text};
 use freedesktop_desktop_entry::DesktopEntry;
+use parking_lot::Mutex;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use tracing::debug;
 
 pub struct Launched {
     tree: ProcessTree,
-    exit_code: Arc<OnceLock<i32>>,
-    log: Arc<AppLog>,
+    exit: Arc<OnceLock<Exit>>,
+    log: AppLog,
+    /// A process of the tree that ran at the last look. Asking about it saves a look at every process.
+    survivor: Mutex<Option<u32>>,
 }
 
 pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Result<Launched> {
     let (program, args) = resolve(path, args, surroundings)?;
     let mark = ProcessTree::new_mark();
     let mut command = spawn::prepare(&program, &accessibility::switched_on(surroundings), &mark)?;
-    let (log, output) = AppLog::start()?;
-    command.args(args).stdout(output.try_clone().doing("cannot share the app's log")?).stderr(output);
-    let mut child = command.spawn().doing(format_args!("cannot start {program:?}"))?;
+    let (log, [stdout, stderr]) = AppLog::start()?;
+    let mut child =
+        command.args(args).stdout(stdout).stderr(stderr).spawn().doing(format_args!("cannot start {program:?}"))?;
     debug!(pid = child.id(), "launched an app");
-    let launched =
-        Launched { tree: ProcessTree { leader: child.id(), mark, elevated: false }, exit_code: Arc::default(), log };
-    let exit_code = launched.exit_code.clone();
-    std::thread::spawn(move || exit_code.set(child.wait().map_or(-1, spawn::exit_code)));
+    let tree = ProcessTree { leader: child.id(), mark, elevated: elevation::is_needed(surroundings) };
+    let launched = Launched { tree, exit: Arc::default(), log, survivor: Some(child.id()).into() };
+    let exit = launched.exit.clone();
+    std::thread::spawn(move || exit.set(child.wait().map(spawn::exit_of).unwrap_or_default()));
     Ok(launched)
 }
 
@@ -45,19 +50,59 @@ impl Started for Launched {
         self.tree.includes(pid)
     }
 
-    fn state(&self) -> LaunchState {
-        let Some(&exit_code) = self.exit_code.get().filter(|_| self.tree.members().is_empty()) else {
-            return LaunchState::Running;
-        };
-        LaunchState::Ended { exit_code, output: self.log.end() }
+    fn exit(&self) -> Option<Exit> {
+        self.exit.get().cloned()
     }
+
+    fn is_running(&self) -> bool {
+        let mut survivor = self.survivor.lock();
+        if self.exit.get().is_some() && survivor.is_some_and(|pid| name_of(pid).is_none() || !self.tree.includes(pid)) {
+            *survivor = self.tree.members().first().copied();
+        }
+        survivor.is_some()
+    }
+
+    fn read_output(&self, sink: OutputSink) {
+        self.log.read(sink)
+    }
+
+    fn await_output(&self, time: Duration) {
+        self.log.wait(time)
+    }
+
+    fn release(&self) {
+        self.log.release()
+    }
+
+    fn end(&self) {
+        // Once the tree is gone, its id may pass to another.
+        if self.is_running() {
+            self.tree.end()
+        }
+    }
+}
+
+/// Explains a program that is missing because a link is, as is usual in a virtualenv that was copied.
+fn missing_link(program: &Path) -> Option<Error> {
+    let is_in_virtualenv = program.parent()?.parent()?.join("pyvenv.cfg").exists();
+    let is_python = program.file_name()?.to_string_lossy().starts_with("python");
+    let problem = match std::fs::read_link(program) {
+        _ if program.exists() => return None,
+        Ok(target) => format!("{program:?} is a link to {target:?}, which leads to nothing on that desktop"),
+        Err(_) if is_in_virtualenv && is_python => {
+            format!("{program:?} is missing: in a virtualenv it is a link to the interpreter, which a push leaves out")
+        }
+        Err(_) => return None,
+    };
+    let advice = if is_in_virtualenv { Advice::MountVirtualenv } else { Advice::LaunchInstalledProgram };
+    Some(Error::invalid("path", problem).next(advice))
 }
 
 /// Works out the program to run, and its arguments.
 fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(PathBuf, Vec<OsString>)> {
     let cwd = surroundings.cwd.as_deref().map_or_else(|| std::env::current_dir().unwrap_or_default(), expand);
     let search_path = surroundings.env.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
-    let find = |program: &std::path::Path| which::which_in(program, search_path.as_ref(), &cwd).ok();
+    let find = |program: &Path| which::which_in(program, search_path.as_ref(), &cwd).ok();
     // No shell stands between, so a leading ~ would reach the app as it is.
     let home_expanded = |arg: &String| {
         if arg == "~" || arg.starts_with("~/") { expand(arg).to_string_lossy().into() } else { arg.clone() }
@@ -68,6 +113,7 @@ fn resolve(path: &str, args: &[String], surroundings: &Surroundings) -> Result<(
         return Ok((program, args.into_iter().map(OsString::from).collect()));
     }
     let document = cwd.join(expand(path));
+    missing_link(&document).map_or(Ok(()), Err)?;
     let apps = installed_apps().0;
     let own_entry =
         path.ends_with(".desktop").then(|| DesktopEntry::from_path(&document, None::<&[&str]>).ok()).flatten();

@@ -7,10 +7,11 @@ mod exec;
 mod launch;
 mod spawn;
 mod table;
+mod watch;
 
 pub use table::{Frozen, children_of, end_descendants, graphical_sessions, ignores_hang_up, is_stopped, name_of};
 
-use crate::{Budget, Processes, RunningCommand, Started};
+use crate::{Budget, Processes, RunningCommand, Started, WatchedProcess};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::command;
 use deskglove_model::protocol::system::{Apps, ListApps, Process, Surroundings};
@@ -27,6 +28,10 @@ impl Processes for LinuxProcesses {
 
     fn start(&self, command: &command::Command, _: &Budget) -> Result<Box<dyn RunningCommand>> {
         Ok(Box::new(exec::start(command)?))
+    }
+
+    fn watch(&self, pid: u32) -> Option<Box<dyn WatchedProcess>> {
+        Some(Box::new(watch::Watched::open(pid)?))
     }
 
     fn apps(&self, request: &ListApps) -> Apps {

@@ -2,7 +2,7 @@
 
 use super::{elevation, table};
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Error, Result};
+use deskglove_model::{Error, Exit, Result};
 use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
@@ -36,7 +36,6 @@ pub fn prepare(program: impl AsRef<OsStr>, surroundings: &Surroundings, mark: &s
     Ok(command)
 }
 
-/// Gives the exit code as a shell reports it, which is 128 plus the signal for a process that was killed.
-pub fn exit_code(status: ExitStatus) -> i32 {
-    status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default())
+pub fn exit_of(status: ExitStatus) -> Exit {
+    status.code().map_or_else(|| Exit::by_signal(status.signal().unwrap_or_default()), Exit::with_code)
 }

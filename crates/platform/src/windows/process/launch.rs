@@ -5,10 +5,10 @@ use super::apps::{self, Entry, Target};
 use super::job::Job;
 use super::lookup::{find_program, folder_for_cmd, working_folder};
 use super::spawn::{Spawn, quoted};
-use crate::{Budget, LaunchState, Started};
+use crate::{Budget, OutputSink, Started, WatchedProcess};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Advice, Code, Dispatched, Error, Result, text};
+use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Result, text};
 use deskglove_windows_base::bounded;
 use deskglove_windows_base::folders::{expand, system_folder};
 use deskglove_windows_base::os::{Apartment, OsContext, OsResult, failure};
@@ -18,7 +18,6 @@ use deskglove_windows_base::shell::shell_execute;
 use std::ffi::OsString;
 use std::os::windows::io::AsHandle;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 use tracing::debug;
 use windows::Win32::Foundation::ERROR_ELEVATION_REQUIRED;
@@ -29,15 +28,16 @@ use windows::Win32::UI::WindowsAndMessaging::{ASFW_ANY, AllowSetForegroundWindow
 use windows::core::HSTRING;
 
 const SHELL_TIMEOUT: Duration = Duration::from_secs(30);
-const LOG_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+/// A file gives no sign when it grows, so it is looked at this often.
+const LOG_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 const APPS_FOLDER: &str = r"shell:appsfolder\";
 
 pub struct Launched {
     pid: u32,
     /// This is `None` where the shell handed the work to a program that already ran.
     process: Option<Process>,
-    job: Option<Arc<Job>>,
-    log: Option<AppLog>,
+    job: Option<Job>,
+    logs: Option<[AppLog; 2]>,
     /// Explorer exits with 1 when it has handed its work over, which is no failure.
     is_explorer: bool,
 }
@@ -45,7 +45,7 @@ pub struct Launched {
 impl Launched {
     /// Describes an app that another process started for us.
     pub fn elsewhere(pid: u32, process: Option<Process>) -> Self {
-        Self { pid, process, job: None, log: None, is_explorer: false }
+        Self { pid, process, job: None, logs: None, is_explorer: false }
     }
 
     fn descendants(&self) -> Vec<u32> {
@@ -59,20 +59,38 @@ impl Started for Launched {
     }
 
     fn is_ancestor_of(&self, pid: u32) -> bool {
-        let is_in_job = |job: &Arc<Job>| Process::open(pid).is_ok_and(|process| job.holds(&process));
+        let is_in_job = |job: &Job| Process::open(pid).is_ok_and(|process| job.holds(&process));
         pid == self.pid || self.job.as_ref().is_some_and(is_in_job) || self.descendants().contains(&pid)
     }
 
-    fn state(&self) -> LaunchState {
-        let is_alone = || self.job.as_ref().is_none_or(|job| job.is_empty()) && self.descendants().is_empty();
-        match self.process.as_ref().map_or(Some(0), |process| process.exit_code(Duration::ZERO)).filter(|_| is_alone())
-        {
-            Some(exit_code) => {
-                let exit_code = if self.is_explorer && exit_code == 1 { 0 } else { exit_code };
-                LaunchState::Ended { exit_code, output: self.log.as_ref().map(AppLog::end).unwrap_or_default() }
-            }
-            None => LaunchState::Running,
-        }
+    fn exit(&self) -> Option<Exit> {
+        let code = self.process.as_ref().map_or(Some(0), |process| process.exit_code(Duration::ZERO))?;
+        Some(Exit::on_windows(if self.is_explorer && code == 1 { 0 } else { code }))
+    }
+
+    fn is_running(&self) -> bool {
+        self.exit().is_none() || self.job.as_ref().is_some_and(|job| !job.is_empty()) || !self.descendants().is_empty()
+    }
+
+    fn read_output(&self, sink: OutputSink) {
+        self.logs.iter().flatten().enumerate().for_each(|(stream, log)| sink(stream, &log.read()));
+    }
+
+    fn await_output(&self, time: Duration) {
+        std::thread::sleep(if self.logs.is_some() { time.min(LOG_CHECK_INTERVAL) } else { time });
+    }
+
+    fn end(&self) {
+        let own = self.process.as_ref().filter(|process| !process.has_ended()).map(Process::pid);
+        let outside_the_job = self.descendants().into_iter().chain(own);
+        outside_the_job.for_each(|pid| _ = Process::terminate(pid));
+        self.job.iter().for_each(Job::end);
+    }
+}
+
+impl WatchedProcess for Process {
+    fn exit(&self) -> Option<Exit> {
+        self.exit_code(Duration::ZERO).map(Exit::on_windows)
     }
 }
 
@@ -205,10 +223,10 @@ fn is_console_program(path: &Path) -> bool {
 
 fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &Surroundings) -> Result<Launched> {
     // A console program gets no log, since its output belongs in its window.
-    let log = (!is_console_program(program)).then(AppLog::new).transpose()?;
+    let logs = if is_console_program(program) { None } else { Some([AppLog::new()?, AppLog::new()?]) };
     let (nothing, job) =
         (std::fs::File::open("NUL").doing("cannot open NUL")?, Job::open_ended().or_fail("cannot make a job object")?);
-    let streams = log.as_ref().map(|log| [nothing.as_handle(), log.file().as_handle(), log.file().as_handle()]);
+    let streams = logs.as_ref().map(|[out, err]| [nothing.as_handle(), out.file.as_handle(), err.file.as_handle()]);
     let flags = if streams.is_some() { CREATE_NEW_PROCESS_GROUP } else { CREATE_NEW_CONSOLE };
     let spawn = Spawn { program, arguments, folder, env: &surroundings.env, streams, flags };
     let process =
@@ -218,18 +236,9 @@ fn start_program(program: &Path, arguments: &str, folder: &Path, surroundings: &
             }
             other => other,
         })?;
-    debug!(pid = process.pid(), has_console = log.is_none(), "launched a program");
-    let job = Arc::new(job);
-    if let Some((log, job)) = log.clone().zip(Some(job.clone())) {
-        std::thread::spawn(move || {
-            while !job.is_empty() {
-                log.keep_bounded();
-                std::thread::sleep(LOG_CHECK_INTERVAL);
-            }
-        });
-    }
+    debug!(pid = process.pid(), has_console = logs.is_none(), "launched a program");
     let is_explorer = program.file_name().is_some_and(|name| name.eq_ignore_ascii_case("explorer.exe"));
-    Ok(Launched { pid: process.pid(), process: Some(process), job: Some(job), log, is_explorer })
+    Ok(Launched { pid: process.pid(), process: Some(process), job: Some(job), logs, is_explorer })
 }
 
 fn activate(manager: &IApplicationActivationManager, id: &str, arguments: &str) -> OsResult<Launched> {
@@ -246,6 +255,7 @@ fn activate(manager: &IApplicationActivationManager, id: &str, arguments: &str) 
 mod tests {
     use super::*;
     use parking_lot::Mutex;
+    use std::sync::Arc;
     use windows::core::{PCWSTR, Ref, implement};
 
     #[implement(IApplicationActivationManager)]

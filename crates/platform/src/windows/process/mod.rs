@@ -13,7 +13,7 @@ mod spawn;
 pub use elevation::{HELPER_COMMAND, serve_as_elevated_helper};
 
 use super::win32::{Hwnd, Unanswered};
-use crate::{Budget, Processes, RunningCommand, Started};
+use crate::{Budget, Processes, RunningCommand, Started, WatchedProcess};
 use deskglove_model::protocol::command::Command;
 use deskglove_model::protocol::registry::{Listing, Registry};
 use deskglove_model::protocol::system::{self, Apps, ListApps, Surroundings};
@@ -57,6 +57,10 @@ impl Processes for WindowsProcesses {
             true => Box::new(elevation::start(command, consent)?),
             false => Box::new(exec::start(command)?),
         })
+    }
+
+    fn watch(&self, pid: u32) -> Option<Box<dyn WatchedProcess>> {
+        Some(Box::new(Process::open(pid).ok()?))
     }
 
     fn apps(&self, request: &ListApps) -> Apps {

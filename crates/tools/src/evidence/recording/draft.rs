@@ -1,5 +1,6 @@
 //! The scenario as it grows, and its text.
 
+use super::host_paths::HostPaths;
 use crate::journal::Withheld;
 use crate::json::peek;
 use crate::steps::references::escaped;
@@ -20,10 +21,17 @@ pub struct DraftStep {
     pub assert: Value,
 }
 
+pub struct DraftCheck {
+    /// The position of the step that it follows, or `None` for a check at the end.
+    pub after: Option<usize>,
+    fields: Value,
+}
+
 #[derive(Default)]
 pub struct Draft {
     pub steps: Vec<DraftStep>,
-    pub checks: Vec<Value>,
+    pub checks: Vec<DraftCheck>,
+    pub host_paths: HostPaths,
     /// The name of each variable, and what it stands for.
     pub variables: Vec<(String, String)>,
     pub warnings: Vec<String>,
@@ -42,6 +50,11 @@ struct Receiver {
 #[derive(Default, Deserialize)]
 struct ControlName {
     name: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Partial {
+    contains: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -69,10 +82,26 @@ impl Draft {
     }
 
     /// A step gets its id when it is first referred to.
-    pub fn reference(&mut self, step: usize, path: &str) -> Value {
+    fn id_of(&mut self, step: usize) -> String {
         let DraftStep { id, tool, .. } = &mut self.steps[step];
-        let id = id.insert(format!("{}_{}", tool.trim_start_matches("vm_"), step + 1));
-        format!("${{{id}.{path}}}").into()
+        id.insert(format!("{}_{}", tool.trim_start_matches("vm_"), step + 1)).clone()
+    }
+
+    pub fn reference(&mut self, step: usize, path: &str) -> Value {
+        format!("${{{}.{path}}}", self.id_of(step)).into()
+    }
+
+    /// A check that is not `at_the_end` follows the last step so far. Of several readings of one subject in one place,
+    /// only the last counts, since the others saw it on its way.
+    pub fn add_check(&mut self, mut fields: Value, at_the_end: bool) {
+        let after = self.steps.len().checked_sub(1).filter(|_| !at_the_end);
+        let subject = |fields: &Value| fields.as_object()?.iter().next().map(|(name, value)| json!([name, value]));
+        let is_whole = |fields: &Value| peek::<Partial>(fields).contains.is_none();
+        self.checks.retain(|old| old.after != after || subject(&old.fields) != subject(&fields) || !is_whole(&fields));
+        if let Some((step, fields)) = after.zip(fields.as_object_mut()) {
+            fields.insert("after".into(), self.id_of(step).into());
+        }
+        self.checks.push(DraftCheck { after, fields });
     }
 
     pub fn warn(&mut self, warning: String) {
@@ -123,7 +152,8 @@ impl Draft {
                 let mut parts = text.split(REDACTED).map(escaped);
                 let first = parts.next().unwrap_or_default();
                 let meaning = || format!("a secret in call {number} ({tool})");
-                parts.fold(first, |text, part| text + &self.variable("", meaning()) + &part).into()
+                let text = parts.fold(first, |text, part| text + &self.variable("", meaning()) + &part);
+                self.host_paths.with_references(text).into()
             }
             _ => value.clone(),
         }
@@ -133,8 +163,17 @@ impl Draft {
         let variables = self.variables.iter().map(|(name, meaning)| format!("# Set {name} to {meaning}.\n"));
         let mut text: String = variables.chain(self.warnings.iter().map(|note| format!("# Note: {note}.\n"))).collect();
         text += "version = 1\n";
-        let steps = self.steps.iter().map(|step| ("step", json!(step)));
-        for (heading, table) in steps.chain(self.checks.iter().map(|check| ("check", check.clone()))) {
+        let mounts: Vec<_> = self.host_paths.mounts.iter().map(|mount| self.host_paths.rebased(mount)).collect();
+        if !mounts.is_empty() {
+            text += &format!("mounts = {}\n", as_toml(&json!(mounts)));
+        }
+        let checks = |after| {
+            self.checks.iter().filter(move |check| check.after == after).map(|check| ("check", check.fields.clone()))
+        };
+        let steps = self.steps.iter().enumerate();
+        let tables =
+            steps.flat_map(|(position, step)| [("step", json!(step))].into_iter().chain(checks(Some(position))));
+        for (heading, table) in tables.chain(checks(None)) {
             text += &format!("\n[[{heading}]]\n");
             let fields = table.as_object().into_iter().flatten().filter(|(_, field)| !field.is_null());
             text.extend(fields.map(|(name, field)| format!("{name} = {}\n", as_toml(field))));

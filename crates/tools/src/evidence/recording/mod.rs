@@ -1,25 +1,34 @@
-//! A task's journal as a scenario. Calls that only looked are left out, except at the end, where they become the checks.
+//! A task's journal as a scenario. What it changed becomes the steps, and what it read becomes the checks.
 
 mod draft;
+mod host_paths;
 mod places;
 
 use super::source::Source;
 use super::summary::{ErrorSigns, Signs, Verdict};
+use super::testimony::statements;
 use crate::json::peek;
+use crate::steps::references::escaped;
 use crate::tool::{Reading, Replay};
 use deskglove_engine::journal::CallRecord;
 use deskglove_files::{Folder, Staged};
+use deskglove_machines::grants::Grants;
+use deskglove_model::protocol::act::Effect;
 use deskglove_model::text::OwnText;
 use deskglove_model::{Error, Result};
 use draft::Draft;
+use host_paths::HostPaths;
 use places::Places;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// These arguments choose what a model is shown, or belong to the session.
-const NOT_REPLAYED: [&str; 5] = ["call_id", "observe_after", "max_size", "max_chars", "check_only"];
+const NOT_REPLAYED: [&str; 6] = ["call_id", "observe_after", "max_size", "max_chars", "check_only", "update"];
+/// A check may run many times, so in the middle of the work only a command that begins with one of these becomes one.
+const READING_PROGRAMS: [&str; 12] =
+    ["cat", "head", "tail", "grep", "wc", "jq", "sha256sum", "md5sum", "xxd", "type", "get-content", "select-string"];
 
 /// The [scenario](scenarios.md#recording) that was written.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -53,16 +62,24 @@ struct Existence {
     exists: Option<bool>,
 }
 
-/// A window, an output that describes one, or an output whose effect names the foreground window.
+/// An output that describes a window, or that has an effect.
 #[derive(Default, Deserialize)]
 struct Titled {
-    title: Option<Value>,
-    effect: Option<Foreground>,
+    title: Option<String>,
+    effect: Option<Effect>,
 }
 
-#[derive(Deserialize)]
-struct Foreground {
-    foreground: Option<Box<Titled>>,
+/// The host's paths in a call's arguments or its result. Those of a result are resolved.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OfTheHost {
+    host_path: Option<PathBuf>,
+    mounts: Vec<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+struct CommandLine {
+    command: String,
 }
 
 struct Recorder<'a> {
@@ -89,6 +106,25 @@ impl Source {
     fn is_a_look_by_command(&self, record: &CallRecord) -> bool {
         matches!(self.reading(record), Some(Reading::Command(stdout)) if !stdout.is_empty())
     }
+
+    /// Whether a call in the middle of the work read something that a check can read again, with no harm done.
+    fn only_read(&self, record: &CallRecord) -> bool {
+        let CommandLine { command } = peek(&record.arguments);
+        let reads = |part: &str| {
+            part.split_whitespace().next().is_some_and(|word| READING_PROGRAMS.contains(&&*word.to_lowercase()))
+        };
+        match self.reading(record) {
+            Some(Reading::Command(_)) => {
+                self.is_a_look_by_command(record)
+                    && !command.contains(['>', ';', '&', '`', '(', '\n'])
+                    && command.split('|').all(reads)
+            }
+            Some(
+                Reading::Control(_) | Reading::File(_) | Reading::Files(_) | Reading::Clipboard(_) | Reading::Picture,
+            ) => true,
+            _ => false,
+        }
+    }
 }
 
 impl Recorder<'_> {
@@ -97,6 +133,13 @@ impl Recorder<'_> {
         let mut arguments = self.draft.literal(&record.arguments, record);
         if let Some(fields) = arguments.as_object_mut() {
             fields.retain(|name, _| !NOT_REPLAYED.contains(&name.as_str()) && (name != "expect" || !record.is_error));
+            let resolved = peek::<OfTheHost>(&record.result).host_path;
+            if let Some((path, given)) = resolved.zip(fields.get_mut("host_path")) {
+                match self.draft.host_paths.rebased(&path) {
+                    Some(rebased) => *given = escaped(&rebased).into(),
+                    None => self.draft.warn(format!("call {} names a path on another drive", record.number)),
+                }
+            }
         }
         self.places.make_lasting(&mut arguments, record, &mut self.draft);
         arguments
@@ -110,7 +153,10 @@ impl Recorder<'_> {
         let arguments = self.arguments(record);
         let step = self.draft.add_step(tool, arguments);
         self.draft.starts_programs |= self.source.tool(record).is_some_and(|tool| tool.starts_programs);
-        if Verdict::of(record) == Verdict::Failed {
+        if statements(record).iter().any(|statement| statement.is_fault) {
+            self.draft
+                .warn(format!("the app failed in call {number} ({tool}), so the scenario fails until that is mended"));
+        } else if Verdict::of(record) == Verdict::Failed {
             // Without an assertion that expects this outcome, the step would stop the scenario.
             let (path, value) = match peek(&record.result) {
                 Signs { verified: Some(Some(verified)), .. } => ("verified", json!(verified)),
@@ -123,7 +169,7 @@ impl Recorder<'_> {
         self.places.learn_origins(record, step);
     }
 
-    fn checks(&mut self, record: &CallRecord) {
+    fn checks(&mut self, record: &CallRecord, at_the_end: bool) {
         let Some(reading) = self.source.reading(record).filter(|_| Verdict::of(record) != Verdict::Failed) else {
             return;
         };
@@ -149,25 +195,45 @@ impl Recorder<'_> {
                 self.draft.warn(format!("call {number} ({tool}) is a check, so it may run more than once"));
                 vec![json!({ "command": arguments, "equals": self.draft.literal(&stdout.into(), record) })]
             }
+            Reading::Picture => {
+                let [path, tolerance, mask, timeout] = ["host_path", "tolerance", "mask", "timeout_ms"]
+                    .map(|name| arguments.as_object_mut().and_then(|fields| fields.shift_remove(name)));
+                vec![
+                    json!({ "looks_like": path, "control": arguments, "tolerance": tolerance, "mask": mask, "timeout_ms": timeout }),
+                ]
+            }
             Reading::FileExists => vec![json!({ "file": path, "exists": true })],
             Reading::Process { is_running } => vec![json!({ "process": name, "exists": is_running })],
         };
-        self.draft.checks.extend(checks);
+        checks.into_iter().for_each(|check| self.draft.add_check(check, at_the_end));
     }
 
-    fn check_the_title(&mut self, last: &CallRecord) {
+    /// Checks what is known of the last change, for want of a reading after it.
+    fn check_the_last_change(&mut self, last: &CallRecord) {
         let Titled { title, effect } = peek(&last.result);
-        let title = effect.and_then(|effect| effect.foreground?.title).or(title);
-        let title = title.map(|title| self.draft.literal(&title, last));
-        self.draft.warn(match title {
-            Some(_) => "nothing was read after the last change, so the only check is of a window's title".into(),
-            None => "nothing was read after the last change, so it needs a [[check]] before it can run".into(),
-        });
-        self.draft.checks.extend(title.map(|title| json!({ "foreground": "title", "equals": title })));
+        let Effect { foreground, closed, exited, .. } = effect.unwrap_or_default();
+        let job = exited.as_ref().and_then(|exited| self.places.job_of(exited.pid, &mut self.draft));
+        let closed = closed.into_iter().map(|window| window.title).find(|title| !title.is_empty());
+        let mut literal = |title: String| self.draft.literal(&title.into(), last);
+        let (check, lack) = match (job, closed, foreground.map(|window| window.title).or(title)) {
+            (Some(job), ..) => (Some(json!({ "exit_code": job, "equals": 0 })), None),
+            (None, Some(closed), title) if exited.is_some() || title.is_none() => {
+                (Some(json!({ "window": literal(closed), "exists": false })), None)
+            }
+            (.., Some(title)) => (
+                Some(json!({ "foreground": "title", "equals": literal(title) })),
+                Some("its only check is of a window's title"),
+            ),
+            _ if self.draft.checks.is_empty() => (None, Some("it needs a [[check]] before it can run")),
+            _ => (None, Some("no check tests it")),
+        };
+        check.into_iter().for_each(|check| self.draft.add_check(check, true));
+        lack.inspect(|lack| self.draft.warn(format!("nothing was read after the last change, so {lack}")));
     }
 }
 
-pub fn write(path: &Path, source: &Source) -> Result<ScenarioFile> {
+/// `grants` are those that the desktop has now.
+pub fn write(path: &Path, source: &Source, grants: &Grants) -> Result<ScenarioFile> {
     if path.exists() {
         return Err(Error::invalid("host_path", format_args!("{path:?} exists, and a scenario replaces no file")));
     }
@@ -179,13 +245,21 @@ pub fn write(path: &Path, source: &Source) -> Result<ScenarioFile> {
             .next("check task_id, and export before vm_end_turn")
     })?;
     let mut recorder = Recorder { source, draft: Draft::default(), places: Places::default() };
+    let asked_for_mounts = records().filter(|record| !peek::<OfTheHost>(&record.arguments).mounts.is_empty());
+    let earlier = asked_for_mounts.last().map(|record| peek::<OfTheHost>(&record.result).mounts).unwrap_or_default();
+    let mounts = if grants.folders.is_empty() { earlier } else { Vec::from_iter(grants.folders.clone()) };
+    recorder.draft.host_paths = HostPaths { folder: path.parent().unwrap_or(path).into(), mounts };
+    for port in &grants.ports {
+        recorder.draft.warn(format!("if it uses the host's port {port}, run it with --sandbox-port {port}"));
+    }
     if source.dropped_calls > 0 {
         recorder.draft.warn(format!("the task's first {} calls are no longer kept", source.dropped_calls));
     }
     for record in records() {
         let is_waiting = source.replay(&record) == Replay::Always && Verdict::of(&record) != Verdict::Failed;
         match source.took_effect(&record) {
-            true if record.number > last.number => recorder.checks(&record),
+            true if record.number > last.number => recorder.checks(&record, true),
+            true if source.only_read(&record) && !recorder.draft.steps.is_empty() => recorder.checks(&record, false),
             true if source.is_a_change(&record) || is_waiting => recorder.step(&record),
             false if source.is_a_change(&record) && peek::<ErrorSigns>(&record.result).dispatched != Some(false) => {
                 recorder.draft.warn(format!("call {} ({}) is left out, and ran in part", record.number, record.tool))
@@ -194,8 +268,8 @@ pub fn write(path: &Path, source: &Source) -> Result<ScenarioFile> {
         }
         recorder.places.learn(&record);
     }
-    if recorder.draft.checks.is_empty() {
-        recorder.check_the_title(&last);
+    if recorder.draft.checks.iter().all(|check| check.after.is_some()) {
+        recorder.check_the_last_change(&last);
     }
     let mut draft = recorder.draft;
     if draft.has_unknown_secrets {

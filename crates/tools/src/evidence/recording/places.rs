@@ -145,6 +145,13 @@ impl Places {
         }
     }
 
+    /// A reference to the job of the launch that returned this process.
+    pub fn job_of(&self, pid: u32, draft: &mut Draft) -> Option<Value> {
+        let (step, _) = self.origins.get(&("pid", pid.to_string()))?;
+        let has_job = self.origins.iter().any(|((name, _), (origin, _))| *name == "job_id" && origin == step);
+        has_job.then(|| draft.reference(*step, "job_id"))
+    }
+
     fn handle(&mut self, window: Handle, draft: &mut Draft) -> Value {
         self.passed_on("handle", &window.into(), draft)
     }

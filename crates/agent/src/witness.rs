@@ -1,0 +1,124 @@
+//! Asks an app's process what became of an action: what it printed, what its pages threw, and whether it ended.
+
+use crate::Agent;
+use crate::system::{Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
+use deskglove_model::protocol::act::{Effect, Exited};
+use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Window};
+use deskglove_platform::{Budget, WatchedProcess};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// An app that has closed its last window gets this long to end, since many crash only as they clean up.
+const ENDING_TIME: Duration = Duration::from_secs(3);
+/// An app that has been idle for this long without a window is staying, as one in the tray does.
+const STAYING_TIME: Duration = Duration::from_millis(400);
+const CORE_DUMP_TIME: Duration = Duration::from_secs(20);
+/// How a process ended may become known only once its parent has noticed.
+const COLLECTING_TIME: Duration = Duration::from_millis(400);
+const POLL: Duration = Duration::from_millis(5);
+
+/// The app of the window that an action goes to, from just before the action on.
+pub struct Witness {
+    pid: u32,
+    process: Option<Box<dyn WatchedProcess>>,
+    job: Option<Arc<Entry>>,
+    /// How much the app had written to its standard error before the action.
+    offset: u64,
+    /// The program that was launched still ran, so its exit may tell that of the window's process.
+    has_launcher: bool,
+}
+
+impl Witness {
+    /// Returns `None` while the window's process runs.
+    fn exit(&self) -> Option<Exit> {
+        let app = self.job.as_ref().and_then(|job| job.app.as_ref()).filter(|_| self.has_launcher);
+        let launchers = || app.and_then(|app| app.launchers_exit());
+        match &self.process {
+            Some(process) => {
+                let own = process.exit()?;
+                Some(if own.exit_code.is_some() { own } else { launchers().unwrap_or(own) })
+            }
+            None => launchers().filter(|_| app.is_some_and(|app| app.started.pid() == self.pid)),
+        }
+    }
+}
+
+impl Agent {
+    pub(crate) fn witness(&self, window: Option<&Window>) -> Option<Witness> {
+        let (handle, pid) = window.and_then(|window| Some((window.handle, window.pid?)))?;
+        let job = self.jobs.app_of(pid).inspect(|job| job.refresh());
+        let app = job.as_ref().and_then(|job| job.app.as_ref()).inspect(|app| app.note_window(handle));
+        let has_launcher = app.is_some_and(|app| app.started.exit().is_none());
+        let offset = job.as_ref().map_or(0, |job| job.record.lock().unread(STDERR, 0));
+        Some(Witness { pid, process: self.desktop.processes.watch(pid), job, offset, has_launcher })
+    }
+
+    fn await_exit(&self, witness: &Witness, budget: &Budget) -> Option<Exit> {
+        let is_its_own = |window: &Window| window.pid == Some(witness.pid);
+        let may_end = witness.process.is_some() || witness.job.is_some();
+        let has_window = || self.desktop.windows.list().is_ok_and(|list| list.iter().any(is_its_own));
+        let (began, mut last_busy, mut ended) = (Instant::now(), Instant::now(), None);
+        loop {
+            let exit = witness.exit();
+            let is_worth_waiting = match &exit {
+                Some(Exit { exit_code: Some(_), .. }) => false,
+                Some(_) => ended.get_or_insert_with(Instant::now).elapsed() < COLLECTING_TIME,
+                None if witness.process.as_ref().is_some_and(|process| process.is_dumping_core()) => {
+                    last_busy = Instant::now();
+                    began.elapsed() < CORE_DUMP_TIME
+                }
+                None if !may_end || has_window() => false,
+                None => {
+                    if self.desktop.processes.is_busy(witness.pid) {
+                        last_busy = Instant::now();
+                    }
+                    began.elapsed() < ENDING_TIME && last_busy.elapsed() < STAYING_TIME
+                }
+            };
+            if !is_worth_waiting || budget.expired() || budget.sleep(POLL).is_err() {
+                return exit.or_else(|| witness.exit());
+            }
+        }
+    }
+
+    /// Adds to an action's effect what its app has to tell.
+    pub(crate) fn hear(&self, witness: Option<&Witness>, effect: &mut Effect, budget: &Budget) {
+        let Some(witness) = witness else { return };
+        let pages = witness.job.as_ref().and_then(|job| job.app.as_ref()?.page_errors.as_ref());
+        effect.page_errors = pages.map(|pages| pages.take_new(budget)).unwrap_or_default();
+        effect.exited = self.await_exit(witness, budget).map(|exit| Exited { pid: witness.pid, exit });
+        effect.changed |= effect.exited.is_some();
+        if let Some(job) = &witness.job {
+            job.refresh();
+            let output = job.record.lock().tail(STDERR, witness.offset, SHOWN_OUTPUT_CHARS);
+            effect.output = Some(output).filter(|output| !output.is_empty());
+        }
+    }
+
+    /// The same for an action that has failed, perhaps because its app has crashed in the middle of it.
+    pub(crate) fn hear_after(&self, witness: Option<&Witness>, mut error: Error, budget: &Budget) -> Error {
+        let mut effect = error.details.effect.clone().unwrap_or_default();
+        self.hear(witness, &mut effect, budget);
+        if let Some(Exited { exit, .. }) = effect.exited.as_ref().filter(|exited| exited.exit.crashed) {
+            error.reason += &format!("; the app crashed with {}", exit.describe());
+            error = error.next(Advice::MendCrash);
+            if error.details.dispatched != Some(Dispatched::Yes) {
+                error = error.with_dispatched(Dispatched::Unknown);
+            }
+        }
+        if effect == Effect::default() { error } else { error.with_effect(effect) }
+    }
+}
+
+/// Says so if a window is gone because its app has crashed since the last call.
+pub fn explain_missing_window(jobs: &Jobs, mut error: Error) -> Error {
+    let handle = error.details.handle.filter(|_| error.code == Code::NoWindow);
+    let Some(entry) = handle.and_then(|handle| jobs.find_app(|_, app| app.had_window(handle))) else { return error };
+    entry.refresh();
+    let exit = entry.record.lock().job.exit.clone();
+    if !exit.crashed {
+        return error;
+    }
+    error.reason += &format!("; its app crashed with {}", exit.describe());
+    error.with_job_id(&entry.id).with_output(entry.last_output()).next(Advice::MendAndLaunchAgain)
+}

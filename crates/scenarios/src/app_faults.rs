@@ -1,0 +1,61 @@
+//! Asks the apps that a scenario has launched whether they have failed, whatever its steps and checks look at.
+
+use deskglove_engine::Desktop;
+use deskglove_machines::link::Progress;
+use deskglove_model::protocol::command::{JobOutput, ReadJob};
+use deskglove_model::text::CUT_MARK;
+use serde::Deserialize;
+use std::time::Duration;
+
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
+const SHOWN_OUTPUT_BYTES: usize = 1500;
+
+/// A way in which an app can fail.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    Crash,
+    Exception,
+    PageError,
+}
+
+pub struct LaunchedApp {
+    pub job_id: String,
+    /// The line of the step that launched it.
+    pub line: usize,
+}
+
+impl LaunchedApp {
+    /// This is no call of a tool, so that the evidence is not crowded with it. It gives `None` once the job is forgotten,
+    /// as it is after a restore.
+    async fn read(&self, desktop: &Desktop, offsets: [u64; 2], max_chars: usize) -> Option<JobOutput> {
+        let job_id = self.job_id.clone();
+        let request = ReadJob { job_id, offsets, wait_ms: 0, cancel: false, encoding: None, max_chars };
+        Some(desktop.call(request, &[], READ_TIMEOUT, &Progress::default()).await.ok()?.0)
+    }
+
+    /// The end of its standard error, or of its standard output if it wrote only to that.
+    async fn last_output(&self, desktop: &Desktop, known: &JobOutput) -> Option<String> {
+        let (stream, mut offsets) = (usize::from(known.streams[1].total > 0), [u64::MAX; 2]);
+        offsets[stream] = known.streams[stream].total.saturating_sub(SHOWN_OUTPUT_BYTES as u64);
+        let read = self.read(desktop, offsets, SHOWN_OUTPUT_BYTES).await?;
+        let (mark, text) = (if offsets[stream] > 0 { CUT_MARK } else { "\n" }, read.streams[stream].text.trim_end());
+        (!text.is_empty()).then(|| format!(", and last printed:{mark}{text}"))
+    }
+
+    /// Describes a fault of the app that is not among the `allowed` ones.
+    pub async fn fault(&self, desktop: &Desktop, allowed: &[Fault]) -> Option<String> {
+        let (read, app) = (self.read(desktop, [u64::MAX; 2], 1).await?, format!("the app of line {}", self.line));
+        let counts = |fault| !allowed.contains(&fault);
+        if read.job.exit.crashed && counts(Fault::Crash) {
+            let output = self.last_output(desktop, &read).await.unwrap_or_default();
+            return Some(format!("{app} crashed with {}{output}", read.job.exit.describe()));
+        }
+        // The exception of which an app has died is part of its crash.
+        match read.traceback.filter(|_| counts(Fault::Exception) && !read.job.exit.crashed) {
+            Some(traceback) => Some(format!("{app} reported an exception:\n{traceback}")),
+            None if read.page_errors.is_empty() || !counts(Fault::PageError) => None,
+            None => Some(format!("a page in {app} threw:\n{}", read.page_errors.join("\n"))),
+        }
+    }
+}

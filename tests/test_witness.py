@@ -1,0 +1,145 @@
+"""What a launched app tells of itself: its output, its end, and the errors of its pages."""
+
+import zipfile
+
+import pytest
+from harness import CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, eventually
+from playwright.sync_api import expect
+
+SCRIPT = str(FIXTURES / "faulty_app.py")
+PAGE = (FIXTURES / "faulty_page.html").as_uri()
+GONE = {"kind": "window_gone"}
+
+
+def launch(desk, *args):
+    return desk("vm_launch", path=SYSTEM_PYTHON, args=[SCRIPT, *args])
+
+
+def click(desk, app, name, **more):
+    return desk.attempt("vm_click", handle=app["handle"], control_name=name, observe_after="none", **more)
+
+
+def test_an_action_has_what_its_app_printed_meanwhile_and_the_job_has_all(desk):
+    app, other = launch(desk), launch(desk)
+    assert "output" not in click(desk, app, "Save")["effect"]
+    output = click(desk, app, "Raise")["effect"]["output"]
+    assert output.startswith("Traceback") and output.endswith("KeyError: 'no such key'")
+    job = desk("vm_job", job_id=app["job_id"])
+    assert (job["state"], job["app"], job["stdout"]) == ("running", True, "started with None\n")
+    assert f"a warning at the start\n{output}\n" in job["stderr"] and job["traceback"] == output
+    assert "traceback" not in desk("vm_job", job_id=other["job_id"])
+
+    flood = click(desk, app, "Shout")["effect"]["output"]
+    assert flood.startswith("\n[…]\né") and flood.endswith("é the end") and len(flood) < 2020
+    desk("vm_type", handle=app["handle"], control_name="Field", text="Sw0rdfish-9", secret=True)
+    assert click(desk, app, "Echo")["effect"]["output"] == "it is [redacted]"
+
+    assert desk("vm_job", job_id=app["job_id"], cancel=True)["state"] == "cancelled"
+    assert desk.shell(f"test -e /proc/{app['pid']} || echo gone") == "gone\n" and desk.window(other["handle"])
+    desk("vm_processes", action="kill", pid=other["pid"], force=True)
+    killed = desk("vm_job", job_id=other["job_id"], stdout_offset=99, stderr_offset=9999, wait_ms=5000)
+    assert killed["signal"] == "SIGKILL" and "crashed" not in killed
+
+
+@pytest.mark.parametrize("button", ["Crash", "Quit badly"])
+def test_an_action_in_which_the_app_crashes_is_not_verified(desk, button):
+    app = launch(desk)
+    clicked = click(desk, app, button, expect=GONE)
+    assert clicked["verified"] is False and clicked["effect"]["output"] == "about to crash"
+    assert clicked["effect"]["exited"] == {"pid": app["pid"], "exit_code": 139, "signal": "SIGSEGV", "crashed": True}
+    job = desk("vm_job", job_id=app["job_id"])
+    assert (job["state"], job["signal"], job["crashed"], job["complete"]) == ("exited", "SIGSEGV", True, True)
+
+
+def test_a_crash_is_told_however_it_is_met(desk):
+    app = launch(desk)
+    quit = click(desk, app, "Quit", expect=GONE)
+    assert quit["verified"] is True and quit["effect"]["exited"] == {"pid": app["pid"], "exit_code": 0}
+
+    unmet = click(desk, launch(desk), "Crash", expect={"kind": "window_exists", "timeout_ms": 300})
+    assert unmet["error"] == "assertion_failed" and "SIGSEGV" in unmet["reason"] and unmet["effect"]["exited"]
+
+    closed = desk("vm_window", handle=launch(desk, "--crash-on-close")["handle"], action="close")
+    assert (closed["verified"], closed["effect"]["exited"]["signal"]) == (False, "SIGSEGV")
+
+    app = launch(desk)
+    assert "exited" not in click(desk, app, "Crash later")["effect"]
+    assert desk("vm_wait", kind="process_running", pid=app["pid"], check_only=True)["satisfied"]
+    assert desk("vm_wait", kind="process_exit", pid=app["pid"])["satisfied"]
+    eventually(lambda: not desk.window(app["handle"]))
+    late = click(desk, app, "Save")
+    assert late["error"] == "no_window" and "SIGSEGV" in late["reason"] and late["output"].endswith("about to crash")
+
+
+def test_a_crash_behind_a_script_or_of_an_app_that_was_not_launched_is_not_verified(desk):
+    app = desk("vm_launch", path="sh", args=["-c", f"{SYSTEM_PYTHON} {SCRIPT}; exit $?"])
+    clicked = click(desk, app, "Crash", expect=GONE)
+    assert (clicked["verified"], clicked["effect"]["exited"]["signal"]) == (False, "SIGSEGV")
+    assert eventually(lambda: desk("vm_job", job_id=app["job_id"]).get("signal")) == "SIGSEGV"
+
+    desk("vm_exec", command=f"{SYSTEM_PYTHON} {SCRIPT}; true", background=True)
+    clicked = click(desk, desk("vm_wait", kind="window_exists", title_contains="Faulty"), "Crash", expect=GONE)
+    # Linux tells how another's child has ended only since 6.15.
+    assert (clicked["verified"], clicked["effect"]["exited"]["exit_code"]) in [(False, 139), (None, None)]
+
+
+def test_a_launch_that_fails_has_its_output_and_its_job(desk):
+    failed = desk.refused("failed", "vm_launch", path=SYSTEM_PYTHON, args=["-c", "print('first'); import nothing"])
+    assert failed["exit_code"] == 1 and failed["output"].startswith("first\nTraceback")
+    assert desk("vm_job", job_id=failed["job_id"])["traceback"].endswith("No module named 'nothing'")
+    silent = desk.refused("no_window", "vm_launch", path="sh", args=["-c", "echo stuck; sleep 9"], wait_window_ms=300)
+    assert silent["output"] == "stuck" and desk("vm_job", job_id=silent["job_id"])["state"] == "running"
+
+
+def test_more_apps_than_are_followed_all_run_on_and_leave_room_for_commands(desk):
+    chatter = "while echo $0; do sleep 0.5; done"
+    for number in range(36):
+        desk("vm_launch", path="sh", args=["-c", chatter, f"chatter-{number}"], wait_window_ms=0)
+    assert len(desk("vm_job")["jobs"]) == 32
+    desk("vm_exec", command="true", background=True)
+    assert (
+        desk.shell("sleep 1.5; cat /proc/*/cmdline 2>&- | grep -ao 'chatter-[0-9][0-9]*' | sort -u | wc -l") == "36\n"
+    )
+
+
+def test_a_page_tells_what_it_throws_and_is_read_by_css(desk, work):
+    app = desk("vm_launch", path="chromium", args=[*CHROMIUM_FLAGS, PAGE], inspect=True)
+
+    def read(css, **more):
+        return desk.attempt("vm_read", handle=app["handle"], css=css, **more)
+
+    def errors_of(name):
+        return click(desk, app, name, timeout_ms=20_000)["effect"].get("page_errors")
+
+    assert read("#list li", timeout_ms=20_000)["text"] == "apples (3)"
+    assert errors_of("Add") is None and read("ul > li")["text"] == "apples (3)\npears"
+    assert (read("li", attribute="data-id")["text"], read(".inner")["text"]) == ("7", "in a shadow")
+    refusals = [read(css, timeout_ms=0)["error"] for css in ["table", "li[", "input"]]
+    assert refusals == ["no_control", "invalid_argument", "not_allowed"]
+
+    (thrown,) = errors_of("Throw")
+    assert "ReferenceError: undefinedFunction is not defined" in thrown and "faulty_page.html:4" in thrown
+    assert "(in promise) Error: rejected" in errors_of("Reject")[0]
+    assert errors_of("Catch") is None
+    errors_of("Open")
+    eventually(lambda: "TypeError: at load" in desk("vm_job", job_id=app["job_id"])["page_errors"][-1])
+    assert len(desk("vm_job", job_id=app["job_id"])["page_errors"]) == 3
+
+    report = zipfile.ZipFile(desk("vm_evidence", host_path="a.zip")["host_path"]).read("report.html").decode()
+    assert "The page threw:</p><pre>Uncaught ReferenceError" in report
+
+
+def test_the_evidence_and_the_viewer_show_a_crash(agent, view, home):
+    app = launch(agent)
+    click(agent, app, "Raise")
+    click(agent, app, "Crash")
+    expect(view.calls.last).to_contain_text("The app crashed: exit code 139 (SIGSEGV)")
+    view.calls.filter(has_text="Raise").click()
+    expect(view.details.get_by_role("heading", name="The app printed")).to_be_visible()
+    expect(view.details.locator("#call-statements")).to_contain_text("KeyError: 'no such key'")
+    with view.page.expect_download() as download:
+        view.page.get_by_role("button", name="Evidence").click()
+    files = zipfile.ZipFile(download.value.path())
+    for report in ["report.html", "report.md"]:
+        text = files.read(report).decode()
+        assert all(part in text for part in ["The app crashed", "SIGSEGV", "The app printed", "KeyError"])
