@@ -67,7 +67,7 @@ def test_an_apps_fault_fails_a_scenario_that_does_not_allow_it(home, project):
     )
     faulty = dict.fromkeys(["crashes", "crashes_late", "raises", "never_starts"], ["app_error"])
     assert run.verdicts == faulty | {"may_crash": ["passed"], "may_raise": ["passed"], "prints": ["wrong_result"]}
-    assert "(SIGSEGV)" in reason(run, "crashes") and reason(run, "crashes_late").endswith("about to crash")
+    assert "(SIGSEGV)" in reason(run, "crashes") and "about to crash" in reason(run, "crashes_late")
     assert "exit code 1" in reason(run, "never_starts") and "No module named" in reason(run, "never_starts")
     assert (
         "\n    | KeyError: 'no such key'" in run.said
@@ -112,7 +112,8 @@ def test_a_picture_check_sees_what_no_other_check_does(home, project):
     rest = [step("vm_move", x=1, y=1), step("vm_key", handle=APP, control_name="Save", keys="shift")]
     good = of_the_app([click("Tick"), *rest], [window, status])
     assert "--update-screenshots" in reason(play(home, project, good=good), "good")
-    assert play(home, project, "--update-screenshots").passed()
+    first = play(home, project, "--update-screenshots")
+    assert first.passed() and f"wrote {project}/tests/pictures/window.png" in first.said
     stored = project / "tests/pictures/status.png"
     # An optimiser or an editor may store the same picture in another way.
     Image.open(stored).convert("RGBA").save(stored)
@@ -132,7 +133,7 @@ def test_a_picture_check_sees_what_no_other_check_does(home, project):
         "pixels differ" in reason(run, "faded") and "rest" in reason(run, "restless") and stored.read_bytes() == before
     )
     files = evidence(run, "faded")
-    report = files.read("report.html").decode()
+    report = (run.out / "faded-1.html").read_text()
     assert all(f"<figcaption>{name}</figcaption>" in report for name in ["expected", "actual", "difference"])
     (difference,) = (name for name in files.namelist() if name.endswith("-difference.png"))
     colours = {colour: count for count, colour in Image.open(io.BytesIO(files.read(difference))).getcolors(1 << 20)}

@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from harness import CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, eventually
+from harness import FIXTURES, SYSTEM_PYTHON, eventually
 from playwright.sync_api import expect
 
 SCRIPT = str(FIXTURES / "faulty_app.py")
@@ -22,6 +22,7 @@ def click(desk, app, name, **more):
 def test_an_action_has_what_its_app_printed_meanwhile_and_the_job_has_all(desk):
     app, other = launch(desk), launch(desk)
     assert "output" not in click(desk, app, "Save")["effect"]
+    assert desk("vm_read", handle=app["handle"], control_name="Status")["text"] == "Saved"
     output = click(desk, app, "Raise")["effect"]["output"]
     assert output.startswith("Traceback") and output.endswith("KeyError: 'no such key'")
     job = desk("vm_job", job_id=app["job_id"])
@@ -45,7 +46,7 @@ def test_an_action_has_what_its_app_printed_meanwhile_and_the_job_has_all(desk):
 def test_an_action_in_which_the_app_crashes_is_not_verified(desk, button):
     app = launch(desk)
     clicked = click(desk, app, button, expect=GONE)
-    assert clicked["verified"] is False and clicked["effect"]["output"] == "about to crash"
+    assert clicked["verified"] is False and clicked["effect"]["output"].startswith("about to crash\nFatal Python error")
     assert clicked["effect"]["exited"] == {"pid": app["pid"], "exit_code": 139, "signal": "SIGSEGV", "crashed": True}
     job = desk("vm_job", job_id=app["job_id"])
     assert (job["state"], job["signal"], job["crashed"], job["complete"]) == ("exited", "SIGSEGV", True, True)
@@ -68,7 +69,7 @@ def test_a_crash_is_told_however_it_is_met(desk):
     assert desk("vm_wait", kind="process_exit", pid=app["pid"])["satisfied"]
     eventually(lambda: not desk.window(app["handle"]))
     late = click(desk, app, "Save")
-    assert late["error"] == "no_window" and "SIGSEGV" in late["reason"] and late["output"].endswith("about to crash")
+    assert late["error"] == "no_window" and "SIGSEGV" in late["reason"] and "about to crash" in late["output"]
 
 
 def test_a_crash_behind_a_script_or_of_an_app_that_was_not_launched_is_not_verified(desk):
@@ -91,6 +92,14 @@ def test_a_launch_that_fails_has_its_output_and_its_job(desk):
     assert silent["output"] == "stuck" and desk("vm_job", job_id=silent["job_id"])["state"] == "running"
 
 
+def test_our_own_questions_leave_nothing_in_a_qt_apps_output(desk):
+    code = "from PyQt5.QtWidgets import *; app = QApplication([]); (table := QTableWidget(0, 2)).show(); app.exec()"
+    app = desk("vm_launch", path=SYSTEM_PYTHON, args=["-c", f"print('at once'); {code}"])
+    assert "Table" in desk("vm_observe", handle=app["handle"], controls=True)["controls"]
+    job = desk("vm_job", job_id=app["job_id"])
+    assert (job["stdout"], job["stderr"]) == ("at once\n", "")
+
+
 def test_more_apps_than_are_followed_all_run_on_and_leave_room_for_commands(desk):
     chatter = "while echo $0; do sleep 0.5; done"
     for number in range(36):
@@ -103,7 +112,9 @@ def test_more_apps_than_are_followed_all_run_on_and_leave_room_for_commands(desk
 
 
 def test_a_page_tells_what_it_throws_and_is_read_by_css(desk, work):
-    app = desk("vm_launch", path="chromium", args=[*CHROMIUM_FLAGS, PAGE], inspect=True)
+    app = desk(
+        "vm_launch", path="chromium", args=["--disable-background-networking", "--disable-gpu", PAGE], inspect=True
+    )
 
     def read(css, **more):
         return desk.attempt("vm_read", handle=app["handle"], css=css, **more)

@@ -159,7 +159,7 @@ class WindowsApp:
         launched = desk(
             "vm_launch", path=path(desk.windows.programs / program), args=[path(self.folder), *args], **launch
         )
-        self.handle, self.pid = launched["handle"], launched["pid"]
+        self.handle, self.pid, self.job_id = launched["handle"], launched["pid"], launched["job_id"]
 
     def control(self, name, **more):
         return {"handle": self.handle, "control_name": name, **more}

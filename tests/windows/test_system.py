@@ -73,6 +73,23 @@ def test_a_launch_passes_arguments_and_reports_failure(win, windows):
     assert win.refused("invalid_argument", "vm_launch", path="no-such-program")["dispatched"] is False
 
 
+def test_a_crash_is_named_by_its_exception_and_never_verified(win):
+    app = Win32App(win, env={"SECOND_CRASHES": "1"})
+    clicked = win("vm_click", **app.control("Second"), expect={"kind": "window_gone"})
+    exited, name = clicked["effect"]["exited"], "STATUS_ACCESS_VIOLATION (0xC0000005)"
+    assert (clicked["verified"], exited["pid"], exited["exception"]) == (False, app.pid, name)
+    job = win("vm_job", job_id=app.job_id)
+    assert (job["exception"], job["crashed"]) == (name, True)
+    assert clicked["effect"]["output"].startswith("about to crash") and job["stderr"].startswith("about to crash")
+
+    app = Win32App(win)
+    closed = win("vm_window", handle=app.handle, action="close")
+    assert (closed["verified"], closed["effect"]["exited"]) == (True, {"pid": app.pid, "exit_code": 0})
+    app = Win32App(win)
+    assert win("vm_job", job_id=app.job_id, cancel=True)["state"] == "cancelled"
+    assert win("vm_wait", kind="window_gone", handle=app.handle)["satisfied"]
+
+
 def test_a_launcher_that_exits_is_followed(win, windows):
     folder = windows.new_folder()
     fixture = windows.path(windows.programs / "win32_app-x86_64.exe")

@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 const ENDING_TIME: Duration = Duration::from_secs(3);
 /// An app that has been idle for this long without a window is staying, as one in the tray does.
 const STAYING_TIME: Duration = Duration::from_millis(400);
-const CORE_DUMP_TIME: Duration = Duration::from_secs(20);
+/// Writing a core dump can take this long.
+const DYING_TIME: Duration = Duration::from_secs(20);
 /// How a process ended may become known only once its parent has noticed.
 const COLLECTING_TIME: Duration = Duration::from_millis(400);
 const POLL: Duration = Duration::from_millis(5);
@@ -63,9 +64,9 @@ impl Agent {
             let is_worth_waiting = match &exit {
                 Some(Exit { exit_code: Some(_), .. }) => false,
                 Some(_) => ended.get_or_insert_with(Instant::now).elapsed() < COLLECTING_TIME,
-                None if witness.process.as_ref().is_some_and(|process| process.is_dumping_core()) => {
+                None if witness.process.as_ref().is_some_and(|process| process.is_dying()) => {
                     last_busy = Instant::now();
-                    began.elapsed() < CORE_DUMP_TIME
+                    began.elapsed() < DYING_TIME
                 }
                 None if !may_end || has_window() => false,
                 None => {

@@ -148,8 +148,8 @@ pub trait Started: Send + Sync {
 pub trait WatchedProcess: Send + Sync {
     /// Returns `None` while it runs. Its exit code is missing where the system does not tell it.
     fn exit(&self) -> Option<Exit>;
-    /// Whether it has crashed, and only lives on until its memory is saved.
-    fn is_dumping_core(&self) -> bool {
+    /// Whether it is on its way out, and only lives on until its memory is saved or freed.
+    fn is_dying(&self) -> bool {
         false
     }
 }

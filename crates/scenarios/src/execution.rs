@@ -13,7 +13,8 @@ use deskglove_model::protocol::act::Effect;
 use deskglove_model::protocol::system::{FoundBy, Process};
 use deskglove_model::text::{quoted, suffix, without_middle};
 use deskglove_tools::types::{
-    Condition, ConditionKind, Exec, ExecOutput, Job, Launch, OwnText, ProcessAction, Processes, ProcessesOutput, Wait,
+    Condition, ConditionKind, Exec, ExecOutput, Job, Launch, LooksLike, LooksLikeOutput, OwnText, ProcessAction,
+    Processes, ProcessesOutput, Wait,
 };
 use deskglove_tools::{
     Caller, Definition, Failure as ToolFailure, JudgedAssertion, Outcome, Redactor, Tool, ToolStep, arguments_for,
@@ -319,6 +320,9 @@ impl<'a> Execution<'a> {
         let (unmet, fault) = loop {
             let outcome = self.call_untyped(&check.call.tool, check.call.args.clone()).await;
             let unmet = check.judge(&check.observe(&outcome), |text| self.redact(text));
+            if let Ok(LooksLikeOutput { updated: true, host_path, .. }) = read_outcome::<LooksLike>(&outcome) {
+                crate::print_line(&format!("wrote {}", &*host_path));
+            }
             let (fault, left) = (self.ask_the_apps().await, check.timeout.saturating_sub(began.elapsed()));
             let task = self.caller.default_task.and_then(|id| engine.tasks.get(id));
             if unmet.is_none() || fault.is_err() || left.is_zero() || check.waits_by_itself() {

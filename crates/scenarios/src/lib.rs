@@ -169,7 +169,8 @@ impl RunArgs {
         if self.out.join(results::FILE).exists() {
             let earlier = Results::read(&self.out).context("pass another --out")?;
             let zips = earlier.runs().filter_map(|run| Path::new(run.failure()?.evidence.as_ref()?).file_name());
-            zips.for_each(|zip| _ = std::fs::remove_file(self.out.join(zip)));
+            let files = zips.map(|zip| self.out.join(zip)).flat_map(|zip| [results::report_beside(&zip), zip]);
+            files.for_each(|file| _ = std::fs::remove_file(file));
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The results for people and for CI: a line for each run, a summary, a matrix, and JUnit XML.
 
 use crate::failure_class::FailureClass;
-use crate::results::{BaselineChange, Results, RunResult, ScenarioResult, Verdict, count};
+use crate::results::{BaselineChange, Results, RunResult, ScenarioResult, Verdict, count, report_beside};
 use deskglove_model::text::markup_escaped;
 use std::path::Path;
 
@@ -35,7 +35,9 @@ pub fn line(name: &str, run: &RunResult, out: &Path) -> String {
         Verdict::Passed => format!("✓ {name}  {time:.1} s"),
         Verdict::Skipped => format!("- {name}  skipped: it is for another operating system"),
         Verdict::Failed(failure) => {
-            let evidence = failure.evidence.as_ref().map(|zip| format!("\n    evidence: {}", out.join(zip).display()));
+            let evidence = failure.evidence.as_ref().map(|zip| out.join(zip));
+            let evidence = evidence
+                .map(|zip| format!("\n    evidence: {}\n    report: {}", zip.display(), report_beside(&zip).display()));
             let (place, reason) = (printable(&failure.place), indented(&failure.reason));
             format!("✗ {name}  {time:.1} s  {}\n    {place}: {reason}{}", failure.class, evidence.unwrap_or_default())
         }

@@ -4,7 +4,7 @@ use crate::failure_class::FailureClass;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const FILE: &str = "results.json";
 pub const FORMAT_VERSION: u32 = 1;
@@ -80,6 +80,11 @@ impl RunResult {
     pub fn failure(&self) -> Option<&Failure> {
         if let Verdict::Failed(failure) = &self.verdict { Some(failure) } else { None }
     }
+}
+
+/// The report in an evidence zip is also put here, so that it can be opened at once.
+pub fn report_beside(zip: &Path) -> PathBuf {
+    zip.with_extension("html")
 }
 
 pub fn count<K: Ord>(items: impl IntoIterator<Item = K>) -> BTreeMap<K, usize> {

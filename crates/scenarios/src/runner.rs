@@ -4,7 +4,7 @@ use crate::execution::Execution;
 use crate::failure_class::FailureClass;
 use crate::file::{Os, Scenario};
 use crate::pool::{DesktopPool, Lease, Reset};
-use crate::results::{Failure, RunResult, Verdict};
+use crate::results::{Failure, RunResult, Verdict, report_beside};
 use anyhow::{Context, Result};
 use deskglove_engine::HostDirs;
 use deskglove_machines::link::Progress;
@@ -12,10 +12,12 @@ use deskglove_server::error_text;
 use deskglove_tools::types::Observe;
 use deskglove_tools::{Caller, Offer};
 use serde_json::json;
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
+use zip::ZipArchive;
 
 const LAST_LOOK_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -64,7 +66,9 @@ impl Runner {
             &execution.variables,
         )
         .await?;
-        Ok(file.persist(self.out.join(name)).map(drop)?)
+        let mut zip = ZipArchive::new(file.persist(self.out.join(name))?)?;
+        std::io::copy(&mut zip.by_name("report.html")?, &mut File::create(report_beside(&self.out.join(name)))?)?;
+        Ok(())
     }
 
     /// Returns `None` if the run was interrupted.

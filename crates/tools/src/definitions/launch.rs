@@ -1,6 +1,10 @@
 use crate::parts::command::Surroundings;
 use crate::prelude::*;
+use deskglove_machines::AgentSource;
 use deskglove_model::protocol::system::{self, FoundBy};
+
+/// In a sandbox, a browser would otherwise wait for a password for a new keyring before it loads any page.
+const WITHOUT_PROMPTS: [&str; 2] = ["--password-store=basic", "--no-first-run"];
 
 /// Start an app, detached, and wait for its window. No shell is involved. The window is found by process ancestry or
 /// by what is new, also when a launcher hands over to another process. Its job_id gives its output and exit.
@@ -69,7 +73,11 @@ impl Definition for Launch {
 
 impl DesktopTool for Launch {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let Self { path, args, surroundings, wait_window_ms, inspect } = self;
+        let Self { path, mut args, surroundings, wait_window_ms, inspect } = self;
+        if inspect && context.desktop.identity().capabilities.agent == AgentSource::StartedWithDesktop {
+            let is_given = |flag: &str| args.iter().any(|arg| arg.split('=').next() == flag.split('=').next());
+            args.extend(Vec::from_iter(WITHOUT_PROMPTS.into_iter().filter(|flag| !is_given(flag)).map(String::from)));
+        }
         let request = system::Launch { path, args, surroundings: surroundings.for_agent(), wait_window_ms, inspect };
         let (system::Launched { pid, job_id, window, output, elapsed_ms, not_inspectable }, _) =
             context.ask(request, wait_window_ms).await?;

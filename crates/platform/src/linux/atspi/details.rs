@@ -106,6 +106,11 @@ impl Details {
                 ComboBox if app.quirks.combo_value == ComboValue::SelectedOption => {
                     Ok(chosen_option(reader, node).await)
                 }
+                // An app may name a label after its purpose, such as "Status". Then only its text tells what it shows.
+                Label if reader.options.markup && !place.in_page => {
+                    let text = app.text(object, reader.options.value_chars).await;
+                    Ok(text.filter(|(text, _)| text.trim() != node.name.trim() && !text.contains(EMBEDDED)))
+                }
                 PasswordText => Err(Concealed),
                 _ => Ok(None),
             }
@@ -224,6 +229,8 @@ async fn own_id(reader: &Reader<'_>, node: &Basics, place: &Place, nameless: boo
 async fn content_offset(app: &App, node: &Basics) -> Option<f64> {
     let first = match node.role {
         Role::List | Role::Tree | Role::Table if app.quirks.lists_hide_scroll_position => {
+            // Qt prints a warning if an empty table is asked for a cell.
+            app.property::<i32>(&node.object, TABLE, "NRows").await.filter(|rows| *rows > 0)?;
             app.related(&node.object, TABLE, "GetAccessibleAt", (0, 0)).await?
         }
         Role::DocumentWeb => app.child(&node.object, 0).await?,

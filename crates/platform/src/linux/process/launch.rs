@@ -18,6 +18,10 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tracing::debug;
 
+/// With these, Python prints at once and names the line of a crash, and Qt does not log our own questions.
+const FOR_A_CLEAR_LOG: [(&str, &str); 3] =
+    [("PYTHONUNBUFFERED", "1"), ("PYTHONFAULTHANDLER", "1"), ("QT_LOGGING_RULES", "qt.accessibility*=false")];
+
 pub struct Launched {
     tree: ProcessTree,
     exit: Arc<OnceLock<Exit>>,
@@ -30,6 +34,8 @@ pub fn launch(path: &str, args: &[String], surroundings: &Surroundings) -> Resul
     let (program, args) = resolve(path, args, surroundings)?;
     let mark = ProcessTree::new_mark();
     let mut command = spawn::prepare(&program, &accessibility::switched_on(surroundings), &mark)?;
+    let is_unset = |name: &str| !surroundings.env.contains_key(name) && std::env::var_os(name).is_none();
+    command.envs(FOR_A_CLEAR_LOG.into_iter().filter(|(name, _)| is_unset(name)));
     let (log, [stdout, stderr]) = AppLog::start()?;
     let mut child =
         command.args(args).stdout(stdout).stderr(stderr).spawn().doing(format_args!("cannot start {program:?}"))?;

@@ -3,6 +3,7 @@
 use super::spawn::exit_of;
 use crate::WatchedProcess;
 use deskglove_model::Exit;
+use procfs::process::{Process, Stat, StatFlags};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -33,7 +34,7 @@ impl Watched {
 
     /// The kernel shows 0 to those who may not know the status, so only another value counts.
     fn zombies_status(&self) -> Option<i32> {
-        let stat = procfs::process::Process::new(self.pid.as_raw_pid()).and_then(|process| process.stat()).ok()?;
+        let stat = Process::new(self.pid.as_raw_pid()).and_then(|process| process.stat()).ok()?;
         stat.exit_code.filter(|status| stat.state == 'Z' && *status != 0)
     }
 }
@@ -46,8 +47,12 @@ impl WatchedProcess for Watched {
         Some(status.map(ExitStatus::from_raw).map(exit_of).unwrap_or_default())
     }
 
-    fn is_dumping_core(&self) -> bool {
-        let status = procfs::process::Process::new(self.pid.as_raw_pid()).and_then(|process| process.status());
-        status.is_ok_and(|status| status.core_dumping == Some(true))
+    /// A process whose first thread has ended by itself is a zombie with that flag, and yet may run on for long.
+    fn is_dying(&self) -> bool {
+        let Ok(process) = Process::new(self.pid.as_raw_pid()) else { return false };
+        let has = |stat: &Stat, flag: StatFlags| stat.flags & flag.bits() != 0;
+        let is_ending =
+            |stat: Stat| has(&stat, StatFlags::PF_SIGNALED) || (has(&stat, StatFlags::PF_EXITING) && stat.state != 'Z');
+        process.stat().is_ok_and(is_ending) || process.status().is_ok_and(|status| status.core_dumping == Some(true))
     }
 }
