@@ -33,7 +33,7 @@ pub const TESTS: Packages = Packages {
              dunst libwrap0 openssh-client openssl sudo xclip \
              i3-wm icewm xfwm4 ibus ibus-gtk3 ibus-hangul fcitx5 fcitx5-hangul fcitx5-modules \
              default-jdk libatk-wrapper-java libatk-wrapper-java-jni libatk-adaptor libgail-common firefox-esr \
-             python3-pyqt6 qt6-qpa-plugins xfe \
+             python3-pyqt6 qt6-qpa-plugins xfe gir1.2-ayatanaappindicator3-0.1 \
              gnome-keyring tigervnc-standalone-server tigervnc-tools x11vnc x11-utils x11-xserver-utils xterm nano",
 };
 pub const BIG_APPS: Packages =

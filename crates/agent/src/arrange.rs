@@ -39,6 +39,11 @@ impl Agent {
                 let reason = format!("{} is a popup, which only its app can arrange", window.describe());
                 return Err(checks.fail(ActionSupported, Error::new(Code::Unsupported, reason).next(Advice::CloseMenu)));
             }
+            if window.is_tray_icon() {
+                let reason = format!("{} is a tray icon, which only its app can show or remove", window.describe());
+                let error = Error::new(Code::Unsupported, reason).next("click the icon, or use its menu");
+                return Err(checks.fail(ActionSupported, error));
+            }
             // The other arrangements are the window manager's work, so a frozen window can still be moved out of the
             // way.
             if matches!(request.arrangement, Arrangement::Activate | Arrangement::Close) {

@@ -108,7 +108,8 @@ impl Agent {
 
     /// Brings `window` to the foreground and reads that back. Returns whether anything had to be done.
     pub(crate) fn activate(&self, window: &Window, budget: &Budget) -> Result<bool> {
-        if window.foreground || window.is_transient() || window.kind == WindowKind::Shell {
+        if window.foreground || window.is_transient() || matches!(window.kind, WindowKind::Shell | WindowKind::TrayIcon)
+        {
             return Ok(false);
         }
         let windows = &self.desktop.windows;
@@ -268,6 +269,9 @@ fn covered(point: Point, by: Option<&Window>) -> Error {
     let error = Error::new(Code::Covered, format!("the point ({}, {}) is covered by {what}", point.x, point.y));
     match by {
         Some(window) if window.is_transient() => menu_in_the_way(window),
+        Some(icon) if icon.is_tray_icon() => error
+            .with_covered_by(Cover::Window(icon.clone()))
+            .next("a tray icon stays in its corner, so move or resize the window that lies under it"),
         Some(window) => error
             .with_covered_by(Cover::Window(window.clone()))
             .with_act_on(window.handle)

@@ -6,7 +6,6 @@ use deskglove_model::ocr::Likeness;
 use deskglove_model::protocol::observe::{ControlRef, Find, Found, KnownControl, Scope};
 use deskglove_model::selector::Selector;
 use deskglove_model::window::WindowRef;
-use deskglove_model::window_list::no_window;
 use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, Window, WindowList};
 use deskglove_platform::{Budget, TreeOptions};
 use std::time::Duration;
@@ -33,7 +32,7 @@ pub struct Search {
 /// for its namesake in the window that was named.
 fn rounds(list: &WindowList, wanted: WindowRef) -> Result<[Vec<&Window>; 2]> {
     let named: Vec<_> = list.matching(wanted).map(|window| list.host_of(window)).collect();
-    let first = named.first().ok_or_else(|| no_window(wanted))?;
+    let first = named.first().ok_or_else(|| list.missing(wanted))?;
     let is_dialog =
         |window: &&Window| !window.is_transient() && !named.contains(window) && list.belongs_to(window, first);
     let dialogs = list.iter().filter(is_dialog).collect();

@@ -128,7 +128,8 @@ impl Agent {
         let (list, title) = (self.desktop.windows.list()?, title.to_lowercase());
         let mut windows: Vec<_> = match wanted {
             Some(wanted) => list.matching(wanted).collect(),
-            None => list.listed().filter(|window| !window.is_transient()).collect(),
+            // An icon often has the title of its app's window, and stays when that has gone.
+            None => list.listed().filter(|window| !window.is_transient() && !window.is_tray_icon()).collect(),
         };
         let titles: Vec<_> = windows.iter().map(|window| text::prefix(&window.title, SHOWN_VALUE_CHARS)).collect();
         windows.retain(|window| window.title.to_lowercase().contains(&title));

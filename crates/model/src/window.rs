@@ -23,6 +23,8 @@ pub enum WindowKind {
     Splash,
     /// A panel or the desktop's background.
     Shell,
+    /// An app's icon in a sandbox's tray. Its tree is one Button, which is named like the window, and its open menu.
+    TrayIcon,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +119,10 @@ impl Window {
 
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, WindowKind::Popup | WindowKind::Tooltip)
+    }
+
+    pub fn is_tray_icon(&self) -> bool {
+        self.kind == WindowKind::TrayIcon
     }
 
     pub fn same_process(&self, other: &Window) -> bool {

@@ -65,7 +65,10 @@ impl WindowList {
     }
 
     pub fn tooltips_of<'a>(&'a self, host: &'a Window) -> impl Iterator<Item = &'a Window> {
-        let is_over_it = |tip: &&Window| tip.same_process(host) && tip.rect.intersect(&host.rect).is_some();
+        // An icon is too small for its tooltip to lie over it.
+        let is_icons = |tip: &Window| host.is_tray_icon() && tip.owner == Some(host.handle);
+        let is_over_it =
+            move |tip: &&Window| tip.same_process(host) && (tip.rect.intersect(&host.rect).is_some() || is_icons(tip));
         self.iter()
             .filter(|window| window.kind == WindowKind::Tooltip && window.handle != host.handle)
             .filter(is_over_it)
@@ -89,7 +92,7 @@ impl WindowList {
     pub fn matching(&self, wanted: WindowRef) -> impl Iterator<Item = &Window> {
         self.listed().filter(move |window| match wanted {
             WindowRef::Handle(handle) => window.handle == handle,
-            WindowRef::Pid(pid) => window.pid == Some(pid) && !window.is_transient(),
+            WindowRef::Pid(pid) => window.pid == Some(pid) && !window.is_transient() && !window.is_tray_icon(),
         })
     }
 
@@ -98,11 +101,21 @@ impl WindowList {
         let is_main = |window: &&Window| matches!(wanted, WindowRef::Handle(_)) || window.group_root == window.handle;
         match self.matching(wanted).filter(is_main).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
-            [] => Err(no_window(wanted)),
+            [] => Err(self.missing(wanted)),
             ref several => Err(Error::new(Code::AmbiguousTarget, format!("that pid has {} windows", several.len()))
                 .with_handles(several.iter().map(|window| window.handle).collect::<Vec<_>>())
                 .next(Advice::ChooseOneWindow)),
         }
+    }
+
+    /// The error for when nothing matches `wanted`. A pid never stands for a tray icon, so the error points to that.
+    pub fn missing(&self, wanted: WindowRef) -> Error {
+        let is_its_icon = |icon: &&Window| icon.is_tray_icon() && icon.pid.map(WindowRef::Pid) == Some(wanted);
+        let error = no_window(wanted);
+        let Some(icon) = self.iter().find(is_its_icon) else { return error };
+        Error { reason: format!("{}, only a tray icon", error.reason), ..error }
+            .with_act_on(icon.handle)
+            .next(format!("name the icon by its handle, {}", icon.handle))
     }
 }
 

@@ -256,6 +256,11 @@ impl Agent {
         context: &RequestContext,
     ) -> Result<(WindowList, View)> {
         let RequestContext { budget, checks, .. } = context;
+        if plan.uses_keyboard() && window.is_tray_icon() {
+            let reason = format!("{} is a tray icon, which never has the keyboard", window.describe());
+            let next = "click the icon or an item of its menu; an open menu also takes keys that have no target";
+            return Err(checks.fail(ActionSupported, Error::new(Code::Unsupported, reason).next(next)));
+        }
         if plan.uses_pointer() || plan.uses_keyboard() {
             let view = self.view(&list, window)?;
             let is_free =

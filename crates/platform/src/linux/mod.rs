@@ -14,6 +14,8 @@ mod services;
 mod wayland;
 mod x11;
 
+pub use x11::tray;
+
 use crate::{Desktop, Options};
 use deskglove_model::error::IoContext;
 use deskglove_model::{Result, Window};

@@ -9,7 +9,7 @@ use super::sway;
 use crate::own_program;
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};
-use deskglove_platform::linux::process;
+use deskglove_platform::linux::{process, tray};
 use parking_lot::Mutex;
 use rustix::process::{Gid, Uid, WaitOptions};
 use std::ffi::{OsStr, OsString};
@@ -138,7 +138,7 @@ impl Session {
         Ok(pid)
     }
 
-    /// Returns the X server's process id.
+    /// Starts the X server with its tray, and returns the server's process id.
     fn start_xvfb(&mut self, (width, height): (u16, u16)) -> Result<u32> {
         let mut cookie = [0; 16];
         File::open("/dev/urandom")
@@ -154,6 +154,7 @@ impl Session {
         let (pid, number) = start_and_read_line(xvfb)?;
         self.write("Xauthority", authority_entry(&number, &cookie))?;
         self.set("DISPLAY", format!(":{number}"));
+        tray::start(format!(":{number}"), cookie)?;
         Ok(pid)
     }
 

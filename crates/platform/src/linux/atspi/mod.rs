@@ -29,6 +29,7 @@ mod source;
 mod table;
 mod text_runs;
 mod translate;
+mod tray_icon;
 mod tree;
 mod visibility;
 mod watch;

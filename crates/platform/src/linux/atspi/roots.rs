@@ -23,7 +23,8 @@ pub const MAX_DEPTH: u32 = 128;
 pub struct Roots {
     pub bus: Arc<Bus>,
     pub app: Arc<App>,
-    /// The window's own root and then those of its popups, each with the place that it inherits.
+    /// The window's own root and then those of its popups, each with the place that it inherits. A tray icon has no
+    /// root of its own here. There is always at least one.
     pub tops: Vec<(Basics, Place)>,
 }
 
@@ -67,16 +68,19 @@ impl Roots {
                     .extend(join_all(objects.map(|object| Basics::fetch(&app, object))).await.into_iter().flatten());
             }
             app.ensure_connected()?;
-            if own.is_none() {
+            if own.is_none() && !window.is_tray_icon() {
                 own = choose(&app, &candidates, view)?;
+                if own.is_none() {
+                    continue;
+                }
             }
-            let Some(own) = own else { continue };
             if !view.popups.is_empty() {
                 let shown = app.last_shown.lock().clone();
                 let shown = join_all(shown.into_iter().map(|object| Basics::fetch(&app, object))).await;
                 candidates.extend(shown.into_iter().flatten().filter(|node| node.role == Role::PopupMenu));
             }
-            candidates.retain(|node| node.object != own.object && !app.quirks.menus_are_popovers);
+            let is_own = |node: &Basics| own.as_ref().is_some_and(|own| own.object == node.object);
+            candidates.retain(|node| !is_own(node) && !app.quirks.menus_are_popovers);
             let popups = view.popups.iter().chain(&view.tooltips).filter_map(|popup| {
                 let fitting = candidates.iter().filter_map(|node| Some((fit(app.quirks, node, popup, view)?, node)));
                 Some((fitting.max_by(|a, b| a.0.cmp(&b.0))?.1.clone(), popup))
@@ -85,8 +89,10 @@ impl Roots {
                 let above = Place::above(app.quirks, &node, window, view).aligned(&node, window);
                 (node, above)
             };
-            let tops = std::iter::once((own, window)).chain(popups).map(placed).collect();
-            return Ok(Self { bus, app, tops });
+            let tops: Vec<_> = own.map(|own| (own, window)).into_iter().chain(popups).map(placed).collect();
+            if !tops.is_empty() {
+                return Ok(Self { bus, app, tops });
+            }
         }
         Err(if describes_others { undescribed(window) } else { missing_tree(window) })
     }

@@ -7,7 +7,8 @@ use super::reader::{Reader, WHOLE_SUBTREE};
 use super::roots::Roots;
 use super::tree::{MAX_FOCUS_SEARCH, read_by_id, read_control, read_tree, read_window, translated, wake};
 use super::window_cache::{self, Drawn, FollowDrawing};
-use super::{caret, hit, overlap, relations, table, watch};
+use super::{caret, hit, overlap, relations, table, tray_icon, watch};
+use crate::control_is_gone;
 use crate::{Activity, Budget, Caret, ControlSource, Hit, Operation, Recency, Relation, TreeOptions, View, WatchGuard};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
@@ -131,18 +132,20 @@ impl Atspi {
 
 impl ControlSource for Atspi {
     fn tree(&self, view: &View, options: TreeOptions, budget: &Budget) -> Result<Tree> {
-        self.in_view_for(
-            options.time_limit.unwrap_or(READ_TIMEOUT),
-            view,
-            budget,
-            move |roots, view, budget| async move {
+        let time_limit = options.time_limit.unwrap_or(READ_TIMEOUT);
+        let read = || {
+            self.in_view_for(time_limit, view, budget, move |roots, view, budget| async move {
                 wake(&roots, &view, &budget).await?;
                 read_tree(&roots, &view, None, options, WHOLE_SUBTREE, &budget).await
-            },
-        )
+            })
+        };
+        if view.window.is_tray_icon() { tray_icon::tree(view, read) } else { read() }
     }
 
     fn subtree(&self, view: &View, root: &str, options: TreeOptions, budget: &Budget) -> Result<Tree> {
+        if tray_icon::is_button(view, root) {
+            return self.tree(view, options, budget);
+        }
         let (id, time_limit) = (root.to_owned(), options.time_limit.unwrap_or(READ_TIMEOUT));
         self.in_view_for(time_limit, view, budget, move |roots, view, budget| async move {
             wake(&roots, &view, &budget).await?;
@@ -157,6 +160,9 @@ impl ControlSource for Atspi {
         options: TreeOptions,
         budget: &Budget,
     ) -> Result<(Tree, usize)> {
+        if view.window.is_tray_icon() {
+            return Ok((self.tree(view, options, budget)?, 0));
+        }
         let (selector, time_limit) = (selector.clone(), options.time_limit.unwrap_or(READ_TIMEOUT));
         self.in_view_for(time_limit, view, budget, move |roots, view, budget| async move {
             wake(&roots, &view, &budget).await?;
@@ -174,6 +180,9 @@ impl ControlSource for Atspi {
         recency: Recency,
         budget: &Budget,
     ) -> Result<(Tree, Option<Duration>)> {
+        if view.window.is_tray_icon() {
+            return Ok((self.tree(view, options, budget)?, None));
+        }
         let follow_drawing = self.follow_drawing.clone();
         self.in_view(view, budget, move |roots, view, budget| async move {
             wake(&roots, &view, &budget).await?;
@@ -189,6 +198,12 @@ impl ControlSource for Atspi {
     }
 
     fn control(&self, view: &View, id: &str, value_chars: usize, budget: &Budget) -> Result<Control> {
+        if tray_icon::is_button(view, id) {
+            return Ok(tray_icon::button(view));
+        }
+        if view.window.is_tray_icon() && view.popups.is_empty() && view.tooltips.is_empty() {
+            return Err(control_is_gone());
+        }
         let id = id.to_owned();
         self.in_view(view, budget, move |roots, view, budget| async move {
             read_control(&roots, &view, &id, value_chars, &budget).await

@@ -1,6 +1,7 @@
 //! The connection to the X server, shared by windows, capture and input.
 
 use super::events::Events;
+use super::tray_menus::TrayMenu;
 use deskglove_model::{Code, Error, Result};
 use parking_lot::Mutex;
 use std::collections::HashSet;
@@ -33,6 +34,7 @@ x11rb::atom_manager! {
         _DESKGLOVE_BORROWED_KEYS,
         _DESKGLOVE_FENCE,
         _DESKGLOVE_SUSPENDED_ACCESS_X,
+        _DESKGLOVE_TRAY_ICON,
         _GTK_APPLICATION_ID,
         _GTK_FRAME_EXTENTS,
         _NET_ACTIVE_WINDOW,
@@ -100,6 +102,7 @@ pub struct Display {
     pub(super) events: Events,
     /// The frames that took a search to recognise. A frame stays one for as long as it exists.
     pub(super) known_frames: Mutex<HashSet<Xid>>,
+    pub(super) tray_menu: Mutex<Option<TrayMenu>>,
 }
 
 impl Display {
@@ -137,6 +140,7 @@ impl Display {
             damage,
             events: Events::default(),
             known_frames: Mutex::default(),
+            tray_menu: Mutex::default(),
         });
         let listener = display.clone();
         std::thread::spawn(move || {

@@ -15,6 +15,8 @@ mod pixel_format;
 mod screen;
 #[allow(unsafe_code, reason = "captured pixels are mapped, not copied")]
 mod segment;
+pub mod tray;
+mod tray_menus;
 mod window_list;
 mod windows;
 

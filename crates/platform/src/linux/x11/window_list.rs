@@ -34,11 +34,18 @@ impl Display {
         let managed = self.managed_windows(&top_levels)?;
         let mut xids = self.unmanaged_windows(&top_levels, manager)?;
         xids.retain(|xid| !managed.contains(xid));
+        let icons = self.replace_sockets_by_icons(&mut xids)?;
         xids.splice(0..0, managed);
         xids.reverse();
         xids.truncate(MAX_WINDOWS);
 
-        let described = self.describe_all(&xids, manager)?;
+        let mut described = self.describe_all(&xids, manager)?;
+        for Described { window, .. } in described.iter_mut().filter(|it| icons.contains(&xid_of(it.window.handle))) {
+            window.kind = WindowKind::TrayIcon;
+            if window.title.is_empty() {
+                window.title.clone_from(&window.process);
+            }
+        }
         let focus = self.ancestry(self.input_focus()?);
         let has_focus = |window: &Window| focus.contains(&xid_of(window.handle));
         let owner_of = |Described { window, transient_for }: &Described| {
@@ -48,7 +55,8 @@ impl Display {
             // which may be only a palette.
             let own =
                 || all().filter(|other| window.is_transient() && !other.is_transient() && other.same_process(window));
-            let implied = || own().find(|other| has_focus(other)).or_else(|| own().next());
+            let topmost = || own().min_by_key(|other| other.is_tray_icon());
+            let implied = || own().find(|other| has_focus(other)).or_else(topmost);
             declared.or_else(implied).map(|owner| owner.handle)
         };
         let windows = described.iter().map(|described| Window {
@@ -56,7 +64,23 @@ impl Display {
             foreground: has_focus(&described.window),
             ..described.window.clone()
         });
-        Ok(WindowList::new(windows.collect()).disabling_blocked())
+        let mut windows: Vec<_> = windows.collect();
+        self.give_icons_their_menus(&mut windows)?;
+        Ok(WindowList::new(windows).disabling_blocked())
+    }
+
+    /// Puts each icon of our own tray in the place of the window that holds it, since only the icon tells whose it is.
+    /// Returns the icons.
+    fn replace_sockets_by_icons(&self, xids: &mut [Xid]) -> Result<Vec<Xid>> {
+        let asked = xids.iter().map(|xid| self.property(*xid, self.atoms._DESKGLOVE_TRAY_ICON));
+        let (held, mut icons) = (asked.collect::<Result<Vec<_>>>()?, Vec::new());
+        for (xid, icon) in xids.iter_mut().zip(held) {
+            if let Some(icon) = icon.word() {
+                *xid = icon;
+                icons.push(icon);
+            }
+        }
+        Ok(icons)
     }
 
     /// Lists the windows that the window manager has taken on, bottom first.
