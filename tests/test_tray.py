@@ -2,7 +2,18 @@
 
 import pytest
 from conftest import fresh_sandbox
-from harness import FIXTURES, SYSTEM_PYTHON, App, Remote, Server, eventually, is_alive, middle, sandbox_processes
+from harness import (
+    FIXTURES,
+    SYSTEM_PYTHON,
+    App,
+    Remote,
+    Server,
+    eventually,
+    is_alive,
+    middle,
+    pixel_of,
+    sandbox_processes,
+)
 from sight_harness import with_models
 
 RED = (255, 0, 0)
@@ -22,6 +33,11 @@ def await_icon(desk):
 
 def click(desk, icon, button="left", **more):
     return desk("vm_click", handle=icon["handle"], control_name=icon["title"], button=button, **more)["effect"]
+
+
+def await_loss_of_focus(app):
+    """Qt learns of it late, and then closes whatever menu it has opened meanwhile."""
+    eventually(lambda: app("app.applicationState() != QtCore.Qt.ApplicationState.ApplicationActive"))
 
 
 def without_window(desk, script, *args):
@@ -48,6 +64,7 @@ def test_a_qt_icon_hides_its_window_and_opens_its_menu(desk, version):
     assert closed["handle"] == app.handle and not app("window.isVisible()")
     assert desk("vm_wait", kind="window_gone", title_contains="Courier", timeout_ms=0)["satisfied"]
     assert desk.refused("no_window", "vm_observe", pid=app.pid)["act_on"] == icon["handle"]
+    await_loss_of_focus(app)
     click(desk, icon, "right")
     for name in ["Status", "Away"]:
         desk("vm_invoke", handle=icon["handle"], control_name=name)
@@ -73,7 +90,12 @@ def test_a_gtk_app_needs_no_window_beside_its_icon(desk, library, button):
 
 def test_a_java_menu_is_read_by_sight(home):
     with Server(home, vm="test", env=with_models()) as server, fresh_sandbox(server) as desk:
-        desk("vm_launch", path="java", args=["-XX:TieredStopAtLevel=1", str(FIXTURES / "TrayOnly.java")], wait_window_ms=0)
+        desk(
+            "vm_launch",
+            path="java",
+            args=["-XX:TieredStopAtLevel=1", str(FIXTURES / "TrayOnly.java")],
+            wait_window_ms=0,
+        )
         icon = await_icon(desk)
         click(desk, icon, "right")
         desk("vm_click", handle=icon["handle"], control_name="Settings", ocr=True, timeout_ms=20_000)
@@ -90,6 +112,8 @@ def test_an_icon_leaves_the_focus_and_other_windows_alone(desk, app, x11):
     desk("vm_invoke", handle=icon["handle"], control_type="Button")
     assert other.log == ["activate"] and x11("window", title) == maximized and maximized["active"]
 
+    under_icon = pixel_of(desk("vm_observe", handle=app.handle), middle(icon["rect"]))
+    assert "tray icon" in desk.refused("covered", "vm_click", **under_icon)["next"] and other.log == ["activate"]
     app("widgets['Name'].grab_focus()")
     desk.refused("unsupported", "vm_type", handle=icon["handle"], text="stray")
     assert app("widgets['Name'].get_text()") == ""
@@ -108,6 +132,7 @@ def test_a_menu_belongs_to_what_opened_it(desk):
     app("own_menu.popup(QtCore.QPoint({}, {}))".format(*middle(icon["rect"])))
     desk("vm_click", **app.control("Copy"))
     desk("vm_window", handle=app.handle, action="minimize")
+    await_loss_of_focus(app)
     click(desk, icon, "right")
     desk("vm_click", handle=icon["handle"], control_name="Sync")
     assert app.log == ["Send", "Copy", "Sync"] and app("window.isMinimized()")
@@ -131,7 +156,8 @@ def test_the_tray_is_bounded_and_outlasts_apps_that_misbehave(desk):
     empty = desk("vm_observe").image
     raw = without_window(desk, "tray_raw.py")
     assert len(empty.getcolors()) == 1 and desk("vm_windows")["windows"] == []
-    raw("[request(xid) for xid in [0, root.id, tray().id, 0x1FFFFFFF]] and dock() or request(icons[0].id)")
+    raw("[request(xid) for xid in [0, root.id, tray().id, 0x1FFFFFFF]]")
+    raw("dock(), request(icons[0].id)")
     eventually(lambda: raw("shown()") == [[24, 24]])
 
     raw("icons[0].configure(x=-50, width=900, height=900)")
@@ -143,18 +169,21 @@ def test_the_tray_is_bounded_and_outlasts_apps_that_misbehave(desk):
     raw("dock(500)")
     eventually(lambda: len(raw("shown()")) == MAX_ICONS)
     assert len({middle(icon["rect"]) for icon in icons(desk)}) == MAX_ICONS
-    raw("[icon.destroy() for icon in icons] and icons.clear()")
+    raw("[icon.destroy() for icon in icons], icons.clear()")
     eventually(lambda: desk("vm_observe").image == empty)
     raw("dock()")
     eventually(lambda: raw("shown()") == [[24, 24]])
 
 
-def test_the_tray_gives_way_to_another_and_comes_back(desk):
+def test_the_tray_comes_back_after_another_tray_or_a_cut_connection(desk):
     app = App(desk, "tray_qt.py", "5")
     await_icon(desk)
     raw = without_window(desk, "tray_raw.py")
     raw("icons.append(take_over())")
     eventually(lambda: not icons(desk))
     raw("icons.pop().destroy()")
+    icon = await_icon(desk)
+    raw("tray().kill_client()")
+    eventually(lambda: not desk.window(icon["handle"]))
     click(desk, await_icon(desk))
     assert not app("window.isVisible()")

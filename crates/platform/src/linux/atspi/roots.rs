@@ -44,7 +44,9 @@ fn fit(quirks: &Quirks, node: &Basics, window: &Window, view: &View) -> Option<i
         edges.into_iter().map(|(a, b)| a.abs_diff(b)).max().unwrap_or_default()
     };
     let distance = distance(window.rect).min(distance(window.content));
-    let (titled, near) = (!node.name.is_empty() && has_title(quirks, node, window), distance <= GEOMETRY_SLACK);
+    // The menu of a tray icon is often titled like the app's main window, whose root is then among the candidates.
+    let titled = !view.window.is_tray_icon() && !node.name.is_empty() && has_title(quirks, node, window);
+    let near = distance <= GEOMETRY_SLACK;
     let shown = node.states.has(State::Showing) || node.states.has(State::Visible) || window.minimized;
     let focus_agrees = node.states.has(State::Active) == window.foreground;
     (shown && (titled || near)).then_some((titled, std::cmp::Reverse(distance), focus_agrees))
