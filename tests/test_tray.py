@@ -35,11 +35,6 @@ def click(desk, icon, button="left", **more):
     return desk("vm_click", handle=icon["handle"], control_name=icon["title"], button=button, **more)["effect"]
 
 
-def await_loss_of_focus(app):
-    """Qt learns of it late, and then closes whatever menu it has opened meanwhile."""
-    eventually(lambda: app("app.applicationState() != QtCore.Qt.ApplicationState.ApplicationActive"))
-
-
 def without_window(desk, script, *args):
     """Starts a fixture app that opens no window."""
     desk("vm_launch", path=SYSTEM_PYTHON, args=[str(FIXTURES / script), "remote", *args], wait_window_ms=0)
@@ -64,7 +59,6 @@ def test_a_qt_icon_hides_its_window_and_opens_its_menu(desk, version):
     assert closed["handle"] == app.handle and not app("window.isVisible()")
     assert desk("vm_wait", kind="window_gone", title_contains="Courier", timeout_ms=0)["satisfied"]
     assert desk.refused("no_window", "vm_observe", pid=app.pid)["act_on"] == icon["handle"]
-    await_loss_of_focus(app)
     click(desk, icon, "right")
     for name in ["Status", "Away"]:
         desk("vm_invoke", handle=icon["handle"], control_name=name)
@@ -132,7 +126,6 @@ def test_a_menu_belongs_to_what_opened_it(desk):
     app("own_menu.popup(QtCore.QPoint({}, {}))".format(*middle(icon["rect"])))
     desk("vm_click", **app.control("Copy"))
     desk("vm_window", handle=app.handle, action="minimize")
-    await_loss_of_focus(app)
     click(desk, icon, "right")
     desk("vm_click", handle=icon["handle"], control_name="Sync")
     assert app.log == ["Send", "Copy", "Sync"] and app("window.isMinimized()")
