@@ -62,7 +62,7 @@ class Example:
         log = self.folder.parent / "vite.log"
         command = [NODE, "node_modules/vite/bin/vite.js", "--strictPort", "--port", self.port]
         with log.open("w") as output:
-            vite = subprocess.Popen(command, cwd=self.folder, stdin=subprocess.PIPE, stdout=output)
+            vite = subprocess.Popen(command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=output)
         with vite:
             try:
                 eventually(lambda: "ready in" in log.read_text(), timeout=60)

@@ -2,7 +2,7 @@
 
 import pytest
 
-SUITES = ["cluster", "frameworks", "load", "loop", "vm", "wayland", "windows"]
+SUITES = ["cluster", "examples", "frameworks", "load", "loop", "vm", "wayland", "windows"]
 LEFT_OUT = pytest.StashKey[list]()
 
 

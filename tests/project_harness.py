@@ -31,6 +31,8 @@ class Case:
         endings = [child for child in element if child.tag in ("failure", "error", "skipped")]
         self.outcome = "+".join(ending.tag for ending in endings) or "passed"
         self.said = "\n".join(ending.text or "" for ending in endings)
+        # Unlike the whole text, it does not quote the test's source.
+        self.message = "\n".join(ending.get("message", "") for ending in endings)
         report = element.find("properties/property[@name='deskglove_report']")
         self.report = None if report is None else Path(report.get("value"))
 

@@ -1,5 +1,6 @@
 """The apps in examples/ run as the guide says, their tests pass, and those tests find planted bugs."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -13,7 +14,7 @@ import pytest
 from examples_harness import USUAL_PORT, Example, guide_blocks, path_with_node, scenario_reports
 from harness import IS_FULL, ROOT, environment, eventually, is_alive
 from project_harness import PytestRun
-from scenario_harness import Run
+from scenario_harness import Run, toml
 
 pytestmark = pytest.mark.examples
 REPEATS = 20 if IS_FULL else 1
@@ -25,6 +26,8 @@ class Newcomer:
     def __init__(self, account, name):
         home = account["home"]
         self.example, self.wrapper = Example(name, home), account["wrapper"]
+        # A recording is saved here.
+        os.chown(self.example.folder / "scenarios", home.stat().st_uid, home.stat().st_gid)
         self.env = {"HOME": str(home), "PATH": f"{Path(account['binary']).parent}:/usr/bin:/bin"}
         self.record = home / ".local/state/deskglove/serve.json"
 
@@ -44,12 +47,14 @@ class Newcomer:
         words = [f"{name}={value}" for name, value in arguments.items()]
         return self.run(shlex.join(["deskglove", "call", tool, "vm=sandbox", *words]))
 
+    def server(self):
+        return psutil.Process(json.loads(self.record.read_text())["pid"])
+
     def end_server(self):
-        if self.record.exists():
-            server = psutil.Process(json.loads(self.record.read_text())["pid"])
-            assert server.environ()["HOME"] == self.env["HOME"]
-            server.terminate()
-            eventually(lambda: not is_alive(server))
+        with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
+            if (server := self.server()).environ().get("HOME") == self.env["HOME"]:
+                server.terminate()
+                eventually(lambda: not is_alive(server))
 
 
 @pytest.fixture
@@ -79,7 +84,9 @@ def test_the_guide_runs_the_qt_app_in_three_calls_and_again_in_two(newcomer):
     _, recording = guide_blocks("Scenarios")
     recorded = user.run(*(line.replace("HANDLE", str(app["handle"])) for line in recording))
     assert "Saved to expenses.csv" in Path(recorded["host_path"]).read_text()
+    server = user.server()
     user.run(*last)
+    eventually(lambda: not is_alive(server), timeout=20)
 
 
 @pytest.mark.parametrize("account", ["ordinary user"], indirect=True)
@@ -91,7 +98,8 @@ def test_the_guide_runs_the_web_app_in_three_calls_and_an_edit_shows_without_any
         try:
             eventually(user.record.exists, timeout=30)
             page = user.run(*calls)["handle"]
-            user.call("vm_wait", kind="control_matches", handle=page, control_name="Add", enabled="true")
+            ready = user.call("vm_wait", kind="control_matches", handle=page, control_name="Add", enabled="true")
+            assert ready["satisfied"]
             assert user.call("vm_read", handle=page, css="[role=status]")["text"] == "Nothing to pack yet"
 
             user.example.edit("src/main.js", "Nothing to pack yet", "Travel light")
@@ -112,6 +120,17 @@ def test_without_a_bug_all_tests_pass(home, name, repeat):
     scenarios, tests = run_both(Example(name, home), home)
     assert scenarios.passed() and len(scenarios.verdicts) == 2
     assert tests.passed() and len(tests.cases) >= 2
+
+
+@pytest.mark.parametrize("name", ["qt", "web"])
+def test_a_picture_holds_where_text_is_smoothed_in_another_way(home, name):
+    example = Example(name, home)
+    fonts = '<fontconfig><match target="font"><edit name="rgba"><const>rgb</const></edit></match></fontconfig>'
+    setting = toml({"action": "write", "path": "~/.config/fontconfig/fonts.conf", "content": fonts})
+    with (example.folder / "scenarios/looks.toml").open("a") as scenario:
+        scenario.write(f'[[setup]]\ntool = "vm_files"\nargs = {setting}\n')
+    with example.dev_server() as flags:
+        assert Run(home, scenario.name, *flags).passed()
 
 
 class Bug(NamedTuple):
@@ -179,7 +198,7 @@ BUGS = {
         "page.insertLayout(0, footer)",
         ("looks", "wrong_result"),
         "test_saved_expenses_are_shown",
-        "pixels",
+        "pixels differ",
     ),
     "broken page layout": Bug(
         "web",
@@ -188,7 +207,7 @@ BUGS = {
         "form {\n  display: flex;\n  flex-direction: row-reverse;",
         ("looks", "wrong_result"),
         "test_the_list_looks_right",
-        "pixels",
+        "pixels differ",
     ),
 }
 
@@ -202,7 +221,7 @@ def test_a_planted_bug_fails_a_scenario_and_a_test_with_its_cause_in_their_repor
     assert scenarios.code == 1 and scenarios.verdicts[scenario] == [failure_class]
     assert bug.cause in scenarios.said and any(bug.cause in report for report in scenario_reports(scenarios))
     case = tests.cases[bug.test]
-    assert case.outcome == "failure" and bug.cause in case.said and bug.cause in case.shown
+    assert case.outcome == "failure" and bug.cause in case.message and bug.cause in case.shown
 
 
 def test_the_qt_app_is_typed(tmp_path):

@@ -22,7 +22,6 @@ from gi.repository import GLib, Gtk
 window, box = Gtk.Window(title="Greeter"), Gtk.VBox()
 name, status, loud = Gtk.Entry(max_length=5), Gtk.Label(label="Ready"), Gtk.CheckButton(label="Loud")
 name.get_accessible().set_name("Name")
-status.get_accessible().set_name("Status")
 
 def greet():
     text = f"Hello, {name.get_text()}" + "!" * loud.get_active()
@@ -46,6 +45,19 @@ window.add(box)
 window.connect("destroy", Gtk.main_quit)
 window.show_all()
 Gtk.main()
+"""
+PAGE = """
+<title>Page</title><style>div { width: 90px; height: 60px }</style>
+<div role=button draggable=true>Card</div>
+<div role=button ondragover="event.preventDefault()" ondrop="say('dropped')">Bin</div>
+<button onmouseenter="say('hovered')" ondblclick="say('twice')" oncontextmenu="return say('menu')">Pad</button>
+<label><input type=radio>Red</label><label><input type=checkbox checked>Loud</label><p lang=en></p>
+<div style="height: 3000px"></div>
+<script>
+  function say(text) { document.querySelector("p").textContent = text; return false; }
+  onscroll = () => say("scrolled");
+</script>
+<script>failsWhileLoading()</script>
 """
 HEAD = f"""
 import os, re, sys, time, pytest
@@ -94,7 +106,7 @@ def test_a_test_operates_an_app_and_each_assertion_can_fail(project):
             loud.check()
             button.click()
             expect(greeting).to_have_text("Hello, Bob!")
-            assert window.control("Status").read() == desktop.run("cat ~/greeting") == "Hello, Bob!"
+            assert window.control(contains="Hello").read() == desktop.run("cat ~/greeting") == "Hello, Bob!"
             assert 'Button "Greet"' in window.tree()
 
             holding = [
@@ -129,6 +141,37 @@ def test_a_test_operates_an_app_and_each_assertion_can_fail(project):
     assert not (project.folder / "deskglove-results").exists()
 
 
+def test_a_test_operates_a_page(project):
+    (project.folder / "page.html").write_text(PAGE)
+    project.write("""
+        @pytest.mark.deskglove(allow="page_error")
+        def test_page(desktop, pytestconfig):
+            page = desktop.browse((pytestconfig.rootpath / "page.html").as_uri())
+            said, pad, red, loud = page.css("p"), page.button("Pad"), page.control("Red"), page.control("Loud")
+            actions = {
+                "dropped": lambda: page.button("Card").drag_to(page.button("Bin")),
+                "hovered": pad.hover, "twice": pad.double_click, "menu": pad.right_click,
+            }
+            for text, action in actions.items():
+                action()
+                expect(said).to_have_text(text)
+            red.select()
+            loud.uncheck()
+            expect(red).to_be_selected()
+            expect(loud).not_to_be_checked()
+            expect(page.css("p", "lang")).to_have_text("en")
+            page.resize(700, 500)
+            page.scroll(down=3)
+            expect(said).to_have_text("scrolled")
+            page.press("ctrl+a", "ctrl+c")
+            expect(desktop.clipboard).to_contain_text("scrolled")
+            assert "failsWhileLoading" in desktop.call("vm_job", job_id=page.app.job_id)["page_errors"][0]
+            page.app.kill()
+            expect(page).to_be_closed()
+    """)
+    assert project.run().passed()
+
+
 def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(project):
     project.write("""
         @pytest.mark.parametrize("button", ["Raise", "Crash"])
@@ -136,7 +179,7 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
             launch(desktop).button(button).click()
 
         def test_unseen(desktop):
-            app = desktop.spawn("sh", "-c", "sleep 0.2; echo out of luck >&2; exit 3")
+            app = desktop.spawn("sh", "-c", "sleep 0.2; echo out of luck | tr a-z A-Z >&2; exit 3")
             desktop.call("vm_wait", kind="process_exit", pid=app.pid)
 
         @pytest.mark.deskglove(allow=["crash", "exception"])
@@ -154,8 +197,9 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
     cases = project.run().cases
     causes = {"test_click[Raise]": "ZeroDivisionError", "test_click[Crash]": "SIGSEGV", "test_unseen": "exit code 3"}
     for name, cause in causes.items():
-        assert cases[name].outcome == "failure" and cause in cases[name].said and cause in cases[name].shown
-    assert "out of luck" in cases["test_unseen"].shown
+        assert cases[name].outcome == "failure"
+        assert cause in cases[name].message.splitlines()[0] and cause in cases[name].shown
+    assert "OUT OF LUCK" in cases["test_unseen"].shown
     assert cases["test_allowed"].outcome == "passed"
     assert cases["test_misspelt"].outcome == "error" and "page_error" in cases["test_misspelt"].said
 
@@ -257,7 +301,7 @@ def test_a_killed_pytest_leaves_nothing_running_and_was_never_the_users_server(p
         try:
             eventually((project.folder / "started").exists, timeout=60)
             started = running.children(recursive=True) + sandbox_processes(home)
-            assert sandbox_processes(home, "sleep", "600") and not (home / "state/serve.json").exists()
+            assert sandbox_processes(home, "600") and not (home / "state/serve.json").exists()
         finally:
             running.kill()
     eventually(lambda: not any(map(is_alive, started)))

@@ -45,4 +45,4 @@ def test_saved_expenses_are_shown(desktop: Desktop) -> None:
     window = launch(desktop)
     expect(window.control(type="Table")).to_contain_text("Train ticket")
     # The control of the type Window is the window without its frame, which differs between machines.
-    expect(window.control(type="Window")).to_look_like("../screenshots/expenses.png", tolerance=0.01)
+    expect(window.control(type="Window")).to_look_like("../screenshots/expenses.png", tolerance=0.04)

@@ -31,8 +31,7 @@ def wait_until_listening(server: subprocess.Popen[bytes], port: int) -> None:
 def dev_server_port(pytestconfig: pytest.Config) -> Iterator[int]:
     port = free_port()
     vite = ["node", "node_modules/vite/bin/vite.js", f"--host={HOST}", f"--port={port}", "--strictPort"]
-    # Vite ends when its input does, and so does not outlive a pytest that is killed.
-    with subprocess.Popen(vite, cwd=pytestconfig.rootpath, stdin=subprocess.PIPE) as server:
+    with subprocess.Popen(vite, cwd=pytestconfig.rootpath, stdin=subprocess.DEVNULL) as server:
         try:
             wait_until_listening(server, port)
             yield port

@@ -11,8 +11,6 @@ from .texts import File, Text
 from .windows import Window
 
 __tracebackhide__ = True
-# They keep the browser's own questions and bubbles away from the page.
-BROWSER_FLAGS = ("--no-first-run", "--no-default-browser-check", "--disable-gpu", "--password-store=basic")
 
 
 class Desktop:
@@ -40,7 +38,9 @@ class Desktop:
 
     def browse(self, url: str, *flags: str, browser: str = "chromium") -> Window:
         """Opens a page in a Chromium browser, whose DOM can be read and whose errors fail the test."""
-        return self.launch(browser, *BROWSER_FLAGS, *flags, url, inspect=True)
+        window = self.launch(browser, *flags, url, inspect=True)
+        self.session.browser_jobs.add(window.app.job_id)
+        return window
 
     def window(self, title: str, *, timeout: float | None = None) -> Window:
         """Waits for a window, such as a dialog, that has this text in its title."""

@@ -23,8 +23,7 @@ def folder_name(test_id: str) -> str:
 
 def save(session: Session, failure: str, scratch: Path, folder: Path) -> Path:
     """Returns the report's path. The zip is written to `scratch` first, since `folder` need not be in a host dir."""
-    # The evidence holds what the task's calls returned, so these put the apps' output and the last screen into it.
-    session.app_jobs()
+    # The evidence holds what the task's calls returned, so this puts the last screen into it.
     session.attempt("vm_observe")
     exported = session.attempt("vm_evidence", host_path=scratch / "evidence.zip", failure=failure[:LONGEST_FAILURE])
     if "error" in exported:

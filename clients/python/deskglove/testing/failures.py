@@ -50,4 +50,6 @@ class ToolError(DeskgloveError):
         self.tool = tool
 
     def __str__(self) -> str:
-        return explain(f"{self.tool} returned {self.code}", {"Reason": self.reason, **facts_of(self.result)})
+        return explain(
+            f"{self.tool} returned the error {self.code!r}", {"Reason": self.reason, **facts_of(self.result)}
+        )

@@ -118,8 +118,8 @@ def _add_section(report: pytest.TestReport, title: str, text: str) -> None:
 def _output_of_apps(session: Session) -> list[str]:
     return [
         explain(job["command"], {stream: last_lines(job[stream]) for stream in ("stdout", "stderr")})
-        for job in session.app_jobs()
-        if job["stdout"] or job["stderr"]
+        for job in session.app_jobs(as_evidence=True)
+        if (job["stdout"] or job["stderr"]) and job["job_id"] not in session.browser_jobs
     ]
 
 
@@ -131,6 +131,7 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
         return
     failure = f"{item.nodeid}\n{str(call.excinfo.value) or call.excinfo.typename if call.excinfo else report.longrepr}"
     try:
+        # Reading the output also puts it into the evidence.
         if output := _output_of_apps(test.session):
             _add_section(report, "Output of the apps", "\n".join(output))
         path = str(evidence.save(test.session, failure, test.scratch, test.results))

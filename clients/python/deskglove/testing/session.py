@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Collection
 
@@ -14,6 +14,8 @@ from .faults import faults_of
 __tracebackhide__ = True
 # The most text that a tool returns at once.
 MAX_CHARS = 4_000_000
+# Evidence shows the calls of one task, and the routine looks at the apps would bury those of the test.
+WATCHING_TASK = "pytest-watching"
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Session:
     timeout: float
     allowed_faults: Collection[str]
     updates_screenshots: bool
+    # A browser prints much that has nothing to do with the page, so only the evidence shows its output.
+    browser_jobs: set[str] = field(default_factory=set)
 
     def milliseconds(self, timeout: float | None) -> int:
         return round(1000 * (self.timeout if timeout is None else timeout))
@@ -65,10 +69,11 @@ class Session:
         self.check_apps()
         raise CheckFailed(explain(headline, facts))
 
-    def app_jobs(self) -> list[dict[str, Any]]:
-        """There are none if the test has turned the sandbox off."""
-        listed = [job for job in self.attempt("vm_job").get("jobs", []) if job.get("app")]
-        jobs = [self.attempt("vm_job", job_id=job["job_id"], max_chars=MAX_CHARS) for job in listed]
+    def app_jobs(self, *, as_evidence: bool = False) -> list[dict[str, Any]]:
+        """The launched apps with their output. There are none if the test has turned the sandbox off."""
+        listed = [job for job in self.attempt("vm_job", task_id=WATCHING_TASK).get("jobs", []) if job.get("app")]
+        task = None if as_evidence else WATCHING_TASK
+        jobs = [self.attempt("vm_job", job_id=job["job_id"], max_chars=MAX_CHARS, task_id=task) for job in listed]
         for job in jobs:
             if "error" in job:
                 raise ToolError(job, "vm_job")
