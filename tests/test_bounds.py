@@ -39,7 +39,7 @@ def test_an_app_that_prints_a_gigabyte_takes_no_memory_and_runs_on(server, agent
 def test_an_app_outlives_a_signal_to_the_reader_of_its_output(desk):
     failing = "until [ -e go ]; do sleep 0.02; done; seq 5000; echo last words; exit 3"
     launch = desk.begin("vm_launch", path="sh", args=["-c", failing])
-    (reader,) = eventually(lambda: [one for one in sandbox_processes(desk.home) if name_of(one) == "tail"])
+    (reader,) = eventually(lambda: sandbox_processes(desk.home, "/bin/sh", "-c"))
     reader.terminate()
     (desk.files / "go").touch()
     failure = launch.result()

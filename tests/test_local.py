@@ -45,7 +45,8 @@ def test_without_the_flag_it_can_only_be_looked_at(users_desktop):
         changing = {tool.name for tool in server.tools() if not tool.annotations.read_only_hint}
         with Server(server.home, flags=["--tools", "machine"]) as other:
             machine = {tool.name for tool in other.tools()}
-        assert changing - set(calls) - machine == {"vm_start", "vm_tree_changes", "vm_properties", "vm_end_turn"}
+        looking = {"vm_tree_changes", "vm_properties", "vm_looks_like"}
+        assert changing - set(calls) - machine == {"vm_start", "vm_end_turn"} | looking
         for tool, arguments in calls.items():
             assert "--allow-input" in server.refused("not_allowed", tool, **arguments)["next"]
         server.refused("not_allowed", "vm_wait", kind="file_exists", path="/etc/passwd")

@@ -51,7 +51,7 @@ def check_schema(schema, where):
 
 def test_every_tool_is_described_as_real_clients_need(shared_server):
     tools = shared_server.tools()
-    assert len(tools) == 54
+    assert len(tools) == 55
     for tool in tools:
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         check_schema(tool.input_schema, tool.name)

@@ -145,6 +145,7 @@ def read_everything(call, handle, secrets, work):
     (work / "empty").mkdir()
     call.attempt("vm_push", host_path="empty", guest_path="kept", mode="mirror", phase="plan")
     call.attempt("vm_registry", key="HKCU")
+    call.attempt("vm_looks_like", **window, control_name="Nowhere", host_path="a.png", timeout_ms=0)
     call.attempt("vm_batch", steps=[{"tool": "vm_read", "args": window, "assert": [{"path": "text", "equals": ""}]}])
     for tool in ["vm_status", "vm_doctor", "vm_list", "vm_checkpoints"]:
         call(tool)

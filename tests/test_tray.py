@@ -84,13 +84,9 @@ def test_a_gtk_app_needs_no_window_beside_its_icon(desk, library, button):
 
 def test_a_java_menu_is_read_by_sight(home):
     with Server(home, vm="test", env=with_models()) as server, fresh_sandbox(server) as desk:
-        desk(
-            "vm_launch",
-            path="java",
-            args=["-XX:TieredStopAtLevel=1", str(FIXTURES / "TrayOnly.java")],
-            wait_window_ms=0,
-        )
+        launched = desk("vm_launch", path="java", args=["-XX:TieredStopAtLevel=1", str(FIXTURES / "TrayOnly.java")])
         icon = await_icon(desk)
+        assert launched["handle"] == icon["handle"] and "only a tray icon" in launched["next"]
         click(desk, icon, "right")
         desk("vm_click", handle=icon["handle"], control_name="Settings", ocr=True, timeout_ms=20_000)
         eventually((desk.files / "Settings").exists)

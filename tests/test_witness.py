@@ -132,9 +132,11 @@ def test_a_page_tells_what_it_throws_and_is_read_by_css(desk, work):
     assert "ReferenceError: undefinedFunction is not defined" in thrown and "faulty_page.html:4" in thrown
     assert "(in promise) Error: rejected" in errors_of("Reject")[0]
     assert errors_of("Catch") is None
+    errors_of("Work")
+    eventually(lambda: "in a worker" in desk("vm_job", job_id=app["job_id"])["page_errors"][-1])
     errors_of("Open")
     eventually(lambda: "TypeError: at load" in desk("vm_job", job_id=app["job_id"])["page_errors"][-1])
-    assert len(desk("vm_job", job_id=app["job_id"])["page_errors"]) == 3
+    assert len(desk("vm_job", job_id=app["job_id"])["page_errors"]) == 4
 
     report = zipfile.ZipFile(desk("vm_evidence", host_path="a.zip")["host_path"]).read("report.html").decode()
     assert "The page threw:</p><pre>Uncaught ReferenceError" in report

@@ -61,7 +61,7 @@ impl Agent {
             Some(app) => {
                 let own = windows
                     .listed()
-                    .filter(|window| !window.position_unknown)
+                    .filter(|window| !window.position_unknown && (!window.is_tray_icon() || app.is_tray_icon()))
                     .filter(|window| !window.minimized && (window.handle == app.handle || window.same_process(app)));
                 own.map(|window| window.rect).reduce(|area, rect| area.union(&rect))
             }
@@ -86,6 +86,10 @@ impl Agent {
     ) -> Result<()> {
         let (screen, limit) = (&self.desktop.screen, budget.within(limit));
         let (mut last, mut quiet_since, mut patience) = (None, Instant::now(), FIRST_REACTION + screen.lag());
+        // An app may first wait to see whether a click on its icon becomes a double click.
+        if app.is_some_and(Window::is_tray_icon) {
+            patience = limit.remaining();
+        }
         while !limit.expired() {
             let mark = screen.activity_mark();
             let now = self.scene(app)?;

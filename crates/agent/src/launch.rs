@@ -21,6 +21,7 @@ const OWN_WINDOW_GRACE: Duration = Duration::from_secs(5);
 struct Sightings {
     ended: Option<Instant>,
     namesake: Option<Instant>,
+    tray_icon: Option<Instant>,
 }
 
 impl Agent {
@@ -60,6 +61,21 @@ impl Agent {
         Ok(Launched { pid, job_id: job.id.clone(), window, output, elapsed_ms, not_inspectable })
     }
 
+    /// Returns the app's tray icon once the app has been idle for a while with no other window, not even a splash.
+    fn lone_tray_icon<'a>(
+        &self,
+        started: &dyn Started,
+        now: &'a WindowList,
+        sightings: &mut Sightings,
+    ) -> Option<&'a Window> {
+        let is_its_own = |window: &&Window| window.pid.is_some_and(|pid| started.is_ancestor_of(pid));
+        let icon = now.iter().filter(|window| window.is_tray_icon()).find(is_its_own)?;
+        let has_splash =
+            now.iter().filter(|window| window.kind == WindowKind::Splash).any(|splash| is_its_own(&splash));
+        let has_waited = sightings.tray_icon.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE;
+        (has_waited && !has_splash && !self.desktop.processes.is_busy(icon.pid?)).then_some(icon)
+    }
+
     fn launched_window(
         &self,
         job: &Entry,
@@ -91,7 +107,8 @@ impl Agent {
                 .iter()
                 .rfind(is_namesake)
                 .filter(|_| sightings.namesake.get_or_insert_with(Instant::now).elapsed() >= OWN_WINDOW_GRACE)
-                .map(|window| (*window, FoundBy::NewWindow)),
+                .map(|window| (*window, FoundBy::NewWindow))
+                .or_else(|| self.lone_tray_icon(&**started, &now, sightings).map(|icon| (icon, FoundBy::Ancestry))),
             (None, Some(Exit { exit_code: Some(0), .. })) => {
                 let waited = sightings.ended.get_or_insert_with(Instant::now).elapsed() >= HANDOVER_GRACE;
                 let was_stirred = |window: &&Window| {

@@ -69,7 +69,7 @@ pub struct Job {
     pub job_id: String,
     pub pid: u32,
     pub command: String,
-    /// The job is an app that vm_launch started.
+    /// The job is a launched app.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub app: bool,
     pub state: JobState,

@@ -1,7 +1,7 @@
 //! Collects what a browser's pages throw and do not catch, over a DevTools connection of its own.
 
 use super::devtools::{DevTools, PendingReply};
-use super::replies::{Incoming, Processes};
+use super::replies::{Attached, Incoming, Processes};
 use deskglove_model::text::without_middle;
 use deskglove_model::{Error, Result};
 use deskglove_platform::Budget;
@@ -29,8 +29,8 @@ const BROWSERS_OWN: [&str; 3] = ["chrome:", "chrome-", "devtools:"];
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
 enum Event {
-    #[serde(rename = "Target.attachedToTarget")]
-    Attached { session_id: String, target_info: TargetInfo },
+    #[serde(rename = "Target.targetCreated")]
+    Created { target_info: TargetInfo },
     #[serde(rename = "Target.detachedFromTarget")]
     Detached { session_id: String },
     #[serde(rename = "Runtime.exceptionThrown")]
@@ -43,7 +43,9 @@ enum Event {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct TargetInfo {
+    target_id: String,
     #[serde(rename = "type")]
     kind: String,
 }
@@ -141,31 +143,32 @@ fn on_event(message: Incoming, shared: &Weak<Shared>, targets: &SyncSender<Event
                 list.retain(|error| (&error.session, error.id) != (&session, exception_id));
             }
         }
-        Event::Attached { .. } | Event::Detached { .. } => targets.try_send(event).ok()?,
+        Event::Created { .. } | Event::Detached { .. } => targets.try_send(event).ok()?,
     }
     Some(())
 }
 
 impl Connection {
-    fn attach_below(&mut self, session: &str) -> Result<PendingReply> {
-        let params = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true });
-        self.devtools.send(session, "Target.setAutoAttach", params, false)
+    fn attach(&mut self, target: &str) -> Result<()> {
+        let (params, budget) = (json!({ "targetId": target, "flatten": true }), Budget::new(CONNECTING_TIME));
+        let Attached { session_id } = self.devtools.call("", "Target.attachToTarget", params, &budget)?;
+        // This also has the page tell what it threw before now.
+        self.devtools.send(&session_id, "Runtime.enable", json!({}), false)?;
+        self.sessions.insert(session_id, None);
+        Ok(())
     }
 
-    fn follow(&mut self, event: Event) -> Result<()> {
+    fn follow(&mut self, event: Event) {
         match event {
-            Event::Attached { session_id, target_info }
-                if WATCHED_KINDS.contains(&target_info.kind.as_str()) && self.sessions.len() < MAX_SESSIONS =>
+            Event::Created { target_info: TargetInfo { target_id, kind } }
+                if WATCHED_KINDS.contains(&kind.as_str()) && self.sessions.len() < MAX_SESSIONS =>
             {
-                // This also has the page tell what it threw before now.
-                self.devtools.send(&session_id, "Runtime.enable", json!({}), false)?;
-                self.attach_below(&session_id)?;
-                self.sessions.insert(session_id, None);
+                // A target may be gone again by now.
+                let _ = self.attach(&target_id);
             }
             Event::Detached { session_id } => _ = self.sessions.remove(&session_id),
             _ => {}
         }
-        Ok(())
     }
 
     /// A page answers in order, so its answer shows that its earlier errors have arrived.
@@ -193,8 +196,10 @@ fn connect(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> R
         return Err(Error::failed("the port belongs to another browser"));
     }
     let mut connection = Connection { devtools, sessions: HashMap::new() };
-    connection.attach_below("")?.wait::<IgnoredAny>(&budget)?;
-    targets.try_iter().try_for_each(|event| connection.follow(event))?;
+    // The protocol's automatic attaching is not used, since it holds each new popup up until we have let it go on.
+    let discover = json!({ "discover": true });
+    connection.devtools.call::<IgnoredAny>("", "Target.setDiscoverTargets", discover, &budget)?;
+    targets.try_iter().for_each(|event| connection.follow(event));
     Ok((connection, targets))
 }
 
@@ -210,7 +215,7 @@ fn watch(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> Opt
     tracing::debug!(port, "collecting the errors of a browser's pages");
     *shared.upgrade()?.connection.lock() = Some(connection);
     for event in targets {
-        shared.upgrade()?.connection.lock().as_mut()?.follow(event).ok()?;
+        shared.upgrade()?.connection.lock().as_mut()?.follow(event);
     }
     *shared.upgrade()?.connection.lock() = None;
     Some(())

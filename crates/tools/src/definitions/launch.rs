@@ -101,13 +101,16 @@ impl DesktopTool for Launch {
             return Err(error.or_dispatched(Dispatched::Yes).next(next));
         };
         let advice = "if this is a Chromium browser, launch it with a --user-data-dir of its own in args";
+        let of_an_icon = window.is_tray_icon().then(|| {
+            "the app shows only a tray icon so far; click it with this handle and its title as control_name".into()
+        });
         Ok(LaunchOutput {
             pid: window.pid.unwrap_or(pid),
             job_id: job_id.into(),
             launcher_pid: window.pid.is_some_and(|own| own != pid).then_some(pid),
             window: Some(LaunchedWindow { handle: window.handle, title: window.title, class: window.class, found_by }),
             elapsed_ms,
-            next: not_inspectable.is_some().then(|| advice.into()),
+            next: not_inspectable.is_some().then(|| advice.into()).or(of_an_icon),
             warning: not_inspectable.map(|cause| format!("inspect had no effect: {cause}")),
         })
     }

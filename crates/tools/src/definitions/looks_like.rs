@@ -109,7 +109,7 @@ fn mismatch(expected: &Bitmap, actual: &Bitmap, comparison: &Comparison, toleran
         _ if size(expected) != size(actual) => Some(format!("its size is {}, not {}", size(actual), size(expected))),
         0 => Some("all of it is masked, so nothing could be compared".into()),
         _ => (share > tolerance).then(|| {
-            format!("{different} pixels differ, which is {:.2}%, and {:.2}% may", 100.0 * share, 100.0 * tolerance)
+            format!("{different} pixels differ ({:.2}%), and the tolerance is {:.2}%", 100.0 * share, 100.0 * tolerance)
         }),
     }
 }

@@ -47,8 +47,16 @@ pub(crate) const ENVIRONMENT: [(&str, &str); 15] = [
 ];
 pub(crate) const OPENBOX_CONFIG: &str = include_str!("openbox.xml");
 const GTK_SETTINGS: &str = "[Settings]\ngtk-enable-animations=false\n";
+/// Hosts smooth their text in different ways, which would make a picture of an app differ from one host to the next.
+const FONT_SETTINGS: &str = r#"<fontconfig><match target="font">
+  <edit name="antialias"><bool>true</bool></edit>
+  <edit name="rgba"><const>none</const></edit>
+  <edit name="hintstyle"><const>hintslight</const></edit>
+</match></fontconfig>
+"#;
 /// Each of these files is written into the home only if it is missing, so the user's changes stay.
-pub(crate) const HOME_DEFAULTS: [(&str, &str); 4] = [
+pub(crate) const HOME_DEFAULTS: [(&str, &str); 5] = [
+    (".config/fontconfig/fonts.conf", FONT_SETTINGS),
     (".config/gtk-3.0/settings.ini", GTK_SETTINGS),
     (".config/gtk-4.0/settings.ini", GTK_SETTINGS),
     (
