@@ -152,6 +152,11 @@ def test_a_picture_replaces_only_a_picture_and_a_covered_window_is_refused(desk,
     assert [(file.name, file.read_text()) for file in work.iterdir()] == [("notes.png", "no picture")]
 
 
+def test_every_sandbox_smooths_its_text_in_grey_with_slight_hinting(desk):
+    # A system that states nothing has no value for the first, and one with an LCD's order has 1.
+    assert desk.shell("fc-match --format='%{rgba} %{hintstyle}'") == "5 1"
+
+
 def test_a_scenario_mounts_nothing_outside_its_project(home, project):
     (project.parent / "private").mkdir()
     run = play(home, project, greedy=scenario([LAUNCH], [IS_OPEN], mounts=["../../private"]))

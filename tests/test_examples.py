@@ -14,7 +14,7 @@ import pytest
 from examples_harness import USUAL_PORT, Example, guide_blocks, path_with_node, scenario_reports
 from harness import IS_FULL, ROOT, environment, eventually, is_alive
 from project_harness import PytestRun
-from scenario_harness import Run, toml
+from scenario_harness import Run
 
 pytestmark = pytest.mark.examples
 REPEATS = 20 if IS_FULL else 1
@@ -122,17 +122,6 @@ def test_without_a_bug_all_tests_pass(home, name, repeat):
     assert tests.passed() and len(tests.cases) >= 2
 
 
-@pytest.mark.parametrize("name", ["qt", "web"])
-def test_a_picture_holds_where_text_is_smoothed_in_another_way(home, name):
-    example = Example(name, home)
-    fonts = '<fontconfig><match target="font"><edit name="rgba"><const>rgb</const></edit></match></fontconfig>'
-    setting = toml({"action": "write", "path": "~/.config/fontconfig/fonts.conf", "content": fonts})
-    with (example.folder / "scenarios/looks.toml").open("a") as scenario:
-        scenario.write(f'[[setup]]\ntool = "vm_files"\nargs = {setting}\n')
-    with example.dev_server() as flags:
-        assert Run(home, scenario.name, *flags).passed()
-
-
 class Bug(NamedTuple):
     example: str
     file: str
@@ -196,6 +185,15 @@ BUGS = {
         "expenses.py",
         "page.addLayout(footer)",
         "page.insertLayout(0, footer)",
+        ("looks", "wrong_result"),
+        "test_saved_expenses_are_shown",
+        "pixels differ",
+    ),
+    "invisible label": Bug(
+        "qt",
+        "expenses.py",
+        "page.addLayout(footer)",
+        "page.addLayout(footer)\n        self.total.setStyleSheet('color: transparent')",
         ("looks", "wrong_result"),
         "test_saved_expenses_are_shown",
         "pixels differ",

@@ -44,5 +44,4 @@ def test_saved_expenses_are_shown(desktop: Desktop) -> None:
     desktop.file("~/expenses.csv").write(SAVED)
     window = launch(desktop)
     expect(window.control(type="Table")).to_contain_text("Train ticket")
-    # The control of the type Window is the window without its frame, which differs between machines.
-    expect(window.control(type="Window")).to_look_like("../screenshots/expenses.png", tolerance=0.04)
+    expect(window).to_look_like("../screenshots/expenses.png", tolerance=0.001)

@@ -16,4 +16,4 @@ def test_packed_things_are_counted(page: Window) -> None:
 
 def test_the_list_looks_right(page: Window) -> None:
     add(page, "Passport")
-    expect(page.control("Your trip")).to_look_like("../screenshots/list.png", tolerance=0.04)
+    expect(page.control("Your trip")).to_look_like("../screenshots/list.png", tolerance=0.001)

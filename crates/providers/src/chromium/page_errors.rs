@@ -22,7 +22,8 @@ const CONNECTING_TIME: Duration = Duration::from_secs(60);
 const CONNECTING_PAUSE: Duration = Duration::from_millis(50);
 /// A page that takes longer to answer is busy or shows a dialog. Its errors then come with a later call.
 const CATCH_UP_TIME: Duration = Duration::from_millis(500);
-const WATCHED_KINDS: [&str; 4] = ["page", "iframe", "worker", "webview"];
+const WATCHED_KINDS: [&str; 3] = ["page", "iframe", "webview"];
+const WORKER: &str = "worker";
 /// What the browser's own pages and its extensions throw is no fault of the app.
 const BROWSERS_OWN: [&str; 3] = ["chrome:", "chrome-", "devtools:"];
 
@@ -31,6 +32,8 @@ const BROWSERS_OWN: [&str; 3] = ["chrome:", "chrome-", "devtools:"];
 enum Event {
     #[serde(rename = "Target.targetCreated")]
     Created { target_info: TargetInfo },
+    #[serde(rename = "Target.attachedToTarget")]
+    Attached { session_id: String, target_info: TargetInfo },
     #[serde(rename = "Target.detachedFromTarget")]
     Detached { session_id: String },
     #[serde(rename = "Runtime.exceptionThrown")]
@@ -143,7 +146,7 @@ fn on_event(message: Incoming, shared: &Weak<Shared>, targets: &SyncSender<Event
                 list.retain(|error| (&error.session, error.id) != (&session, exception_id));
             }
         }
-        Event::Created { .. } | Event::Detached { .. } => targets.try_send(event).ok()?,
+        Event::Created { .. } | Event::Attached { .. } | Event::Detached { .. } => targets.try_send(event).ok()?,
     }
     Some(())
 }
@@ -152,9 +155,16 @@ impl Connection {
     fn attach(&mut self, target: &str) -> Result<()> {
         let (params, budget) = (json!({ "targetId": target, "flatten": true }), Budget::new(CONNECTING_TIME));
         let Attached { session_id } = self.devtools.call("", "Target.attachToTarget", params, &budget)?;
-        // This also has the page tell what it threw before now.
-        self.devtools.send(&session_id, "Runtime.enable", json!({}), false)?;
-        self.sessions.insert(session_id, None);
+        // A page's workers are found only through the page.
+        let workers = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": [{ "type": WORKER }] });
+        self.devtools.send(&session_id, "Target.setAutoAttach", workers, false)?;
+        self.listen_to(session_id)
+    }
+
+    /// This also has the target tell what it threw before now.
+    fn listen_to(&mut self, session: String) -> Result<()> {
+        self.devtools.send(&session, "Runtime.enable", json!({}), false)?;
+        self.sessions.insert(session, None);
         Ok(())
     }
 
@@ -165,6 +175,11 @@ impl Connection {
             {
                 // A target may be gone again by now.
                 let _ = self.attach(&target_id);
+            }
+            Event::Attached { session_id, target_info }
+                if target_info.kind == WORKER && self.sessions.len() < MAX_SESSIONS =>
+            {
+                let _ = self.listen_to(session_id);
             }
             Event::Detached { session_id } => _ = self.sessions.remove(&session_id),
             _ => {}
@@ -196,7 +211,7 @@ fn connect(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> R
         return Err(Error::failed("the port belongs to another browser"));
     }
     let mut connection = Connection { devtools, sessions: HashMap::new() };
-    // The protocol's automatic attaching is not used, since it holds each new popup up until we have let it go on.
+    // Pages are not attached to automatically, since the browser would then hold each new popup up for us.
     let discover = json!({ "discover": true });
     connection.devtools.call::<IgnoredAny>("", "Target.setDiscoverTargets", discover, &budget)?;
     targets.try_iter().for_each(|event| connection.follow(event));

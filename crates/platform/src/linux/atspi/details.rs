@@ -229,8 +229,7 @@ async fn own_id(reader: &Reader<'_>, node: &Basics, place: &Place, nameless: boo
 async fn content_offset(app: &App, node: &Basics) -> Option<f64> {
     let first = match node.role {
         Role::List | Role::Tree | Role::Table if app.quirks.lists_hide_scroll_position => {
-            // Qt prints a warning if an empty table is asked for a cell.
-            app.property::<i32>(&node.object, TABLE, "NRows").await.filter(|rows| *rows > 0)?;
+            super::table::has_rows(app, &node.object).await.then_some(())?;
             app.related(&node.object, TABLE, "GetAccessibleAt", (0, 0)).await?
         }
         Role::DocumentWeb => app.child(&node.object, 0).await?,

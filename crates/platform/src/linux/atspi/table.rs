@@ -63,8 +63,14 @@ pub async fn estimated_place(app: &App, row: &Object, list: Option<Rect>) -> Opt
     ))
 }
 
-/// Returns the lower edge of a table's header, if it shows one.
+/// Qt prints a warning into its app's output if an empty table is asked for a cell or a header.
+pub async fn has_rows(app: &App, table: &Object) -> bool {
+    app.property::<i32>(table, TABLE, "NRows").await.is_some_and(|rows| rows > 0)
+}
+
+/// Returns the lower edge of a table's header, if it shows one above some rows.
 pub async fn header_bottom(app: &App, table: &Object) -> Option<i32> {
+    has_rows(app, table).await.then_some(())?;
     let header = app.related(table, TABLE, "GetColumnHeader", (0,)).await?;
     let (states, extents) = tokio::join!(app.states(&header), app.extents(&header));
     Some(
