@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import Server, eventually, name_of, peak_bytes, sandbox_processes
+from harness import Server, eventually, peak_bytes, sandbox_processes
 
 MIB = 1 << 20
 FOLDERS = ["/dev/shm", "/tmp", "/var/tmp"]
