@@ -57,7 +57,7 @@ impl Agent {
         let not_inspectable = to_inspect.and_then(|(window, _)| self.check_inspectable(window, app, budget).err());
         let (elapsed_ms, not_inspectable) =
             (began.elapsed().as_millis() as u64, not_inspectable.map(|error| error.reason));
-        let output = window.is_none().then(|| job.last_output()).unwrap_or_default();
+        let output = if window.is_none() { job.last_output() } else { String::new() };
         Ok(Launched { pid, job_id: job.id.clone(), window, output, elapsed_ms, not_inspectable })
     }
 

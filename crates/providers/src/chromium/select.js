@@ -1,3 +1,4 @@
+/* exported select */
 /**
  * Reads the elements that a CSS selector matches, also in open shadow trees.
  * @param {string} css
