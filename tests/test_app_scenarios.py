@@ -54,18 +54,25 @@ def test_an_apps_fault_fails_a_scenario_that_does_not_allow_it(home, project):
     crash = click("Crash", expect={"kind": "window_gone"})
     printed = [{"output": JOB, "stream": "stderr", "contains": "KeyError"}, {"output": JOB, "contains": "started with"}]
     broken = step("vm_launch", path=SYSTEM_PYTHON, args=["-c", "import nothing"])
+    script = f"{SYSTEM_PYTHON} faulty_app.py 2>&1 | cat"
+    piped = step("vm_launch", "app", path="sh", args=["-c", script], cwd="${scenario.mounts.0}")
     run = play(
         home,
         project,
         crashes=of_the_app([crash], [IS_GONE], allow=["exception"]),
         crashes_late=of_the_app([click("Crash later")], [IS_GONE]),
+        crashes_after_the_checks=of_the_app([click("Crash soon")], [IS_OPEN]),
+        crashes_without_a_window=of_the_app([click("Quit slowly")], [IS_GONE]),
+        freezes=of_the_app([click("Freeze")], [IS_OPEN]),
+        raises_behind_a_pipe=scenario([piped, click("Raise")], [IS_OPEN], mounts=[".."]),
         may_crash=of_the_app([crash], [{"exit_code": JOB, "equals": 139}], allow=["crash"]),
         raises=of_the_app([click("Raise")], [IS_OPEN]),
         may_raise=of_the_app([click("Raise")], printed, allow=["exception"]),
         prints=of_the_app([], [{"output": JOB, "lacks": "a warning", "timeout_ms": 1500}]),
         never_starts=scenario([step("vm_exec", command="true")], [IS_GONE], setup=[broken]),
     )
-    faulty = dict.fromkeys(["crashes", "crashes_late", "raises", "never_starts"], ["app_error"])
+    faulty = {name: ["app_error"] for name in run.rows if name.startswith(("crashes", "raises", "freezes", "never"))}
+    assert len(faulty) == 8 and "frozen" in reason(run, "freezes")
     assert run.verdicts == faulty | {"may_crash": ["passed"], "may_raise": ["passed"], "prints": ["wrong_result"]}
     assert "(SIGSEGV)" in reason(run, "crashes") and "about to crash" in reason(run, "crashes_late")
     assert "exit code 1" in reason(run, "never_starts") and "No module named" in reason(run, "never_starts")
@@ -124,7 +131,7 @@ def test_a_picture_check_sees_what_no_other_check_does(home, project):
         project,
         faded=of_the_app([click("Fade"), *rest], [window]),
         tolerant=of_the_app([click("Fade"), *rest], [window | {"tolerance": 0.02}]),
-        restless=of_the_app([click("Tick"), *rest], [looks("pictures/window.png")]),
+        restless=of_the_app([click("Tick"), *rest], [window | {"mask": [{"control_name": "Clok"}]}]),
     )
     assert run.verdicts == {"good": ["passed"], "tolerant": ["passed"]} | dict.fromkeys(
         ["faded", "restless"], ["wrong_result"]
@@ -132,6 +139,7 @@ def test_a_picture_check_sees_what_no_other_check_does(home, project):
     assert (
         "pixels differ" in reason(run, "faded") and "rest" in reason(run, "restless") and stored.read_bytes() == before
     )
+    assert "mask 1 matches no control" in reason(run, "restless")
     files = evidence(run, "faded")
     report = (run.out / "faded-1.html").read_text()
     assert all(f"<figcaption>{name}</figcaption>" in report for name in ["expected", "actual", "difference"])

@@ -2,6 +2,8 @@
 
 import functools
 import http.server
+import platform
+import re
 import subprocess
 import sys
 import textwrap
@@ -15,7 +17,7 @@ from PIL import Image
 from project_harness import PytestRun, install_client
 
 APP = """
-import ctypes, os, pathlib, gi
+import ctypes, os, pathlib, sys, gi
 gi.require_version("Gtk", "3.0")
 from gi.repository import GLib, Gtk
 
@@ -34,6 +36,9 @@ actions = {
     "Ask": lambda: Gtk.Dialog(title="Really?", transient_for=window).show(),
     "Raise": lambda: 1 / 0,
     "Crash": lambda: ctypes.string_at(0),
+    "Crash soon": lambda: GLib.timeout_add(400, lambda: ctypes.string_at(0)),
+    "Restart": lambda: (os.spawnv(os.P_NOWAIT, sys.executable, [sys.executable, "app.py"]), os._exit(0)),
+    "Vanish": lambda: os._exit(0),
 }
 for widget in [name, status, loud]:
     box.add(widget)
@@ -160,6 +165,14 @@ def test_a_test_operates_a_page(project):
             expect(red).to_be_selected()
             expect(loud).not_to_be_checked()
             expect(page.css("p", "lang")).to_have_text("en")
+            expect(page.css("li")).to_have_text([])
+            expect(said).to_exist()
+            with pytest.raises(CheckFailed):
+                expect(said, timeout=0).not_to_exist()
+            other = desktop.browse("data:text/html,<p>other")
+            expect(other.css("p")).to_have_text("other")
+            expect(said).to_have_text("menu")
+            other.app.kill()
             page.resize(700, 500)
             page.scroll(down=3)
             expect(said).to_have_text("scrolled")
@@ -174,9 +187,29 @@ def test_a_test_operates_a_page(project):
 
 def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(project):
     project.write("""
-        @pytest.mark.parametrize("button", ["Raise", "Crash"])
+        @pytest.mark.parametrize("button", ["Raise", "Crash", "Crash soon"])
         def test_click(desktop, button):
             launch(desktop).button(button).click()
+
+        def test_restarted(desktop):
+            launch(desktop).button("Restart").click()
+            desktop.window("Greeter").button("Crash").click()
+
+        def test_vanished(desktop):
+            (window := launch(desktop)).button("Vanish").click()
+            expect(window.control("Error")).not_to_exist()
+
+        def test_document(desktop):
+            desktop.launch("./app.py")
+
+        @pytest.fixture
+        def crashing_at_teardown(desktop):
+            yield (window := launch(desktop))
+            window.button("Crash soon").click()
+            desktop.call("vm_wait", kind="process_exit", pid=window.app.pid)
+
+        def test_teardown(crashing_at_teardown):
+            pass
 
         def test_unseen(desktop):
             app = desktop.spawn("sh", "-c", "sleep 0.2; echo out of luck | tr a-z A-Z >&2; exit 3")
@@ -194,8 +227,13 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
         def test_misspelt(desktop):
             pass
     """)
-    cases = project.run().cases
+    cases = project.run("-n", "2").cases
     causes = {"test_click[Raise]": "ZeroDivisionError", "test_click[Crash]": "SIGSEGV", "test_unseen": "exit code 3"}
+    causes |= {"test_click[Crash soon]": "SIGSEGV", "test_vanished": "not to exist", "test_document": "as a document"}
+    # Linux tells how another's child has ended only since 6.15.
+    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15):
+        causes["test_restarted"] = "SIGSEGV"
+    assert cases["test_teardown"].outcome == "error" and "SIGSEGV" in cases["test_teardown"].said
     for name, cause in causes.items():
         assert cases[name].outcome == "failure"
         assert cause in cases[name].message.splitlines()[0] and cause in cases[name].shown
@@ -274,7 +312,9 @@ def test_the_sandbox_has_the_virtualenv_and_only_what_was_granted(project, home,
             code = f"import urllib.request as web; print(web.urlopen('http://127.0.0.1:{{port}}').read().decode())"
             return desktop.run(f'{{sys.executable}} -c "{{code}}"')
 
-        def test_reach(desktop):
+        def test_reach(desktop, tmp_path):
+            (tmp_path / "input").write_text("made by the test")
+            assert desktop.file(tmp_path / "input").read() == "made by the test"
             assert desktop.run(f"{{sys.executable}} -c 'import psutil; print(1)'") == "1\\n"
             assert fetch(desktop, {ports[0]}) == fetch(desktop, {ports[1]}) == "from the host\\n"
             assert desktop.file("{home}/library/file").read() == "library"

@@ -1,5 +1,7 @@
 """Apps find a tray in a sandbox, and their icons and menus are operated by name."""
 
+from pathlib import Path
+
 import pytest
 from conftest import fresh_sandbox
 from harness import (
@@ -14,6 +16,7 @@ from harness import (
     pixel_of,
     sandbox_processes,
 )
+from scenario_harness import Run
 from sight_harness import with_models
 
 RED = (255, 0, 0)
@@ -176,3 +179,16 @@ def test_the_tray_comes_back_after_another_tray_or_a_cut_connection(desk):
     eventually(lambda: not desk.window(icon["handle"]))
     click(desk, await_icon(desk))
     assert not app("window.isVisible()")
+
+
+def test_work_with_an_icon_is_recorded_and_replayed(desk, work):
+    desk("vm_launch", path=SYSTEM_PYTHON, args=[str(FIXTURES / "tray_qt.py"), "remote", "5"])
+    icon = await_icon(desk)
+    assert not desk("vm_wait", kind="tray_icon_exists", title_contains="Another", timeout_ms=0)["satisfied"]
+    (menu,) = click(desk, icon, "right")["opened"]
+    desk("vm_click", handle=menu["handle"], control_name="Sync")
+    assert click(desk, icon)["closed"]
+    (desk.files / "remote").unlink()
+    path = Path(desk("vm_evidence", host_path="tray.toml")["host_path"])
+    path.write_text(path.read_text().split("[[check]]")[0] + '[[check]]\nwindow = "Courier"\nexists = false\n')
+    assert Run(desk.home, path, "--vm", "test", out=work / "out").passed()

@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from harness import FIXTURES, SYSTEM_PYTHON, eventually
+from harness import CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, eventually
 from playwright.sync_api import expect
 
 SCRIPT = str(FIXTURES / "faulty_app.py")
@@ -29,6 +29,11 @@ def test_an_action_has_what_its_app_printed_meanwhile_and_the_job_has_all(desk):
     assert (job["state"], job["app"], job["stdout"]) == ("running", True, "started with None\n")
     assert f"a warning at the start\n{output}\n" in job["stderr"] and job["traceback"] == output
     assert "traceback" not in desk("vm_job", job_id=other["job_id"])
+
+    assert "traceback" not in click(desk, app, "Raise later")["effect"]
+    eventually(lambda: "ZeroDivisionError" in desk("vm_job", job_id=app["job_id"])["stderr"])
+    assert "ZeroDivisionError" in click(desk, app, "Save")["effect"]["traceback"]
+    assert "traceback" not in click(desk, app, "Save")["effect"]
 
     flood = click(desk, app, "Shout")["effect"]["output"]
     assert flood.startswith("\n[…]\né") and flood.endswith("é the end") and len(flood) < 2020
@@ -92,6 +97,37 @@ def test_a_launch_that_fails_has_its_output_and_its_job(desk):
     assert silent["output"] == "stuck" and desk("vm_job", job_id=silent["job_id"])["state"] == "running"
 
 
+def test_a_launch_names_the_usual_slips(desk):
+    desk.shell(r"mkdir app; printf '#!/bin/sh\r\nexit\r\n' > app/run; chmod +x app/run; echo hello > app/notes.txt")
+    slips = {
+        "Windows line ends": {"path": "app/run"},
+        "with its arguments": {"path": "sh app/run"},
+        'file in "/home/sandbox"': {"path": "./run"},
+        "is not a folder": {"path": "./run", "cwd": "/not/mounted"},
+    }
+    for cause, arguments in slips.items():
+        assert cause in desk.refused("invalid_argument", "vm_launch", **arguments)["reason"]
+    assert desk("vm_launch", path="./notes.txt", cwd="app", wait_window_ms=0)["opened_as_document"]
+
+
+def test_a_page_or_a_script_that_does_not_load_is_an_error(desk):
+    desk.shell("""echo '<h1>Static</h1><script src="gone.js"></script><img src="gone.png">' > index.html""")
+    desk("vm_exec", command=f"{SYSTEM_PYTHON} -m http.server 8000", background=True)
+    desk.shell("until ss -ltn | grep -q :8000; do sleep 0.05; done")
+
+    def errors_of(app):
+        return eventually(lambda: desk("vm_job", job_id=app["job_id"]).get("page_errors"), timeout=30)
+
+    app = desk("vm_launch", path="chromium", args=[*CHROMIUM_FLAGS, "http://localhost:8001/"], inspect=True)
+    (unreached,) = errors_of(app)
+    assert "http://localhost:8001/ could not be loaded" in unreached and "--sandbox-port" in unreached
+    desk.refused("search_incomplete", "vm_read", handle=app["handle"], css=".error", timeout_ms=0)
+    desk("vm_job", job_id=app["job_id"], cancel=True)
+    args = [*CHROMIUM_FLAGS, "--user-data-dir=/tmp/other", "http://localhost:8000/"]
+    (missing,) = errors_of(desk("vm_launch", path="chromium", args=args, inspect=True))
+    assert "gone.js could not be loaded" in missing and "404" in missing
+
+
 def test_our_own_questions_leave_nothing_in_a_qt_apps_output(desk):
     code = "from PyQt5.QtWidgets import *; app = QApplication([]); (table := QTableWidget(0, 2)).show(); app.exec()"
     app = desk("vm_launch", path=SYSTEM_PYTHON, args=["-c", f"print('at once'); {code}"])
@@ -125,8 +161,9 @@ def test_a_page_tells_what_it_throws_and_is_read_by_css(desk, work):
     assert read("#list li", timeout_ms=20_000)["text"] == "apples (3)"
     assert errors_of("Add") is None and read("ul > li")["text"] == "apples (3)\npears"
     assert (read("li", attribute="data-id")["text"], read(".inner")["text"]) == ("7", "in a shadow")
-    refusals = [read(css, timeout_ms=0)["error"] for css in ["table", "li[", "input"]]
-    assert refusals == ["no_control", "invalid_argument", "not_allowed"]
+    assert (read("[type=checkbox], h1")["text"], read("#note", attribute="id")["text"]) == ("unchecked\na b", "note")
+    refusals = [read(css, timeout_ms=0)["error"] for css in ["table", "#note", "li[", "input"]]
+    assert refusals == ["no_control", "no_control", "invalid_argument", "not_allowed"]
 
     (thrown,) = errors_of("Throw")
     assert "ReferenceError: undefinedFunction is not defined" in thrown and "faulty_page.html:4" in thrown
@@ -139,7 +176,7 @@ def test_a_page_tells_what_it_throws_and_is_read_by_css(desk, work):
     assert len(desk("vm_job", job_id=app["job_id"])["page_errors"]) == 4
 
     report = zipfile.ZipFile(desk("vm_evidence", host_path="a.zip")["host_path"]).read("report.html").decode()
-    assert "The page threw:</p><pre>Uncaught ReferenceError" in report
+    assert "The page had an error:</p><pre>Uncaught ReferenceError" in report
 
 
 def test_the_evidence_and_the_viewer_show_a_crash(agent, view, home):
@@ -147,8 +184,8 @@ def test_the_evidence_and_the_viewer_show_a_crash(agent, view, home):
     click(agent, app, "Raise")
     click(agent, app, "Crash")
     expect(view.calls.last).to_contain_text("The app crashed: exit code 139 (SIGSEGV)")
-    view.calls.filter(has_text="Raise").click()
-    expect(view.details.get_by_role("heading", name="The app printed")).to_be_visible()
+    view.calls.filter(has_text="exception: KeyError").click()
+    expect(view.details.get_by_role("heading", name="The app reported an exception")).to_be_visible()
     expect(view.details.locator("#call-statements")).to_contain_text("KeyError: 'no such key'")
     with view.page.expect_download() as download:
         view.page.get_by_role("button", name="Evidence").click()

@@ -7,6 +7,7 @@ use crate::system::{self, Jobs};
 use crate::{Agent, RequestContext, WithImage, not_dispatched, wait, witness};
 use deskglove_model::health::Check;
 use deskglove_model::protocol::Request;
+use deskglove_model::protocol::command::JobOutput;
 use deskglove_model::protocol::port::ReplaceAgent;
 use deskglove_model::protocol::system::DesktopStatus;
 use deskglove_model::{Code, Dispatched, Error, Result, text};
@@ -171,7 +172,11 @@ impl Server {
 
             Request::Exec(exec) => plain(system::exec(processes, &exec, budget).map_err(not_dispatched)?),
             Request::StartJob(start) => plain(self.jobs.start(processes, &start.0, budget)?),
-            Request::ReadJob(read) => plain(self.jobs.read(&read, budget)?),
+            Request::ReadJob(read) => {
+                let agent = read.settle.then(|| self.agent().ok()).flatten();
+                let is_frozen = agent.map_or(Ok(false), |agent| agent.await_rest(&read.job_id, budget))?;
+                plain(JobOutput { is_frozen, ..self.jobs.read(&read, budget)? })
+            }
             Request::ListJobs(_) => plain(self.jobs.list()),
 
             Request::Describe(paths) => {

@@ -58,7 +58,9 @@ impl Agent {
         let (elapsed_ms, not_inspectable) =
             (began.elapsed().as_millis() as u64, not_inspectable.map(|error| error.reason));
         let output = if window.is_none() { job.last_output() } else { String::new() };
-        Ok(Launched { pid, job_id: job.id.clone(), window, output, elapsed_ms, not_inspectable })
+        let page_errors = app.page_errors.as_ref().map(|pages| pages.first(budget)).unwrap_or_default();
+        let (job_id, opens_a_document) = (job.id.clone(), app.started.opens_a_document());
+        Ok(Launched { pid, job_id, window, opens_a_document, page_errors, output, elapsed_ms, not_inspectable })
     }
 
     /// Returns the app's tray icon once the app has been idle for a while with no other window, not even a splash.

@@ -33,20 +33,23 @@ impl Agent {
         Ok((view.window, area))
     }
 
-    /// Returns the picture, and how many controls are masked in it.
-    fn masked_picture(&self, request: &Picture, budget: &Budget) -> Result<(Bitmap, usize)> {
+    /// Returns the picture, and how many controls each mask has matched.
+    fn masked_picture(&self, request: &Picture, budget: &Budget) -> Result<(Bitmap, Vec<usize>)> {
         let (window, area) = self.place_of(&request.source, request.timeout_ms, budget)?;
         if window.position_unknown {
             return Err(unplaced(window.describe()));
         }
+        // GTK 3 puts the dashes of a focus ring elsewhere when it draws only a part of the window.
+        self.desktop.windows.redraw(&window)?;
         self.check_responding(&window, budget)?;
-        let mut masks = Vec::new();
+        let (mut masks, mut masked) = (Vec::new(), Vec::new());
         for selector in &request.masks {
             let scope = Scope::Window(WindowRef::Handle(window.handle));
             let found = self.search(&scope, selector, tree_options(false), budget)?.matches;
+            masked.push(found.len());
             masks.extend(found.iter().filter_map(|(_, control)| control.visible_rect()));
         }
-        let (list, masked) = (self.desktop.windows.list()?, masks.len());
+        let list = self.desktop.windows.list()?;
         let above = list.iter().take_while(|other| other.handle != window.handle);
         for other in above.filter(|other| !other.minimized && other.rect.intersect(&area).is_some()) {
             match other.kind {

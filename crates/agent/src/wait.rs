@@ -12,7 +12,7 @@ use deskglove_model::protocol::wait::{
     Condition, ControlLook, ControlSummary, ControlTest, LastLook, Subject, Wait, Waited, WindowTest,
 };
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Code, Control, Error, Handle, Result, text};
+use deskglove_model::{Code, Control, Error, Handle, Result, Window, WindowList, text};
 use deskglove_platform::Budget;
 use std::time::{Duration, Instant};
 
@@ -44,6 +44,24 @@ enum Presence {
     Present(Vec<KnownControl>),
 }
 
+/// Tests those of `windows` whose title has the text `title`.
+fn judge_windows(list: &WindowList, mut windows: Vec<&Window>, title: &str, test: &WindowTest) -> Sight {
+    let title = title.to_lowercase();
+    let titles: Vec<_> = windows.iter().map(|window| text::prefix(&window.title, SHOWN_VALUE_CHARS)).collect();
+    windows.retain(|window| window.title.to_lowercase().contains(&title));
+    let satisfied = match test {
+        WindowTest::Exists => !windows.is_empty(),
+        WindowTest::Gone => windows.is_empty(),
+        WindowTest::Foreground => windows.iter().any(|window| window.foreground),
+    };
+    let last = LastLook::Windows {
+        titles: (windows.is_empty() && !title.is_empty()).then(|| titles.into_iter().map(Into::into).collect()),
+        windows: windows.into_iter().cloned().collect(),
+        foreground: list.foreground().map(|window| window.handle),
+    };
+    (satisfied, last)
+}
+
 impl Agent {
     pub(crate) fn wait(&self, wait: &Wait, action: &AfterAction, budget: &Budget) -> Result<Waited> {
         let (started, timeout) = (Instant::now(), Duration::from_millis(wait.timeout_ms));
@@ -72,6 +90,11 @@ impl Agent {
                 until(&mut || self.look_at_windows(Some(wanted), "", test))?
             }
             Condition::Titled { window, part, test } => until(&mut || self.look_at_windows(*window, part, test))?,
+            Condition::TrayIcon { pid, part } => until(&mut || {
+                let list = self.desktop.windows.list()?;
+                let is_meant = |icon: &&Window| icon.is_tray_icon() && pid.is_none_or(|pid| icon.pid == Some(pid));
+                Ok(judge_windows(&list, list.iter().filter(is_meant).collect(), part, &WindowTest::Exists))
+            })?,
             Condition::Control { subject, test, ocr } => {
                 let agent = self.with_ocr(*ocr);
                 let wanted = match subject {
@@ -125,25 +148,13 @@ impl Agent {
     }
 
     fn look_at_windows(&self, wanted: Option<WindowRef>, title: &str, test: &WindowTest) -> Result<Sight> {
-        let (list, title) = (self.desktop.windows.list()?, title.to_lowercase());
-        let mut windows: Vec<_> = match wanted {
+        let list = self.desktop.windows.list()?;
+        let windows: Vec<_> = match wanted {
             Some(wanted) => list.matching(wanted).collect(),
             // An icon often has the title of its app's window, and stays when that has gone.
             None => list.listed().filter(|window| !window.is_transient() && !window.is_tray_icon()).collect(),
         };
-        let titles: Vec<_> = windows.iter().map(|window| text::prefix(&window.title, SHOWN_VALUE_CHARS)).collect();
-        windows.retain(|window| window.title.to_lowercase().contains(&title));
-        let satisfied = match test {
-            WindowTest::Exists => !windows.is_empty(),
-            WindowTest::Gone => windows.is_empty(),
-            WindowTest::Foreground => windows.iter().any(|window| window.foreground),
-        };
-        let last = LastLook::Windows {
-            titles: (windows.is_empty() && !title.is_empty()).then(|| titles.into_iter().map(Into::into).collect()),
-            windows: windows.into_iter().cloned().collect(),
-            foreground: list.foreground().map(|window| window.handle),
-        };
-        Ok((satisfied, last))
+        Ok(judge_windows(&list, windows, title, test))
     }
 
     fn look_at_control(&self, wanted: &ControlRef, test: &ControlTest, budget: &Budget) -> Result<(bool, ControlLook)> {

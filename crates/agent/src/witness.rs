@@ -3,7 +3,7 @@
 use crate::Agent;
 use crate::system::{Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
 use deskglove_model::protocol::act::{Effect, Exited};
-use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Window};
+use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Result, Window};
 use deskglove_platform::{Budget, WatchedProcess};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -16,6 +16,10 @@ const STAYING_TIME: Duration = Duration::from_millis(400);
 const DYING_TIME: Duration = Duration::from_secs(20);
 /// How a process ended may become known only once its parent has noticed.
 const COLLECTING_TIME: Duration = Duration::from_millis(400);
+/// A timer or a thread that the last action has started gets this long to fail.
+const AFTERMATH: Duration = Duration::from_millis(500);
+/// An app that answers nothing for this long is frozen.
+const THAWING_TIME: Duration = Duration::from_secs(9);
 const POLL: Duration = Duration::from_millis(5);
 
 /// The app of the window that an action goes to, from just before the action on.
@@ -92,11 +96,33 @@ impl Agent {
         if let Some(job) = &witness.job {
             job.refresh();
             let output = job.record.lock().tail(STDERR, witness.offset, SHOWN_OUTPUT_CHARS);
+            effect.traceback = job.record.lock().take_new_traceback();
             effect.output = Some(output).filter(|output| !output.is_empty());
         }
     }
 
-    /// The same for an action that has failed, perhaps because its app has crashed in the middle of it.
+    /// Gives an app the time to finish what it has begun, so that a late fault shows. Returns whether it is frozen.
+    pub(crate) fn await_rest(&self, job_id: &str, budget: &Budget) -> Result<bool> {
+        let Some(job) = self.jobs.find_app(|job, _| job.id == job_id) else { return Ok(false) };
+        job.wait_until(&budget.within(AFTERMATH), |_| false)?;
+        let Some(app) = job.app.as_ref().filter(|app| !job.has_ended() && app.had_any_window()) else {
+            return Ok(false);
+        };
+        let patience = budget.within(THAWING_TIME);
+        loop {
+            let list = self.desktop.windows.list()?;
+            let is_its_own = |window: &&Window| window.pid.is_some_and(|pid| app.started.is_ancestor_of(pid));
+            let Some(window) = list.listed().filter(|window| !window.is_transient()).find(is_its_own) else {
+                return job.wait_until(&budget.within(ENDING_TIME), |_| false).map(|()| false);
+            };
+            match self.check_responding(window, budget) {
+                Err(error) if error.code == Code::TargetNotResponding && !patience.expired() => {}
+                answered => return Ok(answered.is_err_and(|error| error.code == Code::TargetNotResponding)),
+            }
+        }
+    }
+
+    /// Like `hear`, for an action that has failed, perhaps because its app has crashed in the middle of it.
     pub(crate) fn hear_after(&self, witness: Option<&Witness>, mut error: Error, budget: &Budget) -> Error {
         let mut effect = error.details.effect.clone().unwrap_or_default();
         self.hear(witness, &mut effect, budget);

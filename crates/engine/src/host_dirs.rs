@@ -103,6 +103,12 @@ impl HostDirs {
             return Err(Error::invalid("host_path", "is empty"));
         }
         let in_home = given.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+        if self.allowed.is_empty() && in_home.is_none() && given.is_relative() {
+            let why =
+                "lies outside the host dirs: there are none, since your home folder and what holds it never count";
+            let advice = "work in a project's own folder, or ask the user to start the server with --host-dir";
+            return Err(refusal(given, why).with_host_dirs(Vec::new()).next(advice));
+        }
         let path = in_home.unwrap_or_else(|| self.allowed.first().map_or(given.into(), |first| first.join(given)));
         let real = real_path(&path).map_err(|error| refusal(&path, &format!("cannot be resolved: {error}")))?;
         self.check_readable(&real).map(|()| real)

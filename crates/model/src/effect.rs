@@ -33,10 +33,14 @@ pub struct Effect {
     /// The end of what a launched app wrote to its standard error during the action.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// The first report of an exception that the app has printed since the action before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub traceback: Option<String>,
     /// The window's process has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exited: Option<Exited>,
-    /// What the pages of a browser that was launched with `inspect` have thrown since the action before.
+    /// What the pages of a browser that was launched with `inspect` have thrown, or failed to load, since the action
+    /// before.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<String>,
 }

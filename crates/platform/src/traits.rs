@@ -47,6 +47,10 @@ pub trait Windows: Send + Sync {
     fn arrange(&self, window: &Window, arrangement: Arrangement) -> Result<()>;
     /// Activates a window by blunter means, for when asking had no effect.
     fn force_foreground(&self, window: &Window) -> Result<()>;
+    /// Asks the app to draw the whole window again, where the system has a way to.
+    fn redraw(&self, _window: &Window) -> Result<()> {
+        Ok(())
+    }
     /// Whether an open menu takes all input, wherever it is aimed.
     fn menu_holds_input(&self) -> Result<bool>;
     /// Whether some window takes all keys, whichever has the focus. Only X11 lets an app do that.
@@ -130,6 +134,10 @@ pub trait Keyboard {
 pub trait Started: Send + Sync {
     fn pid(&self) -> u32;
     fn is_ancestor_of(&self, pid: u32) -> bool;
+    /// Whether the path was no program, and was handed to the app for its type of file.
+    fn opens_a_document(&self) -> bool {
+        false
+    }
     /// How the program itself ended, once it has.
     fn exit(&self) -> Option<Exit>;
     /// Whether the program, or something that it started, still runs.

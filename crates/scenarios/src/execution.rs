@@ -20,6 +20,7 @@ use deskglove_tools::{
     Caller, Definition, Failure as ToolFailure, JudgedAssertion, Outcome, Redactor, Tool, ToolStep, arguments_for,
     call_typed, read_outcome,
 };
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashMap};
@@ -237,13 +238,10 @@ impl<'a> Execution<'a> {
     }
 
     /// Fails if an app that the scenario has launched has failed in a way that the scenario does not allow.
-    async fn ask_the_apps(&self) -> Result<(), Failure> {
-        for app in &self.apps {
-            if let Some(fault) = app.fault(self.desktop, &self.scenario.allowed).await {
-                return Err(self.failure(FailureClass::AppError, fault));
-            }
-        }
-        Ok(())
+    async fn ask_the_apps(&self, settle: bool) -> Result<(), Failure> {
+        let faults =
+            join_all(self.apps.iter().map(|app| app.fault(self.desktop, &self.scenario.allowed, settle))).await;
+        faults.into_iter().flatten().next().map_or(Ok(()), |fault| Err(self.failure(FailureClass::AppError, fault)))
     }
 
     /// Puts what each app has printed into the evidence.
@@ -281,7 +279,7 @@ impl<'a> Execution<'a> {
         let OfAnApp { job_id, effect } = OfAnApp::deserialize(&outcome.json).unwrap_or_default();
         let launched = job_id.filter(|_| tool == Launch::NAME && planned.refused.is_none());
         self.apps.extend(launched.map(|job_id| LaunchedApp { job_id, line: planned.line }));
-        self.ask_the_apps().await?;
+        self.ask_the_apps(false).await?;
         if let Some(exit) = effect.crash().filter(|_| !self.scenario.allowed.contains(&Fault::Crash)) {
             return Err(self.failure(FailureClass::AppError, format!("the app crashed with {}", exit.describe())));
         }
@@ -323,7 +321,7 @@ impl<'a> Execution<'a> {
             if let Ok(LooksLikeOutput { updated: true, host_path, .. }) = read_outcome::<LooksLike>(&outcome) {
                 crate::print_line(&format!("wrote {}", &*host_path));
             }
-            let (fault, left) = (self.ask_the_apps().await, check.timeout.saturating_sub(began.elapsed()));
+            let (fault, left) = (self.ask_the_apps(false).await, check.timeout.saturating_sub(began.elapsed()));
             let task = self.caller.default_task.and_then(|id| engine.tasks.get(id));
             if unmet.is_none() || fault.is_err() || left.is_zero() || check.waits_by_itself() {
                 let description = self.redact(&format!("line {}: {}", check.line, check.subject.describe()));
@@ -373,7 +371,8 @@ impl<'a> Execution<'a> {
 
     pub async fn run(&mut self) -> Result<(), Failure> {
         self.set_up_and_act(&self.scenario.steps).await?;
-        self.check_after(None).await
+        self.check_after(None).await?;
+        self.ask_the_apps(true).await
     }
 
     /// This is `--test-checks`, which passes if a check fails. A check that fails only because it refers to the result

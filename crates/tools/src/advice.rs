@@ -60,7 +60,7 @@ pub fn words(advice: &Advice) -> String {
         ObserveAgain => "call vm_observe to see how things stand now".into(),
         MendAndLaunchAgain => "read output, mend the cause, and call vm_launch again".into(),
         MendCrash => "read effect.exited and effect.output, mend the cause, and call vm_launch again".into(),
-        MountVirtualenv => "in a sandbox, call vm_start with the project in mounts and run it from there; elsewhere, make the virtualenv on that desktop".into(),
+        MountProject => "in a sandbox, call vm_start with the project in mounts, and pass the path that it returns as cwd; elsewhere, set the project up on that desktop".into(),
         LaunchInstalledProgram => "call vm_launch with an installed program or a full path".into(),
         LaunchAppWithDocument => "call vm_launch with the app as path and the document in args".into(),
         ListAppsOrGiveFullPath => "call vm_apps, or vm_launch with a full path".into(),

@@ -10,7 +10,7 @@ from .apps import App
 from .failures import facts_of
 from .faults import ending_of, last_lines
 from .session import MAX_CHARS, Session
-from .texts import File, Text
+from .texts import Elements, File, Text
 from .windows import Locator, Target, Window
 
 __tracebackhide__ = True
@@ -104,6 +104,25 @@ class FileAssertions(TextAssertions):
         self._wait("to exist", "file_exists", path=self._subject.path)
 
 
+class ElementAssertions(TextAssertions):
+    def to_have_text(self, expected: str | list[str] | Pattern[str]) -> None:
+        """An empty list means that there is no such element."""
+        if expected == []:
+            self.not_to_exist()
+        else:
+            super().to_have_text(expected)
+
+    def to_exist(self) -> None:
+        self._poll("to exist", lambda _: True)
+
+    def not_to_exist(self) -> None:
+        for _ in _attempts(self._timeout):
+            seen = self._subject.look(0)
+            if seen.get("error") == "no_control":
+                return
+        self._fail("not to exist", {"Actual": seen.get("text"), "Reason": seen.get("reason")})
+
+
 class TargetAssertions(TextAssertions):
     _subject: Target
 
@@ -131,7 +150,13 @@ class ControlAssertions(TargetAssertions):
         self._wait_for("to exist", "control_exists")
 
     def not_to_exist(self) -> None:
+        """The control's window must still be there, since an app that has vanished has no controls either."""
         self._wait_for("not to exist", "control_gone")
+        window = self._session.call("vm_wait", kind="window_exists", handle=self._subject.handle, check_only=True)
+        if not window["satisfied"]:
+            self._fail(
+                "not to exist", {"Reason": "its window has closed", "Advice": "assert to_be_closed, if that is meant"}
+            )
 
     def to_be_enabled(self) -> None:
         self._wait_for("to be enabled", enabled=True)
@@ -186,6 +211,8 @@ def expect(subject: Locator, *, timeout: float | None = None) -> ControlAssertio
 @overload
 def expect(subject: File, *, timeout: float | None = None) -> FileAssertions: ...
 @overload
+def expect(subject: Elements, *, timeout: float | None = None) -> ElementAssertions: ...
+@overload
 def expect(subject: Text, *, timeout: float | None = None) -> TextAssertions: ...
 @overload
 def expect(subject: App, *, timeout: float | None = None) -> AppAssertions: ...
@@ -195,6 +222,7 @@ def expect(subject: Text | App, *, timeout: float | None = None) -> _Assertions:
         Window: WindowAssertions,
         Locator: ControlAssertions,
         File: FileAssertions,
+        Elements: ElementAssertions,
         Text: TextAssertions,
         App: AppAssertions,
     }

@@ -7,7 +7,7 @@ from typing import Any, Collection, Mapping
 from .failures import explain
 
 # A scenario's `allow` takes the same words.
-KINDS = ("crash", "exception", "page_error")
+KINDS = ("crash", "exception", "page_error", "freeze")
 SHOWN_LINES = 20
 
 
@@ -24,16 +24,23 @@ def _gist(report: str) -> str:
     return next((line for line in report.splitlines() if line[:1].strip() and not line.startswith("Traceback")), "")
 
 
+def crash_of(ending: Mapping[str, Any], facts: Mapping[str, object]) -> str:
+    is_by_itself = not ending.get("signal") and not ending.get("exception")
+    advice = 'if that exit code is meant, mark the test with deskglove(allow=["crash"])' if is_by_itself else None
+    return explain(f"The app crashed with {ending_of(ending)}", {**facts, "Advice": advice})
+
+
 def faults_of(job: Mapping[str, Any], allowed: Collection[str]) -> list[str]:
     faults, app = [], {"App": job["command"]}
     if job.get("crashed") and "crash" not in allowed:
-        output = {"App output": last_lines(job["stderr"])}
-        faults.append(explain(f"The app crashed with {ending_of(job)}", {**app, **output}))
+        faults.append(crash_of(job, {**app, "App output": last_lines(job["stdout"] + job["stderr"])}))
     # The exception of which an app has died is part of its crash.
     if job.get("traceback") and "exception" not in allowed and not job.get("crashed"):
         headline = f"The app printed a traceback: {_gist(job['traceback'])}"
         faults.append(explain(headline, {**app, "App output": job["traceback"]}))
     if job.get("page_errors") and "page_error" not in allowed:
-        headline = f"The page threw an error: {_gist(job['page_errors'][0])}"
+        headline = f"The page had an error: {_gist(job['page_errors'][0])}"
         faults.append(explain(headline, {"Page errors": job["page_errors"]}))
+    if job.get("frozen") and "freeze" not in allowed:
+        faults.append(explain("The app is frozen: its window does not respond", app))
     return faults

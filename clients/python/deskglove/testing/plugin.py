@@ -27,6 +27,7 @@ class _RunningTest:
     session: Session
     scratch: Path
     results: Path
+    has_failed: bool = False
 
 
 _running: dict[pytest.Item, _RunningTest] = {}
@@ -72,12 +73,14 @@ def _mounts(config: pytest.Config) -> list[Path]:
 
 @pytest.fixture
 def desktop(
-    request: pytest.FixtureRequest, sandbox_ports: list[int], tmp_path_factory: pytest.TempPathFactory
+    request: pytest.FixtureRequest, sandbox_ports: list[int], tmp_path: Path, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Desktop]:
-    """A fresh sandbox for this test alone, in which the rootdir and the virtualenv are mounted read-only."""
+    """A fresh sandbox for this test alone, in which the rootdir, the virtualenv and `tmp_path` are mounted."""
     config, item = request.config, request.node
     mounts, allowed = _mounts(config), options.allowed_faults(item)
     scratch = tmp_path_factory.mktemp("deskglove")
+    # Root's sandboxes run as another user. The folder above still keeps other users of the host out.
+    tmp_path.chmod(0o755)
     results = config.rootpath / config.getini("deskglove_results") / evidence.folder_name(item.nodeid)
     # The evidence of an earlier run would be taken for this one's.
     shutil.rmtree(results, ignore_errors=True)
@@ -93,10 +96,14 @@ def desktop(
                 allowed_faults=allowed,
                 updates_screenshots=config.getoption("deskglove_update_screenshots"),
             )
-            session.call("vm_start", mounts=mounts)
-        _running[item] = _RunningTest(session, scratch, results)
+            session.call("vm_start", mounts=[*mounts, tmp_path])
+        test = _running[item] = _RunningTest(session, scratch, results)
         cleanup.callback(_running.pop, item)
         yield Desktop(session)
+        # The teardown of other fixtures may have used the apps since the test's body ended.
+        if not test.has_failed:
+            with _without_traceback():
+                session.check_apps()
 
 
 @pytest.hookimpl(trylast=True)
@@ -104,7 +111,7 @@ def pytest_runtest_call(item: pytest.Item) -> None:
     """It runs after the test's body if that has passed, and so can still fail the test itself."""
     if test := _running.get(item):
         with _without_traceback():
-            test.session.check_apps()
+            test.session.check_apps(settle=True)
 
 
 def _add_section(report: pytest.TestReport, title: str, text: str) -> None:
@@ -127,7 +134,11 @@ def _output_of_apps(session: Session) -> list[str]:
 def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
     report = (yield).get_result()
     test = _running.get(item)
-    if not test or not report.failed:
+    if not test:
+        return
+    # A test that was skipped or expected to fail has had its verdict too.
+    test.has_failed |= not report.passed
+    if not report.failed:
         return
     failure = f"{item.nodeid}\n{str(call.excinfo.value) or call.excinfo.typename if call.excinfo else report.longrepr}"
     try:

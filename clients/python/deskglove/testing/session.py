@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Collection
@@ -9,13 +10,18 @@ from typing import Any, Collection
 from ..client import Deskglove
 from ..errors import DeskgloveError
 from .failures import AppError, CheckFailed, ToolError, explain, facts_of
-from .faults import faults_of
+from .faults import crash_of, faults_of
 
 __tracebackhide__ = True
 # The most text that a tool returns at once.
 MAX_CHARS = 4_000_000
 # Evidence shows the calls of one task, and the routine looks at the apps would bury those of the test.
 WATCHING_TASK = "pytest-watching"
+STALE_PAUSE = 0.1
+
+
+def _went_stale(result: dict[str, Any]) -> bool:
+    return result.get("error") == "stale_element" and result.get("dispatched", False) is False
 
 
 @dataclass
@@ -43,13 +49,21 @@ class Session:
             return error.result
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
-        result = self.attempt(tool, **arguments)
+        result, deadline = self.attempt(tool, **arguments), time.monotonic() + self.timeout
+        # A page that reloads replaces its controls. If nothing was sent yet, a selector can find the new one.
+        while _went_stale(result) and "index" not in arguments and time.monotonic() < deadline:
+            time.sleep(STALE_PAUSE)
+            result = self.attempt(tool, **arguments)
         effect = result.get("effect") or {}
         # A launch that fails has the app's output in its own error.
         if "error" in result and tool == "vm_launch":
             raise ToolError(result, tool)
-        if "error" in result or any(map(effect.get, ("output", "exited", "page_errors"))):
+        signs = [result.get("page_errors"), *map(effect.get, ("output", "traceback", "exited", "page_errors"))]
+        if "error" in result or (any(signs) and tool != "vm_job"):
             self.check_apps()
+        # The process may be one that the launched app has started, whose end its job does not tell.
+        if effect.get("exited", {}).get("crashed") and "crash" not in self.allowed_faults:
+            raise AppError(crash_of(effect["exited"], {"App output": effect.get("output")}))
         if "error" in result:
             raise ToolError(result, tool)
         return result
@@ -69,16 +83,21 @@ class Session:
         self.check_apps()
         raise CheckFailed(explain(headline, facts))
 
-    def app_jobs(self, *, as_evidence: bool = False) -> list[dict[str, Any]]:
+    def app_jobs(self, *, as_evidence: bool = False, settle: bool = False) -> list[dict[str, Any]]:
         """The launched apps with their output. There are none if the test has turned the sandbox off."""
         listed = [job for job in self.attempt("vm_job", task_id=WATCHING_TASK).get("jobs", []) if job.get("app")]
         task = None if as_evidence else WATCHING_TASK
-        jobs = [self.attempt("vm_job", job_id=job["job_id"], max_chars=MAX_CHARS, task_id=task) for job in listed]
+        reading = {"max_chars": MAX_CHARS, "settle": settle, "task_id": task}
+        jobs = [self.attempt("vm_job", job_id=job["job_id"], **reading) for job in listed]
         for job in jobs:
             if "error" in job:
                 raise ToolError(job, "vm_job")
         return jobs
 
-    def check_apps(self) -> None:
-        if faults := [fault for job in self.app_jobs() for fault in faults_of(job, self.allowed_faults)]:
+    def faults(self, *, settle: bool = False) -> list[str]:
+        """With `settle`, each app may first finish what it has begun."""
+        return [fault for job in self.app_jobs(settle=settle) for fault in faults_of(job, self.allowed_faults)]
+
+    def check_apps(self, *, settle: bool = False) -> None:
+        if faults := self.faults(settle=settle):
             raise AppError("\n".join(faults))

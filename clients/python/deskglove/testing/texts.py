@@ -44,3 +44,7 @@ class File(Text):
 
     def write(self, text: str) -> None:
         self.session.act(f"Writing {self}", "vm_files", action="write", path=self.path, content=text)
+
+
+class Elements(Text):
+    """The elements of a page that a CSS selector matches."""

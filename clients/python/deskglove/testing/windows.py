@@ -6,7 +6,7 @@ from typing import Any
 
 from .apps import App
 from .session import Session
-from .texts import Text
+from .texts import Elements, Text
 
 __tracebackhide__ = True
 
@@ -103,10 +103,12 @@ class Window(Target):
     def button(self, name: str) -> Locator:
         return self.control(name, type="Button")
 
-    def css(self, selector: str, attribute: str | None = None) -> Text:
-        """The text, value or attribute of a page's elements, one on each line."""
+    def css(self, selector: str, attribute: str | None = None) -> Elements:
+        """The text, value or attribute of a page's visible elements, one on each line."""
         description = f"the {attribute} of {selector!r}" if attribute else f"the elements {selector!r}"
-        return Text(self.session, description, "vm_read", "text", handle=self.handle, css=selector, attribute=attribute)
+        return Elements(
+            self.session, description, "vm_read", "text", handle=self.handle, css=selector, attribute=attribute
+        )
 
     def tree(self) -> str:
         """One line for each control on screen, with the names and types that `control` takes."""

@@ -81,7 +81,7 @@ pub enum Advice {
     // Programs and commands.
     MendAndLaunchAgain,
     MendCrash,
-    MountVirtualenv,
+    MountProject,
     LaunchInstalledProgram,
     LaunchAppWithDocument,
     ListAppsOrGiveFullPath,

@@ -88,6 +88,8 @@ pub struct ReadJob {
     pub offsets: [u64; 2],
     pub wait_ms: u64,
     pub cancel: bool,
+    /// Whether to wait first for an app to come to rest.
+    pub settle: bool,
     /// An encoding to use in place of the one that the job was started with.
     pub encoding: Option<Encoding>,
     pub max_chars: usize,
@@ -104,4 +106,6 @@ pub struct JobOutput {
     /// The first report of an exception that an app has printed.
     pub traceback: Option<String>,
     pub page_errors: Vec<String>,
+    /// The app did not come to rest, and answers nothing.
+    pub is_frozen: bool,
 }

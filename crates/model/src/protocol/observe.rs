@@ -196,7 +196,8 @@ pub struct Picture {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Pictured {
     pub is_still: bool,
-    pub masked: usize,
+    /// For each mask, how many controls it matched.
+    pub masked: Vec<usize>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -59,6 +59,9 @@ pub struct Launched {
     pub pid: u32,
     pub job_id: String,
     pub window: Option<(Window, FoundBy)>,
+    pub opens_a_document: bool,
+    /// The errors that its pages have had so far.
+    pub page_errors: Vec<String>,
     /// If no window has shown, the end of what the program has printed.
     pub output: String,
     pub elapsed_ms: u64,

@@ -53,6 +53,11 @@ pub enum Condition {
         part: String,
         test: WindowTest,
     },
+    /// An icon in the tray whose title has `part`, in any case.
+    TrayIcon {
+        pid: Option<u32>,
+        part: String,
+    },
     /// Any window that was not there before the action.
     WindowOpened,
     Control {

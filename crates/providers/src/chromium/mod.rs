@@ -5,6 +5,7 @@ mod browser;
 mod devtools;
 mod dom;
 pub mod html;
+mod load_failures;
 mod page_errors;
 mod replies;
 mod selection;

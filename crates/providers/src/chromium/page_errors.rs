@@ -1,6 +1,8 @@
-//! Collects what a browser's pages throw and do not catch, over a DevTools connection of its own.
+//! Collects what a browser's pages throw and do not catch, and the pages and scripts that it cannot load, over a DevTools
+//! connection of its own.
 
 use super::devtools::{DevTools, PendingReply};
+use super::load_failures::{Frame, Frames, LogEntry};
 use super::replies::{Attached, Incoming, Processes};
 use deskglove_model::text::without_middle;
 use deskglove_model::{Error, Result};
@@ -43,6 +45,10 @@ enum Event {
     Revoked { exception_id: i64 },
     #[serde(rename = "Inspector.targetCrashed")]
     Crashed {},
+    #[serde(rename = "Page.frameNavigated")]
+    Navigated { frame: Frame },
+    #[serde(rename = "Log.entryAdded")]
+    Logged { entry: LogEntry },
 }
 
 #[derive(Deserialize)]
@@ -91,6 +97,13 @@ struct PageError {
     text: String,
 }
 
+impl PageError {
+    /// An error that no script has thrown. The browser tries a page again by itself, so it counts only once.
+    fn of_loading(text: String) -> Self {
+        Self { session: String::new(), id: -1, timestamp: 0.0, text: without_middle(&text, MAX_ERROR_CHARS) }
+    }
+}
+
 #[derive(Default)]
 struct Errors {
     first: Vec<PageError>,
@@ -114,6 +127,7 @@ struct Connection {
     devtools: DevTools,
     /// For each page, frame and worker, a question that it has not answered yet.
     sessions: HashMap<String, Option<PendingReply>>,
+    shared: Weak<Shared>,
 }
 
 #[derive(Default)]
@@ -140,6 +154,8 @@ fn on_event(message: Incoming, shared: &Weak<Shared>, targets: &SyncSender<Event
         Event::Crashed {} => {
             errors.add(PageError { session, id: -1, timestamp: f64::NAN, text: "The page's process crashed".into() })
         }
+        Event::Navigated { frame } => errors.add(PageError::of_loading(frame.failure()?)),
+        Event::Logged { entry } => errors.add(PageError::of_loading(entry.failure()?)),
         Event::Revoked { exception_id } => {
             let Errors { first, new } = &mut *errors;
             for list in [first, new] {
@@ -158,7 +174,16 @@ impl Connection {
         // A page's workers are found only through the page.
         let workers = json!({ "autoAttach": true, "waitForDebuggerOnStart": false, "flatten": true, "filter": [{ "type": WORKER }] });
         self.devtools.send(&session_id, "Target.setAutoAttach", workers, false)?;
-        self.listen_to(session_id)
+        self.devtools.send(&session_id, "Page.enable", json!({}), false)?;
+        self.devtools.send(&session_id, "Log.enable", json!({}), false)?;
+        self.listen_to(session_id.clone())?;
+        // Unlike errors, a navigation that has failed before now is not told again.
+        let shown: Frames =
+            self.devtools.call(&session_id, "Page.getFrameTree", json!({}), &budget.within(CATCH_UP_TIME))?;
+        if let Some((failure, shared)) = shown.frame_tree.frame.failure().zip(self.shared.upgrade()) {
+            shared.errors.lock().add(PageError::of_loading(failure));
+        }
+        Ok(())
     }
 
     /// This also has the target tell what it threw before now.
@@ -200,17 +225,17 @@ impl Connection {
 }
 
 fn connect(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> Result<(Connection, Receiver<Event>)> {
-    let (budget, (sender, targets), shared) =
+    let (budget, (sender, targets), listeners) =
         (Budget::new(CONNECTING_TIME), sync_channel(MAX_SESSIONS), shared.clone());
     let mut devtools = DevTools::connect(port, move |event: Option<Incoming>| {
-        event.and_then(|event| on_event(event, &shared, &sender));
+        event.and_then(|event| on_event(event, &listeners, &sender));
     })?;
     let listed: Processes = devtools.call("", "SystemInfo.getProcessInfo", json!({}), &budget)?;
     let mut browsers = listed.process_info.iter().filter(|process| process.kind == "browser");
     if !browsers.any(|browser| u32::try_from(browser.id).is_ok_and(is_ours)) {
         return Err(Error::failed("the port belongs to another browser"));
     }
-    let mut connection = Connection { devtools, sessions: HashMap::new() };
+    let mut connection = Connection { devtools, sessions: HashMap::new(), shared: shared.clone() };
     // Pages are not attached to automatically, since the browser would then hold each new popup up for us.
     let discover = json!({ "discover": true });
     connection.devtools.call::<IgnoredAny>("", "Target.setDiscoverTargets", discover, &budget)?;

@@ -19,6 +19,9 @@ struct Selected {
     is_invalid: bool,
     is_secret: bool,
     is_loading: bool,
+    has_hidden: bool,
+    /// The browser shows its own error page.
+    has_failed: bool,
 }
 
 /// Returns the text of each match on a line of its own, up to `max_chars` in all, and whether the page is still loading.
@@ -47,9 +50,15 @@ pub fn select(
             let error = Error::new(Code::NotAllowed, "a match holds a secret, which is never read out");
             Err(error.next(Advice::JudgePasswordByOutcome))
         }
+        Selected { has_failed: true, .. } => Err(Error::new(Code::SearchIncomplete, "the page could not be loaded")
+            .next("read the window without css for the cause")),
         Selected { text: Some(text), is_loading, .. } => Ok((text, is_loading)),
         Selected { is_loading: true, .. } => {
             Err(Error::new(Code::SearchIncomplete, none + ", but the page is still loading"))
+        }
+        Selected { has_hidden: true, .. } => {
+            let error = Error::new(Code::NoControl, format!("only hidden elements match {}", quoted(css)));
+            Err(error.next("show the element first, or read an attribute of it"))
         }
         _ => Err(Error::new(Code::NoControl, none).next("pass another css, or read the page without one")),
     }

@@ -20,6 +20,9 @@ pub struct Job {
     /// Kill its whole process tree.
     #[serde(default)]
     pub cancel: bool,
+    /// First let an app come to rest, so that a late crash or a freeze shows.
+    #[serde(default)]
+    pub settle: bool,
     /// Default: that of its vm_exec.
     pub encoding: Option<String>,
     #[serde(default = "default_max_chars")]
@@ -56,12 +59,15 @@ pub struct JobReading {
     /// The bytes that a full disk did not take.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_bytes: Option<u64>,
-    /// For an app, the first [report of an exception](usage.md#the-app-as-a-witness) on its standard error.
+    /// For an app, the first [report of an exception](usage.md#the-app-as-a-witness) that it printed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub traceback: Option<String>,
     /// For a browser that was launched with `inspect`, the first 10 errors that its pages threw.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<String>,
+    /// With `settle`: the app's window has not responded for 10 s.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub frozen: bool,
     /// The job has ended, and all its output is read.
     pub complete: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -90,13 +96,14 @@ impl Definition for Job {
 
 impl DesktopTool for Job {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let Self { job_id, wait_ms, stdout_offset, stderr_offset, cancel, encoding, max_chars } = self;
+        let Self { job_id, wait_ms, stdout_offset, stderr_offset, cancel, settle, encoding, max_chars } = self;
         let (encoding, offsets) = (named_encoding(encoding.as_deref())?, [stdout_offset, stderr_offset]);
         let Some(OwnText(job_id)) = job_id else {
             return Ok(JobOutput::Listed { jobs: context.ask(command::ListJobs, 0).await?.0 });
         };
-        let (read, _) =
-            context.ask(command::ReadJob { job_id, offsets, wait_ms, cancel, encoding, max_chars }, wait_ms).await?;
+        let (read, _) = context
+            .ask(command::ReadJob { job_id, offsets, wait_ms, cancel, settle, encoding, max_chars }, wait_ms)
+            .await?;
         let (is_running, [out, err]) = (read.job.state == JobState::Running, &read.streams);
         let complete = !is_running && read.streams.iter().all(|stream| stream.end >= stream.total);
         let if_any = |bytes: u64| (bytes > 0).then_some(bytes);
@@ -115,6 +122,7 @@ impl DesktopTool for Job {
             lost_bytes: if_any(read.lost_bytes),
             traceback: read.traceback,
             page_errors: read.page_errors,
+            frozen: read.is_frozen,
             complete,
             next: (!complete).then(|| next.into()),
         })))

@@ -5,6 +5,7 @@ use deskglove_model::protocol::system::{self, FoundBy};
 
 /// In a sandbox, a browser would otherwise wait for a password for a new keyring before it loads any page.
 const WITHOUT_PROMPTS: [&str; 2] = ["--password-store=basic", "--no-first-run"];
+const BROWSERS: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
 
 /// Start an app, detached, and wait for its window. No shell is involved. The window is found by process ancestry or
 /// by what is new, also when a launcher hands over to another process. Its job_id gives its output and exit.
@@ -29,7 +30,7 @@ pub struct Launch {
 
 /// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, the `job_id` and the
 /// `output` so far, and the program keeps running.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct LaunchOutput {
     /// The window's process.
     pub pid: u32,
@@ -41,6 +42,12 @@ pub struct LaunchOutput {
     /// The process that was started, where it differs from `pid`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launcher_pid: Option<u32>,
+    /// `path` was no program, so the window is that of the app which opens such files. Only Linux tells this.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub opened_as_document: bool,
+    /// With `inspect`, the errors that its pages have had so far.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub page_errors: Vec<String>,
     /// Present where `inspect` had no effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -74,13 +81,26 @@ impl Definition for Launch {
 impl DesktopTool for Launch {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let Self { path, mut args, surroundings, wait_window_ms, inspect } = self;
-        if inspect && context.desktop.identity().capabilities.agent == AgentSource::StartedWithDesktop {
+        let name = path.rsplit('/').next().unwrap_or(&path).to_lowercase();
+        let is_browser = inspect || BROWSERS.contains(&name.as_str());
+        if is_browser && context.desktop.identity().capabilities.agent == AgentSource::StartedWithDesktop {
             let is_given = |flag: &str| args.iter().any(|arg| arg.split('=').next() == flag.split('=').next());
             args.extend(Vec::from_iter(WITHOUT_PROMPTS.into_iter().filter(|flag| !is_given(flag)).map(String::from)));
         }
         let request = system::Launch { path, args, surroundings: surroundings.for_agent(), wait_window_ms, inspect };
-        let (system::Launched { pid, job_id, window, output, elapsed_ms, not_inspectable }, _) =
-            context.ask(request, wait_window_ms).await?;
+        let (
+            system::Launched {
+                pid,
+                job_id,
+                window,
+                opens_a_document,
+                page_errors,
+                output,
+                elapsed_ms,
+                not_inspectable,
+            },
+            _,
+        ) = context.ask(request, wait_window_ms).await?;
         let Some((window, found_by)) = window else {
             let next = format!("call vm_wait with kind \"window_exists\" and pid {pid}, or vm_windows");
             if wait_window_ms == 0 {
@@ -88,11 +108,10 @@ impl DesktopTool for Launch {
                 return Ok(LaunchOutput {
                     pid,
                     job_id,
-                    window: None,
                     elapsed_ms,
-                    launcher_pid: None,
-                    warning: None,
+                    opened_as_document: opens_a_document,
                     next,
+                    ..Default::default()
                 });
             }
             let reason = format!("the program was started, but showed no window within {wait_window_ms} ms");
@@ -110,6 +129,8 @@ impl DesktopTool for Launch {
             launcher_pid: window.pid.is_some_and(|own| own != pid).then_some(pid),
             window: Some(LaunchedWindow { handle: window.handle, title: window.title, class: window.class, found_by }),
             elapsed_ms,
+            opened_as_document: opens_a_document,
+            page_errors,
             next: not_inspectable.is_some().then(|| advice.into()).or(of_an_icon),
             warning: not_inspectable.map(|cause| format!("inspect had no effect: {cause}")),
         })

@@ -133,6 +133,11 @@ impl DesktopTool for LooksLike {
             let timeout_ms = timeout.saturating_sub(began.elapsed()).as_millis() as u64;
             let request = Picture { source, masks: self.mask.iter().map(Selector::for_agent).collect(), timeout_ms };
             let (Pictured { is_still, masked }, png) = context.ask(request, timeout_ms).await?;
+            let idle_mask = masked
+                .iter()
+                .position(|count| *count == 0)
+                .map(|position| format!("; mask {} matches no control", position + 1));
+            let masked = masked.into_iter().fold(0, usize::saturating_add);
             let (actual, stored) = (Bitmap::decode(&png)?, expected.clone());
             let (actual, comparison) = blocking(move |_| {
                 let comparison = stored.map(|stored| Comparison::of(&stored, &actual));
@@ -157,7 +162,8 @@ impl DesktopTool for LooksLike {
                 blocking(move |_| store(path, &png)).await?;
                 output.updated = true;
             } else if let Some(reason) = reason {
-                (output.satisfied, output.reason, output.images) = (false, Some(reason.into()), vec!["actual".into()]);
+                (output.satisfied, output.reason, output.images) =
+                    (false, Some((reason + &idle_mask.unwrap_or_default()).into()), vec!["actual".into()]);
                 context.attach_image(png);
                 for (name, picture) in [("expected", expected), ("difference", comparison.and_then(|it| it.difference))]
                 {

@@ -100,7 +100,8 @@ impl Overview {
     pub fn headline(&self) -> String {
         let Counts { calls, errors, failed, unverified, assertions, assertions_failed, .. } = self.counts;
         format!(
-            "Assertions passed: {} of {assertions}. Calls: {calls}, of which {errors} gave an error, {failed} failed and {unverified} could not be verified.",
+            "{}Assertions passed: {} of {assertions}. Calls: {calls}, of which {errors} gave an error, {failed} failed and {unverified} could not be verified.",
+            if self.head.failure.is_some() { "The test failed. " } else { "" },
             assertions - assertions_failed
         )
     }

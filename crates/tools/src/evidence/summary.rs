@@ -206,7 +206,9 @@ pub fn trouble(record: &CallRecord) -> Option<String> {
         return Some(format!("{}: {}", error?, shortened(&reason)));
     }
     if let Some(Statement { title, text, .. }) = statements(record).into_iter().find(|it| it.is_fault) {
-        return Some(format!("{title}: {}", shortened(text.lines().next().unwrap_or_default())));
+        // Python names its exception only after the stack.
+        let names_it = |line: &&str| !line.starts_with([' ', '\t']) && !line.starts_with("Traceback");
+        return Some(format!("{title}: {}", shortened(text.lines().find(names_it).unwrap_or(&text))));
     }
     let signs: Signs = peek(&record.result);
     match signs.exit_code {

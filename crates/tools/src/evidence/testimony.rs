@@ -17,6 +17,7 @@ struct Fields {
     stderr: String,
     traceback: Option<String>,
     page_errors: Vec<String>,
+    frozen: bool,
 }
 
 #[derive(Serialize)]
@@ -29,17 +30,19 @@ pub struct Statement {
 
 /// The faults come first.
 pub fn statements(record: &CallRecord) -> Vec<Statement> {
-    let Fields { effect, output, app, stdout, stderr, traceback, page_errors } = peek(&record.result);
+    let Fields { effect, output, app, stdout, stderr, traceback, page_errors, frozen } = peek(&record.result);
     let exit = effect.exited.map(|exited| exited.exit).or_else(|| app.then(|| peek::<Exit>(&record.result)));
     let (crashed, ended) = exit.filter(|exit| exit.exit_code.is_some()).map_or((None, None), |exit| {
         if exit.crashed { (Some(exit.describe()), None) } else { (None, Some(exit.describe())) }
     });
+    let printed = effect.output.filter(|output| Some(output) != effect.traceback.as_ref()).or(output);
     let all = [
+        ("The app is frozen", frozen.then(|| "its window does not respond".into()), true),
         ("The app crashed", crashed, true),
-        ("The app reported an exception", traceback, true),
-        ("The page threw", Some([effect.page_errors, page_errors].concat().join("\n")), true),
+        ("The app reported an exception", effect.traceback.or(traceback), true),
+        ("The page had an error", Some([effect.page_errors, page_errors].concat().join("\n")), true),
         ("The app ended", ended, false),
-        ("The app printed", effect.output.or(output), false),
+        ("The app printed", printed, false),
         ("Standard output", app.then_some(stdout), false),
         ("Standard error", app.then_some(stderr), false),
     ];

@@ -233,8 +233,11 @@ fn advice_after(acted: &Acted) -> Option<OwnText> {
     let opened = acted.effect.foreground.as_ref().filter(|foreground| acted.effect.opened.contains(foreground));
     match (acted.verified, opened) {
         _ if acted.effect.crash().is_some() => Some(after_a_crash()),
+        (None | Some(true), _) if acted.effect.traceback.is_some() => {
+            Some("the app reported an exception; read effect.traceback".into())
+        }
         (None | Some(true), _) if !acted.effect.page_errors.is_empty() => {
-            Some("the page threw an error; read effect.page_errors".into())
+            Some("the page had an error; read effect.page_errors".into())
         }
         (Some(false), _) => {
             Some("the control did not end up as asked; read value and state before trying anything else".into())

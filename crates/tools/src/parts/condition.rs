@@ -18,6 +18,7 @@ pub enum ConditionKind {
     WindowExists,
     WindowGone,
     WindowForeground,
+    TrayIconExists,
     ControlExists,
     ControlGone,
     ControlMatches,
@@ -31,7 +32,7 @@ pub struct Condition {
     pub kind: ConditionKind,
     #[serde(flatten)]
     pub target: Target,
-    /// window_*: part of its title, in any case.
+    /// window_*, tray_icon_exists: part of its title, in any case.
     pub title_contains: Option<String>,
     /// process_*: the process's name, in place of pid.
     pub name: Option<String>,
@@ -60,12 +61,14 @@ impl Condition {
         Self { kind, target, title_contains, name, path, enabled, value, state, ocr, duration_ms, timeout_ms }
     }
 
-    /// The process that a wait on a process names by its id.
+    /// The process that a wait on a process or a tray icon names by its id.
     fn process_id(&self) -> Option<u32> {
-        self.target
-            .place
-            .pid
-            .filter(|_| matches!(self.kind, ConditionKind::ProcessRunning | ConditionKind::ProcessExit))
+        self.target.place.pid.filter(|_| {
+            matches!(
+                self.kind,
+                ConditionKind::ProcessRunning | ConditionKind::ProcessExit | ConditionKind::TrayIconExists
+            )
+        })
     }
 
     fn names_window(&self) -> bool {
@@ -81,7 +84,11 @@ impl Condition {
             [WindowExists, WindowGone, WindowForeground, ScreenStill, ScreenChanged],
         );
         let uses: [(&str, bool, &[ConditionKind]); 10] = [
-            ("title_contains", self.title_contains.is_some(), &[WindowExists, WindowGone, WindowForeground]),
+            (
+                "title_contains",
+                self.title_contains.is_some(),
+                &[WindowExists, WindowGone, WindowForeground, TrayIconExists],
+            ),
             ("name", self.name.is_some(), &[ProcessRunning, ProcessExit]),
             ("path", self.path.is_some(), &[FileExists]),
             ("enabled", self.enabled.is_some(), &[ControlMatches]),
@@ -172,6 +179,9 @@ impl Condition {
                 wait::Condition::WindowOpened
             }
             ConditionKind::WindowExists => on_window(WindowTest::Exists),
+            ConditionKind::TrayIconExists => {
+                wait::Condition::TrayIcon { pid: process_id, part: self.title_contains.clone().unwrap_or_default() }
+            }
             ConditionKind::WindowGone => on_window(WindowTest::Gone),
             ConditionKind::WindowForeground => on_window(WindowTest::Foreground),
             ConditionKind::ControlExists => on_control(ControlTest::Exists)?,

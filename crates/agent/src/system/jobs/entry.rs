@@ -1,6 +1,6 @@
 //! One job: a command in the background, or a launched app.
 
-use super::record::{Record, STDERR, STDOUT};
+use super::record::{Record, SHOWN_OUTPUT_CHARS, STDERR, STDOUT};
 use deskglove_model::protocol::command::JobState;
 use deskglove_model::{Exit, Handle, Result, Window};
 use deskglove_platform::{Budget, Processes, Started, WatchedProcess};
@@ -10,8 +10,6 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// The most that a result shows of an app's output, unless the caller reads the job.
-pub const SHOWN_OUTPUT_CHARS: usize = 2000;
 const REMEMBERED_WINDOWS: usize = 16;
 
 pub struct App {
@@ -41,6 +39,10 @@ impl App {
         windows.retain(|known| *known != handle);
         windows.push_front(handle);
         windows.truncate(REMEMBERED_WINDOWS);
+    }
+
+    pub fn had_any_window(&self) -> bool {
+        !self.windows.lock().is_empty()
     }
 
     pub fn had_window(&self, handle: Handle) -> bool {

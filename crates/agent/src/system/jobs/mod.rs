@@ -4,12 +4,12 @@ mod entry;
 mod record;
 mod traceback;
 
-pub use entry::{App, Entry, SHOWN_OUTPUT_CHARS};
-pub use record::STDERR;
+pub use entry::{App, Entry};
+pub use record::{SHOWN_OUTPUT_CHARS, STDERR};
 
 use super::exec::runs_in_powershell;
 use deskglove_model::protocol::command::{Command, Job, JobOutput, JobState, ReadJob};
-use deskglove_model::text::{self, quoted};
+use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Error, Exit, Result};
 use deskglove_platform::{Budget, Processes};
 use parking_lot::Mutex;
@@ -167,7 +167,8 @@ impl Jobs {
             streams: [stdout, stderr],
             faults: [stdout_fault, stderr_fault],
             lost_bytes: record.lost_bytes,
-            traceback: record.tracebacks.report().map(|report| text::without_middle(report, SHOWN_OUTPUT_CHARS)),
+            traceback: record.first_traceback(),
+            is_frozen: false,
             page_errors,
         })
     }

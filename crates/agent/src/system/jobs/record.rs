@@ -13,6 +13,8 @@ use std::time::Instant;
 
 pub const STDOUT: usize = 0;
 pub const STDERR: usize = 1;
+/// The most that a result shows of an app's output, unless the caller reads the job.
+pub const SHOWN_OUTPUT_CHARS: usize = 2000;
 const SHOWN_COMMAND_CHARS: usize = 200;
 
 pub struct Record {
@@ -26,7 +28,8 @@ pub struct Record {
     pub lost_bytes: u64,
     pub encoding: Option<Encoding>,
     pub is_powershell: bool,
-    pub tracebacks: TracebackFinder,
+    /// A script around the app may have sent its standard error to standard output.
+    tracebacks: [TracebackFinder; 2],
 }
 
 impl Record {
@@ -51,7 +54,7 @@ impl Record {
             lost_bytes: 0,
             encoding: None,
             is_powershell: false,
-            tracebacks: TracebackFinder::default(),
+            tracebacks: Default::default(),
         })
     }
 
@@ -74,10 +77,21 @@ impl Record {
         self.streams[stream].end().saturating_sub(offset)
     }
 
+    pub fn first_traceback(&self) -> Option<String> {
+        let report = self.tracebacks[STDERR].first().or_else(|| self.tracebacks[STDOUT].first())?;
+        Some(text::without_middle(&report, SHOWN_OUTPUT_CHARS))
+    }
+
+    /// The first report of an exception since the last call of this method.
+    pub fn take_new_traceback(&mut self) -> Option<String> {
+        let [stdout, stderr] = self.tracebacks.each_mut().map(TracebackFinder::take_new);
+        Some(text::without_middle(&stderr.or(stdout)?, SHOWN_OUTPUT_CHARS))
+    }
+
     /// Stores output. On a full disk the output is lost, and the job goes on.
     pub fn keep(&mut self, stream: usize, bytes: &[u8]) {
-        if self.job.app && stream == STDERR {
-            self.tracebacks.add(bytes);
+        if self.job.app {
+            self.tracebacks[stream].add(bytes);
         }
         let (head, ring) = (&mut self.heads[stream], &mut self.streams[stream]);
         head.extend(bytes.iter().take(MAX_MARK_BYTES - head.len()));

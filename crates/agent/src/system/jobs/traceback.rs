@@ -1,5 +1,7 @@
-//! Finds the first report of an exception in what an app writes to its standard error. Many toolkits print one and go on,
+//! Finds the reports of exceptions in what an app prints. Many toolkits print one and go on,
 //! so it is the only sign that a handler has failed.
+
+use deskglove_model::text::CUT_MARK;
 
 const MAX_LINE_BYTES: usize = 1000;
 const MAX_REPORT_BYTES: usize = 64 << 10;
@@ -17,17 +19,18 @@ fn begins_report(line: &str) -> Option<bool> {
 #[derive(Default)]
 pub struct TracebackFinder {
     line: Vec<u8>,
-    report: String,
-    awaits_last_line: bool,
-    is_complete: bool,
+    /// The report that is being read, and whether a line without indentation is still to end it.
+    open: Option<(String, bool)>,
+    first: Option<String>,
+    /// The first report since `take_new` was last called.
+    new: Option<String>,
+    /// `take_new` has given the open report already.
+    is_open_one_taken: bool,
 }
 
 impl TracebackFinder {
     pub fn add(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            if self.is_complete {
-                return;
-            }
             self.line.extend(&piece[..piece.len().min(MAX_LINE_BYTES - self.line.len())]);
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
@@ -37,21 +40,42 @@ impl TracebackFinder {
     }
 
     fn add_line(&mut self, line: &str, was_cut: bool) {
-        if self.report.is_empty() {
-            let Some(has_last_line) = begins_report(line) else { return };
-            self.awaits_last_line = has_last_line;
-        } else if !line.starts_with([' ', '\t']) || self.report.len() > MAX_REPORT_BYTES {
-            self.is_complete = true;
-            if !self.awaits_last_line {
+        let kept = || line.trim_end().to_owned() + if was_cut { CUT_MARK } else { "\n" };
+        if let Some((report, awaits_last_line)) = &mut self.open {
+            let goes_on = line.starts_with([' ', '\t']) && report.len() <= MAX_REPORT_BYTES;
+            let is_its_own = goes_on || *awaits_last_line;
+            if is_its_own {
+                *report += &kept();
+            }
+            if !goes_on {
+                self.close();
+            }
+            if is_its_own {
                 return;
             }
         }
-        self.report += line.trim_end();
-        self.report += if was_cut { deskglove_model::text::CUT_MARK } else { "\n" };
+        self.open = begins_report(line).map(|has_last_line| (kept(), has_last_line));
     }
 
-    pub fn report(&self) -> Option<&str> {
-        Some(self.report.trim_end()).filter(|report| !report.is_empty())
+    /// A report that has no last line of its own ends only with whatever the app prints next, so it counts while open.
+    fn open_report(&self) -> Option<String> {
+        self.open.as_ref().map(|(report, _)| report.trim_end().to_owned())
+    }
+
+    fn close(&mut self) {
+        let (report, is_taken) = (self.open_report(), std::mem::take(&mut self.is_open_one_taken));
+        self.new = self.new.take().or(report.clone().filter(|_| !is_taken));
+        (self.first, self.open) = (self.first.take().or(report), None);
+    }
+
+    pub fn first(&self) -> Option<String> {
+        self.first.clone().or_else(|| self.open_report())
+    }
+
+    pub fn take_new(&mut self) -> Option<String> {
+        let open = self.open_report().filter(|_| !self.is_open_one_taken);
+        self.is_open_one_taken = self.open.is_some();
+        self.new.take().or(open)
     }
 }
 
@@ -62,7 +86,7 @@ mod tests {
     fn found_in(text: &str) -> Option<String> {
         let mut finder = TracebackFinder::default();
         text.as_bytes().chunks(7).for_each(|chunk| finder.add(chunk));
-        finder.report().map(Into::into)
+        finder.first()
     }
 
     #[test]
@@ -77,6 +101,19 @@ mod tests {
             assert_eq!(found_in(&format!("starting\n{report}\nstill here\n  more\n")).as_deref(), Some(report));
             assert_eq!(found_in(&format!("{report}\n").replace('\n', "\r\n")).as_deref(), Some(report));
         }
+    }
+
+    #[test]
+    fn each_report_is_new_only_once() {
+        let mut finder = TracebackFinder::default();
+        let mut new_after = |text: &str| {
+            finder.add(text.as_bytes());
+            finder.take_new()
+        };
+        assert_eq!(new_after("JS ERROR: one\n").as_deref(), Some("JS ERROR: one"));
+        assert_eq!([new_after(""), new_after("more\n")], [None, None]);
+        assert_eq!(new_after("JS ERROR: two\nJS ERROR: three\n").as_deref(), Some("JS ERROR: two"));
+        assert_eq!(finder.first().as_deref(), Some("JS ERROR: one"));
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod apps;
 mod elevation;
 mod exec;
 mod launch;
+mod lookup;
 mod spawn;
 mod table;
 mod watch;

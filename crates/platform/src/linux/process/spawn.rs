@@ -2,7 +2,7 @@
 
 use super::{elevation, table};
 use deskglove_model::protocol::system::Surroundings;
-use deskglove_model::{Error, Exit, Result};
+use deskglove_model::{Advice, Error, Exit, Result};
 use std::ffi::OsStr;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
@@ -12,6 +12,17 @@ use std::process::{Command, ExitStatus, Stdio};
 pub fn expand(path: &str) -> PathBuf {
     let variable = |name: &str| std::env::var(name).ok();
     shellexpand::full_with_context_no_errors(path, || variable("HOME"), variable).into_owned().into()
+}
+
+/// Returns the folder that the caller has named to work in, which must exist.
+pub fn working_folder(surroundings: &Surroundings) -> Result<Option<PathBuf>> {
+    let Some(cwd) = surroundings.cwd.as_deref().map(expand) else { return Ok(None) };
+    if !cwd.is_dir() {
+        let problem =
+            format!("{cwd:?} is not a folder on that desktop; a sandbox has only the host's folders in its mounts");
+        return Err(Error::invalid("cwd", problem).next(Advice::MountProject));
+    }
+    Ok(Some(std::path::absolute(&cwd).map_or(cwd, |full| full.components().collect())))
 }
 
 /// Prepares a command that runs in a process group of its own, with the mark by which its descendants are known.
@@ -27,10 +38,7 @@ pub fn prepare(program: impl AsRef<OsStr>, surroundings: &Surroundings, mark: &s
         command.envs(&surroundings.env);
     }
     command.env(table::MARK_VARIABLE, mark).stdin(Stdio::null()).process_group(0);
-    if let Some(cwd) = surroundings.cwd.as_deref().map(expand) {
-        if !cwd.is_dir() {
-            return Err(Error::invalid("cwd", format_args!("{cwd:?} is not a folder on that desktop")));
-        }
+    if let Some(cwd) = working_folder(surroundings)? {
         command.current_dir(cwd);
     }
     Ok(command)

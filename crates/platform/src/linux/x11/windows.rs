@@ -15,7 +15,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use x11rb::connection::Connection;
 use x11rb::protocol::xproto::{
-    ConfigureWindowAux, ConnectionExt as _, EventMask, GrabMode, GrabStatus, Gravity, InputFocus, StackMode,
+    ConfigureWindowAux, ConnectionExt as _, EXPOSE_EVENT, EventMask, ExposeEvent, GrabMode, GrabStatus, Gravity,
+    InputFocus, StackMode,
 };
 use x11rb::{CURRENT_TIME, NONE};
 
@@ -161,6 +162,16 @@ impl Windows for X11Windows {
         let (connection, xid) = (&self.display.connection, xid_of(window.handle));
         connection.configure_window(xid, &ConfigureWindowAux::new().stack_mode(StackMode::ABOVE)).x11()?;
         connection.set_input_focus(InputFocus::PARENT, xid, CURRENT_TIME).x11()?;
+        connection.flush().x11()
+    }
+
+    fn redraw(&self, window: &Window) -> Result<()> {
+        let (connection, xid) = (&self.display.connection, xid_of(window.handle));
+        // A window that has just closed needs no drawing.
+        let Ok(size) = connection.get_geometry(xid).x11()?.reply() else { return Ok(()) };
+        let (width, height) = (size.width, size.height);
+        let whole = ExposeEvent { response_type: EXPOSE_EVENT, window: xid, width, height, ..Default::default() };
+        connection.send_event(false, xid, EventMask::EXPOSURE, whole).x11()?;
         connection.flush().x11()
     }
 

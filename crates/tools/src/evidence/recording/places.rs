@@ -9,11 +9,11 @@ use deskglove_model::image::Placement;
 use deskglove_model::protocol::act::Effect;
 use deskglove_model::text::quoted;
 use deskglove_model::window::CONSOLE;
-use deskglove_model::{ControlType, Handle};
+use deskglove_model::{ControlType, Handle, WindowKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// An earlier step's result gave the value of these arguments, under the same name.
 const PASSED_ON: [&str; 5] = ["handle", "pid", "job_id", "plan_id", "id"];
@@ -36,6 +36,7 @@ struct SeenWindow {
     handle: Option<Handle>,
     title: Option<String>,
     pid: Option<u64>,
+    kind: Option<Value>,
 }
 
 /// The fields of an observation, or of an action's output, that say what was seen and where.
@@ -69,6 +70,7 @@ pub struct Places {
     origins: HashMap<(&'static str, String), (usize, String)>,
     /// The title that each window was last seen with.
     titles: HashMap<Handle, String>,
+    tray_icons: HashSet<Handle>,
     windows_of_processes: HashMap<u64, Handle>,
     /// The observations by their ids.
     looks: HashMap<String, Look>,
@@ -78,7 +80,8 @@ pub struct Places {
 
 impl Places {
     fn learn_window(&mut self, window: SeenWindow) {
-        if let SeenWindow { handle: Some(handle), title: Some(title), pid } = window {
+        if let SeenWindow { handle: Some(handle), title: Some(title), pid, kind } = window {
+            self.tray_icons.extend((kind == Some(json!(WindowKind::TrayIcon))).then_some(handle));
             self.titles.insert(handle, title);
             pid.map(|pid| self.windows_of_processes.entry(pid).or_insert(handle));
         }
@@ -111,9 +114,11 @@ impl Places {
                 self.origins.entry((name, value.to_string())).or_insert((step, name.into()));
             }
         }
-        // A window that has a title is better awaited by that title, since it may open late.
-        let opened = peek::<Sight>(result).effect.into_iter().flat_map(|effect| effect.opened).enumerate();
-        for (place, window) in opened.filter(|(_, window)| window.title.is_empty()) {
+        // A window that has a title is better awaited by that title, since it may open late. No wait finds an icon's menu.
+        let sight: Sight = peek(result);
+        let is_of_an_icon = sight.handle().is_some_and(|handle| self.tray_icons.contains(&handle));
+        let opened = sight.effect.into_iter().flat_map(|effect| effect.opened).enumerate();
+        for (place, window) in opened.filter(|(_, window)| window.title.is_empty() || is_of_an_icon) {
             let path = format!("effect.opened.{place}.handle");
             self.origins.entry(("handle", window.handle.to_string())).or_insert((step, path));
         }
@@ -133,7 +138,9 @@ impl Places {
             if !draft.starts_programs {
                 draft.warn(format!("no step starts the program of {}, so it needs a [[setup]]", quoted(title)));
             }
-            let step = draft.add_step("vm_wait", json!({ "kind": "window_exists", "title_contains": escaped(title) }));
+            let is_icon = window.is_some_and(|window| self.tray_icons.contains(&window));
+            let kind = if is_icon { "tray_icon_exists" } else { "window_exists" };
+            let step = draft.add_step("vm_wait", json!({ "kind": kind, "title_contains": escaped(title) }));
             self.origins.insert(key.clone(), (step, format!("last.windows.0.{name}")));
         }
         match self.origins.get(&key) {
