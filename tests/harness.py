@@ -5,6 +5,8 @@ import contextlib
 import io
 import json
 import os
+import platform
+import re
 import socket
 import subprocess
 import time
@@ -25,6 +27,8 @@ IS_FULL = os.environ.get("DESKGLOVE_FULL") == "1"
 NODE = os.environ.get("NODE", "node")
 # The system's Python has the GTK and Qt bindings.
 SYSTEM_PYTHON = "/usr/bin/python3"
+# Only since 6.15 does Linux tell how another program's child has ended.
+TELLS_EXITS = tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15)
 CHROMIUM_FLAGS = ["--no-first-run", "--disable-background-networking", "--disable-gpu", "--password-store=basic"]
 
 

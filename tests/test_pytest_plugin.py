@@ -2,8 +2,6 @@
 
 import functools
 import http.server
-import platform
-import re
 import subprocess
 import sys
 import textwrap
@@ -12,12 +10,12 @@ import zipfile
 
 import psutil
 import pytest
-from harness import SYSTEM_PYTHON, environment, eventually, is_alive, sandbox_processes
+from harness import SYSTEM_PYTHON, TELLS_EXITS, environment, eventually, is_alive, sandbox_processes
 from PIL import Image
 from project_harness import PytestRun, install_client
 
 APP = """
-import ctypes, os, pathlib, sys, gi
+import ctypes, os, pathlib, sys, time, gi
 gi.require_version("Gtk", "3.0")
 from gi.repository import GLib, Gtk
 
@@ -38,6 +36,7 @@ actions = {
     "Crash": lambda: ctypes.string_at(0),
     "Crash soon": lambda: GLib.timeout_add(400, lambda: ctypes.string_at(0)),
     "Restart": lambda: (os.spawnv(os.P_NOWAIT, sys.executable, [sys.executable, "app.py"]), os._exit(0)),
+    "Work": lambda: time.sleep(3.5),
     "Vanish": lambda: os._exit(0),
 }
 for widget in [name, status, loud]:
@@ -105,6 +104,7 @@ def test_a_test_operates_an_app_and_each_assertion_can_fail(project):
         def test_app(desktop):
             window, greeting = launch(desktop), desktop.file("~/greeting")
             loud, button = window.control("Loud"), window.button("Greet")
+            window.button("Work").click()
             window.control("Name").fill("Bo")
             window.control("Name").type("b")
             loud.check()
@@ -230,8 +230,7 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
     cases = project.run("-n", "2").cases
     causes = {"test_click[Raise]": "ZeroDivisionError", "test_click[Crash]": "SIGSEGV", "test_unseen": "exit code 3"}
     causes |= {"test_click[Crash soon]": "SIGSEGV", "test_vanished": "not to exist", "test_document": "as a document"}
-    # Linux tells how another's child has ended only since 6.15.
-    if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15):
+    if TELLS_EXITS:
         causes["test_restarted"] = "SIGSEGV"
     assert cases["test_teardown"].outcome == "error" and "SIGSEGV" in cases["test_teardown"].said
     for name, cause in causes.items():

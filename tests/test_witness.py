@@ -3,7 +3,7 @@
 import zipfile
 
 import pytest
-from harness import CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, eventually
+from harness import CHROMIUM_FLAGS, FIXTURES, SYSTEM_PYTHON, TELLS_EXITS, eventually
 from playwright.sync_api import expect
 
 SCRIPT = str(FIXTURES / "faulty_app.py")
@@ -39,6 +39,7 @@ def test_an_action_has_what_its_app_printed_meanwhile_and_the_job_has_all(desk):
     assert flood.startswith("\n[…]\né") and flood.endswith("é the end") and len(flood) < 2020
     desk("vm_type", handle=app["handle"], control_name="Field", text="Sw0rdfish-9", secret=True)
     assert click(desk, app, "Echo")["effect"]["output"] == "it is [redacted]"
+    assert "Sw0rd" not in click(desk, app, "Raise at length")["effect"]["traceback"]
 
     assert desk("vm_job", job_id=app["job_id"], cancel=True)["state"] == "cancelled"
     assert desk.shell(f"test -e /proc/{app['pid']} || echo gone") == "gone\n" and desk.window(other["handle"])
@@ -85,8 +86,24 @@ def test_a_crash_behind_a_script_or_of_an_app_that_was_not_launched_is_not_verif
 
     desk("vm_exec", command=f"{SYSTEM_PYTHON} {SCRIPT}; true", background=True)
     clicked = click(desk, desk("vm_wait", kind="window_exists", title_contains="Faulty"), "Crash", expect=GONE)
-    # Linux tells how another's child has ended only since 6.15.
-    assert (clicked["verified"], clicked["effect"]["exited"]["exit_code"]) in [(False, 139), (None, None)]
+    told = (False, 139) if TELLS_EXITS else (None, None)
+    assert (clicked["verified"], clicked["effect"]["exited"]["exit_code"]) == told
+
+
+def test_a_helpers_exit_code_is_only_an_answer_and_its_segfault_is_a_crash(desk):
+    app = desk("vm_launch", path=SYSTEM_PYTHON, args=[SCRIPT])
+
+    def helper():
+        opened = click(desk, app, "Start a helper", expect={"kind": "window_exists", "timeout_ms": 20_000})
+        return opened["expect"]["last"]["opened"][0]
+
+    cancelled = click(desk, helper(), "Cancel", expect=GONE)
+    assert cancelled["verified"] is not False and "crashed" not in cancelled["effect"]["exited"]
+    second = helper()
+    click(desk, second, "Crash later")
+    assert desk("vm_wait", kind="window_gone", handle=second["handle"])["satisfied"]
+    job = desk("vm_job", job_id=app["job_id"], settle=True)
+    assert job["state"] == "running" and (not TELLS_EXITS or job["crashed_helper"]["signal"] == "SIGSEGV")
 
 
 def test_a_launch_that_fails_has_its_output_and_its_job(desk):

@@ -39,7 +39,10 @@ impl Agent {
             let (started, port) = (Arc::<dyn Started>::from(started), chromium::port_in(&args.join(" ")));
             let tree = Arc::downgrade(&started);
             let is_its_own = move |pid| tree.upgrade().is_some_and(|tree| tree.is_ancestor_of(pid));
-            Ok(App::new(started, port.filter(|_| request.inspect).map(|port| PageErrors::watch(port, is_its_own))))
+            Ok(App::new(
+                started,
+                port.filter(|_| request.inspect).map(|port| PageErrors::watch(port, &args, is_its_own)),
+            ))
         };
         let command = [&request.path].into_iter().chain(&request.args).map(String::as_str).collect::<Vec<_>>();
         let job = self.jobs.add_app(&command.join(" "), start).map_err(not_dispatched)?;

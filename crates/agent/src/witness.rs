@@ -31,6 +31,8 @@ pub struct Witness {
     offset: u64,
     /// The program that was launched still ran, so its exit may tell that of the window's process.
     has_launcher: bool,
+    /// The process is one that the launched app has started beside its own, as for a dialog.
+    is_helper: bool,
 }
 
 impl Witness {
@@ -52,10 +54,14 @@ impl Agent {
     pub(crate) fn witness(&self, window: Option<&Window>) -> Option<Witness> {
         let (handle, pid) = window.and_then(|window| Some((window.handle, window.pid?)))?;
         let job = self.jobs.app_of(pid).inspect(|job| job.refresh());
-        let app = job.as_ref().and_then(|job| job.app.as_ref()).inspect(|app| app.note_window(handle));
-        let has_launcher = app.is_some_and(|app| app.started.exit().is_none());
+        let app = job.as_ref().and_then(|job| job.app.as_ref()).inspect(|app| {
+            app.note_process(pid, &*self.desktop.processes);
+            app.note_window(handle);
+        });
+        let is_helper = app.is_some_and(|app| !app.is_main(pid));
+        let has_launcher = !is_helper && app.is_some_and(|app| app.started.exit().is_none());
         let offset = job.as_ref().map_or(0, |job| job.record.lock().unread(STDERR, 0));
-        Some(Witness { pid, process: self.desktop.processes.watch(pid), job, offset, has_launcher })
+        Some(Witness { pid, process: self.desktop.processes.watch(pid), job, offset, has_launcher, is_helper })
     }
 
     fn await_exit(&self, witness: &Witness, budget: &Budget) -> Option<Exit> {
@@ -91,7 +97,9 @@ impl Agent {
         let Some(witness) = witness else { return };
         let pages = witness.job.as_ref().and_then(|job| job.app.as_ref()?.page_errors.as_ref());
         effect.page_errors = pages.map(|pages| pages.take_new(budget)).unwrap_or_default();
-        effect.exited = self.await_exit(witness, budget).map(|exit| Exited { pid: witness.pid, exit });
+        let judged =
+            |exit: Exit| Exit { crashed: if witness.is_helper { exit.is_a_fault() } else { exit.crashed }, ..exit };
+        effect.exited = self.await_exit(witness, budget).map(|exit| Exited { pid: witness.pid, exit: judged(exit) });
         effect.changed |= effect.exited.is_some();
         if let Some(job) = &witness.job {
             job.refresh();

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// These signals ask a program to end, so it has not failed by obeying.
 const REQUESTS_TO_END: [&str; 3] = ["SIGHUP", "SIGINT", "SIGTERM"];
+/// A program that handles such a signal, as Java does, exits with the code that a shell would give it.
+const CODES_OF_REQUESTS: [i32; 3] = [129, 130, 143];
 /// Linux's signals, from number 1 on.
 const SIGNALS: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
@@ -58,7 +60,7 @@ pub struct Exit {
 
 impl Exit {
     pub fn with_code(code: i32) -> Self {
-        Self { exit_code: Some(code), crashed: code != 0, ..Self::default() }
+        Self { exit_code: Some(code), crashed: code != 0 && !CODES_OF_REQUESTS.contains(&code), ..Self::default() }
     }
 
     pub fn by_signal(number: i32) -> Self {
@@ -86,6 +88,12 @@ impl Exit {
         }
     }
 
+    /// Whether the system ended the process for a fault of its own. That is a crash even in a helper, whose exit code is
+    /// only an answer to the app that started it, and which that app may kill.
+    pub fn is_a_fault(&self) -> bool {
+        self.crashed && (self.exception.is_some() || self.signal.as_deref().is_some_and(|name| name != "SIGKILL"))
+    }
+
     /// Words such as "exit code 139 (SIGSEGV)", which fit after "ended with".
     pub fn describe(&self) -> String {
         match (self.exit_code, &self.signal, &self.exception) {
@@ -111,6 +119,7 @@ mod tests {
         assert_eq!(told(Exit::by_signal(31)), ("exit code 159 (SIGSYS)".into(), true));
         assert_eq!(told(Exit::by_signal(15)), ("exit code 143 (SIGTERM)".into(), false));
         assert_eq!(told(Exit::by_signal(40)), ("exit code 168 (signal 40)".into(), true));
+        assert_eq!(told(Exit::with_code(143)), ("exit code 143".into(), false));
         assert_eq!(told(Exit::with_code(0)), ("exit code 0".into(), false));
     }
 

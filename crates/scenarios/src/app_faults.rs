@@ -53,9 +53,11 @@ impl LaunchedApp {
         let (read, app) =
             (self.read(desktop, [u64::MAX; 2], 1, settle).await?, format!("the app of line {}", self.line));
         let counts = |fault| !allowed.contains(&fault);
-        if read.job.exit.crashed && counts(Fault::Crash) {
+        let own = read.job.exit.crashed.then(|| (app.clone(), &read.job.exit));
+        let helpers = read.crashed_helper.as_ref().map(|helper| (format!("a process of {app}"), &helper.exit));
+        if let Some((who, exit)) = own.or(helpers).filter(|_| counts(Fault::Crash)) {
             let output = self.last_output(desktop, &read).await.unwrap_or_default();
-            return Some(format!("{app} crashed with {}{output}", read.job.exit.describe()));
+            return Some(format!("{who} crashed with {}{output}", exit.describe()));
         }
         // The exception of which an app has died is part of its crash.
         match read.traceback.filter(|_| counts(Fault::Exception) && !read.job.exit.crashed) {

@@ -4,18 +4,15 @@ use crate::app_faults::{Fault, LaunchedApp};
 use crate::check::{Check, Subject};
 use crate::failure_class::FailureClass;
 use crate::file::Scenario;
+use crate::leftovers::Leftovers;
 use crate::results::Failure;
 use crate::step::{ENVIRONMENT, PlannedStep, SCENARIO};
 use deskglove_engine::Desktop;
 use deskglove_engine::journal::CheckOutcome;
 use deskglove_model::Code;
 use deskglove_model::protocol::act::Effect;
-use deskglove_model::protocol::system::{FoundBy, Process};
 use deskglove_model::text::{quoted, suffix, without_middle};
-use deskglove_tools::types::{
-    Condition, ConditionKind, Exec, ExecOutput, Job, Launch, LooksLike, LooksLikeOutput, OwnText, ProcessAction,
-    Processes, ProcessesOutput, Wait,
-};
+use deskglove_tools::types::{Condition, ConditionKind, Job, Launch, LooksLike, LooksLikeOutput, Wait};
 use deskglove_tools::{
     Caller, Definition, Failure as ToolFailure, JudgedAssertion, Outcome, Redactor, Tool, ToolStep, arguments_for,
     call_typed, read_outcome,
@@ -45,13 +42,6 @@ struct LastChange {
     was_verified: bool,
 }
 
-/// Something that a step started, and that must be ended afterwards.
-pub enum Leftover {
-    /// The process as it was listed at its start, since its pid may pass to another process.
-    Process(Process),
-    Job(OwnText),
-}
-
 pub struct Execution<'a> {
     pub caller: Caller<'a>,
     pub desktop: &'a Desktop,
@@ -66,7 +56,7 @@ pub struct Execution<'a> {
     /// The line of the step or check under way.
     pub line: usize,
     /// This is `None` if the desktop is reset afterwards, which ends all that the steps have started.
-    pub leftovers: Option<Vec<Leftover>>,
+    pub leftovers: Option<Leftovers<'a>>,
 }
 
 /// The fields by which the result of any tool says whether the call worked. Each tool has only some of them.
@@ -189,54 +179,6 @@ impl<'a> Execution<'a> {
         self.failure(class, refusal_text(tool, error))
     }
 
-    async fn process(&self, pid: u32) -> Option<Process> {
-        match self.call(Processes { pid: Some(pid), ..Default::default() }).await.ok()? {
-            ProcessesOutput::Listed { processes, .. } => processes.into_iter().next(),
-            ProcessesOutput::Killed { .. } => None,
-        }
-    }
-
-    /// Returns what a step has started, if anything.
-    async fn leftover_of(&self, tool: &str, outcome: &Outcome) -> Option<Leftover> {
-        match tool {
-            Launch::NAME => {
-                let pid = match read_outcome::<Launch>(outcome) {
-                    // A window that a launcher handed over may belong to a program that ran before, which must stay.
-                    Ok(launched) => launched
-                        .window
-                        .is_none_or(|window| matches!(window.found_by, FoundBy::Ancestry))
-                        .then_some(launched.pid),
-                    // A program that showed no window in time may still run.
-                    Err(error) => error.details.pid.flatten(),
-                };
-                self.process(pid?).await.map(Leftover::Process)
-            }
-            Exec::NAME => match read_outcome::<Exec>(outcome).ok()? {
-                ExecOutput::Started(job) => Some(Leftover::Job(job.job_id)),
-                ExecOutput::Finished(_) => None,
-            },
-            _ => None,
-        }
-    }
-
-    /// Errors are ignored here, since a leftover may have ended by itself.
-    pub async fn end_leftovers(&self) {
-        for leftover in self.leftovers.iter().flatten().rev() {
-            match leftover {
-                Leftover::Job(id) => {
-                    let _ = self.call(Job { job_id: Some(id.clone()), cancel: true, ..Default::default() }).await;
-                }
-                Leftover::Process(then) => {
-                    let now = self.process(then.pid).await;
-                    if now.is_some_and(|now| now.name == then.name && now.parent_pid == then.parent_pid) {
-                        let (action, pid) = (Some(ProcessAction::Kill), Some(then.pid));
-                        let _ = self.call(Processes { action, pid, force: true, ..Default::default() }).await;
-                    }
-                }
-            }
-        }
-    }
-
     /// Fails if an app that the scenario has launched has failed in a way that the scenario does not allow.
     async fn ask_the_apps(&self, settle: bool) -> Result<(), Failure> {
         let faults =
@@ -272,9 +214,8 @@ impl<'a> Execution<'a> {
         step.resolve(|id| self.results.get(id))
             .map_err(|error| self.failure(FailureClass::SchemaMismatch, error.reason))?;
         let outcome = self.call_untyped(tool, step.args.clone()).await;
-        if self.leftovers.is_some() {
-            let started = self.leftover_of(tool, &outcome).await;
-            self.leftovers.get_or_insert_default().extend(started);
+        if let Some(leftovers) = &mut self.leftovers {
+            leftovers.note(tool, &outcome).await;
         }
         let OfAnApp { job_id, effect } = OfAnApp::deserialize(&outcome.json).unwrap_or_default();
         let launched = job_id.filter(|_| tool == Launch::NAME && planned.refused.is_none());

@@ -9,6 +9,7 @@ mod check;
 mod execution;
 mod failure_class;
 mod file;
+mod leftovers;
 mod pool;
 mod report;
 mod results;

@@ -3,6 +3,7 @@
 use crate::execution::Execution;
 use crate::failure_class::FailureClass;
 use crate::file::{Os, Scenario};
+use crate::leftovers::Leftovers;
 use crate::pool::{DesktopPool, Lease, Reset};
 use crate::results::{Failure, RunResult, Verdict, report_beside};
 use anyhow::{Context, Result};
@@ -94,7 +95,7 @@ impl Runner {
             Caller { offer: &self.offer, host_dirs: &host_dirs, default_task: Some(&task), sees_secrets: true, ..own };
         let mut execution = Execution::new(caller, &desktop, scenario, scenario.environment()?, &mounts);
         execution.updates_screenshots = self.updates_screenshots;
-        execution.leftovers = (lease.reset == Reset::AsItIs).then(Vec::new);
+        execution.leftovers = (lease.reset == Reset::AsItIs).then(|| Leftovers::new(caller, desktop.name()));
         let executing = async {
             if self.tests_the_checks { execution.run_without_the_last_change().await } else { execution.run().await }
         };
@@ -110,7 +111,9 @@ impl Runner {
                 Err(error) => crate::print_error(error_text(&error.context(format!("cannot save {name}")))),
             }
         }
-        execution.end_leftovers().await;
+        if let Some(leftovers) = &execution.leftovers {
+            leftovers.end().await;
+        }
         server.engine.end_turn(&task, None);
         Ok(verdict)
     }

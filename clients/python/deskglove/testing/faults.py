@@ -21,7 +21,8 @@ def ending_of(job: Mapping[str, Any]) -> str:
 
 def _gist(report: str) -> str:
     """The line that names the exception. A summary of the tests shows only the first line of each failure."""
-    return next((line for line in report.splitlines() if line[:1].strip() and not line.startswith("Traceback")), "")
+    lines = report.splitlines()
+    return next((line for line in lines if line[:1].strip() and not line.startswith("Traceback")), lines[0].strip())
 
 
 def crash_of(ending: Mapping[str, Any], facts: Mapping[str, object]) -> str:
@@ -32,12 +33,13 @@ def crash_of(ending: Mapping[str, Any], facts: Mapping[str, object]) -> str:
 
 def faults_of(job: Mapping[str, Any], allowed: Collection[str]) -> list[str]:
     faults, app = [], {"App": job["command"]}
-    if job.get("crashed") and "crash" not in allowed:
-        faults.append(crash_of(job, {**app, "App output": last_lines(job["stdout"] + job["stderr"])}))
+    if (crash := job if job.get("crashed") else job.get("crashed_helper")) and "crash" not in allowed:
+        faults.append(crash_of(crash, {**app, "App output": last_lines(job["stdout"] + job["stderr"])}))
     # The exception of which an app has died is part of its crash.
     if job.get("traceback") and "exception" not in allowed and not job.get("crashed"):
+        advice = 'if the app only logs it, mark the test with deskglove(allow=["exception"])'
         headline = f"The app printed a traceback: {_gist(job['traceback'])}"
-        faults.append(explain(headline, {**app, "App output": job["traceback"]}))
+        faults.append(explain(headline, {**app, "App output": job["traceback"], "Advice": advice}))
     if job.get("page_errors") and "page_error" not in allowed:
         headline = f"The page had an error: {_gist(job['page_errors'][0])}"
         faults.append(explain(headline, {"Page errors": job["page_errors"]}))

@@ -17,11 +17,14 @@ __tracebackhide__ = True
 MAX_CHARS = 4_000_000
 # Evidence shows the calls of one task, and the routine looks at the apps would bury those of the test.
 WATCHING_TASK = "pytest-watching"
-STALE_PAUSE = 0.1
+RETRY_PAUSE = 0.1
 
 
-def _went_stale(result: dict[str, Any]) -> bool:
-    return result.get("error") == "stale_element" and result.get("dispatched", False) is False
+def _may_pass(result: dict[str, Any]) -> bool:
+    """A page that reloads replaces its controls, and a busy app comes back. Only what was not sent is tried again."""
+    return (
+        result.get("error") in ("stale_element", "target_not_responding") and result.get("dispatched", False) is False
+    )
 
 
 @dataclass
@@ -49,10 +52,10 @@ class Session:
             return error.result
 
     def call(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
-        result, deadline = self.attempt(tool, **arguments), time.monotonic() + self.timeout
-        # A page that reloads replaces its controls. If nothing was sent yet, a selector can find the new one.
-        while _went_stale(result) and "index" not in arguments and time.monotonic() < deadline:
-            time.sleep(STALE_PAUSE)
+        deadline = time.monotonic() + (arguments.get("timeout_ms") or 1000 * self.timeout) / 1000
+        result = self.attempt(tool, **arguments)
+        while _may_pass(result) and "index" not in arguments and time.monotonic() < deadline:
+            time.sleep(RETRY_PAUSE)
             result = self.attempt(tool, **arguments)
         effect = result.get("effect") or {}
         # A launch that fails has the app's output in its own error.

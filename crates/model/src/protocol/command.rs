@@ -106,6 +106,7 @@ pub struct JobOutput {
     /// The first report of an exception that an app has printed.
     pub traceback: Option<String>,
     pub page_errors: Vec<String>,
+    pub crashed_helper: Option<crate::effect::Exited>,
     /// The app did not come to rest, and answers nothing.
     pub is_frozen: bool,
 }

@@ -41,10 +41,21 @@ fn on_this_machine(url: &str) -> Option<Uri> {
 }
 
 impl Frame {
-    /// An inner frame does not count, since it often shows another site, which a sandbox cannot reach.
-    pub fn failure(&self) -> Option<String> {
+    /// A sandbox cannot reach other sites, to which a sound page may well link. So another site counts only if it is among
+    /// the arguments that the browser was launched with, and an inner frame never does.
+    pub fn failure(&self, launched_with: &[String]) -> Option<String> {
         let url = self.unreachable_url.as_ref().filter(|_| self.parent_id.is_none())?;
-        Some(format!("The page {url} could not be loaded{}", on_this_machine(url).map_or("", |_| OF_A_LOCAL_PAGE)))
+        let is_asked_for =
+            |arg: &String| arg.trim_start_matches("--app=").trim_end_matches('/') == url.trim_end_matches('/');
+        let hint = match on_this_machine(url) {
+            Some(_) => OF_A_LOCAL_PAGE,
+            None if url.starts_with("file:") => "",
+            None if launched_with.iter().any(is_asked_for) => {
+                "; a sandbox has no network unless the config gives it one"
+            }
+            None => return None,
+        };
+        Some(format!("The page {url} could not be loaded{hint}"))
     }
 }
 

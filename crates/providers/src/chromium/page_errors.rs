@@ -134,6 +134,7 @@ struct Connection {
 struct Shared {
     connection: Mutex<Option<Connection>>,
     errors: Mutex<Errors>,
+    launched_with: Vec<String>,
 }
 
 /// Dropping this closes the connection.
@@ -154,7 +155,7 @@ fn on_event(message: Incoming, shared: &Weak<Shared>, targets: &SyncSender<Event
         Event::Crashed {} => {
             errors.add(PageError { session, id: -1, timestamp: f64::NAN, text: "The page's process crashed".into() })
         }
-        Event::Navigated { frame } => errors.add(PageError::of_loading(frame.failure()?)),
+        Event::Navigated { frame } => errors.add(PageError::of_loading(frame.failure(&shared.launched_with)?)),
         Event::Logged { entry } => errors.add(PageError::of_loading(entry.failure()?)),
         Event::Revoked { exception_id } => {
             let Errors { first, new } = &mut *errors;
@@ -180,7 +181,9 @@ impl Connection {
         // Unlike errors, a navigation that has failed before now is not told again.
         let shown: Frames =
             self.devtools.call(&session_id, "Page.getFrameTree", json!({}), &budget.within(CATCH_UP_TIME))?;
-        if let Some((failure, shared)) = shown.frame_tree.frame.failure().zip(self.shared.upgrade()) {
+        if let Some(shared) = self.shared.upgrade()
+            && let Some(failure) = shown.frame_tree.frame.failure(&shared.launched_with)
+        {
             shared.errors.lock().add(PageError::of_loading(failure));
         }
         Ok(())
@@ -263,8 +266,8 @@ fn watch(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> Opt
 
 impl PageErrors {
     /// Connects in the background, as soon as a browser whose process `is_ours` accepts serves the port.
-    pub fn watch(port: u16, is_ours: impl Fn(u32) -> bool + Send + 'static) -> Self {
-        let shared = Arc::<Shared>::default();
+    pub fn watch(port: u16, launched_with: &[String], is_ours: impl Fn(u32) -> bool + Send + 'static) -> Self {
+        let shared = Arc::new(Shared { launched_with: launched_with.into(), ..Shared::default() });
         let weak = Arc::downgrade(&shared);
         std::thread::spawn(move || watch(port, &is_ours, &weak));
         Self(shared)

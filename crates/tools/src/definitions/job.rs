@@ -1,6 +1,7 @@
 use crate::parts::command::{encoding_warning, named_encoding};
 use crate::parts::paging::excerpt_text;
 use crate::prelude::*;
+use deskglove_model::protocol::act::Exited;
 use deskglove_model::protocol::command::{self, JobState};
 
 /// Read the state and output of a launched app or a background command from byte offsets, cancel it, or without job_id list
@@ -65,6 +66,9 @@ pub struct JobReading {
     /// For a browser that was launched with `inspect`, the first 10 errors that its pages threw.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<String>,
+    /// Another process of the app, whose window was acted on, has crashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crashed_helper: Option<Exited>,
     /// With `settle`: the app's window has not responded for 10 s.
     #[serde(default, skip_serializing_if = "is_false")]
     pub frozen: bool,
@@ -122,6 +126,7 @@ impl DesktopTool for Job {
             lost_bytes: if_any(read.lost_bytes),
             traceback: read.traceback,
             page_errors: read.page_errors,
+            crashed_helper: read.crashed_helper,
             frozen: read.is_frozen,
             complete,
             next: (!complete).then(|| next.into()),

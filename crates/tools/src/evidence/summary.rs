@@ -111,9 +111,11 @@ impl ReportedAssertion {
         let step = self.step.map(|step| format!(", step {step}")).unwrap_or_default();
         let actual = match &self.actual {
             Value::Null if self.passed => String::new(),
+            Value::String(why) if self.check.is_string() => shortened(why),
             actual => shortened(&actual.to_string()),
         };
-        [format!("{}{step} {}", self.call, self.tool), gist(&self.check), actual]
+        let check = self.check.as_str().map_or_else(|| gist(&self.check), shortened);
+        [format!("{}{step} {}", self.call, self.tool), check, actual]
     }
 }
 
@@ -150,7 +152,7 @@ struct StepAssertions {
 pub fn assertions(tool: &Tool, record: &CallRecord) -> Vec<ReportedAssertion> {
     let call = record.number;
     if let Some(CheckOutcome { description, unmet }) = &record.check {
-        let (tool, check, passed) = (record.tool.clone(), json!({ "check": description }), unmet.is_none());
+        let (tool, check, passed) = (record.tool.clone(), json!(description), unmet.is_none());
         return vec![ReportedAssertion { call, step: None, tool, check, actual: json!(unmet), passed }];
     }
     if tool.runs_steps() {

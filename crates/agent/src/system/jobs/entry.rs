@@ -1,6 +1,7 @@
 //! One job: a command in the background, or a launched app.
 
 use super::record::{Record, SHOWN_OUTPUT_CHARS, STDERR, STDOUT};
+use deskglove_model::protocol::act::Exited;
 use deskglove_model::protocol::command::JobState;
 use deskglove_model::{Exit, Handle, Result, Window};
 use deskglove_platform::{Budget, Processes, Started, WatchedProcess};
@@ -17,6 +18,8 @@ pub struct App {
     pub page_errors: Option<PageErrors>,
     /// The process of the app's first window, if a launcher such as a script has started it.
     child: OnceLock<(u32, Box<dyn WatchedProcess>)>,
+    /// The other processes of the app whose windows were acted on, the newest first.
+    helpers: Mutex<VecDeque<(u32, Box<dyn WatchedProcess>)>>,
     /// The windows that were last launched or acted on, the newest first.
     windows: Mutex<VecDeque<Handle>>,
     was_told_to_end: AtomicBool,
@@ -24,8 +27,8 @@ pub struct App {
 
 impl App {
     pub fn new(started: Arc<dyn Started>, page_errors: Option<PageErrors>) -> Self {
-        let (child, windows, was_told_to_end) = Default::default();
-        Self { started, page_errors, child, windows, was_told_to_end }
+        let (child, helpers, windows, was_told_to_end) = Default::default();
+        Self { started, page_errors, child, helpers, windows, was_told_to_end }
     }
 
     pub fn note_first_window(&self, window: &Window, processes: &dyn Processes) {
@@ -41,6 +44,31 @@ impl App {
         windows.truncate(REMEMBERED_WINDOWS);
     }
 
+    /// Whether this is the launched process, or that of the first window.
+    pub fn is_main(&self, pid: u32) -> bool {
+        pid == self.started.pid() || self.child.get().is_some_and(|(child, _)| *child == pid)
+    }
+
+    /// Follows a process of the app from now on, unless it is a main one.
+    pub fn note_process(&self, pid: u32, processes: &dyn Processes) {
+        // An app that was launched without waiting for its window has had no first one yet.
+        if !self.had_any_window() && pid != self.started.pid() {
+            processes.watch(pid).map(|child| self.child.set((pid, child)));
+        }
+        let mut helpers = self.helpers.lock();
+        if !self.is_main(pid) && helpers.iter().all(|(known, _)| *known != pid) {
+            processes.watch(pid).into_iter().for_each(|helper| helpers.push_front((pid, helper)));
+            helpers.truncate(REMEMBERED_WINDOWS);
+        }
+    }
+
+    pub fn crashed_helper(&self) -> Option<Exited> {
+        let helpers = self.helpers.lock();
+        helpers
+            .iter()
+            .find_map(|(pid, helper)| Some(Exited { pid: *pid, exit: helper.exit().filter(Exit::is_a_fault)? }))
+    }
+
     pub fn had_any_window(&self) -> bool {
         !self.windows.lock().is_empty()
     }
@@ -51,8 +79,7 @@ impl App {
 
     /// If that process is the app itself and no mere helper, the app's end is no crash from now on.
     pub fn note_told_to_end(&self, pid: u32) {
-        let is_the_app = pid == self.started.pid() || self.child.get().is_some_and(|(child, _)| *child == pid);
-        self.was_told_to_end.fetch_or(is_the_app, Ordering::Relaxed);
+        self.was_told_to_end.fetch_or(self.is_main(pid), Ordering::Relaxed);
     }
 
     /// How the launched program ended, with a shell's code for a signal decoded if it only ran the app.

@@ -168,6 +168,7 @@ impl Jobs {
             faults: [stdout_fault, stderr_fault],
             lost_bytes: record.lost_bytes,
             traceback: record.first_traceback(),
+            crashed_helper: entry.app.as_ref().and_then(App::crashed_helper),
             is_frozen: false,
             page_errors,
         })

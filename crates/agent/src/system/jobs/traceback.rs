@@ -12,13 +12,16 @@ fn begins_report(line: &str) -> Option<bool> {
     let is_rust = line.starts_with("thread '") && line.contains(" panicked at ");
     let is_java = line.starts_with("Exception in thread \"");
     let is_dotnet = ["Unhandled exception. ", "Unhandled Exception:"].iter().any(|start| line.starts_with(start));
-    let is_script = line.contains("JS ERROR: ") || (line.contains(".qml:") && line.contains("Error: "));
+    let is_of_qml = line.contains(".qml:") || line.starts_with("file:") || line.starts_with("qrc:");
+    let is_qml = is_of_qml && (line.contains("Error: ") || line.contains(" is not a type"));
+    let is_script = is_qml || line.contains("JS ERROR: ");
     (is_python || is_rust || is_java || is_dotnet || is_script).then_some(is_python || is_rust)
 }
 
 #[derive(Default)]
 pub struct TracebackFinder {
     line: Vec<u8>,
+    is_after_return: bool,
     /// The report that is being read, and whether a line without indentation is still to end it.
     open: Option<(String, bool)>,
     first: Option<String>,
@@ -30,7 +33,11 @@ pub struct TracebackFinder {
 
 impl TracebackFinder {
     pub fn add(&mut self, bytes: &[u8]) {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+        for piece in bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            // A progress bar draws its line again and again, after a carriage return.
+            if std::mem::replace(&mut self.is_after_return, piece.ends_with(b"\r")) && !piece.starts_with(b"\n") {
+                self.line.clear();
+            }
             self.line.extend(&piece[..piece.len().min(MAX_LINE_BYTES - self.line.len())]);
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
@@ -40,7 +47,11 @@ impl TracebackFinder {
     }
 
     fn add_line(&mut self, line: &str, was_cut: bool) {
-        let kept = || line.trim_end().to_owned() + if was_cut { CUT_MARK } else { "\n" };
+        // The host finds the start of a secret that was cut only if the whole mark follows it directly.
+        let kept = || match was_cut {
+            true => line.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned() + CUT_MARK,
+            false => format!("{}\n", line.trim_end()),
+        };
         if let Some((report, awaits_last_line)) = &mut self.open {
             let goes_on = line.starts_with([' ', '\t']) && report.len() <= MAX_REPORT_BYTES;
             let is_its_own = goes_on || *awaits_last_line;
@@ -59,7 +70,9 @@ impl TracebackFinder {
 
     /// A report that has no last line of its own ends only with whatever the app prints next, so it counts while open.
     fn open_report(&self) -> Option<String> {
-        self.open.as_ref().map(|(report, _)| report.trim_end().to_owned())
+        self.open
+            .as_ref()
+            .map(|(report, _)| if report.ends_with(CUT_MARK) { report } else { report.trim_end() }.to_owned())
     }
 
     fn close(&mut self) {
@@ -97,10 +110,19 @@ mod tests {
             "thread 'worker' (71) panicked at src/main.rs:3:5:\nno",
             "Unhandled exception. System.Exception: no\n   at App.Save()",
             "file:///app/Main.qml:12: ReferenceError: no is not defined",
+            "qrc:/logic.js:3: TypeError: no",
         ] {
             assert_eq!(found_in(&format!("starting\n{report}\nstill here\n  more\n")).as_deref(), Some(report));
             assert_eq!(found_in(&format!("{report}\n").replace('\n', "\r\n")).as_deref(), Some(report));
         }
+    }
+
+    #[test]
+    fn a_progress_bar_hides_no_report_and_a_cut_line_keeps_its_mark() {
+        let bar = "50% done\r".repeat(500);
+        assert_eq!(found_in(&format!("{bar}JS ERROR: no\n")).as_deref(), Some("JS ERROR: no"));
+        let long = found_in(&format!("JS ERROR: a{}\n", "é".repeat(900))).unwrap();
+        assert!(long.ends_with(&format!("é{CUT_MARK}")));
     }
 
     #[test]
