@@ -135,7 +135,10 @@ def test_a_page_or_a_script_that_does_not_load_is_an_error(desk):
     def errors_of(app):
         return eventually(lambda: desk("vm_job", job_id=app["job_id"]).get("page_errors"), timeout=30)
 
-    app = desk("vm_launch", path="chromium", args=[*CHROMIUM_FLAGS, "http://localhost:8001/"], inspect=True)
+    # The page's process starts late, as on a busy machine, and so answers no question for a while.
+    desk.shell("""printf '#!/bin/sh\nsleep 2\nexec "$@"\n' > /tmp/late; chmod +x /tmp/late""")
+    args = [*CHROMIUM_FLAGS, "--renderer-cmd-prefix=/tmp/late", "http://localhost:8001/"]
+    app = desk("vm_launch", path="chromium", args=args, inspect=True)
     (unreached,) = errors_of(app)
     assert "http://localhost:8001/ could not be loaded" in unreached and "--sandbox-port" in unreached
     desk.refused("search_incomplete", "vm_read", handle=app["handle"], css=".error", timeout_ms=0)

@@ -91,9 +91,9 @@ impl PendingReply {
         matches!(self.reply.try_recv(), Err(TryRecvError::Empty))
     }
 
-    /// Returns once the reply has come or the budget has ended, and drops the reply.
-    pub fn await_arrival(&self, budget: &Budget) {
-        let _ = self.reply.recv_timeout(budget.remaining());
+    /// Unlike `wait`, this leaves the request open if the budget ends first.
+    pub fn result_within<T: DeserializeOwned>(&self, budget: &Budget) -> Option<T> {
+        serde_json::from_value(self.reply.recv_timeout(budget.remaining()).ok()?.result).ok()
     }
 
     pub fn wait<T: DeserializeOwned>(self, budget: &Budget) -> Result<T> {

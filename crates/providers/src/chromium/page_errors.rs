@@ -123,11 +123,16 @@ impl Errors {
     }
 }
 
+/// A page, a frame or a worker.
+struct Session {
+    /// The method that it is asked in order to catch up with it.
+    question: &'static str,
+    pending: Option<PendingReply>,
+}
+
 struct Connection {
     devtools: DevTools,
-    /// For each page, frame and worker, a question that it has not answered yet.
-    sessions: HashMap<String, Option<PendingReply>>,
-    shared: Weak<Shared>,
+    sessions: HashMap<String, Session>,
 }
 
 #[derive(Default)]
@@ -177,22 +182,14 @@ impl Connection {
         self.devtools.send(&session_id, "Target.setAutoAttach", workers, false)?;
         self.devtools.send(&session_id, "Page.enable", json!({}), false)?;
         self.devtools.send(&session_id, "Log.enable", json!({}), false)?;
-        self.listen_to(session_id.clone())?;
-        // Unlike errors, a navigation that has failed before now is not told again.
-        let shown: Frames =
-            self.devtools.call(&session_id, "Page.getFrameTree", json!({}), &budget.within(CATCH_UP_TIME))?;
-        if let Some(shared) = self.shared.upgrade()
-            && let Some(failure) = shown.frame_tree.frame.failure(&shared.launched_with)
-        {
-            shared.errors.lock().add(PageError::of_loading(failure));
-        }
-        Ok(())
+        // The browser may send no event for a navigation that is under way now, so a page is always asked what it shows.
+        self.listen_to(session_id, "Page.getFrameTree")
     }
 
     /// This also has the target tell what it threw before now.
-    fn listen_to(&mut self, session: String) -> Result<()> {
+    fn listen_to(&mut self, session: String, question: &'static str) -> Result<()> {
         self.devtools.send(&session, "Runtime.enable", json!({}), false)?;
-        self.sessions.insert(session, None);
+        self.sessions.insert(session, Session { question, pending: None });
         Ok(())
     }
 
@@ -207,23 +204,23 @@ impl Connection {
             Event::Attached { session_id, target_info }
                 if target_info.kind == WORKER && self.sessions.len() < MAX_SESSIONS =>
             {
-                let _ = self.listen_to(session_id);
+                let _ = self.listen_to(session_id, "Runtime.getIsolateId");
             }
             Event::Detached { session_id } => _ = self.sessions.remove(&session_id),
             _ => {}
         }
     }
 
-    /// A page answers in order, so its answer shows that its earlier errors have arrived.
-    fn catch_up(&mut self, budget: &Budget) {
+    /// Returns the frames that the pages show. A page answers in order, so its earlier errors have arrived by then.
+    fn catch_up(&mut self, budget: &Budget) -> Vec<Frames> {
         let mut asked = Vec::new();
-        for (session, question) in &mut self.sessions {
-            if question.as_ref().is_none_or(|question| !question.is_open()) {
-                *question = self.devtools.send(session, "Runtime.getIsolateId", json!({}), false).ok();
-                asked.extend(question.as_ref());
+        for (id, Session { question, pending }) in &mut self.sessions {
+            if pending.as_ref().is_none_or(|pending| !pending.is_open()) {
+                *pending = self.devtools.send(id, question, json!({}), false).ok();
+                asked.extend(pending.as_ref());
             }
         }
-        asked.into_iter().for_each(|question| question.await_arrival(budget));
+        asked.into_iter().filter_map(|pending| pending.result_within(budget)).collect()
     }
 }
 
@@ -238,7 +235,7 @@ fn connect(port: u16, is_ours: &dyn Fn(u32) -> bool, shared: &Weak<Shared>) -> R
     if !browsers.any(|browser| u32::try_from(browser.id).is_ok_and(is_ours)) {
         return Err(Error::failed("the port belongs to another browser"));
     }
-    let mut connection = Connection { devtools, sessions: HashMap::new(), shared: shared.clone() };
+    let mut connection = Connection { devtools, sessions: HashMap::new() };
     // Pages are not attached to automatically, since the browser would then hold each new popup up for us.
     let discover = json!({ "discover": true });
     connection.devtools.call::<IgnoredAny>("", "Target.setDiscoverTargets", discover, &budget)?;
@@ -278,8 +275,14 @@ impl PageErrors {
     }
 
     fn caught_up(&self, budget: &Budget) -> parking_lot::MutexGuard<'_, Errors> {
-        self.0.connection.lock().iter_mut().for_each(|connection| connection.catch_up(&budget.within(CATCH_UP_TIME)));
-        self.0.errors.lock()
+        let budget = budget.within(CATCH_UP_TIME);
+        let shown =
+            self.0.connection.lock().as_mut().map(|connection| connection.catch_up(&budget)).unwrap_or_default();
+        let mut errors = self.0.errors.lock();
+        for failure in shown.iter().filter_map(|shown| shown.frame_tree.frame.failure(&self.0.launched_with)) {
+            errors.add(PageError::of_loading(failure));
+        }
+        errors
     }
 
     /// The first errors since the browser's launch.
