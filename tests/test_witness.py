@@ -106,6 +106,35 @@ def test_a_helpers_exit_code_is_only_an_answer_and_its_segfault_is_a_crash(desk)
     assert job["state"] == "running" and (not TELLS_EXITS or job["crashed_helper"]["signal"] == "SIGSEGV")
 
 
+@pytest.mark.skipif(not TELLS_EXITS, reason="this kernel does not tell how another's child has ended")
+def test_a_helper_that_was_never_touched_is_followed(desk):
+    app = launch(desk)
+    click(desk, app, "Start a doomed helper")
+    crashed = eventually(lambda: desk("vm_job", job_id=app["job_id"]).get("crashed_helper"), timeout=20)
+    assert crashed["signal"] == "SIGSEGV" and crashed["pid"] != app["pid"]
+
+
+@pytest.mark.skipif(not TELLS_EXITS, reason="this kernel does not tell how another's child has ended")
+@pytest.mark.parametrize(("button", "exit_code"), [("Crash soon", 139), ("Cancel", 1), ("Quit", 0)])
+def test_an_app_that_has_restarted_is_still_the_app(desk, button, exit_code):
+    app = launch(desk)
+    click(desk, app, "Restart")
+    (again,) = eventually(lambda: [w for w in desk("vm_windows")["windows"] if w["pid"] != app["pid"]], timeout=20)
+    click(desk, again, button)
+    desk("vm_wait", kind="window_gone", handle=again["handle"])
+    job = desk("vm_job", job_id=app["job_id"], settle=True)
+    assert (job["exit_code"], job.get("crashed", False)) == (exit_code, exit_code != 0)
+
+
+def test_a_token_that_an_app_prints_stays_out_of_the_evidence(desk):
+    env = {"API_TOKEN": "tok-Quokka99", "GREETING": "Good evening"}
+    app = desk("vm_launch", path="sh", args=["-c", "echo $GREETING $API_TOKEN"], env=env, wait_window_ms=0)
+    assert desk("vm_job", job_id=app["job_id"], wait_ms=5000)["stdout"] == "Good evening tok-Quokka99\n"
+    with zipfile.ZipFile(desk("vm_evidence", host_path="token.zip")["host_path"]) as evidence:
+        texts = [evidence.read(name).decode() for name in ("report.html", "report.md", "evidence.json")]
+    assert "Good evening [redacted]" in texts[0] and not any("Quokka" in text for text in texts)
+
+
 def test_a_launch_that_fails_has_its_output_and_its_job(desk):
     failed = desk.refused("failed", "vm_launch", path=SYSTEM_PYTHON, args=["-c", "print('first'); import nothing"])
     assert failed["exit_code"] == 1 and failed["output"].startswith("first\nTraceback")

@@ -45,7 +45,7 @@ impl Agent {
             ))
         };
         let command = [&request.path].into_iter().chain(&request.args).map(String::as_str).collect::<Vec<_>>();
-        let job = self.jobs.add_app(&command.join(" "), start).map_err(not_dispatched)?;
+        let job = self.jobs.add_app(&self.desktop, &command.join(" "), start).map_err(not_dispatched)?;
         let app = job.app.as_ref().ok_or_else(|| Error::failed("the launch has no app"))?;
         let (pid, mut window) = (app.started.pid(), None);
         if request.wait_window_ms > 0 {
@@ -135,7 +135,7 @@ impl Agent {
         let Some((window, found_by)) = found else { return Ok(None) };
         tracing::debug!(?found_by, handle = window.handle, "found the launched program's window");
         if found_by == FoundBy::Ancestry {
-            app.note_first_window(window, &*self.desktop.processes);
+            app.note_used(window, &*self.desktop.processes);
         }
         // A window exists before its app has drawn it or reads input, so the launch waits for the app to settle.
         if self.check_responding(window, budget).is_ok() {

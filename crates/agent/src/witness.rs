@@ -1,7 +1,7 @@
 //! Asks an app's process what became of an action: what it printed, what its pages threw, and whether it ended.
 
 use crate::Agent;
-use crate::system::{Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
+use crate::system::{COLLECTING_TIME, Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
 use deskglove_model::protocol::act::{Effect, Exited};
 use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Result, Window};
 use deskglove_platform::{Budget, WatchedProcess};
@@ -14,8 +14,6 @@ const ENDING_TIME: Duration = Duration::from_secs(3);
 const STAYING_TIME: Duration = Duration::from_millis(400);
 /// Writing a core dump can take this long.
 const DYING_TIME: Duration = Duration::from_secs(20);
-/// How a process ended may become known only once its parent has noticed.
-const COLLECTING_TIME: Duration = Duration::from_millis(400);
 /// A timer or a thread that the last action has started gets this long to fail.
 const AFTERMATH: Duration = Duration::from_millis(500);
 /// An app that answers nothing for this long is frozen.
@@ -52,12 +50,10 @@ impl Witness {
 
 impl Agent {
     pub(crate) fn witness(&self, window: Option<&Window>) -> Option<Witness> {
-        let (handle, pid) = window.and_then(|window| Some((window.handle, window.pid?)))?;
+        let (window, pid) = window.and_then(|window| Some((window, window.pid?)))?;
         let job = self.jobs.app_of(pid).inspect(|job| job.refresh());
-        let app = job.as_ref().and_then(|job| job.app.as_ref()).inspect(|app| {
-            app.note_process(pid, &*self.desktop.processes);
-            app.note_window(handle);
-        });
+        let app = job.as_ref().and_then(|job| job.app.as_ref());
+        app.iter().for_each(|app| app.note_used(window, &*self.desktop.processes));
         let is_helper = app.is_some_and(|app| !app.is_main(pid));
         let has_launcher = !is_helper && app.is_some_and(|app| app.started.exit().is_none());
         let offset = job.as_ref().map_or(0, |job| job.record.lock().unread(STDERR, 0));
@@ -123,6 +119,7 @@ impl Agent {
             let Some(window) = list.listed().filter(|window| !window.is_transient()).find(is_its_own) else {
                 return job.wait_until(&budget.within(ENDING_TIME), |_| false).map(|()| false);
             };
+            list.iter().for_each(|window| app.note_seen(window, &*self.desktop.processes));
             match self.check_responding(window, budget) {
                 Err(error) if error.code == Code::TargetNotResponding && !patience.expired() => {}
                 answered => return Ok(answered.is_err_and(|error| error.code == Code::TargetNotResponding)),

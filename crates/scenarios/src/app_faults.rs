@@ -60,7 +60,8 @@ impl LaunchedApp {
             return Some(format!("{who} crashed with {}{output}", exit.describe()));
         }
         // The exception of which an app has died is part of its crash.
-        match read.traceback.filter(|_| counts(Fault::Exception) && !read.job.exit.crashed) {
+        let has_crashed = read.job.exit.crashed || read.crashed_helper.is_some();
+        match read.traceback.filter(|_| counts(Fault::Exception) && !has_crashed) {
             Some(traceback) => Some(format!("{app} reported an exception:\n{traceback}")),
             None if !read.page_errors.is_empty() && counts(Fault::PageError) => {
                 Some(format!("a page in {app} had an error:\n{}", read.page_errors.join("\n")))

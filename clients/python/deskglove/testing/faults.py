@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Collection, Mapping
 
 from .failures import explain
@@ -21,8 +22,10 @@ def ending_of(job: Mapping[str, Any]) -> str:
 
 def _gist(report: str) -> str:
     """The line that names the exception. A summary of the tests shows only the first line of each failure."""
-    lines = report.splitlines()
-    return next((line for line in lines if line[:1].strip() and not line.startswith("Traceback")), lines[0].strip())
+    # Python draws a margin beside a group of exceptions.
+    lines = [re.sub(r"^  [|+] ", "", line) for line in report.splitlines()]
+    named = (line for line in lines if line[:1].strip() and "Traceback (most recent call last)" not in line)
+    return next(named, lines[0].strip())
 
 
 def crash_of(ending: Mapping[str, Any], facts: Mapping[str, object]) -> str:
@@ -36,7 +39,7 @@ def faults_of(job: Mapping[str, Any], allowed: Collection[str]) -> list[str]:
     if (crash := job if job.get("crashed") else job.get("crashed_helper")) and "crash" not in allowed:
         faults.append(crash_of(crash, {**app, "App output": last_lines(job["stdout"] + job["stderr"])}))
     # The exception of which an app has died is part of its crash.
-    if job.get("traceback") and "exception" not in allowed and not job.get("crashed"):
+    if job.get("traceback") and "exception" not in allowed and not crash:
         advice = 'if the app only logs it, mark the test with deskglove(allow=["exception"])'
         headline = f"The app printed a traceback: {_gist(job['traceback'])}"
         faults.append(explain(headline, {**app, "App output": job["traceback"], "Advice": advice}))

@@ -16,7 +16,7 @@ pub use fetch::{fetch, page_as_markdown, web_client};
 pub use file_changes::change_file;
 pub use file_reads::{describe, read_file};
 pub use file_search::find_files;
-pub use jobs::{App, Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
+pub use jobs::{App, COLLECTING_TIME, Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
 pub use programs::{apps, kill, wait};
 pub use transfer::{Uploads, download, folder, list_tree, locate};
 

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use spelling::Spellings;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 pub const REDACTED: &str = "[redacted]";
 /// A shorter secret that is all letters or all digits is also part of many harmless words and numbers.
@@ -44,9 +44,15 @@ pub struct Secrets {
     known: Mutex<Arc<Known>>,
     revision: AtomicU64,
     has_marked_a_reading: AtomicBool,
+    credentials: OnceLock<Box<Secrets>>,
 }
 
 impl Secrets {
+    /// The texts that a caller has given to programs as credentials. The caller knows them, so only records lose them.
+    pub fn credentials(&self) -> &Self {
+        self.credentials.get_or_init(Box::default)
+    }
+
     /// This number rises whenever a new secret becomes known.
     pub fn revision(&self) -> u64 {
         self.revision.load(Ordering::Relaxed)
@@ -208,6 +214,10 @@ mod tests {
             "p%22a_s%20&%c3%9f%1",
             "p&quot;a_s &amp;ß%1",
             r#"p"a\_s &ß%1"#,
+            r#"p"a_s &\xc3\x9f%1"#,
+            r#"p"a_s &\xdf%1"#,
+            r#"p"a_s &\303\237%1"#,
+            r"p\u0022a_s \u0026\u00DF%1",
             r#"p\\\"a_s &\\u00df%1"#,
         ];
         for form in forms {

@@ -1,4 +1,4 @@
-//! Finds a secret also where an app has escaped it for a URL, a page, JSON or Markdown.
+//! Finds a secret also where an app has escaped it for a URL, a page, JSON, Markdown or a log.
 
 use deskglove_model::keys::SOME_SYMBOL;
 use deskglove_model::protocol::Secret;
@@ -53,6 +53,13 @@ fn escapes_of(character: char) -> Vec<String> {
     let in_json: String = plain.encode_utf16().map(|unit| format!("\\u{unit:04x}")).collect();
     let mut ways = vec![in_url.to_lowercase(), in_url, in_json, format!("&#{code};"), format!("&#x{code:x};")];
     ways.extend(NAMED_ENTITIES.iter().filter(|(own, _)| *own == character).map(|(_, entity)| entity.to_string()));
+    if !character.is_ascii() {
+        // Python and C print bytes and characters in these ways.
+        ways.push(plain.bytes().map(|byte| format!("\\x{byte:02x}")).collect());
+        ways.push(plain.bytes().map(|byte| format!("\\{byte:o}")).collect());
+        ways.push(if code <= 0xFF { format!("\\x{code:02x}") } else { format!("\\U{code:08x}") });
+    }
+    ways.push(plain.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect());
     ways.extend((character == ' ').then(|| "+".into()));
     ways.extend([format!("\\{plain}"), plain]);
     ways.extend(ways.iter().map(|way| between_quotes(way)).collect::<Vec<_>>());

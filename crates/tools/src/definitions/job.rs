@@ -66,7 +66,7 @@ pub struct JobReading {
     /// For a browser that was launched with `inspect`, the first 10 errors that its pages threw.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<String>,
-    /// Another process of the app, whose window was acted on, has crashed.
+    /// Another process of the app, which had a window, has crashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub crashed_helper: Option<Exited>,
     /// With `settle`: the app's window has not responded for 10 s.

@@ -15,6 +15,7 @@ const PLAIN_VARIABLES: &str = "QT_* QML* GTK_* GDK_* GSK_* GSETTINGS_* G_DEBUG G
     MOZ_* ELECTRON_* LIBGL_* XDG_* XCURSOR_* LC_* LANG LANGUAGE TZ TERM HOME PATH TMPDIR DISPLAY LD_LIBRARY_PATH PYTHON* \
     VIRTUAL_ENV NODE_ENV NODE_PATH JAVA_HOME RUST_LOG RUST_BACKTRACE DEBUG LOG_LEVEL";
 const SECRET_WORDS: [&str; 9] = ["KEY", "TOKEN", "SECRET", "PASS", "PWD", "AUTH", "CREDENTIAL", "FLAGS", "PROXY"];
+const CREDENTIAL_ENDINGS: [&str; 7] = ["KEY", "TOKEN", "SECRET", "PASS", "PASSWD", "PASSWORD", "PASSPHRASE"];
 
 /// What a record holds in place of a text that it does not keep.
 #[derive(Serialize, Deserialize)]
@@ -26,6 +27,7 @@ pub struct Withheld {
 pub fn fit_to_keep(table: Table, mut record: CallRecord, secrets: &Secrets) -> CallRecord {
     if let Some(tool) = table.named(&record.tool) {
         let exposure = (tool.exposure)(&record);
+        credentials_in(&record.arguments).for_each(|credential| secrets.credentials().add(credential));
         withhold(&mut record.arguments, &tool.arguments, exposure, false);
         if tool.runs_steps() {
             // Each step that ran has a record of its own, in which its tool's rules were applied.
@@ -36,7 +38,9 @@ pub fn fit_to_keep(table: Table, mut record: CallRecord, secrets: &Secrets) -> C
     if let Some(arguments) = record.arguments.as_object_mut() {
         arguments.retain(|name, _| !["vm", "task_id"].contains(&name.as_str()));
     }
-    Redactor::for_results(secrets).record(table, &mut record);
+    for known in [secrets, secrets.credentials()] {
+        Redactor::for_results(known).record(table, &mut record);
+    }
     record.parts_mut().into_iter().for_each(|part| _ = cut_strings(part, MAX_STRING_CHARS));
     record
 }
@@ -44,6 +48,17 @@ pub fn fit_to_keep(table: Table, mut record: CallRecord, secrets: &Secrets) -> C
 fn remove_from_each(list: Option<&mut Value>, field: &str) {
     let objects = list.and_then(Value::as_array_mut).into_iter().flatten().filter_map(Value::as_object_mut);
     objects.for_each(|object| _ = object.shift_remove(field));
+}
+
+/// The values in `env` whose names mark them as credentials. A program may print them in any later call.
+fn credentials_in(arguments: &Value) -> impl Iterator<Item = &str> {
+    let variables = arguments.get("env").and_then(Value::as_object).into_iter().flatten();
+    let is_credential = |name: &str| CREDENTIAL_ENDINGS.iter().any(|ending| name.to_uppercase().ends_with(ending));
+    variables.filter_map(move |(name, value)| value.as_str().filter(|value| is_credential(name) && !is_switch(value)))
+}
+
+fn is_switch(value: &str) -> bool {
+    ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str())
 }
 
 /// Whether an environment variable is known to hold no secret: its value is a switch, or its name is that of a setting of
@@ -54,8 +69,7 @@ fn is_plain_setting(name: &str, value: &str) -> bool {
         Some(start) => name.starts_with(start),
         None => name == known,
     });
-    let is_switch = ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str());
-    (is_known || is_switch) && !SECRET_WORDS.iter().any(|word| name.contains(word))
+    (is_known || is_switch(value)) && !SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
 /// Replaces each `SecretText` and `Keystroke` by its length, unless it is known to have been shown.

@@ -1,25 +1,27 @@
 //! One job: a command in the background, or a launched app.
 
+use super::family::{Family, Member};
 use super::record::{Record, SHOWN_OUTPUT_CHARS, STDERR, STDOUT};
 use deskglove_model::protocol::act::Exited;
 use deskglove_model::protocol::command::JobState;
 use deskglove_model::{Exit, Handle, Result, Window};
-use deskglove_platform::{Budget, Processes, Started, WatchedProcess};
+use deskglove_platform::{Budget, Processes, Started};
 use deskglove_providers::chromium::PageErrors;
 use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 const REMEMBERED_WINDOWS: usize = 16;
+/// For this long after its launch and after each action, an app is expected to start processes with windows.
+const LOOKOUT_TIME: Duration = Duration::from_secs(15);
 
 pub struct App {
     pub started: Arc<dyn Started>,
     pub page_errors: Option<PageErrors>,
-    /// The process of the app's first window, if a launcher such as a script has started it.
-    child: OnceLock<(u32, Box<dyn WatchedProcess>)>,
-    /// The other processes of the app whose windows were acted on, the newest first.
-    helpers: Mutex<VecDeque<(u32, Box<dyn WatchedProcess>)>>,
+    family: Mutex<Family>,
+    last_used: Mutex<Instant>,
     /// The windows that were last launched or acted on, the newest first.
     windows: Mutex<VecDeque<Handle>>,
     was_told_to_end: AtomicBool,
@@ -27,46 +29,54 @@ pub struct App {
 
 impl App {
     pub fn new(started: Arc<dyn Started>, page_errors: Option<PageErrors>) -> Self {
-        let (child, helpers, windows, was_told_to_end) = Default::default();
-        Self { started, page_errors, child, helpers, windows, was_told_to_end }
+        let (family, windows, was_told_to_end) = Default::default();
+        Self { started, page_errors, family, last_used: Instant::now().into(), windows, was_told_to_end }
     }
 
-    pub fn note_first_window(&self, window: &Window, processes: &dyn Processes) {
-        self.note_window(window.handle);
-        let child = window.pid.filter(|pid| *pid != self.started.pid());
-        child.and_then(|pid| Some((pid, processes.watch(pid)?))).map(|child| self.child.set(child));
-    }
-
-    pub fn note_window(&self, handle: Handle) {
-        let mut windows = self.windows.lock();
-        windows.retain(|known| *known != handle);
-        windows.push_front(handle);
-        windows.truncate(REMEMBERED_WINDOWS);
-    }
-
-    /// Whether this is the launched process, or that of the first window.
+    /// Whether this is the launched process, or the one that has taken its place as the app itself.
     pub fn is_main(&self, pid: u32) -> bool {
-        pid == self.started.pid() || self.child.get().is_some_and(|(child, _)| *child == pid)
+        pid == self.started.pid() || self.family.lock().main_pid() == Some(pid)
     }
 
-    /// Follows a process of the app from now on, unless it is a main one.
-    pub fn note_process(&self, pid: u32, processes: &dyn Processes) {
-        // An app that was launched without waiting for its window has had no first one yet.
-        if !self.had_any_window() && pid != self.started.pid() {
-            processes.watch(pid).map(|child| self.child.set((pid, child)));
+    /// Whether the app itself has ended well, so that a process which shows a window now carries on for it.
+    fn has_left(&self, family: &Family) -> bool {
+        let exit = if family.main_pid().is_some() { family.main_exit() } else { self.started.exit() };
+        self.had_any_window() && exit.is_some_and(|exit| !exit.crashed)
+    }
+
+    /// Follows the process of a window from now on, if that belongs to the app.
+    pub fn note_seen(&self, window: &Window, processes: &dyn Processes) {
+        let mut family = self.family.lock();
+        let is_new = |pid: &u32| *pid != self.started.pid() && !family.has(*pid) && self.started.is_ancestor_of(*pid);
+        let Some((pid, process)) = window.pid.filter(is_new).and_then(|pid| Some((pid, processes.watch(pid)?))) else {
+            return;
+        };
+        family.add_helper(Member::new(pid, process));
+        if self.has_left(&family) {
+            family.promote(pid);
         }
-        let mut helpers = self.helpers.lock();
-        if !self.is_main(pid) && helpers.iter().all(|(known, _)| *known != pid) {
-            processes.watch(pid).into_iter().for_each(|helper| helpers.push_front((pid, helper)));
-            helpers.truncate(REMEMBERED_WINDOWS);
+    }
+
+    /// Notes the window that a launch has found, or that an action goes to. The first is that of the app itself.
+    pub fn note_used(&self, window: &Window, processes: &dyn Processes) {
+        self.note_seen(window, processes);
+        let mut family = self.family.lock();
+        if let Some(pid) = window.pid.filter(|_| !self.had_any_window() || self.has_left(&family)) {
+            family.promote(pid);
         }
+        let mut windows = self.windows.lock();
+        windows.retain(|known| *known != window.handle);
+        windows.push_front(window.handle);
+        windows.truncate(REMEMBERED_WINDOWS);
+        *self.last_used.lock() = Instant::now();
+    }
+
+    pub fn may_open_windows(&self) -> bool {
+        self.last_used.lock().elapsed() < LOOKOUT_TIME
     }
 
     pub fn crashed_helper(&self) -> Option<Exited> {
-        let helpers = self.helpers.lock();
-        helpers
-            .iter()
-            .find_map(|(pid, helper)| Some(Exited { pid: *pid, exit: helper.exit().filter(Exit::is_a_fault)? }))
+        self.family.lock().crashed_helper()
     }
 
     pub fn had_any_window(&self) -> bool {
@@ -84,13 +94,16 @@ impl App {
 
     /// How the launched program ended, with a shell's code for a signal decoded if it only ran the app.
     pub fn launchers_exit(&self) -> Option<Exit> {
-        self.started.exit().map(|exit| if self.child.get().is_some() { exit.passed_on() } else { exit })
+        let ran_the_app = self.family.lock().main_pid().is_some();
+        self.started.exit().map(|exit| if ran_the_app { exit.passed_on() } else { exit })
     }
 
     /// A crash ends the app, whatever it leaves running. A launcher that ends well may leave the app itself running.
     fn exit(&self) -> Option<Exit> {
-        let crash = self.child.get().and_then(|(_, child)| child.exit()).filter(|exit| exit.crashed);
-        let exit = crash.or_else(|| self.launchers_exit().filter(|exit| exit.crashed || !self.started.is_running()))?;
+        let is_over = || !self.started.is_running() && self.family.lock().is_accounted_for();
+        // The launcher is asked first, since the end of the app itself is known once all is over.
+        let launchers = self.launchers_exit().filter(|exit| exit.crashed || is_over());
+        let exit = self.family.lock().main_exit().filter(|exit| exit.crashed).or(launchers)?;
         Some(Exit { crashed: exit.crashed && !self.was_told_to_end.load(Ordering::Relaxed), ..exit })
     }
 }

@@ -1,21 +1,23 @@
 //! Commands in the background and launched apps, which this agent follows for as long as it runs.
 
 mod entry;
+mod family;
 mod record;
 mod traceback;
 
 pub use entry::{App, Entry};
+pub use family::COLLECTING_TIME;
 pub use record::{SHOWN_OUTPUT_CHARS, STDERR};
 
 use super::exec::runs_in_powershell;
 use deskglove_model::protocol::command::{Command, Job, JobOutput, JobState, ReadJob};
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Error, Exit, Result};
-use deskglove_platform::{Budget, Processes};
+use deskglove_platform::{Budget, Desktop, Processes};
 use parking_lot::Mutex;
 use record::{Record, STDOUT};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 const MAX_COMMANDS: usize = 32;
 const MAX_APPS: usize = 32;
@@ -28,6 +30,8 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(15);
 const GATHERING_TIME: Duration = Duration::from_millis(50);
 /// An app that prints nothing is looked at this often, to see whether it has ended.
 const APP_POLL: Duration = Duration::from_secs(1);
+/// While an app may open windows, they are listed this often.
+const LOOKOUT_POLL: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Jobs {
@@ -38,18 +42,26 @@ pub struct Jobs {
     starting: Mutex<()>,
 }
 
-/// Takes in an app's output until nothing of it runs, or its job is forgotten.
-fn follow(entry: &Weak<Entry>) -> Option<()> {
+/// Takes in an app's output and looks for its windows, until nothing of it runs or its job is forgotten.
+fn follow(entry: &Weak<Entry>, desktop: &Weak<Desktop>) -> Option<()> {
+    let mut last_look = Instant::now();
     loop {
         let entry = entry.upgrade()?;
-        let started = &entry.app.as_ref()?.started;
+        let app = entry.app.as_ref()?;
+        let (started, lookout) = (&app.started, desktop.upgrade().filter(|_| app.may_open_windows()));
+        let pause = if lookout.is_some() { LOOKOUT_POLL } else { APP_POLL };
+        if let Some(desktop) = lookout.filter(|_| last_look.elapsed() >= LOOKOUT_POLL) {
+            let windows = desktop.windows.list();
+            windows.iter().flat_map(|list| list.iter()).for_each(|window| app.note_seen(window, &*desktop.processes));
+            last_look = Instant::now();
+        }
         let is_over = entry.has_ended() && !started.is_running();
         entry.refresh();
         if is_over {
             started.release();
             return None;
         }
-        started.await_output(APP_POLL);
+        started.await_output(pause);
     }
 }
 
@@ -104,7 +116,12 @@ impl Jobs {
 
     /// Makes a job of the app that `launch` starts. An app is never refused for want of room: the oldest one that has
     /// ended is forgotten, or else the oldest of all, which runs on.
-    pub fn add_app(&self, command: &str, launch: impl FnOnce() -> Result<App>) -> Result<Arc<Entry>> {
+    pub fn add_app(
+        &self,
+        desktop: &Arc<Desktop>,
+        command: &str,
+        launch: impl FnOnce() -> Result<App>,
+    ) -> Result<Arc<Entry>> {
         let (mut record, app) = (Record::new(command, KEPT_BYTES_OF_AN_APP)?, launch()?);
         record.job.app = true;
         record.begin(app.started.pid());
@@ -115,8 +132,8 @@ impl Jobs {
             jobs.remove(forgotten);
         }
         jobs.push(entry.clone());
-        let followed = Arc::downgrade(&entry);
-        std::thread::spawn(move || follow(&followed));
+        let (followed, desktop) = (Arc::downgrade(&entry), Arc::downgrade(desktop));
+        std::thread::spawn(move || follow(&followed, &desktop));
         Ok(entry)
     }
 

@@ -15,7 +15,9 @@ fn begins_report(line: &str) -> Option<bool> {
     let is_of_qml = line.contains(".qml:") || line.starts_with("file:") || line.starts_with("qrc:");
     let is_qml = is_of_qml && (line.contains("Error: ") || line.contains(" is not a type"));
     let is_script = is_qml || line.contains("JS ERROR: ");
-    (is_python || is_rust || is_java || is_dotnet || is_script).then_some(is_python || is_rust)
+    // This may be all that is known of a process that has crashed without a window.
+    let is_fatal = line.starts_with("Fatal Python error: ") || line.starts_with("terminate called ");
+    (is_python || is_rust || is_java || is_dotnet || is_script || is_fatal).then_some(is_python || is_rust)
 }
 
 #[derive(Default)]
@@ -72,6 +74,8 @@ impl TracebackFinder {
     fn open_report(&self) -> Option<String> {
         self.open
             .as_ref()
+            // That is how Python obeys SIGINT, which asks it to end.
+            .filter(|(report, _)| !report.ends_with("\nKeyboardInterrupt\n"))
             .map(|(report, _)| if report.ends_with(CUT_MARK) { report } else { report.trim_end() }.to_owned())
     }
 
@@ -111,6 +115,8 @@ mod tests {
             "Unhandled exception. System.Exception: no\n   at App.Save()",
             "file:///app/Main.qml:12: ReferenceError: no is not defined",
             "qrc:/logic.js:3: TypeError: no",
+            "Fatal Python error: Segmentation fault",
+            "terminate called after throwing an instance of 'std::runtime_error'\n  what():  no",
         ] {
             assert_eq!(found_in(&format!("starting\n{report}\nstill here\n  more\n")).as_deref(), Some(report));
             assert_eq!(found_in(&format!("{report}\n").replace('\n', "\r\n")).as_deref(), Some(report));
@@ -141,5 +147,6 @@ mod tests {
     #[test]
     fn warnings_and_logged_errors_are_no_reports() {
         assert_eq!(found_in("(app:7): Gtk-WARNING **: no theme\n[7:7:ERROR:bus.cc] Exception: no bus\n"), None);
+        assert_eq!(found_in("Traceback (most recent call last):\n  File \"worker.py\"\nKeyboardInterrupt\n"), None);
     }
 }
