@@ -130,7 +130,8 @@ def test_a_token_that_an_app_prints_stays_out_of_the_evidence(desk):
     env = {"API_TOKEN": "tok-Quokka99", "GREETING": "Good evening"}
     app = desk("vm_launch", path="sh", args=["-c", "echo $GREETING $API_TOKEN"], env=env, wait_window_ms=0)
     assert desk("vm_job", job_id=app["job_id"], wait_ms=5000)["stdout"] == "Good evening tok-Quokka99\n"
-    with zipfile.ZipFile(desk("vm_evidence", host_path="token.zip")["host_path"]) as evidence:
+    exported = desk("vm_evidence", host_path="token.zip", failure="the app said tok-Quokka99")
+    with zipfile.ZipFile(exported["host_path"]) as evidence:
         texts = [evidence.read(name).decode() for name in ("report.html", "report.md", "evidence.json")]
     assert "Good evening [redacted]" in texts[0] and not any("Quokka" in text for text in texts)
 

@@ -110,7 +110,10 @@ impl Secrets {
 
     /// Replaces only the stretches that `is_meant` accepts.
     pub fn redact_where(&self, text: &mut String, purpose: Purpose, is_meant: impl Fn(&Range<usize>) -> bool) -> bool {
-        let known = self.known.lock().clone();
+        let mut known = self.known.lock().clone();
+        if let Some(credentials) = self.credentials.get().filter(|all| purpose == Purpose::Record && !all.is_empty()) {
+            Arc::make_mut(&mut known).extend(credentials.known.lock().iter().cloned());
+        }
         if known.is_empty() {
             return false;
         }
