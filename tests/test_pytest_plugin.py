@@ -33,6 +33,8 @@ actions = {
     "Greet": lambda: GLib.timeout_add(400, greet),
     "Ask": lambda: Gtk.Dialog(title="Really?", transient_for=window).show(),
     "Raise": lambda: 1 / 0,
+    "Raise midway": lambda: print("Copying 40%", end="", file=sys.stderr, flush=True) or {}["lost"],
+    "Raise two": lambda: exec("raise ExceptionGroup('both failed', [KeyError(), OSError()])"),
     "Crash": lambda: ctypes.string_at(0),
     "Crash soon": lambda: GLib.timeout_add(400, lambda: ctypes.string_at(0)),
     "Restart": lambda: (os.spawnv(os.P_NOWAIT, sys.executable, [sys.executable, "app.py"]), os._exit(0)),
@@ -187,7 +189,7 @@ def test_a_test_operates_a_page(project):
 
 def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(project):
     project.write("""
-        @pytest.mark.parametrize("button", ["Raise", "Crash", "Crash soon"])
+        @pytest.mark.parametrize("button", ["Raise", "Raise midway", "Raise two", "Crash", "Crash soon"])
         def test_click(desktop, button):
             launch(desktop).button(button).click()
 
@@ -230,6 +232,7 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
     cases = project.run("-n", "2").cases
     causes = {"test_click[Raise]": "ZeroDivisionError", "test_click[Crash]": "SIGSEGV", "test_unseen": "exit code 3"}
     causes |= {"test_click[Crash soon]": "SIGSEGV", "test_vanished": "not to exist", "test_document": "as a document"}
+    causes |= {"test_click[Raise midway]": "KeyError: 'lost'", "test_click[Raise two]": "ExceptionGroup: both failed"}
     if TELLS_EXITS:
         causes["test_restarted"] = "SIGSEGV"
     assert cases["test_teardown"].outcome == "error" and "SIGSEGV" in cases["test_teardown"].said
