@@ -72,6 +72,20 @@ def test_a_qt_icon_hides_its_window_and_opens_its_menu(desk, version):
     eventually(lambda: not icons(desk))
 
 
+@pytest.mark.parametrize("version", ["5", "6"])
+def test_a_qt_menu_is_opened_only_once_the_app_knows_that_it_lost_the_focus(desk, version):
+    app = App(desk, "tray_qt.py", version)
+    icon = await_icon(desk)
+    app("menu.aboutToShow.connect(lambda: log.append(app.activeWindow() is None)) and None")
+    for _ in range(3):
+        desk("vm_window", handle=app.handle, action="activate")
+        eventually(lambda: app("window.isActiveWindow()"))
+        app("window.showMinimized()")
+        click(desk, icon, "right")
+        desk("vm_click", handle=icon["handle"], control_name="Sync")
+    assert app.log == [True, "Sync"] * 3
+
+
 @pytest.mark.parametrize(("library", "button"), [("status_icon", "right"), ("indicator", "left")])
 def test_a_gtk_app_needs_no_window_beside_its_icon(desk, library, button):
     app = without_window(desk, "tray_gtk.py", library)

@@ -15,6 +15,11 @@ use deskglove_model::window::WindowRef;
 use deskglove_model::{Code, Control, Error, Point, Result, Window, WindowList};
 use deskglove_platform::View;
 use parking_lot::MutexGuard;
+use std::time::Duration;
+
+/// Qt learns 100 ms late that it has lost the focus, and then closes its menus. A tray icon is the one target that is
+/// clicked without first getting the focus back, so the click waits this long lest its menu be closed at once.
+const LOST_FOCUS_LAG: Duration = Duration::from_millis(200);
 
 /// An action that has passed every check.
 pub struct Aim {
@@ -260,6 +265,10 @@ impl Agent {
             let reason = format!("{} is a tray icon, which never has the keyboard", window.describe());
             let next = "click the icon or an item of its menu; an open menu also takes keys that have no target";
             return Err(checks.fail(ActionSupported, Error::new(Code::Unsupported, reason).next(next)));
+        }
+        if plan.uses_pointer() && window.is_tray_icon() && self.view(&list, window)?.popups.is_empty() {
+            budget.sleep(LOST_FOCUS_LAG)?;
+            list = self.desktop.windows.list()?;
         }
         if plan.uses_pointer() || plan.uses_keyboard() {
             let view = self.view(&list, window)?;
