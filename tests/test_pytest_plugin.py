@@ -202,7 +202,7 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
             expect(window.control("Error")).not_to_exist()
 
         def test_document(desktop):
-            desktop.launch("./app.py")
+            desktop.launch("./app.py", env={"XDG_DATA_HOME": os.getcwd()})
 
         @pytest.fixture
         def crashing_at_teardown(desktop):
@@ -229,6 +229,10 @@ def test_an_app_that_goes_wrong_fails_the_test_itself_unless_that_is_allowed(pro
         def test_misspelt(desktop):
             pass
     """)
+    # Whether any installed app opens a script differs between machines, so the project brings one that does.
+    (apps := project.folder / "applications").mkdir()
+    (apps / "opener.desktop").write_text(f"[Desktop Entry]\nType=Application\nName=Opener\nExec={SYSTEM_PYTHON} %f\n")
+    (apps / "mimeapps.list").write_text("[Default Applications]\ntext/plain=opener.desktop\n")
     cases = project.run("-n", "2").cases
     causes = {"test_click[Raise]": "ZeroDivisionError", "test_click[Crash]": "SIGSEGV", "test_unseen": "exit code 3"}
     causes |= {"test_click[Crash soon]": "SIGSEGV", "test_vanished": "not to exist", "test_document": "as a document"}

@@ -155,6 +155,8 @@ def test_a_launch_names_the_usual_slips(desk):
     for cause, arguments in slips.items():
         assert cause in desk.refused("invalid_argument", "vm_launch", **arguments)["reason"]
     assert desk("vm_launch", path="./notes.txt", cwd="app", wait_window_ms=0)["opened_as_document"]
+    desk.shell(r"printf '\0\1\2' > app/of-no-known-type")
+    assert "as a document" in desk.refused("failed", "vm_launch", path="app/of-no-known-type")["reason"]
 
 
 def test_a_page_or_a_script_that_does_not_load_is_an_error(desk):

@@ -127,9 +127,14 @@ impl Agent {
             }
             (None, Some(exit)) => {
                 job.refresh();
-                let reason = format!("the program ended with {} before it showed a window", exit.describe());
-                let error = Error::failed(reason).with_exit_code(exit.exit_code.unwrap_or(-1));
-                return Err(error.with_output(job.last_output()).next(Advice::MendAndLaunchAgain));
+                let ending = format!("ended with {} before it showed a window", exit.describe());
+                let error = if started.opens_a_document() {
+                    Error::failed(format!("path is no program, and what was to open it as a document {ending}"))
+                        .next(Advice::LaunchAppWithDocument)
+                } else {
+                    Error::failed(format!("the program {ending}")).next(Advice::MendAndLaunchAgain)
+                };
+                return Err(error.with_exit_code(exit.exit_code.unwrap_or(-1)).with_output(job.last_output()));
             }
         };
         let Some((window, found_by)) = found else { return Ok(None) };
