@@ -238,6 +238,15 @@ def test_a_pages_field_that_cuts_or_masks_by_itself(desk, browser, attribute):
     assert secret.startswith(taken) and desk.shell(f"echo {taken}") == "[redacted]\n" and typed["verified"] is None
 
 
+@pytest.mark.parametrize(("user", "expiry"), [("a-user-with-a-long-name", ""), ("auto", "12/30")])
+def test_a_slow_page_that_passes_the_keyboard_on_to_a_password_field(desk, browser, user, expiry):
+    page, secrets = browser(page=f"slow_login?{expiry}"), {"slow": next(passwords(f"{SEED} slow"))}
+    typed = desk("vm_type", **page.control("User", control_type="Edit"), text=f"{user}:{expiry}{secrets['slow']}")
+    assert eventually(lambda: entered(desk)) == [{"password": secrets["slow"]}]
+    eventually(lambda: desk.window(page.handle)["title"].startswith("Login"))
+    assert leaks(secrets, json.dumps([typed, desk.window(page.handle)])) == {}
+
+
 def test_a_selection_that_the_middle_button_pastes(desk, app):
     desk("vm_type", **app.control("Name"), text="middle-pasted")
     app('Gtk.Clipboard.get(Gdk.SELECTION_PRIMARY).set_text(widgets["Name"].get_text(), -1)')

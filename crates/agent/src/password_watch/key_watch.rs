@@ -13,6 +13,9 @@ use std::time::Duration;
 const LOOK_TIMEOUT: Duration = Duration::from_secs(10);
 /// A web page lives in another process, and reports its focus and text some time after its browser has taken the keys.
 const PAGE_FIELD_DELAY: Duration = Duration::from_secs(2);
+/// A page reports nothing while keys are still queued for it, so each key that was sent adds to its delay.
+const PAGE_DELAY_PER_KEY: Duration = Duration::from_millis(100);
+const LONGEST_PAGE_DELAY: Duration = Duration::from_secs(8);
 /// Keys that go to no field may change nothing in the page, so the wait after them is short.
 const PAGE_DELAY: Duration = Duration::from_millis(300);
 /// This much of a value is enough to tell that a field has taken keys.
@@ -58,6 +61,18 @@ pub struct KeyWatch<'a> {
 /// Whether `text` is what a field that draws its own mask shows in place of its content.
 pub fn is_all_masks(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| MASKS.contains(c))
+}
+
+fn is_one_line(control: &Control) -> bool {
+    control.takes_text() && !control.internal.multiline
+}
+
+/// Whether the field `now` has had the last key of `typed`, which began in `start`. The field may reformat its text.
+fn has_the_end_of(typed: &str, start: Option<&Control>, now: &Control) -> bool {
+    let length = |field: &Control| field.value.as_deref().map_or(0, |value| value.chars().count());
+    let has_grown =
+        start.is_some_and(|start| start.id == now.id && length(now) >= length(start) + typed.chars().count());
+    has_grown || now.value.as_deref().is_some_and(|value| typed.ends_with(value) && !typed.starts_with(value))
 }
 
 fn opens_the_menu(chord: &Chord) -> bool {
@@ -110,10 +125,13 @@ impl<'a> KeyWatch<'a> {
     }
 
     /// Reads the focused control. In a web page it looks again until `is_current` accepts what it sees, or the page's
-    /// delay is over.
-    fn look(&mut self, is_current: impl Fn(&Control) -> bool) -> Option<Control> {
+    /// delay is over. `keys` is how many characters the page may still have to work through.
+    fn look(&mut self, keys: usize, is_current: impl Fn(&Control) -> bool) -> Option<Control> {
         let is_awaited = |focus: &&Control| self.waits_for_pages && (focus.internal.in_page || self.is_aimed_at_page);
         let delay = match self.focus.as_ref().filter(is_awaited) {
+            Some(field) if is_one_line(field) => {
+                LONGEST_PAGE_DELAY.min(PAGE_FIELD_DELAY + PAGE_DELAY_PER_KEY.saturating_mul(keys as u32))
+            }
             Some(field) if field.takes_text() => PAGE_FIELD_DELAY,
             Some(_) => PAGE_DELAY,
             None => Duration::ZERO,
@@ -144,7 +162,7 @@ impl<'a> KeyWatch<'a> {
                 let left =
                     known.as_ref().filter(|known| !known.internal.multiline && self.other_keys.contains(&Key::Tab));
                 let left = left.map(|left| left.id.clone());
-                self.look(|now| Some(&now.id) != left.as_ref())
+                self.look(0, |now| Some(&now.id) != left.as_ref())
             }
         }
     }
@@ -231,12 +249,15 @@ impl<'a> KeyWatch<'a> {
             // After a Tab, another control may be only one of those that the keyboard has passed through.
             let has_moved = !is_same && !follows_a_move;
             let shows_it = now.value.as_ref().is_some_and(|value| now.value_truncated || value.contains(typed.trim()));
+            // A field that has taken only some of the keys may be about to pass the keyboard on to a password control.
+            let is_midway = sent > 1 && is_one_line(now) && !has_the_end_of(&typed, start.as_ref(), now);
+            let has_reacted = has_moved || (is_same && has_changed);
             match now.password {
                 true => came_from_a_field(now) || now.internal.password_chars.is_none_or(|held| held >= sent),
-                false => typed.trim().is_empty() || shows_it || has_moved || (is_same && has_changed),
+                false => typed.trim().is_empty() || shows_it || (has_reacted && !is_midway),
             }
         };
-        let end = self.look(has_taken_it);
+        let end = self.look(sent, has_taken_it);
         if let Some(field) = end
             .as_ref()
             .filter(|end| end.takes_text() && end.value.as_deref().is_some_and(is_all_masks) && !is_all_masks(&typed))
