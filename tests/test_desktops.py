@@ -155,7 +155,12 @@ def test_text_is_exact_under_an_input_method_which_keeps_its_mode(home, method):
         desk("vm_key", handle=app.handle, keys=to_hangul)
 
         def compose():
-            assert "hangul" in desk("vm_key", handle=app.handle, sequence=["r", "k", "space"])["warning"]
+            # Through XIM, IBus may reorder keys that come fast, or put a space before the syllable that it ends. So
+            # each key has a call of its own, and switching the method off and on ends the syllable first.
+            for key in ["r", "k"]:
+                assert "hangul" in desk("vm_key", handle=app.handle, keys=key)["warning"]
+            for key in [to_hangul, to_hangul, "space"]:
+                desk("vm_key", handle=app.handle, keys=key)
 
         compose()
         eventually(lambda: app("text()") == "가 ")
