@@ -16,12 +16,14 @@ mounts = [{json.dumps(str(FIXTURES))}]
 
 
 @pytest.fixture(scope="session")
-def truth_server():
+def truth_server(tmp_path_factory):
     """Not the other tests' server, since those turn their sandbox off after each test."""
     # The name is short because the fixture apps' sockets lie inside the folder.
     folder = Path(tempfile.mkdtemp(prefix="dg-", dir="/tmp"))
     (folder / "config.toml").write_text(CONFIG)
-    with Server(folder, vm="test", flags=["--tools", "all"]) as server:
+    work = tmp_path_factory.mktemp("work")
+    with Server(folder, vm="test", flags=["--tools", "all", "--host-dir", work]) as server:
+        server.work = work
         yield server
     ending = sandbox_processes(folder)
     eventually(lambda: not any(map(is_alive, ending)), timeout=30)
@@ -78,3 +80,9 @@ def toolkit(request, launch):
     if request.param == "gtk3":
         return lambda scene: launch("gtk3_scenes.py", scene)
     return lambda scene: launch("qt_scenes.py", scene, request.param[-1])
+
+
+@pytest.fixture(params=["gtk3", "qt5", "qt6"])
+def office(request, launch):
+    """An order window with menus, a form, twin groups and a table."""
+    return launch("office_gtk3.py") if request.param == "gtk3" else launch("office_qt.py", request.param[-1])

@@ -3,7 +3,7 @@
 use crate::frames::{Frame, stale};
 use crate::{Agent, InputState};
 use deskglove_model::error::Cover;
-use deskglove_model::image::FRESH_RADIUS;
+use deskglove_model::image::{FRESH_RADIUS, change_at_height};
 use deskglove_model::protocol::act::{Arrangement, WindowName};
 use deskglove_model::{Advice, Code, Control, ControlType, Error, Point, Rect, Result, Window, WindowKind, WindowList};
 use deskglove_platform::{Budget, Response, View};
@@ -86,9 +86,6 @@ impl Agent {
                 _ => {}
             }
         }
-        if frame.revision != self.frames.revision() {
-            return Err(stale("input was sent since"));
-        }
         if let Some(observed) = frame.window.and_then(|handle| list.get(handle))
             && !hit.as_ref().is_some_and(|hit| is_part_of(list, hit, observed))
         {
@@ -103,7 +100,33 @@ impl Agent {
         if self.capture(then.rect())?.is_none_or(|now| now.differs_from(&then)) {
             return Err(stale(format_args!("the image changed near ({}, {}) on the screen", point.x, point.y)));
         }
-        Ok(())
+        if frame.revision == self.frames.revision() { Ok(()) } else { self.check_unmoved(frame, point) }
+    }
+
+    /// Input may have put something else at `point` that looks the same there, such as the next row's button. So after
+    /// input, the window and what covers it must be as they were, and its whole width at that height.
+    fn check_unmoved(&self, frame: &Frame, point: Point) -> Result<()> {
+        let (list, screen) = (self.desktop.windows.list()?, self.desktop.screen.bounds()?);
+        let hit =
+            self.desktop.windows.at(point)?.filter(|hit| !hit.position_unknown && hit.kind != WindowKind::Tooltip);
+        let area = hit.as_ref().and_then(|hit| hit.rect.intersect(&screen)).unwrap_or(screen);
+        let on_top = |list: &WindowList| {
+            let is_below = |other: &&Window| hit.as_ref().is_some_and(|hit| hit.handle == other.handle);
+            let shown = list.iter().filter(|other| !other.minimized && other.kind != WindowKind::Tooltip);
+            let mut shown = shown.filter(|other| other.position_unknown || other.rect.intersect(&area).is_some());
+            let above: Vec<_> =
+                shown.by_ref().take_while(|other| !is_below(other)).map(|own| (own.handle, own.rect)).collect();
+            (above, hit.as_ref().and_then(|hit| list.get(hit.handle)).map(|own| own.rect))
+        };
+        if on_top(&frame.windows) != on_top(&list) {
+            return Err(stale("input was sent since, and other windows lie there now"));
+        }
+        let then = frame.pixels.unpack(area).filter(|then| then.rect().width() == area.width());
+        let then =
+            then.ok_or_else(|| stale("input was sent since, and they show only a part of the window's width"))?;
+        let now = self.capture(then.rect())?.ok_or_else(|| stale("the screen has changed its size"))?;
+        change_at_height(&then, &now, point)
+            .map_or(Ok(()), |change| Err(stale(format_args!("input was sent since, and {change}"))))
     }
 
     /// Brings `window` to the foreground and reads that back. Returns whether anything had to be done.

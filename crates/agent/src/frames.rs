@@ -53,7 +53,7 @@ impl Frames {
         self.revision.load(Ordering::SeqCst)
     }
 
-    /// Runs `input`. Screenshots from before or during it go stale.
+    /// Runs `input`. Screenshots from before or during it are checked more strictly from then on.
     pub fn outdated_by<T>(&self, input: impl FnOnce() -> T) -> T {
         self.revision.fetch_add(1, Ordering::SeqCst);
         let outcome = input();

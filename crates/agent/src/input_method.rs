@@ -9,7 +9,9 @@ impl Agent {
     pub(crate) fn warn_of_input_method(&self, action: &Action, acted: &mut Acted) {
         let has_characters = match action {
             Action::Type { .. } | Action::SetValue { .. } => true,
-            Action::Keys(chords) => chords.iter().any(|it| matches!(it.key, Key::Char(_)) && it.modifiers.is_empty()),
+            Action::Keys { chords, .. } => {
+                chords.iter().any(|it| matches!(it.key, Key::Char(_)) && it.modifiers.is_empty())
+            }
             _ => false,
         };
         if has_characters

@@ -8,6 +8,7 @@ use deskglove_model::selector::Selector;
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Control, Error, Rect, Result, Window, WindowList};
 use deskglove_platform::{Budget, Recency, Relation, TreeOptions, View};
+use deskglove_providers::chromium;
 use std::time::Duration;
 
 /// How much of a value a tree or an action's result shows.
@@ -112,7 +113,16 @@ impl Agent {
     ) -> Result<ShownTree> {
         let above = list.iter().take_while(|other| other.handle != view.window.handle);
         let unseen = above.filter(|other| !other.minimized).map(|other| other.rect).collect();
-        let recency = Recency { fresh: fresh || view.window.minimized, inputs: self.frames.revision(), unseen };
+        // What is on screen is bounded by the screen, so only a whole page is worth reading in bulk.
+        let page = options
+            .offscreen
+            .then(|| chromium::layout::start(&self.desktop, &view.window, options.max_visited, budget));
+        let recency = Recency {
+            page: page.flatten(),
+            fresh: fresh || view.window.minimized,
+            inputs: self.frames.revision(),
+            unseen,
+        };
         let mut oldest = None;
         let composed = self.sources.listed_tree(view, budget, |source| {
             let (tree, age) = source.recent_tree(view, options, recency.clone(), budget)?;

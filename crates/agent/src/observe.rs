@@ -1,11 +1,14 @@
 //! Window lists, screenshots and trees.
 
 use crate::look::{MAX_VISITED, SHOWN_VALUE_CHARS, ShownTree, area_of, tree_options};
+use crate::pages::main_page;
 use crate::{Agent, WithImage};
 use deskglove_model::control::{self, Tree};
 use deskglove_model::image::{Bitmap, Placement, scaled_png_during};
-use deskglove_model::protocol::observe::{Observe, Observed, Scope, ScreenshotSpec, TreeSpec, Windows};
-use deskglove_model::{Advice, Code, Error, Rect, Result, WindowList, outline};
+use deskglove_model::protocol::observe::{
+    ControlRef, Filter, Observe, Observed, Scope, ScreenshotSpec, TreeSpec, Windows,
+};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Rect, Result, WindowList, outline};
 use deskglove_platform::{Budget, Response, TreeOptions, View};
 use std::time::Duration;
 
@@ -26,13 +29,23 @@ impl Agent {
         Ok(Windows { windows: list.listed().cloned().collect(), focused, session: self.desktop.windows.session()? })
     }
 
-    fn focused_if_quick(&self, view: &View, budget: &Budget) -> Option<deskglove_model::Control> {
+    fn focused_if_quick(&self, view: &View, budget: &Budget) -> Option<Control> {
         let budget = budget.within(FOCUS_TIMEOUT);
         self.desktop.windows.catch_up(&view.window, &budget).ok().filter(|response| *response != Response::Frozen)?;
         self.focused(view, SHOWN_VALUE_CHARS, &budget).ok()?
     }
 
     pub(crate) fn observe(&self, request: &Observe, budget: &Budget) -> Result<WithImage<Observed>> {
+        if let (Some(selector), Some(scope)) = (&request.within, &request.scope) {
+            let wanted = ControlRef::Query { window: scope.window(), selector: selector.clone() };
+            let is_a_holder = |control: &Control| control.control_type != ControlType::Text;
+            let known = self.patiently(&wanted, None, budget, || self.identify(&wanted, is_a_holder, budget))?;
+            return self
+                .observe(&Observe { scope: Some(Scope::Subtree(known)), within: None, ..request.clone() }, budget);
+        }
+        if let Some((scope, Filter::Content)) = request.scope.as_ref().zip(request.tree.map(|spec| spec.filter)) {
+            self.await_page(scope.window(), budget)?;
+        }
         let revision = self.frames.revision();
         let list = self.desktop.windows.list()?;
         let window = match &request.scope {
@@ -175,9 +188,16 @@ impl Agent {
             }
             _ => self.recent_tree(list, view, options, spec.fresh, budget)?,
         };
+        let page = main_page(&controls)
+            .filter(|_| spec.filter == Filter::Content && !matches!(scope, Some(Scope::Subtree(_))));
+        let controls = match page {
+            Some(page) => self.content_of_page(view, controls, page, spec.max_nodes, budget),
+            None => controls,
+        };
         let loading = controls.iter().find(|control| control.internal.loading);
         incomplete = incomplete.or(loading.map(|page| format!("{} is still loading", page.describe())));
-        let mut controls = outline::fold(controls);
+        let mut controls =
+            if spec.filter == Filter::All { outline::fold(controls) } else { outline::interactive(controls) };
         let read = controls.len();
         controls.retain(|control| spec.max_depth.is_none_or(|limit| control.depth <= limit));
         controls.truncate(spec.max_nodes);

@@ -1,20 +1,75 @@
-//! Web pages in a browser that serves the DevTools protocol, or has the extension.
+//! Web pages: which one a window shows, and what a browser tells of it over the DevTools protocol or the extension.
 
-use crate::look::WHOLE_VALUE_CHARS;
+use crate::look::{WHOLE_VALUE_CHARS, tree_options};
 use crate::system::App;
 use crate::{Agent, system};
+use deskglove_model::control::{Markup, descendants};
 use deskglove_model::protocol::observe::{Content, Elements};
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Code, Error, Result, Window};
-use deskglove_platform::{Budget, View};
+use deskglove_model::{Code, Control, Error, Result, Window, outline};
+use deskglove_platform::{Budget, TreeOptions, View};
 use deskglove_providers::chromium::{self, PageErrors};
 use std::time::Duration;
 
 /// A browser may show its window before it serves the protocol.
 const SERVING_TIMEOUT: Duration = Duration::from_secs(5);
+const LOADING_TIMEOUT: Duration = Duration::from_secs(5);
+/// A line of a short tree stands for at most about this many nodes of its page.
+const NODES_PER_LINE: usize = 5;
+
+/// Returns the position of the largest page that shows, which is not that of a side panel or a frame.
+pub fn main_page(controls: &[Control]) -> Option<usize> {
+    let is_page =
+        |position: &usize| controls[*position].internal.markup == Some(Markup::Page) && controls[*position].on_screen();
+    (0..controls.len()).rev().filter(is_page).max_by_key(|own| controls[*own].rect.map_or(0, |rect| rect.area()))
+}
 
 impl Agent {
+    /// Gives a page that is loading a little time to finish. A window of another app is not waited for.
+    pub(crate) fn await_page(&self, window: WindowRef, budget: &Budget) -> Result<()> {
+        let is_loading = |page: &Result<Option<Control>>| matches!(page, Ok(Some(page)) if page.internal.loading);
+        self.poll(LOADING_TIMEOUT, budget, || self.shown_page(window, budget), |page| !is_loading(page)).map(drop)
+    }
+
+    /// Returns the page at `position` of a browser's tree, followed by the browser's own menus and dialogs. A page of
+    /// at most `room` lines also has what is scrolled away, since its form goes on there.
+    pub(crate) fn content_of_page(
+        &self,
+        view: &View,
+        window: Vec<Control>,
+        position: usize,
+        room: usize,
+        budget: &Budget,
+    ) -> Vec<Control> {
+        let (page, end) = (&window[position], position + 1 + descendants(&window, position).len());
+        let options = TreeOptions { max_visited: room * NODES_PER_LINE, ..tree_options(true) };
+        let whole =
+            self.tree(view, Some(page.address()), options, budget).ok().filter(|tree| tree.incomplete.is_none());
+        let whole = whole.map(|tree| Vec::from_iter(tree.controls.into_iter().filter(|own| !own.internal.hidden)));
+        let lifted = |own: &Control| Control { depth: own.depth - page.depth, ..own.clone() };
+        let mut content = whole
+            .filter(|whole| outline::interactive(whole.clone()).len() <= room)
+            .unwrap_or_else(|| window[position..end].iter().map(lifted).collect());
+        let is_on_top = |own: &&Control| own.internal.in_popup || own.internal.inner_dialog.is_some();
+        let on_top = window[..position].iter().chain(&window[end..]).filter(is_on_top);
+        content.extend(on_top.map(|own| Control { depth: 1, ..own.clone() }));
+        content
+    }
+
+    /// Returns the page that a window shows, without its content.
+    pub(crate) fn shown_page(&self, window: WindowRef, budget: &Budget) -> Result<Option<Control>> {
+        let list = self.desktop.windows.list()?;
+        let window = list.resolve(window)?;
+        self.check_responding(window, budget)?;
+        let mut controls =
+            match self.with_ocr(Some(false)).tree(&self.view(&list, window)?, None, tree_options(false), budget) {
+                Err(error) if error.code == Code::Unsupported => Vec::new(),
+                tree => tree?.controls,
+            };
+        Ok(main_page(&controls).map(|position| controls.swap_remove(position)))
+    }
+
     /// Fails unless the window's process serves the protocol. If it is the launched app, its errors are collected by then.
     pub(crate) fn check_inspectable(&self, window: &Window, app: &App, budget: &Budget) -> Result<()> {
         let port = chromium::port_of(&self.desktop, window);

@@ -24,7 +24,7 @@ impl Agent {
             }
             Source::Control(wanted) => wanted,
         };
-        let known = self.patiently(wanted, timeout_ms, budget, || self.identify(wanted, |_| true, budget))?;
+        let known = self.patiently(wanted, Some(timeout_ms), budget, || self.identify(wanted, |_| true, budget))?;
         let list = self.desktop.windows.list()?;
         let view = self.view(&list, self.window_holding(&list, &known)?)?;
         let control = self.relocate(&view, &known, 0, budget)?;

@@ -4,19 +4,22 @@ use crate::Agent;
 use crate::look::{MAX_VISITED, WHOLE_VALUE_CHARS, tree_options};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Markup, SourceId, Tree, descendants};
+use deskglove_model::grid::is_table;
 use deskglove_model::ocr::{in_reading_order, page_text};
+use deskglove_model::protocol::act::USUAL_PATIENCE_MS;
 use deskglove_model::protocol::observe::{Content, KnownControl, Read, Source};
 use deskglove_model::{Advice, Code, Control, ControlType, Error, Result, document, text};
 use deskglove_platform::{Budget, TreeOptions, View};
 
-fn is_table(control: &Control) -> bool {
-    control.internal.grid || matches!(control.control_type, ControlType::Table | ControlType::DataGrid)
-}
-
 impl Agent {
     pub(crate) fn read(&self, request: &Read, budget: &Budget) -> Result<Content> {
         if let Some(elements) = &request.elements {
-            return self.read_elements(request.source.window(), elements, request.timeout_ms, budget);
+            return self.read_elements(
+                request.source.window(),
+                elements,
+                request.timeout_ms.unwrap_or(USUAL_PATIENCE_MS),
+                budget,
+            );
         }
         let suits =
             |control: &Control| if request.range.is_some() { is_table(control) } else { control.value.is_some() };

@@ -16,13 +16,15 @@ use deskglove_model::{Code, Control, Error, Handle, Result, Window, WindowList, 
 use deskglove_platform::Budget;
 use std::time::{Duration, Instant};
 
-/// What an action hands to the wait for its `expect`. A wait by itself has neither part.
+/// What an action hands to the wait for its `expect`. A wait by itself has no part of it.
 #[derive(Default)]
 pub struct AfterAction<'a> {
     /// The window that received the action.
     pub window: Option<Handle>,
     /// The desktop as it was before the action.
     pub before: Option<&'a Scene>,
+    /// The page that the window showed before the action, if a new one is expected.
+    pub page: Option<&'a Control>,
 }
 
 impl AfterAction<'_> {
@@ -105,6 +107,20 @@ impl Agent {
                 };
                 until(&mut || {
                     agent.look_at_control(&wanted, test, budget).map(|(holds, look)| (holds, LastLook::Control(look)))
+                })?
+            }
+            Condition::PageLoaded { window, part } => {
+                let wanted = action.required_window(*window)?;
+                until(&mut || {
+                    let page = self.shown_page(wanted, budget)?;
+                    let is_meant = |page: &Control| {
+                        // An app that changes its page by script keeps its document, and gives it another title.
+                        let is_new = action.page.is_none_or(|old| old.id != page.id || old.name != page.name);
+                        is_new && page.name.to_lowercase().contains(&part.to_lowercase())
+                    };
+                    let loading = page.as_ref().is_some_and(|page| page.internal.loading);
+                    let title = page.as_ref().map(|page| text::prefix(&page.name, SHOWN_VALUE_CHARS).into());
+                    Ok((!loading && page.as_ref().is_some_and(is_meant), LastLook::Page { page: title, loading }))
                 })?
             }
             Condition::ScreenStill { window, duration_ms } => {
@@ -207,7 +223,7 @@ impl Agent {
             ControlRef::Query { window, selector } => (Scope::Window(*window), selector),
         };
         let mut search = self.search(&scope, selector, tree_options(false), budget)?;
-        if search.matches.is_empty() {
+        if search.matches.is_empty() && !selector.counts() {
             search = self.search(&scope, selector, tree_options(true), budget)?;
             search.matches.retain(|(_, control)| !control.internal.hidden);
         }

@@ -190,7 +190,11 @@ impl Console<'_> {
             Action::Type { text, .. } | Action::SetValue { value: text, .. } => {
                 keys_for_text(text).map_err(|problem| Error::invalid("text", problem))
             }
-            Action::Keys(chords) => Ok(chords.clone()),
+            Action::Keys { chords, .. } => Ok(chords.clone()),
+            Action::Fill(form) if form.fields.iter().any(|(_, value)| !self.can_type(value)) => {
+                let reason = format!("the console takes only ASCII text; it is used because {}", self.because);
+                Err(Error::new(lack, reason).next(Advice::TypeAsciiOnly))
+            }
             Action::Drag { to, .. } if to.point().is_none() && to.window() != Some(WindowRef::Handle(CONSOLE)) => {
                 Err(Error::invalid("to", "must be a pixel or a text of the console while that is in use"))
             }
@@ -203,9 +207,13 @@ impl Console<'_> {
         let keys = self.keys_of(&request)?;
         let is_ascii = keys.iter().filter_map(Chord::character).all(|character| character.is_ascii());
         let typed: String = keys.iter().map(|chord| chord.character().unwrap_or('\n')).collect();
-        let is_password = self.is_locked && !keys.is_empty();
+        let values = match &request.action {
+            Action::Fill(form) => form.fields.iter().map(|(_, value)| value.clone()).collect(),
+            _ => Vec::new(),
+        };
+        let is_password = self.is_locked && !(keys.is_empty() && values.is_empty());
         if is_password {
-            self.desktop.secrets.add(&typed);
+            values.iter().chain([&typed]).for_each(|text| self.desktop.secrets.add(text));
         }
         self.desktop.ownership.note_console_input();
         let (asker, mut questions) = mpsc::channel::<(Wait, oneshot::Sender<Result<Waited>>)>(1);
@@ -231,6 +239,9 @@ impl Console<'_> {
             self.desktop.secrets.add(&typed);
         }
         acted.reached_a_password |= is_password;
+        // A value that was not seen in its field may be a password.
+        let unseen = values.iter().zip(&acted.filled).filter(|(_, field)| !field.is_shown && acted.reached_a_password);
+        unseen.for_each(|(value, _)| self.desktop.secrets.add(value));
         if !is_ascii && acted.control.as_ref().is_none_or(|seen| seen.value.is_none()) {
             acted.warning =
                 Some(acted.warning.map_or(MAY_BE_DROPPED.into(), |other| format!("{other}; {MAY_BE_DROPPED}")));

@@ -5,7 +5,7 @@ use deskglove_machines::{Console, Machine};
 use deskglove_model::image::{Bitmap, PackedBitmap};
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::Button;
-use deskglove_model::{Dispatched, Point, Rect, Result};
+use deskglove_model::{Dispatched, Error, Point, Rect, Result};
 use deskglove_platform::{Budget, FocusToken, Input, KeyUse, Keyboard, Screen};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -181,6 +181,11 @@ impl Keyboard for ConsoleKeyboard<'_> {
         let batch = [chord].into_iter().chain(&upcoming[..self.sent_ahead]);
         batch.for_each(|chord| self.devices.queue(Event::Press(chord.clone())));
         self.devices.flush().map(|()| true)
+    }
+
+    fn press_down(&mut self, _: &Chord, _: Option<FocusToken>) -> Result<bool> {
+        Err(Error::invalid("hold_ms", "needs an agent, since a console cannot hold a key")
+            .or_dispatched(Dispatched::No))
     }
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {

@@ -79,7 +79,8 @@ fn act(vm: Vm, point: Option<Point>, action: Action, expect: Option<Wait>) -> (R
         target,
         action,
         activate: true,
-        timeout_ms: 0,
+        timeout_ms: Some(0),
+        dialog_tree: None,
         settle_ms: Some(0),
         expect,
         screenshot: None,
@@ -96,7 +97,7 @@ fn typing(text: &str) -> Action {
 
 #[test]
 fn a_double_click_reaches_the_keeper_whole_and_after_the_pointer_has_arrived() {
-    let click = Action::Click { button: Button::Left, count: 2, modifiers: Vec::new() };
+    let click = Action::Click { button: Button::Left, count: 2, modifiers: Vec::new(), hold_ms: 0 };
     let (_, batches) = act(Vm::default(), Some(Point { x: 5, y: 6 }), click, None);
     let [batch] = &batches[..] else { panic!("{batches:?}") };
     let [Input::Move { to: Point { x: 5, y: 6 }, .. }, Input::Pause { ms: 30.. }, buttons @ ..] = &batch[..] else {
@@ -109,7 +110,7 @@ fn a_double_click_reaches_the_keeper_whole_and_after_the_pointer_has_arrived() {
 #[test]
 fn a_drag_takes_its_time_in_the_keeper_and_ends_where_it_was_aimed() {
     let to = Target::Raw(Some(Point { x: 150, y: 80 }));
-    let drag = Action::Drag { to, button: Button::Left, modifiers: Vec::new(), duration_ms: 1000 };
+    let drag = Action::Drag { via: Vec::new(), to, button: Button::Left, modifiers: Vec::new(), duration_ms: 1000 };
     let (_, batches) = act(Vm::default(), Some(Point { x: 5, y: 6 }), drag, None);
     let [batch] = &batches[..] else { panic!("{batches:?}") };
     assert!(matches!(

@@ -12,6 +12,7 @@ use deskglove_model::protocol::{AgentInfo, AgentRequest};
 use deskglove_model::text::quoted;
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use deskglove_ocr::Recognizer;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -33,6 +34,8 @@ pub struct Desktop {
     /// Tells this desktop from the server's others, past and present.
     pub serial: usize,
     pub secrets: Arc<Secrets>,
+    /// How many actions the tasks of this server have asked for.
+    pub(crate) actions: Arc<AtomicU64>,
     pub(crate) sight: Arc<Sight>,
     /// This is made when a VM's console is first used.
     pub(crate) console_agent: OnceLock<Arc<ConsoleAgent>>,
@@ -55,6 +58,7 @@ impl Desktop {
             serial,
             sight: Arc::new(Sight { recognizer, secrets: secrets.clone() }),
             secrets,
+            actions: Arc::default(),
             console_agent: OnceLock::new(),
             link: Mutex::default(),
         }
@@ -64,7 +68,16 @@ impl Desktop {
     pub(crate) fn with_machine(&self, machine: Arc<dyn Machine>) -> Self {
         let (ownership, secrets, sight) = (self.ownership.clone(), self.secrets.clone(), self.sight.clone());
         let (console_agent, link) = Default::default();
-        Self { machine, ownership, serial: self.serial, secrets, sight, console_agent, link }
+        Self {
+            machine,
+            ownership,
+            serial: self.serial,
+            secrets,
+            actions: self.actions.clone(),
+            sight,
+            console_agent,
+            link,
+        }
     }
 
     /// Refuses if this desktop is no VM. `what` says in that refusal what it cannot do.

@@ -25,10 +25,12 @@ pub struct Observation {
     /// The windows whose controls it may be used with. The first is the window that was observed.
     pub windows: Vec<Handle>,
     pub whole_screen: bool,
-    /// How many changing calls other servers had made by then.
+    /// How many changes other tasks and servers had made by then.
     pub foreign_changes: u64,
     /// If only a subtree was observed, the id of the control at its top.
     pub root: Option<String>,
+    /// Its outline has the short lines, which cannot be compared with full ones.
+    pub is_short: bool,
     pub screenshot: Option<(FrameId, Placement)>,
     pub outline: Option<Outline>,
 }
@@ -143,7 +145,7 @@ impl Observations {
             .kept
             .iter()
             .map(|(_, kept)| kept)
-            .filter(|kept| kept.windows.first() == Some(&window) && kept.root.is_none());
+            .filter(|kept| kept.windows.first() == Some(&window) && kept.root.is_none() && !kept.is_short);
         of_window.filter_map(|kept| kept.outline.as_ref()).next()
     }
 
@@ -165,6 +167,7 @@ impl Observations {
             name_contains: (start != name).then(|| start.into()),
             // A field that was found by its shape is named by its label.
             control_type: Some(control_type).filter(|_| !is_seen || control_type == ControlType::Window),
+            ..Selector::default()
         };
         let before = twins.iter().filter(|(other, _)| **other < index).count();
         Some(Description { window, selector, among_twins: (twins.len() > 1).then_some(before), is_seen })

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 use tokio::sync::watch;
 
@@ -41,11 +42,24 @@ pub struct Turn {
     /// The ids of the temporary checkpoints that the task made.
     pub checkpoints: Mutex<Vec<String>>,
     epoch: Mutex<u64>,
+    /// How many of the desktop's actions were this turn's.
+    actions: AtomicU64,
     /// Each wait under way holds a receiver of this, through which the end of the turn cancels it.
     ended: watch::Sender<bool>,
 }
 
 impl Turn {
+    pub fn note_action(&self, desktop: &Desktop) {
+        self.actions.fetch_add(1, Ordering::Relaxed);
+        desktop.actions.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Counts the changes that make this turn's screenshots stale: all but its own actions through the agent.
+    pub fn foreign_changes(&self, desktop: &Desktop) -> u64 {
+        let of_other_tasks = desktop.actions.load(Ordering::Relaxed).wrapping_sub(self.actions.load(Ordering::Relaxed));
+        desktop.ownership.foreign_changes().wrapping_add(of_other_tasks)
+    }
+
     /// Forgets what the task saw before the desktop was last stopped or restored, by whichever server.
     pub fn catch_up(&self, desktop: &Desktop) {
         let epoch = desktop.ownership.epoch();

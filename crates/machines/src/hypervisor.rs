@@ -70,6 +70,10 @@ pub enum Input {
     },
 }
 
+pub fn no_side_buttons() -> Error {
+    Error::invalid("button", "needs an agent, since a console's mouse has no back or forward button")
+}
+
 /// Every method blocks for a bounded time.
 pub trait Hypervisor: Checkpoints + Send {
     fn state(&mut self) -> Result<State>;

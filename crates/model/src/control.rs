@@ -246,6 +246,10 @@ pub struct Internal {
     pub in_page: bool,
     /// The control is an entry of a menu bar.
     pub in_menu_bar: bool,
+    /// The control is a button that is known to open a menu.
+    pub opens_menu: bool,
+    /// The id of the dialog around the control, if that is drawn inside its window, as a page's dialogs are.
+    pub inner_dialog: Option<String>,
     /// It is a part of a spin box, which may write its number anew.
     pub in_spin_box: bool,
     /// The control lies in a window whose position is not known, and so has no `rect`.

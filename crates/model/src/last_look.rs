@@ -23,6 +23,12 @@ pub enum LastLook {
     },
     /// For an `expect` of any new window.
     Opened { opened: Vec<WindowName> },
+    /// For a page.
+    Page {
+        /// Its title, or null if the window shows no page.
+        page: Option<String>,
+        loading: bool,
+    },
     /// How long the screen had not changed.
     Stillness { still_ms: u64 },
     /// The part of the screen that was watched for a change.

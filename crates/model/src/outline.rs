@@ -1,5 +1,9 @@
 //! The compact text form of a tree, and the difference between two.
 
+mod interactive;
+
+pub use interactive::{fold_runs, interactive};
+
 use crate::control::{ExpandCollapse, Toggle};
 use crate::text::quoted;
 use crate::{Control, ControlAction, ControlType};
@@ -9,13 +13,18 @@ use std::fmt::Write;
 
 /// Drops the nodes that tell a reader nothing, and lifts their children into their place.
 pub fn fold(controls: Vec<Control>) -> Vec<Control> {
+    without(controls, is_noise)
+}
+
+/// Drops each control that `is_dropped` accepts, given the nearest of its ancestors that stays.
+fn without(controls: Vec<Control>, mut is_dropped: impl FnMut(&Control, &Control) -> bool) -> Vec<Control> {
     let mut kept: Vec<Control> = Vec::new();
     // The original depth of each kept ancestor, and where it is in `kept`.
     let mut ancestors: Vec<(u32, usize)> = Vec::new();
     for mut control in controls {
         ancestors.retain(|(depth, _)| *depth < control.depth);
         let parent = ancestors.last().map(|(_, position)| &kept[*position]);
-        if parent.is_some_and(|parent| is_noise(&control, parent)) {
+        if parent.is_some_and(|parent| is_dropped(&control, parent)) {
             continue;
         }
         let original_depth = std::mem::replace(&mut control.depth, ancestors.len() as u32);
@@ -49,6 +58,17 @@ fn is_noise(control: &Control, parent: &Control) -> bool {
 
 /// Writes one control on one line: `[3] Button "Save" id=save (10,20 80x30) disabled actions=[Invoke]`.
 pub fn line(index: u64, control: &Control) -> String {
+    write_line(index, control, false)
+}
+
+/// Like `line`, without what a name makes needless and what the control's type and state imply: `[3] Button "Save"`.
+pub fn short_line(index: u64, control: &Control) -> String {
+    write_line(index, control, true)
+}
+
+fn write_line(index: u64, control: &Control, is_short: bool) -> String {
+    use ControlType::*;
+    let is_told_by_name = is_short && !control.name.is_empty();
     let mut line = format!("[{index}] {:?}", control.control_type);
     let mut add = |part: std::fmt::Arguments| {
         let _ = write!(line, " {part}");
@@ -58,14 +78,17 @@ pub fn line(index: u64, control: &Control) -> String {
     }
     match control.automation_id.as_str() {
         "" => {}
+        _ if is_told_by_name => {}
         id if id.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c)) => add(format_args!("id={id}")),
         id => add(format_args!("id={}", quoted(id))),
     }
-    if let Some(rect) = control.rect {
+    if let Some(rect) = control.rect.filter(|_| !is_told_by_name) {
         add(format_args!("({},{} {}x{})", rect.left, rect.top, rect.width(), rect.height()));
     }
-    let state = &control.state;
+    let (state, opens_anyway) = (&control.state, control.control_type == ComboBox);
+    let looks_passive = matches!(control.control_type, Text | Image | Group | Pane | Custom);
     let flags = [
+        (is_short && looks_passive && control.can(ControlAction::Invoke), "clickable"),
         (!control.enabled, "disabled"),
         (!control.on_screen(), "offscreen"),
         (control.focused, "focused"),
@@ -78,10 +101,10 @@ pub fn line(index: u64, control: &Control) -> String {
         (state.toggle == Some(Toggle::Off), "toggle=off"),
         (state.toggle == Some(Toggle::Indeterminate), "toggle=indeterminate"),
         (state.expand_collapse == Some(ExpandCollapse::Expanded), "expanded"),
-        (state.expand_collapse == Some(ExpandCollapse::Collapsed), "collapsed"),
+        (state.expand_collapse == Some(ExpandCollapse::Collapsed) && !(is_short && opens_anyway), "collapsed"),
     ];
     flags.iter().filter(|(set, _)| *set).for_each(|(_, flag)| add(format_args!("{flag}")));
-    if let Some(value) = &control.value {
+    if let Some(value) = control.value.as_ref().filter(|value| !(is_short && value.is_empty())) {
         add(format_args!("value={}{}", quoted(value), if control.value_truncated { "…" } else { "" }));
     }
     if let Some((least, greatest)) = control.range {
@@ -90,7 +113,7 @@ pub fn line(index: u64, control: &Control) -> String {
     for (axis, percent) in [("x", state.horizontal_scroll_percent), ("y", state.vertical_scroll_percent)] {
         percent.inspect(|percent| add(format_args!("scroll_{axis}={percent}%")));
     }
-    if !control.actions.is_empty() {
+    if !control.actions.is_empty() && !is_short {
         let names: Vec<_> = control.actions.iter().map(|action| format!("{action:?}")).collect();
         add(format_args!("actions=[{}]", names.join(",")));
     }

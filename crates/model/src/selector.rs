@@ -1,5 +1,6 @@
 //! Naming controls by their properties.
 
+use crate::grid::Line;
 use crate::ocr::Likeness;
 use crate::text::{as_it_looks, likeness, looks_the_same, quoted};
 use crate::{Control, ControlType};
@@ -15,11 +16,33 @@ pub struct Selector {
     /// This part is matched without regard to case.
     pub name_contains: Option<String>,
     pub control_type: Option<ControlType>,
+    // The rest say where a match lies, which one control cannot tell by itself. So only a search applies them.
+    /// One of the control's ancestors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<Box<Selector>>,
+    /// Which of the matches is meant, from 0 and in reading order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nth: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<Line>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<Line>,
 }
 
 impl Selector {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Whether it says anything of the control itself, and not only where that lies.
+    pub fn describes_a_control(&self) -> bool {
+        let texts = [&self.automation_id, &self.name, &self.name_contains];
+        self.control_type.is_some() || texts.into_iter().any(Option::is_some)
+    }
+
+    /// Whether it or an ancestor's selector counts controls, for which those off screen must be read too.
+    pub fn counts(&self) -> bool {
+        self.nth.is_some() || self.within.as_ref().is_some_and(|outer| outer.counts())
     }
 
     pub fn accepts(&self, control: &Control) -> bool {
@@ -99,6 +122,10 @@ impl fmt::Display for Selector {
             self.name.as_ref().map(|name| format!("control_name {}", quoted(name))),
             self.name_contains.as_ref().map(|part| format!("name_contains {}", quoted(part))),
             self.automation_id.as_ref().map(|id| format!("automation_id {}", quoted(id))),
+            self.row.as_ref().map(|row| format!("row {row}")),
+            self.column.as_ref().map(|column| format!("column {column}")),
+            self.nth.map(|nth| format!("nth {nth}")),
+            self.within.as_ref().map(|outer| format!("within ({outer})")),
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }

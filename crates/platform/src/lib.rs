@@ -12,6 +12,7 @@ mod hyperv_port;
 pub mod keysyms;
 #[cfg(target_os = "linux")]
 pub mod linux;
+mod page_layout;
 mod source;
 mod traits;
 #[cfg(windows)]
@@ -24,6 +25,7 @@ pub use heap::{free_large_blocks_at_once, trim_heap_at_rest};
 pub use hyperv_port::HypervPort;
 #[cfg(target_os = "linux")]
 pub use linux::{browser_socket, guest};
+pub use page_layout::{PageLayout, PageNode, PageNodeKind};
 pub use source::*;
 pub use traits::*;
 #[cfg(windows)]

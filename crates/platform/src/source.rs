@@ -1,8 +1,9 @@
 //! The one interface to everything that can tell which controls a window has.
 
-use crate::{Activity, Budget};
+use crate::{Activity, Budget, PageLayout};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Tree, descendants};
+use deskglove_model::grid::{self, Cells, Line};
 use deskglove_model::health::Check;
 use deskglove_model::live::{Edit, MAX_NODES, Property};
 use deskglove_model::selector::Selector;
@@ -61,7 +62,7 @@ pub struct TreeOptions {
     pub time_limit: Option<Duration>,
 }
 
-/// What a source needs to know to decide whether a control that it read before is still the same.
+/// What a source needs to know to decide what it need not ask the app.
 #[derive(Clone)]
 pub struct Recency {
     /// Nothing may be reused.
@@ -70,6 +71,8 @@ pub struct Recency {
     pub inputs: u64,
     /// The areas in which other windows lie on top, so that no drawing shows there.
     pub unseen: Vec<Rect>,
+    /// The layout of the window's page as it is now, if that is at hand.
+    pub page: Option<PageLayout>,
 }
 
 /// What a source can be asked to do to a control, without real input.
@@ -107,6 +110,21 @@ pub enum Relation {
     ComboBox,
     /// From a paragraph to the one before it.
     Previous,
+}
+
+/// A row of a table, or its cell in one column.
+#[derive(Clone)]
+pub struct Crossing {
+    pub row: Line,
+    pub column: Option<Line>,
+}
+
+impl Crossing {
+    pub fn in_tree(&self, table: Tree) -> Cells {
+        let cells = grid::find(&table.controls, &self.row, self.column.as_ref());
+        let may_be_missed = cells.found.is_empty() || matches!(self.row, Line::Number(_));
+        Cells { incomplete: table.incomplete.filter(|_| may_be_missed).or(cells.incomplete), ..cells }
+    }
 }
 
 /// What an app says lies at a point of a control.
@@ -249,6 +267,12 @@ pub trait ControlSource: Send + Sync {
     /// Returns the text of the cells in `range`, which is cut down to the table's size.
     fn cells(&self, _view: &View, _table: &Control, _range: &CellRange, _budget: &Budget) -> Result<Vec<Vec<String>>> {
         Err(not_offered("cells"))
+    }
+
+    /// Reads the rows of a table or list that `row` names, or only their cells in `column`.
+    fn rows(&self, view: &View, table: &Control, at: Crossing, options: TreeOptions, budget: &Budget) -> Result<Cells> {
+        let tree = self.subtree(view, &table.id, TreeOptions { offscreen: true, ..options }, budget)?;
+        Ok(at.in_tree(tree))
     }
 
     /// Asks the app what lies at `point`, which is inside the rectangle of `control`.

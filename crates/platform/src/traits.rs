@@ -127,6 +127,8 @@ pub trait Keyboard {
     /// Presses and releases `chord`; `upcoming` lets it prepare for what follows. If the focus is
     /// no longer `expected`, it sends nothing and returns `false`.
     fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool>;
+    /// Like `press`, but the keys stay down until this keyboard is dropped.
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool>;
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()>;
 }
 

@@ -32,8 +32,18 @@ const MAX_REASON_CHARS: usize = 3000;
 /// A step that asserts one of these fields says itself how it should end, so `StepSummary::trouble` is not asked.
 const OUTCOME_FIELDS: [&str; 5] = ["verified", "satisfied", "timed_out", "state", "exit_code"];
 /// The arguments by which a step names a control.
-const SELECTOR_ARGUMENTS: [&str; 6] =
-    ["handle", "pid", "control_name", "name_contains", "control_type", "automation_id"];
+const SELECTOR_ARGUMENTS: [&str; 10] = [
+    "handle",
+    "pid",
+    "control_name",
+    "name_contains",
+    "control_type",
+    "automation_id",
+    "within",
+    "nth",
+    "row",
+    "column",
+];
 
 /// The last step that changed the desktop.
 struct LastChange {

@@ -88,7 +88,7 @@ fn listed(tool: &'static Tool, hints: Hints) -> ListedTool {
         .destructive(hints.destructive)
         .idempotent(hints.idempotent)
         .open_world(hints.open_world);
-    ListedTool::new(tool.name, tool.description.as_str(), tool.listed_schema())
+    ListedTool::new(tool.name, tool.description.as_str(), deskglove_tools::listed_schema(tool))
         .with_title(tool.title)
         .with_annotations(annotations)
 }

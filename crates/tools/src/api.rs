@@ -15,6 +15,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::fs::File;
 
+/// The schema of a tool's arguments as clients are sent it.
+pub fn listed_schema(tool: &Tool) -> Map<String, Value> {
+    tool.listed_schema_among(all())
+}
+
 pub fn all() -> &'static [Tool] {
     table().0
 }

@@ -51,16 +51,17 @@ impl<'a> Context<'a> {
     pub(crate) async fn act(&self, request: Act, waits_ms: u64) -> Result<Answer<'a, Acted>> {
         let console = match (&request.target, &request.action) {
             (Target::Pixel { frame, .. }, _) if is_console_frame(*frame) => self.desktop.console(OBSERVED_THERE),
-            (Target::Raw(_), Action::Keys(chords)) if chords.iter().any(needs_a_real_keyboard) => {
+            (Target::Raw(_), Action::Keys { chords, .. }) if chords.iter().any(needs_a_real_keyboard) => {
                 self.desktop.console("only the VM's own keyboard can send these keys")
             }
             (Target::Raw(_), _) => self.desktop.console_if_needed().await,
             (target, _) => self.desktop.console_named(target.window()).await,
         };
+        self.turn.note_action(self.desktop);
         let (acted, png) = match &console {
             Some(console) => {
                 let answer = console.act(request).await;
-                self.foreign_changes.store(self.desktop.ownership.foreign_changes(), Ordering::Relaxed);
+                self.foreign_changes.store(self.turn.foreign_changes(self.desktop), Ordering::Relaxed);
                 answer?
             }
             None => {

@@ -25,7 +25,7 @@ mod steps;
 mod tests;
 mod tool;
 
-pub use api::{all, arguments_for, call, call_typed, export_evidence, read_outcome};
+pub use api::{all, arguments_for, call, call_typed, export_evidence, listed_schema, read_outcome};
 pub use definitions::{DevMode, DevServer};
 pub use deskglove_engine::Outcome;
 pub use failure::{Failure, describe as describe_failure, shown as describe_error};
@@ -39,7 +39,8 @@ pub mod types {
     pub use crate::console::ConsoleUse;
     pub use crate::definitions::*;
     pub use crate::evidence::{Counts, ScenarioFile, ZipFile};
-    pub use crate::parts::action::{ActedControl, ActedWindow, ActionOptions, ActionOutput, ObserveAfter};
+    pub use crate::parts::action::{ActedControl, ActedWindow, ActionOptions, ActionOutput, FilledField};
+    pub use crate::parts::after::ObserveAfter;
     pub use crate::parts::checkpoint::{
         CheckpointChoice, CheckpointDetails, CheckpointName, CheckpointSetting, Lasting, Lifetime,
     };
@@ -50,7 +51,7 @@ pub mod types {
     pub use crate::parts::inspect::{EditOutput, NodeKey};
     pub use crate::parts::observation::{Observation, OutlineDiff, ShownControl};
     pub use crate::parts::paging::Page;
-    pub use crate::parts::target::{Place, Selector, Spot, Target};
+    pub use crate::parts::target::{Ancestor, Line, Place, Selector, Spot, Target};
     pub use crate::schema::{HostPath, Keystroke, OutlineText, SecretText, SoughtText};
     pub use crate::steps::Assertion;
     pub use deskglove_model::text::OwnText;
@@ -58,8 +59,9 @@ pub mod types {
 
 /// What a client is told once, about all tools.
 pub const INSTRUCTIONS: &str = "deskglove lets you see and operate desktops. Call vm_list, then vm_start, then vm_launch, \
-    which returns a window handle. Act on a control directly (handle plus control_name, control_type or automation_id), \
-    or call vm_observe with controls true and pass observation_id and index; where an app exposes no controls, name the text in its pixels. \
+    which returns a window handle, and with observe_after \"interactive\" its controls. Act on a control by handle and control_name, \
+    adding within, nth or row where names repeat, or by observation_id and index; vm_click explains the arguments that tools share. \
+    One vm_fill does a whole form, and one vm_invoke with menu a whole menu path. Where an app exposes no controls, name the text in its pixels. \
     Every action is checked first and read back: read `verified` and `effect`, and pass `expect` to check an outcome. \
     On an error, follow `next`; `dispatched` says whether the action ran. \
     The first change makes your task a desktop's owner; call vm_end_turn when you are done. Pass one task_id of your own \

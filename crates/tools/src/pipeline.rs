@@ -183,7 +183,8 @@ async fn run(
     let desktop = &*caller.engine.desktop(common.vm.as_deref())?;
     // A batch holds the claim for its steps.
     let _claim = if changes && !is_step { Some(desktop.ownership.claim(caller.claimant(task)).await?) } else { None };
-    let (turn, foreign_changes) = (task.turn(desktop), desktop.ownership.foreign_changes().into());
+    let turn = task.turn(desktop);
+    let foreign_changes = turn.foreign_changes(desktop).into();
     turn.catch_up(desktop);
     let (images, has_redacted) = Default::default();
     let context =
@@ -192,7 +193,7 @@ async fn run(
     let running = runner(&context, arguments);
     let ran =
         if changes && !caller.is_person { desktop.ownership.unless_taken_over(running).await } else { running.await };
-    let mut outcome = ran.map_err(|error| match host_path {
+    let mut outcome = ran.map_err(|error| context.with_indexes(error)).map_err(|error| match host_path {
         Some(path) => error.with_host_path(path.to_string_lossy()),
         None => error,
     })?;

@@ -12,7 +12,7 @@ use deskglove_model::error::ActionCheck::*;
 use deskglove_model::protocol::act::{Act, Action, Target};
 use deskglove_model::protocol::observe::{ControlRef, KnownControl};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{Code, Control, Error, Point, Result, Window, WindowList};
+use deskglove_model::{Advice, Code, Control, ControlType, Error, Point, Result, Window, WindowList};
 use deskglove_platform::View;
 use parking_lot::MutexGuard;
 use std::time::Duration;
@@ -123,7 +123,7 @@ impl Agent {
         let named = list.host_of(checks.record(WindowFound, list.resolve(wanted))?);
         checks.record(NotBlockedByDialog, check_window_enabled(&list, named))?;
         // Keys for a window go to whichever of its own windows has the keyboard.
-        let is_keyboard = matches!(request.action, Action::Type { .. } | Action::Keys(_));
+        let is_keyboard = matches!(request.action, Action::Type { .. } | Action::Keys { .. });
         let focused = list.foreground().filter(|window| is_keyboard && list.belongs_to(window, named));
         let receiver = focused.map_or(named, |window| list.host_of(window));
         Ok((input, self.aim_at_window(request, &list, receiver, None, context)?))
@@ -201,8 +201,11 @@ impl Agent {
         let list = self.desktop.windows.list()?;
         let window = checks.record(WindowFound, self.window_holding(&list, known))?.clone();
         let view = self.view(&list, &window)?;
-        let field =
-            self.stand_in(&request.action, &view, known, budget).map_err(|error| checks.fail(ControlFound, error))?;
+        let names_a_cell =
+            matches!(&request.target, Target::Control(ControlRef::Query { selector, .. }) if selector.column.is_some());
+        let field = self
+            .stand_in(&request.action, &view, known, names_a_cell, budget)
+            .map_err(|error| checks.fail(ControlFound, error))?;
         let field = field.map(|field| KnownControl::new(known.window, &field));
         let read = |view: &View| {
             let control = self.relocate(view, field.as_ref().unwrap_or(known), WHOLE_VALUE_CHARS, budget)?;
@@ -320,11 +323,15 @@ fn still_matching(request: &Act, control: Control) -> Result<Control> {
     }
 }
 
-fn check_shown(control: &Control) -> Result<()> {
+pub(super) fn check_shown(control: &Control) -> Result<()> {
     if !control.internal.hidden {
         return Ok(());
     }
     let reason =
         format!("{} exists but is not shown: it is in a closed menu, another tab, or hidden", control.describe());
-    Err(Error::new(Code::NoControl, reason).next("open the menu or tab that holds it, then repeat the call"))
+    let next = match control.control_type {
+        ControlType::MenuItem => Advice::OpenItsMenu,
+        _ => "open the menu or tab that holds it, then repeat the call".into(),
+    };
+    Err(Error::new(Code::NoControl, reason).next(next))
 }

@@ -12,6 +12,8 @@ const STEP: Duration = Duration::from_millis(10);
 /// is about the previous move, so this many pixels at the end are covered one by one.
 const SLOW_PIXELS: i32 = 3;
 const SLOW_STEP: Duration = Duration::from_millis(80);
+/// An app takes one position of the pointer in each frame, so the pointer stays longer than that at each corner.
+const CORNER_PAUSE: Duration = Duration::from_millis(25);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The point that lies `pixels` before the end of the way.
@@ -21,35 +23,48 @@ fn short_of(from: Point, to: Point, pixels: i32) -> Point {
     Point { x: to.x - across * pixels / length, y: to.y - down * pixels / length }
 }
 
+fn length(leg: &[Point]) -> f64 {
+    f64::from(leg[1].x - leg[0].x).hypot((leg[1].y - leg[0].y).into())
+}
+
 impl Agent {
+    /// `way` has the point of the press, those that the pointer passes, and that of the release.
     pub(super) fn drag(
         &self,
         source: Option<&Window>,
-        (from, to): (Point, Point),
+        way: &[Point],
         button: Button,
         duration: Duration,
         budget: &Budget,
     ) -> Result<()> {
         let input = &*self.desktop.input;
-        let linger = || {
+        let [first, .., _] = *way else { return Ok(()) };
+        let linger = |time| {
             if let Some(window) = source {
                 // An app need not answer during a drag, so a missing answer is no failure.
                 let _ = self.desktop.windows.catch_up(window, &budget.within(CATCH_UP_TIMEOUT));
             }
-            input.pause(SLOW_STEP, budget)
+            input.pause(time, budget)
         };
-        input.move_pointer(from)?;
+        input.move_pointer(first)?;
         let _pressed = Pressed::new(input, button)?;
-        let (near, steps) = (short_of(from, to, SLOW_PIXELS), (duration.as_millis() / STEP.as_millis()).max(2) as i32);
-        for step in 1..=steps {
-            input.pause(STEP, budget)?;
-            let between = |from: i32, to: i32| from + (to - from) * step / steps;
-            input.move_pointer(Point { x: between(from.x, near.x), y: between(from.y, near.y) })?;
+        let whole = way.windows(2).map(length).sum::<f64>().max(1.0);
+        for (number, leg) in way.windows(2).enumerate() {
+            let (from, to, is_last) = (leg[0], leg[1], number + 2 == way.len());
+            let end = if is_last { short_of(from, to, SLOW_PIXELS) } else { to };
+            let steps = (duration.div_duration_f64(STEP) * length(leg) / whole) as i32;
+            let steps = steps.max(if way.len() == 2 { 2 } else { 1 });
+            for step in 1..=steps {
+                input.pause(STEP, budget)?;
+                let between = |from: i32, to: i32| from + (to - from) * step / steps;
+                input.move_pointer(Point { x: between(from.x, end.x), y: between(from.y, end.y) })?;
+            }
+            for pixels in (0..SLOW_PIXELS).rev().filter(|_| is_last) {
+                linger(SLOW_STEP)?;
+                input.move_pointer(short_of(from, to, pixels))?;
+            }
+            linger(if is_last { SLOW_STEP } else { CORNER_PAUSE })?;
         }
-        for pixels in (0..SLOW_PIXELS).rev() {
-            linger()?;
-            input.move_pointer(short_of(from, to, pixels))?;
-        }
-        linger()
+        Ok(())
     }
 }

@@ -26,7 +26,9 @@ impl Agent {
     /// This runs after the start of the drag has been aimed at, because aiming may raise a window or scroll.
     pub(super) fn drop_point(&self, request: &Act, context: &RequestContext) -> Result<Option<Point>> {
         let RequestContext { budget, checks, .. } = context;
-        let Action::Drag { to, .. } = &request.action else { return Ok(None) };
+        let Action::Drag { to, via, .. } = &request.action else { return Ok(None) };
+        let passes = via.iter().try_for_each(|point| self.check_on_screen(*point));
+        passes.map_err(|error| checks.fail(ActionCheck::PointOnScreen, error))?;
         let point = match (to, to.point()) {
             (Target::Control(wanted), _) => {
                 self.patiently(wanted, request.timeout_ms, budget, || self.middle_of(wanted, budget))

@@ -1,6 +1,8 @@
 //! One action, from its checks to its read-back. `aim` runs the checks, `plan` chooses the method, `perform` sends the
-//! input, and `verify` reads the result back and compares it with the plan's `goal`.
+//! input, and `verify` reads the result back and compares it with the plan's `goal`. A `menu` path and a `form` consist
+//! of several such steps. `aftermath` then finishes the request, whichever it is.
 
+mod aftermath;
 mod aim;
 mod by_sight;
 mod choosing;
@@ -9,8 +11,11 @@ mod drag;
 mod drop_point;
 mod editing;
 mod focus;
+mod form;
 mod goal;
+mod holding;
 mod items;
+mod menu;
 mod perform;
 mod plan;
 mod prediction;
@@ -22,12 +27,10 @@ mod verify;
 
 use crate::effect::{SETTLE_LIMIT, Scene};
 use crate::look::SHOWN_VALUE_CHARS;
-use crate::{Agent, InputState, RequestContext, WithImage, not_dispatched, wait};
+use crate::{Agent, InputState, RequestContext, WithImage, not_dispatched};
 use aim::Aim;
-use deskglove_model::protocol::act::{Act, Acted, Action, Target};
-use deskglove_model::protocol::observe::{Observe, Observed, Scope};
-use deskglove_model::window::WindowRef;
-use deskglove_model::{Advice, Code, Control, Dispatched, Error, Exit, Result, WindowKind, text};
+use deskglove_model::protocol::act::{Act, Acted, Action};
+use deskglove_model::{Control, Dispatched, Error, Result, text};
 use deskglove_platform::{Budget, Response};
 pub use items::items;
 use parking_lot::MutexGuard;
@@ -36,7 +39,6 @@ use std::time::Duration;
 use tracing::debug;
 
 const RECEIVER_UNKNOWN: &str = "this compositor does not tell which window lies at a point, so none was checked";
-const UNKNOWN_END: &str = "the app has ended, and this system does not tell whether it crashed";
 const UNDRAWN: &str = "the control reports its new state, but its window was not seen to draw it";
 
 /// Says where a value departs from the expected one, if that is beyond the part of them that a result shows.
@@ -47,10 +49,40 @@ fn difference(expected: Option<&str>, now: &Control) -> Option<String> {
 
 impl Agent {
     pub(crate) fn act(&self, request: &Act, context: &RequestContext) -> Result<WithImage<Acted>> {
+        match &request.action {
+            Action::Menu { path, action } => self.follow_menu(request, path, *action, context),
+            Action::Fill(form) => self.fill(request, form, context),
+            _ => {
+                let (input, aim) = self.arm(request, context)?;
+                let work = |before: &Scene| self.send(request, &aim, input, before, context);
+                self.carry_out(request, aim.window(), aim.control.as_ref(), aim.point, context, work)
+            }
+        }
+    }
+
+    /// Checks, performs and reads back one step of a larger action, which hears the app and observes only at its end.
+    fn act_in_part(&self, request: &Act, context: &RequestContext) -> Result<Acted> {
+        let (input, aim) = self.arm(request, context)?;
+        self.send(request, &aim, input, &self.scene(aim.window()).map_err(not_dispatched)?, context)
+    }
+
+    fn arm(&self, request: &Act, context: &RequestContext) -> Result<(MutexGuard<'_, InputState>, Aim)> {
         let (input, mut aim) = self.aim(request, context).map_err(not_dispatched)?;
         aim.drop_point = self.drop_point(request, context).map_err(not_dispatched)?;
+        Ok((input, aim))
+    }
+
+    /// Performs an action that has passed its checks, and notes any secret that it enters.
+    fn send(
+        &self,
+        request: &Act,
+        aim: &Aim,
+        input: MutexGuard<InputState>,
+        before: &Scene,
+        context: &RequestContext,
+    ) -> Result<Acted> {
         debug!(method = ?aim.plan.method(), action = ?aim.plan.performed, steps = aim.plan.steps.len(), "planned");
-        if !matches!(request.action, Action::Type { clear: false, .. } | Action::Keys(_) | Action::Move) {
+        if !matches!(request.action, Action::Type { clear: false, .. } | Action::Keys { .. } | Action::Move) {
             context.secrets.end_entry();
         }
         if let Action::Type { text, secret: true, .. } | Action::SetValue { value: text, secret: true } =
@@ -63,8 +95,8 @@ impl Agent {
             Action::Invoke(_) => self.before_choosing(context.secrets),
             _ => {}
         }
-        let mut outcome = self.carry_out(request, &aim, input, context);
-        if let (Action::Type { text, .. } | Action::SetValue { value: text, .. }, Ok((acted, _))) =
+        let mut outcome = self.perform_and_judge(request, aim, input, before, context);
+        if let (Action::Type { text, .. } | Action::SetValue { value: text, .. }, Ok(acted)) =
             (&request.action, &mut outcome)
             && acted.control.as_ref().is_some_and(|field| field.is_seen() && field.password)
         {
@@ -79,44 +111,12 @@ impl Agent {
             // A web page may not have reported the new length yet. Its keys were watched anyway, so the length is not
             // needed.
             let now =
-                outcome.as_ref().ok().and_then(|(acted, _)| acted.control.as_ref()).filter(|now| !now.internal.in_page);
+                outcome.as_ref().ok().and_then(|acted| acted.control.as_ref()).filter(|now| !now.internal.in_page);
             context.secrets.end_entry();
             context.secrets.enter(&control.id, value, now.and_then(|now| now.internal.password_chars));
-            outcome.iter_mut().for_each(|(acted, _)| acted.reached_a_password = true);
+            outcome.iter_mut().for_each(|acted| acted.reached_a_password = true);
         }
         outcome
-    }
-
-    fn carry_out(
-        &self,
-        request: &Act,
-        aim: &Aim,
-        input: MutexGuard<InputState>,
-        context: &RequestContext,
-    ) -> Result<WithImage<Acted>> {
-        let budget = &context.budget;
-        let before = self.scene(aim.window()).map_err(not_dispatched)?;
-        let under_the_pointer = || aim.point.and_then(|point| self.desktop.windows.at(point).ok()?);
-        let receiver = aim.window().cloned().or_else(under_the_pointer).or(before.windows.foreground().cloned());
-        let witness = self.witness(receiver.as_ref());
-        let acted = self.perform_and_judge(request, aim, input, &before, context);
-        let mut acted = acted.map_err(|error| self.hear_after(witness.as_ref(), error, budget))?;
-        self.hear(witness.as_ref(), &mut acted.effect, budget);
-        match acted.effect.exited.as_ref().map(|exited| &exited.exit) {
-            Some(Exit { crashed: true, .. }) => acted.verified = Some(false),
-            Some(Exit { exit_code: None, .. }) if acted.verified == Some(true) => {
-                (acted.verified, acted.warning) = (None, Some(UNKNOWN_END.into()))
-            }
-            _ => {}
-        }
-        // The action has run, so a failure to observe is only a warning. An error would suggest that it had not run.
-        let mut png = Vec::new();
-        match self.observe_after(request, aim, &acted, budget) {
-            Ok(Some((observed, image))) => (acted.after, png) = (Some(observed), image),
-            Ok(None) => {}
-            Err(error) => acted.warning = Some(format!("no observation after the action: {}", error.reason)),
-        }
-        Ok((acted, png))
     }
 
     fn perform_and_judge(
@@ -136,7 +136,6 @@ impl Agent {
         if aim.plan.uses_keyboard() {
             self.warn_of_input_method(&request.action, &mut acted);
         }
-        self.check_expectation(request, aim, before, &mut acted, context).map_err(dispatched)?;
         Ok(acted)
     }
 
@@ -196,66 +195,8 @@ impl Agent {
             verified,
             expected,
             reached_a_password: performed.reached_a_password,
-            expect: None,
-            after: None,
             warning: warning.or(caveat.map(Into::into)),
+            ..Acted::default()
         })
-    }
-
-    fn check_expectation(
-        &self,
-        request: &Act,
-        aim: &Aim,
-        before: &Scene,
-        acted: &mut Acted,
-        context: &RequestContext,
-    ) -> Result<()> {
-        let Some(expect) = &request.expect else { return Ok(()) };
-        let window = aim.window().or(before.windows.foreground()).map(|window| window.handle);
-        let waited = match context.judge {
-            Some(judge) => judge(expect)?,
-            None => self.wait(expect, &wait::AfterAction { window, before: Some(before) }, &context.budget)?,
-        };
-        debug!(satisfied = waited.satisfied, elapsed_ms = waited.elapsed_ms, "awaited the expectation");
-        let changed_already = acted.effect.changed;
-        acted.effect = self.scene(aim.window())?.effect_since(before);
-        acted.effect.changed |= changed_already;
-        if !waited.satisfied {
-            let reason =
-                format!("the action did run, but what was expected did not hold within {} ms", expect.timeout_ms);
-            return Err(Error::new(Code::AssertionFailed, reason)
-                .with_last(waited.last)
-                .with_elapsed_ms(waited.elapsed_ms)
-                .with_effect(acted.effect.clone())
-                .next(Advice::ObserveBeforeRepeating));
-        }
-        acted.verified = acted.verified.or(Some(true));
-        acted.expect = Some(waited);
-        Ok(())
-    }
-
-    /// Observes the window in which the caller will act next: one that the action opened, or else the one that received
-    /// the action.
-    fn observe_after(
-        &self,
-        request: &Act,
-        aim: &Aim,
-        acted: &Acted,
-        budget: &Budget,
-    ) -> Result<Option<WithImage<Observed>>> {
-        if request.screenshot.is_none() && request.tree.is_none() {
-            return Ok(None);
-        }
-        let list = self.desktop.windows.list()?;
-        let is_new = |handle| acted.effect.opened.iter().any(|opened| opened.handle == handle);
-        let opened = list.foreground().filter(|window| is_new(window.handle) && window.kind != WindowKind::Popup);
-        let shown = opened.or(aim.window().and_then(|window| list.get(window.handle))).or(list.foreground());
-        let whole_screen = match &request.target {
-            Target::Raw(_) => true,
-            Target::Pixel { frame, .. } => self.frames.get(*frame).is_ok_and(|frame| frame.window.is_none()),
-            _ => false,
-        };
-        let scope = shown.filter(|_| !whole_screen).map(|window| Scope::Window(WindowRef::Handle(window.handle)));
-        self.observe(&Observe { scope, screenshot: request.screenshot.clone(), tree: request.tree }, budget).map(Some)
     }
 }

@@ -109,21 +109,24 @@ impl Agent {
             |operation| target().and_then(|(view, control)| self.sources.perform(view, control, operation, budget));
         match step {
             Step::Move => input.move_pointer(point()?),
-            Step::Click { button, count, modifiers } => {
+            Step::Click { button, count, modifiers, hold } => {
                 let movable = aim.receiver().filter(|_| aim.plan.spot == Spot::Middle);
                 let point = self.apart_from_last_click(aim.view.as_ref(), movable, point()?, *count, state, context)?;
                 self.enter_menu(aim, point, budget)?;
-                self.click(point, *button, *count, modifiers, state, budget)
+                let _held = self.hold_modifiers(modifiers, budget)?;
+                self.click(point, *button, *count, *hold, state, budget)
             }
-            Step::Drag { button, modifiers, duration_ms } => {
+            Step::Drag { via, button, modifiers, duration_ms } => {
                 let to = aim.drop_point.ok_or_else(|| Error::failed("the drag has no end"))?;
                 let _held = self.hold_modifiers(modifiers, budget)?;
-                self.drag(aim.window(), (point()?, to), *button, Duration::from_millis(*duration_ms), budget)
+                let way = [&[point()?], &via[..], &[to]].concat();
+                self.drag(aim.window(), &way, *button, Duration::from_millis(*duration_ms), budget)
             }
             Step::Wheel { x, y } => self.turn_wheel(point()?, *x, *y, budget),
             Step::AwaitFocus => target().and_then(|(view, control)| self.await_focus(view, control, context)),
             Step::Keys(chords) => self.press_keys(aim.window(), chords, context),
             Step::Combinations(chords) => self.press_counted(aim, chords, KeyUse::Keys, watch, context),
+            Step::Held(chords, time) => self.hold_keys(aim.window(), chords, *time, watch, context),
             Step::Text(chords) => self.press_counted(aim, chords, KeyUse::Text, watch, context).map_err(|error| {
                 if matches!(error.code, Code::PartialInput | Code::Unsupported | Code::NotAllowed | Code::VmNotRunning)
                 {
@@ -209,7 +212,7 @@ impl Agent {
         context.checks.record(NotCovered, self.check_hit(&self.desktop.windows.list()?, view, Some(control), point))?;
         let movable = (spot == Spot::Middle).then_some(control);
         let point = self.apart_from_last_click(Some(view), movable, point, 1, state, context)?;
-        self.flush_after(self.click(point, Button::Left, 1, &[], state, &context.budget))
+        self.flush_after(self.click(point, Button::Left, 1, Duration::ZERO, state, &context.budget))
     }
 
     pub(crate) fn hold_modifiers(
@@ -268,15 +271,17 @@ impl Agent {
         point: Point,
         button: Button,
         count: u8,
-        modifiers: &[Modifier],
+        hold: Duration,
         state: &mut InputState,
         budget: &Budget,
     ) -> Result<()> {
         let input = &*self.desktop.input;
-        let _held = self.hold_modifiers(modifiers, budget)?;
         input.move_pointer(point)?;
-        for _ in 0..count {
-            Pressed::new(input, button)?;
+        for number in 1..=count {
+            let _pressed = Pressed::new(input, button)?;
+            if number == count && !hold.is_zero() {
+                input.pause(hold, budget).map_err(|error| error.with_dispatched(Dispatched::Yes))?;
+            }
         }
         state.last_click = Some((point, Instant::now()));
         Ok(())
@@ -367,7 +372,7 @@ impl Agent {
         Ok(())
     }
 
-    fn confirm_focus(&self, target: &Window) -> Result<FocusToken> {
+    pub(super) fn confirm_focus(&self, target: &Window) -> Result<FocusToken> {
         let token = self.desktop.windows.focus_token()?;
         let list = self.desktop.windows.list()?;
         let Some(now) = list.get(target.handle) else { return Err(not_in_foreground(target, &list, "has closed")) };

@@ -7,6 +7,7 @@ use crate::sight::field_for;
 use deskglove_model::control::{Address, SourceId, ValueInput};
 use deskglove_model::protocol::act::Action;
 use deskglove_model::protocol::observe::KnownControl;
+use deskglove_model::text::bare_label;
 use deskglove_model::{Control, ControlAction, ControlType, Result};
 use deskglove_platform::{Budget, Relation, View};
 
@@ -47,30 +48,32 @@ fn unlabelled_beside<'a>(controls: &'a [Control], label: &Control) -> Option<&'a
 }
 
 impl Agent {
-    /// Returns the control that `action` is meant for, if `named` only labels or wraps it.
+    /// Returns the control that `action` is meant for, if `named` only labels or wraps it. A cell that was named by its
+    /// row and column counts as a wrapper too.
     pub(super) fn stand_in(
         &self,
         action: &Action,
         view: &View,
         named: &KnownControl,
+        is_cell: bool,
         budget: &Budget,
     ) -> Result<Option<Control>> {
         use ControlType::*;
         let is_pointer =
-            !matches!(action, Action::Type { .. } | Action::Keys(_) | Action::SetValue { .. } | Action::Invoke(_));
+            !matches!(action, Action::Type { .. } | Action::Keys { .. } | Action::SetValue { .. } | Action::Invoke(_));
         let scrolls = matches!(action, Action::Invoke(Some(action)) if *action == ControlAction::ScrollIntoView || action.scroll_step().is_some());
         if named.source == SourceId::Pixels {
             let (id, takes_keys) = (field_for(&named.id), !is_pointer && !matches!(action, Action::Invoke(_)));
             let field = || self.sources.control(view, Address { id: &id, ..named.address() }, 0, budget);
             return takes_keys.then(field).transpose();
         }
-        if is_pointer || scrolls || !matches!(named.control_type, Text | Pane | Group | Custom) {
+        if is_pointer || scrolls || !(is_cell || matches!(named.control_type, Text | Pane | Group | Custom)) {
             return Ok(None);
         }
         let control = self.relocate(view, named, 0, budget)?;
         if control.value.is_some()
             || matches!(control.source, SourceId::Named(_))
-            || (is_operable(&control) && suits(action, &control) && !matches!(action, Action::Keys(_)))
+            || (is_operable(&control) && suits(action, &control) && !matches!(action, Action::Keys { .. }))
         {
             return Ok(None);
         }
@@ -89,7 +92,7 @@ impl Agent {
             let first = parts.controls.iter().find(|part| fits(part));
             let is_date =
                 first.is_some_and(|part| part.takes_text() && part.internal.value_input == ValueInput::Overtype);
-            if is_date && matches!(action, Action::Keys(_) | Action::Type { clear: false, .. }) {
+            if is_date && matches!(action, Action::Keys { .. } | Action::Type { clear: false, .. }) {
                 return Ok(first.cloned());
             }
             // A pane that has the keyboard itself, such as a canvas, is what keys are meant for.
@@ -97,8 +100,7 @@ impl Agent {
             return Ok(only(&parts.controls, fits).filter(|field| parts.incomplete.is_none() && !keeps_keys(field)));
         }
         let shown = self.tree(view, None, tree_options(!control.on_screen()), budget)?.controls;
-        let bare = |name: &str| name.trim().trim_end_matches([':', '*', ' ']).to_owned();
-        let namesake = only(&shown, |field| fits(field) && bare(&field.name) == bare(&control.name));
+        let namesake = only(&shown, |field| fits(field) && bare_label(&field.name) == bare_label(&control.name));
         Ok(namesake.or_else(|| unlabelled_beside(&shown, &control).filter(|field| fits(field)).cloned()))
     }
 }

@@ -14,7 +14,7 @@ use crate::{Agent, RequestContext, Server, WithImage};
 use absent::Absent;
 use deskglove_model::image::{ScreenUpdate, Tiles};
 use deskglove_model::protocol::Request;
-use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
+use deskglove_model::protocol::act::{Act, Acted, Action, Method, Target};
 use deskglove_model::protocol::observe::{FrameId, Observe, Observed};
 use deskglove_model::protocol::viewer::{Steer, WatchScreen};
 use deskglove_model::protocol::wait::{Condition, Wait, Waited};
@@ -86,7 +86,7 @@ impl ConsoleAgent {
     }
 
     pub fn wait(&self, request: &Wait, budget: &Budget) -> Result<Waited> {
-        self.for_a_request().wait(request, &AfterAction { window: Some(CONSOLE), before: None }, budget)
+        self.for_a_request().wait(request, &AfterAction { window: Some(CONSOLE), ..AfterAction::default() }, budget)
     }
 
     pub fn watch_screen(
@@ -153,20 +153,12 @@ fn with_cautious_count(mut error: Error) -> Error {
 
 /// The result of an action that was sent, and of whose effect nothing could be seen.
 fn unseen(request: &Act, warning: String) -> Acted {
-    let uses_keys = matches!(request.action, Action::Type { .. } | Action::Keys(_));
+    let uses_keys = matches!(request.action, Action::Type { .. } | Action::Keys { .. });
     Acted {
-        window: None,
         point: request.target.point(),
         drop_point: if let Action::Drag { to, .. } = &request.action { to.point() } else { None },
-        control: None,
         method: if uses_keys { Method::Keyboard } else { Method::Mouse },
-        performed: None,
-        effect: Effect::default(),
-        verified: None,
-        expected: None,
-        reached_a_password: false,
-        expect: None,
-        after: None,
         warning: Some(warning),
+        ..Acted::default()
     }
 }

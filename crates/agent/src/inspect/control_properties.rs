@@ -78,18 +78,7 @@ impl Inspector<'_> {
     ) -> Result<Option<Acted>> {
         let act = |action| {
             let target = Target::Control(ControlRef::Known(known.clone()));
-            let request = Act {
-                target,
-                action,
-                activate: true,
-                timeout_ms: 0,
-                settle_ms: None,
-                expect: None,
-                screenshot: None,
-                tree: None,
-                ocr: None,
-            };
-            self.agent.act(&request, context).map(|(acted, _)| Some(acted))
+            self.agent.act(&Act::plain(target, action), context).map(|(acted, _)| Some(acted))
         };
         let invoke = |action| act(Action::Invoke(Some(action)));
         match now.id.as_str() {

@@ -375,6 +375,10 @@ impl Keyboard for MemoryKeyboard<'_> {
         Ok(has_focus)
     }
 
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool> {
+        self.press(chord, &[], expected)
+    }
+
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {
         self.0.world().held_modifiers.extend(modifiers);
         Ok(())

@@ -29,6 +29,7 @@ impl Agent {
             Button::Left => return self.before_choosing(secrets),
             Button::Right => services.clipboard(),
             Button::Middle => services.primary_selection(),
+            Button::Back | Button::Forward => return,
         };
         // Without text to paste, the click need not wait for a look.
         let is_on_password = |_: &String| point.is_some_and(|point| self.has_password_at(point, budget) == Ok(true));

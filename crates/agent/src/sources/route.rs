@@ -4,8 +4,11 @@ use super::compose::Permission;
 use super::list::Sources;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::{Address, SourceId, Tree};
+use deskglove_model::grid::Cells;
 use deskglove_model::{Control, Dispatched, Error, Point, Result};
-use deskglove_platform::{Budget, Caret, ControlSource, Hit, Operation, Relation, TreeOptions, View, control_is_gone};
+use deskglove_platform::{
+    Budget, Caret, ControlSource, Crossing, Hit, Operation, Relation, TreeOptions, View, control_is_gone,
+};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -83,6 +86,20 @@ impl Sources {
     pub fn cells(&self, view: &View, table: &Control, range: &CellRange, budget: &Budget) -> Result<Vec<Vec<String>>> {
         let (source, view) = self.route(view, &table.source, None, budget)?;
         source.cells(&view, table, range, budget)
+    }
+
+    pub fn rows(
+        &self,
+        view: &View,
+        table: &Control,
+        at: Crossing,
+        options: TreeOptions,
+        budget: &Budget,
+    ) -> Result<Cells> {
+        let (source, view) = self.route(view, &table.source, None, budget)?;
+        let mut cells = source.rows(&view, table, at, options, budget)?;
+        cells.found.iter_mut().flatten().for_each(|control| control.source = table.source.clone());
+        Ok(cells)
     }
 
     pub fn hit_test(&self, view: &View, control: &Control, point: Point, budget: &Budget) -> Result<Hit> {

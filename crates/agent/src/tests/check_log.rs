@@ -62,7 +62,7 @@ fn after_retries_only_the_last_attempt_is_listed() {
     desk.world().at(Moment::AgentWaits, |_| {});
     desk.world().at(Moment::AgentWaits, |world| world.window_mut(APP).frozen = true);
     let error =
-        desk.refused(Act { timeout_ms: PATIENCE, ..click_on("Save") }, Code::TargetNotResponding, AppResponding);
+        desk.refused(Act { timeout_ms: Some(PATIENCE), ..click_on("Save") }, Code::TargetNotResponding, AppResponding);
     assert_eq!(passed(error), [SessionUnlocked, WindowFound]);
 }
 

@@ -4,7 +4,7 @@ use super::fixture::*;
 use ActionCheck::*;
 
 fn patient(request: Act) -> Act {
-    Act { timeout_ms: PATIENCE, ..request }
+    Act { timeout_ms: Some(PATIENCE), ..request }
 }
 
 #[test]

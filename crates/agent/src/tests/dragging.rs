@@ -9,7 +9,10 @@ fn with_card_and_bin() -> Fixture {
 }
 
 fn drag_card(to: Target) -> Act {
-    request(named("Card"), Action::Drag { to, button: Button::Left, modifiers: vec![Modifier::Ctrl], duration_ms: 0 })
+    request(
+        named("Card"),
+        Action::Drag { via: vec![], to, button: Button::Left, modifiers: vec![Modifier::Ctrl], duration_ms: 0 },
+    )
 }
 
 #[test]

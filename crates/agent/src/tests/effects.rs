@@ -69,7 +69,7 @@ fn the_observation_afterwards_shows_the_dialog_that_the_action_opened() {
         let dialog = world.open_dialog(APP, "Sure?");
         world.add(dialog, Widget::button("Yes"));
     });
-    let tree = Some(TreeSpec { offscreen: false, fresh: true, max_depth: None, max_nodes: 10, ocr: None });
+    let tree = Some(TreeSpec { fresh: true, max_nodes: 10, ..TreeSpec::default() });
     let after = desk.send(Act { tree, ..go() }).after.unwrap();
     assert_eq!(
         (after.window.map(|window| window.handle), &*after.tree.unwrap().controls[0].name),

@@ -103,7 +103,7 @@ impl Fixture {
     /// Takes a screenshot of a window, or of the whole screen.
     pub fn screenshot(&self, window: Option<Handle>) -> FrameId {
         let scope = window.map(|handle| Scope::Window(WindowRef::Handle(handle)));
-        let request = Observe { scope, screenshot: Some(ScreenshotSpec::default()), tree: None };
+        let request = Observe { scope, screenshot: Some(ScreenshotSpec::default()), ..Observe::default() };
         self.agent.observe(&request, &self.budget).unwrap().0.screenshot.unwrap().0
     }
 
@@ -143,17 +143,7 @@ impl Fixture {
 
 /// A request that looks for its target once, and does not wait for the app to settle.
 pub fn request(target: Target, action: Action) -> Act {
-    Act {
-        target,
-        action,
-        activate: true,
-        timeout_ms: 0,
-        settle_ms: Some(0),
-        expect: None,
-        screenshot: None,
-        tree: None,
-        ocr: None,
-    }
+    Act { settle_ms: Some(0), ..Act::plain(target, action) }
 }
 
 pub fn selector(name: &str) -> Selector {
@@ -174,7 +164,7 @@ pub fn window(handle: Handle) -> Target {
 }
 
 pub fn click() -> Action {
-    Action::Click { button: Button::Left, count: 1, modifiers: Vec::new() }
+    Action::Click { button: Button::Left, count: 1, modifiers: Vec::new(), hold_ms: 0 }
 }
 
 pub fn click_on(name: &str) -> Act {
@@ -203,5 +193,5 @@ pub fn chords(combinations: &str) -> Vec<Chord> {
 }
 
 pub fn pressing(combinations: &str) -> Action {
-    Action::Keys(chords(combinations))
+    Action::Keys { chords: chords(combinations), hold_ms: 0 }
 }

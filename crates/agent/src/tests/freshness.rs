@@ -18,9 +18,28 @@ fn a_fresh_pixel_is_clicked() {
 }
 
 #[test]
-fn any_input_since_the_screenshot_makes_it_stale() {
+fn input_leaves_a_screenshot_good_where_its_band_is_unchanged() {
     let (desk, click) = observed();
     desk.act(window(APP), pressing("shift"));
+    desk.world().widget_mut("Clock").name = "12:01".into();
+    desk.send(click);
+    assert_eq!(desk.activations("Save"), 1);
+}
+
+#[test]
+fn after_input_a_change_anywhere_at_that_height_makes_it_stale() {
+    let (desk, click) = observed();
+    desk.act(window(APP), pressing("shift"));
+    let beside = Rect::at(200, desk.middle_of("Save").y, 40, 16);
+    desk.world().add(APP, Widget::label("Row 2").at(beside));
+    desk.refused(click, Code::StaleObservation, ScreenshotFresh);
+}
+
+#[test]
+fn after_input_a_new_window_over_another_part_makes_it_stale() {
+    let (desk, click) = observed();
+    desk.act(window(APP), pressing("shift"));
+    desk.world().open(AppWindow::new("Question", 300, Rect::at(150, 150, 130, 100)));
     desk.refused(click, Code::StaleObservation, ScreenshotFresh);
 }
 

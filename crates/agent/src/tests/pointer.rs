@@ -14,7 +14,10 @@ fn with_double_click_time(time: Duration) -> Fixture {
 #[test]
 fn modifiers_are_held_for_the_click_and_then_released() {
     let desk = Fixture::with([Widget::button("Add")]);
-    desk.act(named("Add"), Action::Click { button: Button::Right, count: 1, modifiers: vec![Modifier::Ctrl] });
+    desk.act(
+        named("Add"),
+        Action::Click { button: Button::Right, count: 1, modifiers: vec![Modifier::Ctrl], hold_ms: 0 },
+    );
     assert_eq!(desk.record()[1..], [Event::Press(Button::Right, vec![Modifier::Ctrl]), Event::Release(Button::Right)]);
     assert_eq!(desk.world().held_modifiers, []);
 }
@@ -29,7 +32,7 @@ fn a_click_on_a_window_lands_in_its_middle() {
 #[test]
 fn a_double_click_arrives_as_one() {
     let desk = with_double_click_time(Duration::from_millis(PATIENCE));
-    desk.act(named("Add"), Action::Click { button: Button::Left, count: 2, modifiers: vec![] });
+    desk.act(named("Add"), Action::Click { button: Button::Left, count: 2, modifiers: vec![], hold_ms: 0 });
     assert_eq!(desk.world().widget("Add").double_clicks, 1);
 }
 

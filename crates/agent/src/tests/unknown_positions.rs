@@ -14,7 +14,7 @@ fn a_click_on_a_control_or_window_is_refused_without_waiting() {
     let desk = unplaced(Widget::button("Save"));
     desk.world().at(Moment::AgentWaits, |world| world.window_mut(APP).position_unknown = false);
     for target in [named("Save"), window(APP)] {
-        desk.refused(Act { timeout_ms: PATIENCE, ..request(target, click()) }, Code::Unsupported, PositionKnown);
+        desk.refused(Act { timeout_ms: Some(PATIENCE), ..request(target, click()) }, Code::Unsupported, PositionKnown);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Console input as QEMU's events.
 
 use super::scancodes::{self, KEY_PAUSE, Stroke};
-use crate::hypervisor::Input;
+use crate::hypervisor::{Input, no_side_buttons};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Dispatched, Error, Result};
 use serde_json::{Value, json};
@@ -37,6 +37,7 @@ fn reports(input: &Input) -> Result<(Vec<Vec<Value>>, Duration)> {
         Input::Button { button: Button::Left, down } => (vec![button("left", *down)], Duration::ZERO),
         Input::Button { button: Button::Right, down } => (vec![button("right", *down)], Duration::ZERO),
         Input::Button { button: Button::Middle, down } => (vec![button("middle", *down)], Duration::ZERO),
+        Input::Button { .. } => return Err(no_side_buttons()),
         Input::Wheel { x: 0, y } => {
             let name = if *y > 0 { "wheel-down" } else { "wheel-up" };
             (vec![button(name, true), button(name, false)], KEY_PAUSE)

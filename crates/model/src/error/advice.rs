@@ -10,6 +10,8 @@ pub enum Advice {
     // Windows, menus and what covers them.
     CloseMenu,
     CloseMenuWithoutTarget,
+    OpenItsMenu,
+    ChooseMenuItem,
     ActivateByHand,
     AnswerDialog {
         dialog: Handle,
@@ -38,6 +40,7 @@ pub enum Advice {
     ReadRangeInParts,
     ReadSmallerRange,
     NarrowSelector,
+    ChooseMatch,
     GetIndex,
     SeeWhatWasRead,
     DiagnoseOrUsePixels,
@@ -77,6 +80,8 @@ pub enum Advice {
     SetValueOrPaste,
     TypeAsciiOnly,
     ObserveAgain,
+    FillInTwoCalls,
+    FillTheRest,
 
     // Programs and commands.
     MendAndLaunchAgain,

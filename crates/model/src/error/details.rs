@@ -7,7 +7,7 @@ use crate::last_look::LastLook;
 use crate::session::Session;
 use crate::text::OwnText;
 use crate::window::Integrity;
-use crate::{ControlAction, Handle, Power, Window};
+use crate::{Control, ControlAction, Handle, Power, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -116,9 +116,17 @@ details! {
     choices, with_choices: Vec<String>;
     /// The controls that an ambiguous selector matches.
     matches, with_matches: Vec<String>;
+    /// The observation with which the indexes of `matches` can be used.
+    #[schemars(with = "Option<OwnText>")]
+    observation_id, with_observation_id: String;
+    /// The index of each of `matches`.
+    indexes, with_indexes: Vec<u64>;
+    /// The controls behind `matches`, each with its window. The host turns them into `indexes`.
+    #[schemars(skip)]
+    candidates, with_candidates: Vec<(Handle, Control)>;
     /// The controls that come closest to a selector which matches nothing.
     near_misses, with_near_misses: Vec<String>;
-    /// How many of the keys were sent.
+    /// How many of the keys were sent, or of the fields were set.
     applied, with_applied: usize;
     total, with_total: usize;
     /// How many of the characters were typed. It is null where that is not known.

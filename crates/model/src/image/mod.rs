@@ -1,5 +1,6 @@
 //! Compares, keeps, encodes and marks the pixels of a screen.
 
+mod band;
 mod codec;
 mod comparison;
 mod marks;
@@ -7,6 +8,7 @@ mod packed;
 mod strips;
 mod tiles;
 
+pub use band::change_at_height;
 pub use codec::{encode_png, scaled_png, scaled_png_during};
 pub use comparison::{Comparison, MASK};
 pub use marks::draw_marks;

@@ -96,8 +96,20 @@ pub struct ScreenshotSpec {
     pub display: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+/// Which of a window's controls a tree has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Filter {
+    #[default]
+    All,
+    /// They come in reading order, and without captions that repeat a name.
+    Interactive,
+    /// Like `Interactive`, but of a browser only the page, once that has loaded.
+    Content,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct TreeSpec {
+    pub filter: Filter,
     pub offscreen: bool,
     /// Whether everything must be read anew, with nothing taken from a cache.
     pub fresh: bool,
@@ -106,10 +118,12 @@ pub struct TreeSpec {
     pub ocr: Ocr,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Observe {
     /// `None` is the whole screen, with the foreground window's tree.
     pub scope: Option<Scope>,
+    /// Narrows the tree to the one control of the window that this names.
+    pub within: Option<Selector>,
     pub screenshot: Option<ScreenshotSpec>,
     pub tree: Option<TreeSpec>,
 }
@@ -174,7 +188,8 @@ pub struct Read {
     pub source: Source,
     pub range: Option<CellRange>,
     pub elements: Option<Elements>,
-    pub timeout_ms: u64,
+    /// As in an action.
+    pub timeout_ms: Option<u64>,
     pub ocr: Ocr,
 }
 

@@ -65,6 +65,11 @@ pub enum Condition {
         test: ControlTest,
         ocr: Ocr,
     },
+    /// A browser shows a page that has loaded, and whose title has `part`. After an action it must be a new page.
+    PageLoaded {
+        window: Option<WindowRef>,
+        part: String,
+    },
     ScreenStill {
         window: Option<WindowRef>,
         duration_ms: u64,
@@ -85,6 +90,7 @@ impl Condition {
             Self::Control { subject: Subject::Control(control), .. } => Some(control.window()),
             Self::Window { window, .. }
             | Self::Titled { window, .. }
+            | Self::PageLoaded { window, .. }
             | Self::ScreenStill { window, .. }
             | Self::ScreenChanged { window, .. } => *window,
             _ => None,
@@ -127,6 +133,8 @@ mod tests {
             r#"{"windows":[],"foreground":null}"#,
             r#"{"windows":[],"foreground":7,"titles":["a"]}"#,
             r#"{"opened":[{"handle":7,"title":"a"}]}"#,
+            r#"{"page":"a","loading":false}"#,
+            r#"{"page":null,"loading":true}"#,
             r#"{"still_ms":5}"#,
             r#"{"rect":{"left":0,"top":0,"right":1,"bottom":1}}"#,
             r#"{"pids":[]}"#,

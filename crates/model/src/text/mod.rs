@@ -80,6 +80,11 @@ pub fn looks_the_same(one: &str, other: &str) -> bool {
     one == other || as_it_looks(one).trim() == as_it_looks(other).trim()
 }
 
+/// A label's text as it looks, without the colon or the star of a required field that may follow it.
+pub fn bare_label(label: &str) -> String {
+    as_it_looks(label).trim().trim_end_matches([':', '*', ' ']).into()
+}
+
 /// Whether `text` starts with a URI scheme. A single letter is a Windows drive and not a scheme.
 pub fn is_uri(text: &str) -> bool {
     text.split_once(':').is_some_and(|(scheme, _)| {

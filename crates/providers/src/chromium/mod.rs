@@ -5,6 +5,7 @@ mod browser;
 mod devtools;
 mod dom;
 pub mod html;
+pub mod layout;
 mod load_failures;
 mod page_errors;
 mod replies;

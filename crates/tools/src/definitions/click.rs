@@ -4,8 +4,9 @@ use crate::prelude::*;
 use deskglove_model::keys::Modifier;
 use deskglove_model::protocol::act::{Action, Button};
 
-/// Click with the real mouse. Name a control by observation_id and index, or by handle and a selector (control_name, control_type,
-/// automation_id); or pass observation_id with x and y. A disabled, covered, stale or frozen target is refused.
+/// Click with the real mouse. Name a control by handle and a selector (control_name to column below), or by observation_id and
+/// index; or pass observation_id with x and y. A disabled, covered, stale or frozen target is refused. Other tools take these
+/// arguments with the same meaning.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Click {
     #[serde(flatten)]
@@ -18,6 +19,9 @@ pub struct Click {
     #[serde(default)]
     #[schemars(length(max = 4))]
     pub modifiers: Vec<Modifier>,
+    /// Keep the button down this long.
+    #[schemars(range(max = 60_000))]
+    pub hold_ms: Option<u64>,
     #[serde(flatten)]
     pub options: ActionOptions,
 }
@@ -27,6 +31,7 @@ impl Definition for Click {
     const NAME: &str = "vm_click";
     const TITLE: &str = "Click";
     const ACCESS: Access = Access::Operates;
+    const EXPLAINS_SHARED_ARGUMENTS: bool = true;
 
     fn check(&self) -> Result<()> {
         self.spot.check_exact().and_then(|()| self.options.check())
@@ -36,7 +41,12 @@ impl Definition for Click {
 impl DesktopTool for Click {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let target = self.spot.resolve(context)?.ok_or_else(control_required)?;
-        let action = Action::Click { button: self.button, count: self.count as u8, modifiers: self.modifiers };
+        let action = Action::Click {
+            button: self.button,
+            count: self.count as u8,
+            modifiers: self.modifiers,
+            hold_ms: self.hold_ms.unwrap_or(0),
+        };
         self.options.perform(context, target, action).await
     }
 }

@@ -72,6 +72,10 @@ impl Definition for FindControls {
     const ACCESS: Access = Access::Looks;
     const HOLDS_STATE: bool = true;
     const LISTS_CONTROL_TYPES: bool = true;
+
+    fn check(&self) -> Result<()> {
+        self.selector.check()
+    }
 }
 
 impl DesktopTool for FindControls {

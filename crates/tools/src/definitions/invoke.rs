@@ -1,15 +1,19 @@
 use crate::parts::action::{ActionOptions, ActionOutput};
-use crate::parts::target::Target;
+use crate::parts::target::{Target, window_required};
 use crate::prelude::*;
-use deskglove_model::ControlAction;
+use crate::schema::SoughtText;
 use deskglove_model::protocol::act::Action;
+use deskglove_model::{ControlAction, menu_path};
 
-/// Perform one of a control's actions and read its state back: press a button, tick a check box, open a menu, select a tab or
-/// row. Name the control as for vm_click.
+/// Perform one of a control's actions and read its state back: press a button, tick a check box, select a tab or row; or
+/// choose a menu item by its whole path. Name the control as for vm_click.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Invoke {
     #[serde(flatten)]
     pub target: Target,
+    /// Such as "Edit > Preferences": in handle's menu bar, or in the named control's context menu. A miss lists the items.
+    #[schemars(length(max = 1000))]
+    pub menu: Option<SoughtText>,
     /// Default: the control's only action.
     #[schemars(with = "Option<String>")]
     #[schemars(extend("enum" = ["Invoke", "Toggle", "Expand", "Collapse", "Select", "ScrollIntoView", "ScrollUp", "ScrollDown", "ScrollLeft", "ScrollRight"]))]
@@ -25,12 +29,21 @@ impl Definition for Invoke {
     const ACCESS: Access = Access::Operates;
 
     fn check(&self) -> Result<()> {
-        self.target.check_names_control().and_then(|()| self.options.check())
+        match &self.menu {
+            None => self.target.check_names_control()?,
+            Some(_) if !self.target.place.names_window() => return Err(window_required()),
+            Some(path) => menu_path::parse(path).and_then(|_| self.target.check())?,
+        }
+        self.options.check()
     }
 }
 
 impl DesktopTool for Invoke {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        self.options.perform(context, self.target.as_control(context)?, Action::Invoke(self.action)).await
+        let Some(path) = &self.menu else {
+            return self.options.perform(context, self.target.as_control(context)?, Action::Invoke(self.action)).await;
+        };
+        let action = Action::Menu { path: menu_path::parse(path)?, action: self.action };
+        self.options.perform(context, self.target.for_action(context)?.ok_or_else(window_required)?, action).await
     }
 }

@@ -4,6 +4,9 @@ use crate::prelude::*;
 use deskglove_model::keys::Chord;
 use deskglove_model::protocol::act::Action;
 
+/// Other actions wait only this long for the keyboard.
+const MAX_HOLDING_MS: u64 = 60_000;
+
 /// Press one key combination, or several in turn, in a window or control. No target is unchecked. Names: letters, digits, enter, esc,
 /// tab, space, backspace, delete, up, down, left, right, home, end, pageup, pagedown, f1, num0; with ctrl, shift, alt, win.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -12,6 +15,9 @@ pub struct Key {
     pub keys: Option<Keystroke>,
     #[schemars(length(max = 1000))]
     pub sequence: Option<Vec<Keystroke>>,
+    /// Keep each combination down this long.
+    #[schemars(range(max = 60_000))]
+    pub hold_ms: Option<u64>,
     #[serde(flatten)]
     pub target: Target,
     #[serde(flatten)]
@@ -36,7 +42,13 @@ impl Definition for Key {
     const ACCESS: Access = Access::Operates;
 
     fn check(&self) -> Result<()> {
-        self.chords().and_then(|_| self.target.check()).and_then(|()| self.options.check())
+        if self.chords()?.len() as u64 * self.hold_ms.unwrap_or(0) > MAX_HOLDING_MS {
+            return Err(Error::invalid(
+                "hold_ms",
+                format_args!("must add up to at most {MAX_HOLDING_MS} for a sequence"),
+            ));
+        }
+        self.target.check().and_then(|()| self.options.check())
     }
 
     fn exposure(call: &CallRecord) -> Exposure {
@@ -46,7 +58,7 @@ impl Definition for Key {
 
 impl DesktopTool for Key {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let action = Action::Keys(self.chords()?);
+        let action = Action::Keys { chords: self.chords()?, hold_ms: self.hold_ms.unwrap_or(0) };
         self.options.perform(context, self.target.for_keys(context)?, action).await
     }
 }

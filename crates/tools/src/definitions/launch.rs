@@ -1,7 +1,11 @@
+use crate::parts::after::ObserveAfter;
 use crate::parts::command::Surroundings;
+use crate::parts::observation::Observation;
 use crate::prelude::*;
 use deskglove_machines::AgentSource;
+use deskglove_model::protocol::observe::{Observe, Scope};
 use deskglove_model::protocol::system::{self, FoundBy};
+use deskglove_model::window::WindowRef;
 
 /// In a sandbox, a browser would otherwise wait for a password for a new keyring before it loads any page.
 const WITHOUT_PROMPTS: [&str; 2] = ["--password-store=basic", "--no-first-run"];
@@ -26,6 +30,8 @@ pub struct Launch {
     /// For a Chromium browser or Electron app: serve its DOM, and report its pages' errors.
     #[serde(default)]
     pub inspect: bool,
+    /// Default: none. interactive saves a call of vm_observe.
+    pub observe_after: Option<ObserveAfter>,
 }
 
 /// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, the `job_id` and the
@@ -48,11 +54,14 @@ pub struct LaunchOutput {
     /// With `inspect`, the errors that its pages have had so far.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub page_errors: Vec<String>,
-    /// Present where `inspect` had no effect.
+    /// Present where `inspect` had no effect, or the window could not be observed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<OwnText>,
+    /// With `observe_after`, an observation of the window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Observation>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,9 +87,19 @@ impl Definition for Launch {
     }
 }
 
+async fn observe(context: &Context<'_>, window: Handle, after: ObserveAfter) -> Result<Option<Observation>> {
+    if after == ObserveAfter::None {
+        return Ok(None);
+    }
+    let scope = Some(Scope::Window(WindowRef::Handle(window)));
+    let request = Observe { scope, within: None, screenshot: after.screenshot(None), tree: after.tree(None) };
+    let (observed, png) = context.ask(request, 0).await?;
+    Observation::present(context, observed, png, after.style()).map(Some)
+}
+
 impl DesktopTool for Launch {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let Self { path, mut args, surroundings, wait_window_ms, inspect } = self;
+        let Self { path, mut args, surroundings, wait_window_ms, inspect, observe_after } = self;
         let name = path.rsplit('/').next().unwrap_or(&path).to_lowercase();
         let is_browser = inspect || BROWSERS.contains(&name.as_str());
         if is_browser && context.desktop.identity().capabilities.agent == AgentSource::StartedWithDesktop {
@@ -123,6 +142,9 @@ impl DesktopTool for Launch {
         let of_an_icon = window.is_tray_icon().then(|| {
             "the app shows only a tray icon so far; click it with this handle and its title as control_name".into()
         });
+        // The app has started, so a failure to observe is only a warning.
+        let after = observe(context, window.handle, observe_after.unwrap_or(ObserveAfter::None)).await;
+        let unobserved = after.as_ref().err().map(|error| format!("no observation after the launch: {}", error.reason));
         Ok(LaunchOutput {
             pid: window.pid.unwrap_or(pid),
             job_id: job_id.into(),
@@ -132,7 +154,8 @@ impl DesktopTool for Launch {
             opened_as_document: opens_a_document,
             page_errors,
             next: not_inspectable.is_some().then(|| advice.into()).or(of_an_icon),
-            warning: not_inspectable.map(|cause| format!("inspect had no effect: {cause}")),
+            warning: not_inspectable.map(|cause| format!("inspect had no effect: {cause}")).or(unobserved),
+            after: after.unwrap_or_default(),
         })
     }
 }

@@ -68,6 +68,7 @@ impl Definition for LooksLike {
         if !(0.0..1.0).contains(&self.tolerance) {
             return Err(Error::invalid("tolerance", "is a share of the pixels, from 0 to below 1; 0.01 is 1%"));
         }
+        self.mask.iter().try_for_each(Selector::check)?;
         if self.mask.iter().any(|selector| selector.for_agent().is_empty()) {
             return Err(Error::invalid("mask", "has a selector that names no control"));
         }

@@ -53,6 +53,7 @@ tools! {
     on_desktop type_text::TypeText,
     on_desktop key::Key,
     on_desktop set_value::SetValue,
+    on_desktop fill::Fill,
     on_desktop invoke::Invoke,
     on_desktop wait::Wait,
     on_desktop batch::Batch,

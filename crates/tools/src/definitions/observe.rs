@@ -1,10 +1,17 @@
 use crate::console::ConsoleUse;
 use crate::parts::observation::{DEFAULT_MAX_NODES, DiffBase, Observation, Style};
-use crate::parts::target::Place;
+use crate::parts::target::{Ancestor, Place, window_required};
 use crate::prelude::*;
-use deskglove_model::protocol::observe::{self, Scope, ScreenshotSpec, TreeSpec};
+use deskglove_model::protocol::observe::{self, Filter, Scope, ScreenshotSpec, TreeSpec};
 use deskglove_model::window::CONSOLE;
 use deskglove_model::{Point, Rect};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TreeFilter {
+    All,
+    Interactive,
+}
 
 /// See a window, or without handle and pid the whole screen: a screenshot, the focused control and, with controls, an
 /// indexed tree of what is on screen. Actions take the observation_id with an index, or with x and y in this image's
@@ -17,6 +24,10 @@ pub struct Observe {
     pub screenshot: bool,
     /// Add the tree. Its rectangles are in screen pixels.
     pub controls: Option<bool>,
+    /// interactive: a short tree, without rectangles, actions or repeated captions.
+    pub filter: Option<TreeFilter>,
+    /// Only the tree of the control that this selector names.
+    pub within: Option<Ancestor>,
     /// An earlier observation_id: return only how the tree changed.
     pub diff_from: Option<String>,
     /// Include what is scrolled away or hidden.
@@ -81,6 +92,16 @@ impl Definition for Observe {
     const TITLE: &str = "Observe a window";
     const ACCESS: Access = Access::Looks;
     const HOLDS_STATE: bool = true;
+
+    fn check(&self) -> Result<()> {
+        match &self.within {
+            Some(_) if self.place.index.is_some() => {
+                Err(Error::invalid("within", "and index each name a control; pass only one"))
+            }
+            Some(_) if !self.place.names_window() => Err(window_required()),
+            within => within.as_ref().map_or(Ok(()), Ancestor::check),
+        }
+    }
 }
 
 impl DesktopTool for Observe {
@@ -89,24 +110,40 @@ impl DesktopTool for Observe {
         if self.display.is_some() && (scope.is_some() || self.region.is_some()) {
             return Err(Error::invalid("display", "goes with neither a window nor a region"));
         }
-        let root = if let Some(Scope::Subtree(known)) = &scope { Some(known.id.clone()) } else { None };
+        if scope.is_none() && self.within.is_some() {
+            return Err(window_required());
+        }
+        let (within, is_short) =
+            (self.within.as_ref().map(|outer| outer.0.for_agent()), self.filter == Some(TreeFilter::Interactive));
+        let root = match &scope {
+            Some(Scope::Subtree(known)) => Some(known.id.clone()),
+            _ => within.as_ref().map(ToString::to_string),
+        };
         let base = self.diff_from.as_ref().map(|id| {
             context.seen(|seen| {
-                seen.get(id)
-                    .map(|earlier| (earlier.windows.first().copied(), earlier.root.clone(), earlier.outline.clone()))
+                seen.get(id).map(|earlier| {
+                    (
+                        earlier.windows.first().copied(),
+                        (earlier.root.clone(), earlier.is_short),
+                        earlier.outline.clone(),
+                    )
+                })
             })
         });
         let base = base.transpose()?;
-        let wants_tree =
-            self.marks || base.is_some() || self.controls.unwrap_or(root.is_some() || self.ocr == Some(true));
+        let wants_tree = self.marks
+            || base.is_some()
+            || self.controls.unwrap_or(root.is_some() || self.filter.is_some() || self.ocr == Some(true));
         let request = observe::Observe {
             scope,
+            within,
             screenshot: self.screenshot.then_some(ScreenshotSpec {
                 max_size: self.max_size,
                 region: self.screen_region(context)?,
                 display: self.display,
             }),
             tree: wants_tree.then_some(TreeSpec {
+                filter: if is_short { Filter::Interactive } else { Filter::All },
                 offscreen: self.offscreen,
                 fresh: self.fresh,
                 max_depth: self.max_depth,
@@ -117,10 +154,11 @@ impl DesktopTool for Observe {
         let (observed, png, console) = context.observe(request).await?;
         let diff = match base.filter(|(window, ..)| console.is_none() || *window == Some(CONSOLE)) {
             None => DiffBase::None,
-            Some((window, earlier_root, _))
-                if window != observed.window.as_ref().map(|window| window.handle) || earlier_root != root =>
+            Some((window, earlier_form, _))
+                if window != observed.window.as_ref().map(|window| window.handle)
+                    || earlier_form != (root.clone(), is_short) =>
             {
-                return Err(Error::invalid("diff_from", "is an observation of another window or subtree")
+                return Err(Error::invalid("diff_from", "is an observation of another window, subtree or filter")
                     .next("call vm_observe without diff_from"));
             }
             Some((_, _, outline)) => DiffBase::Given(outline.ok_or_else(|| {
@@ -128,7 +166,7 @@ impl DesktopTool for Observe {
                     .next("call vm_observe with controls true")
             })?),
         };
-        let style = Style { root, diff, marks: self.marks, max_chars: self.max_chars };
+        let style = Style { root, diff, is_short, marks: self.marks, max_chars: self.max_chars };
         let shown = Observation::present(context, observed, png, style)?;
         Ok(Observation { console: console.as_ref().map(ConsoleUse::of), ..shown })
     }

@@ -3,6 +3,7 @@ use crate::parts::target::{Named, Target, window_required};
 use crate::prelude::*;
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::SourceId;
+use deskglove_model::protocol::act::USUAL_PATIENCE_MS;
 use deskglove_model::protocol::observe::{self, Content, Elements, Source};
 
 /// Read a control's whole text, or a window's: its main document, a browser page as Markdown, or else all that it shows. With
@@ -26,10 +27,9 @@ pub struct Read {
     #[serde(default = "default_max_chars")]
     #[schemars(range(min = 1, max = 4_000_000))]
     pub max_chars: usize,
-    /// How long to wait for a selector's match.
-    #[serde(default = "default_of::<5000>")]
+    /// Wait for a selector's match; default 5,000.
     #[schemars(range(max = 600_000))]
-    pub timeout_ms: u64,
+    pub timeout_ms: Option<u64>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -99,7 +99,10 @@ impl DesktopTool for Read {
         }
         let elements = self.css.map(|css| Elements { css, attribute: self.attribute });
         let (content, _) = context
-            .ask(observe::Read { source, range, elements, timeout_ms: self.timeout_ms, ocr: self.ocr }, self.timeout_ms)
+            .ask(
+                observe::Read { source, range, elements, timeout_ms: self.timeout_ms, ocr: self.ocr },
+                self.timeout_ms.unwrap_or(USUAL_PATIENCE_MS),
+            )
             .await?;
         Ok(match content {
             Content::Text { text, source, incomplete } => {

@@ -3,8 +3,8 @@ use crate::prelude::*;
 use deskglove_model::protocol::wait::{self, Waited};
 
 /// Wait until a condition holds, or check it once. window_* take handle, pid or title_contains; control_* also take a selector, or
-/// observation_id and index; screen_* take a window or none, and screen_changed an observation_id to compare with. An
-/// ambiguous or unreadable control satisfies nothing. A timeout is satisfied false, not an error.
+/// observation_id and index; screen_* take a window or none, and screen_changed an observation_id to compare with.
+/// page_loaded takes a browser; as an expect, it means a new page. An ambiguous or unreadable control satisfies nothing. A timeout is satisfied false, not an error.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
     #[serde(flatten)]

@@ -28,7 +28,8 @@ pub fn fit_to_keep(table: Table, mut record: CallRecord, secrets: &Secrets) -> C
     if let Some(tool) = table.named(&record.tool) {
         let exposure = (tool.exposure)(&record);
         credentials_in(&record.arguments).for_each(|credential| secrets.credentials().add(credential));
-        withhold(&mut record.arguments, &tool.arguments, exposure, false);
+        let shown = [(tool.shown_entries)(&record), plain_settings_in(&record.arguments)].concat();
+        withhold(&mut record.arguments, &tool.arguments, (exposure, &shown), false);
         if tool.runs_steps() {
             // Each step that ran has a record of its own, in which its tool's rules were applied.
             remove_from_each(record.arguments.get_mut("steps"), "args");
@@ -57,6 +58,12 @@ fn credentials_in(arguments: &Value) -> impl Iterator<Item = &str> {
     variables.filter_map(move |(name, value)| value.as_str().filter(|value| is_credential(name) && !is_switch(value)))
 }
 
+fn plain_settings_in(arguments: &Value) -> Vec<String> {
+    let variables = arguments.get("env").and_then(Value::as_object).into_iter().flatten();
+    let plain = variables.filter(|(name, value)| value.as_str().is_some_and(|value| is_plain_setting(name, value)));
+    plain.map(|(name, _)| name.clone()).collect()
+}
+
 fn is_switch(value: &str) -> bool {
     ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&value.to_lowercase().as_str())
 }
@@ -72,15 +79,16 @@ fn is_plain_setting(name: &str, value: &str) -> bool {
     (is_known || is_switch(value)) && !SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
-/// Replaces each `SecretText` and `Keystroke` by its length, unless it is known to have been shown.
-fn withhold(value: &mut Value, schema: &Schema, exposure: Exposure, is_in_a_list: bool) {
+/// Replaces each `SecretText` and `Keystroke` by its length, unless it is known to have been shown. `known` says that of
+/// all of them, and names the entries of a map that were shown.
+fn withhold(value: &mut Value, schema: &Schema, known: (Exposure, &[String]), is_in_a_list: bool) {
+    let (exposure, shown) = known;
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| withhold(item, schema.item(), exposure, true)),
+        Value::Array(items) => items.iter_mut().for_each(|item| withhold(item, schema.item(), known, true)),
         Value::Object(fields) => {
             for (name, field) in fields {
-                let is_variable = schema.property(name).is_none() && schema.field(name).marker == Some(Marker::Secret);
-                if !(is_variable && field.as_str().is_some_and(|value| is_plain_setting(name, value))) {
-                    withhold(field, schema.field(name), exposure, false);
+                if schema.property(name).is_some() || !shown.contains(name) {
+                    withhold(field, schema.field(name), known, false);
                 }
             }
         }

@@ -1,37 +1,30 @@
 //! What all actions share: their options and their output.
 
+use super::after::{self, ObserveAfter};
 use super::condition::Condition;
-use super::observation::{DEFAULT_MAX_NODES, DiffBase, Observation, Style};
+use super::observation::Observation;
 use crate::console::ConsoleUse;
 use crate::prelude::*;
 use crate::schema::Marker;
 use deskglove_engine::feed::Mark;
 use deskglove_model::control::{ShownSource, SourceId, State};
-use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target};
-use deskglove_model::protocol::observe::{ControlRef, ScreenshotSpec, TreeSpec};
+use deskglove_model::protocol::act::{Act, Acted, Action, Effect, Method, Target, USUAL_PATIENCE_MS};
+use deskglove_model::protocol::observe::ControlRef;
 use deskglove_model::protocol::wait::Waited;
 use deskglove_model::{Advice, ControlAction, ControlType, Point};
 
-const SELECTOR_TIMEOUT_MS: u64 = 5000;
 /// Each key waits for the app, so the call is allowed this much longer for each.
 const MS_PER_KEY: u64 = 100;
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ObserveAfter {
-    None,
-    Screenshot,
-    Controls,
-    Both,
-    Diff,
-}
+/// Finding, leaving and reading back a field may take as long as this many keys.
+const KEYS_PER_FIELD: usize = 100;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ActionOptions {
     /// A vm_wait condition that must hold afterwards; its window defaults to the target's.
     #[schemars(extend("x-marker" = Marker::Sought))]
     pub expect: Option<Condition>,
-    /// Default: screenshot; none for keys. diff: how the tree changed.
+    /// Default: screenshot (none for keys and forms), and the controls of a dialog that opens. interactive: a short tree, of a
+    /// browser only its page. diff: how the tree changed.
     pub observe_after: Option<ObserveAfter>,
     /// Wait exactly this long, not until idle.
     #[schemars(range(max = 5000))]
@@ -85,6 +78,12 @@ pub struct ActionOutput {
     /// From vm_invoke: the action that was performed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<Option<ControlAction>>,
+    /// From vm_fill: each field, as it was read back after the last was set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<FilledField>,
+    /// From vm_fill: whether the `submit` button was pressed. What came of that is not part of `verified`, unless `expect` tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submitted: Option<bool>,
     /// The control as it was read back, like `value` and `state`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub control: Option<ActedControl>,
@@ -126,6 +125,20 @@ pub struct ActionOutput {
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct FilledField {
+    pub name: String,
+    pub verified: Option<bool>,
+    /// What the field shows, unless that is verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<String>,
+    /// The field is a password's, or is not known to show its text.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub secret: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ActedWindow {
     pub handle: Handle,
     pub title: String,
@@ -157,31 +170,32 @@ impl ActionOptions {
                 secret.then(|| context.desktop.secrets.add(text));
                 text.len()
             }
-            Action::Keys(chords) => chords.len(),
+            Action::Keys { chords, hold_ms } => chords.len() * (1 + hold_ms.div_ceil(MS_PER_KEY) as usize),
+            Action::Fill(form) => form.fields.iter().map(|(_, value)| value.len() + KEYS_PER_FIELD).sum(),
+            Action::Drag { via, duration_ms, .. } => via.len() + (duration_ms / MS_PER_KEY) as usize,
+            Action::Click { hold_ms, .. } => (hold_ms / MS_PER_KEY) as usize,
             _ => 0,
         };
-        let is_keyboard = matches!(action, Action::Type { .. } | Action::Keys(_));
-        let after =
-            self.observe_after.unwrap_or(if is_keyboard { ObserveAfter::None } else { ObserveAfter::Screenshot });
-        let screenshot = ScreenshotSpec { max_size: self.max_size, ..ScreenshotSpec::default() };
+        let is_quiet = matches!(action, Action::Type { .. } | Action::Keys { .. } | Action::Fill(_));
+        let after = self.observe_after.unwrap_or(if is_quiet { ObserveAfter::None } else { ObserveAfter::Screenshot });
         // An index of a text in pixels comes from a look that read them, which the look afterwards is to match.
         let is_seen = matches!(&target, Target::Control(ControlRef::Known(known)) if known.source == SourceId::Pixels);
         let ocr = self.ocr.or(is_seen.then_some(true));
-        let tree = TreeSpec { offscreen: false, fresh: false, max_depth: None, max_nodes: DEFAULT_MAX_NODES, ocr };
         let request = Act {
             target,
             action: action.clone(),
             activate: self.activate,
             ocr,
-            timeout_ms: self.timeout_ms.unwrap_or(SELECTOR_TIMEOUT_MS),
+            timeout_ms: self.timeout_ms,
             settle_ms: self.settle_ms,
             expect: self.expect.map(|condition| condition.resolve(context, true)).transpose()?,
-            screenshot: matches!(after, ObserveAfter::Screenshot | ObserveAfter::Both).then_some(screenshot),
-            tree: matches!(after, ObserveAfter::Controls | ObserveAfter::Both | ObserveAfter::Diff).then_some(tree),
+            screenshot: after.screenshot(self.max_size),
+            tree: after.tree(ocr),
+            dialog_tree: self.observe_after.is_none().then(after::dialog_tree),
         };
         let (is_raw, names_control) =
             (matches!(request.target, Target::Raw(_)), matches!(request.target, Target::Control(_)));
-        let waits_ms = request.timeout_ms
+        let waits_ms = request.timeout_ms.unwrap_or(USUAL_PATIENCE_MS)
             + request.expect.as_ref().map_or(0, |expect| expect.timeout_ms)
             + keys as u64 * MS_PER_KEY;
         let reply = context.act(request, waits_ms).await;
@@ -196,8 +210,7 @@ impl ActionOptions {
         };
         let mut output = ActionOutput::new(acted, &action, unchecked, context);
         output.console = console.as_ref().map(ConsoleUse::of);
-        let diff = if after == ObserveAfter::Diff { DiffBase::Latest } else { DiffBase::None };
-        let style = Style { root: None, diff, marks: false, max_chars: DEFAULT_MAX_CHARS };
+        let style = if self.observe_after.is_some() { after.style() } else { after::dialog_style() };
         output.after = observed.map(|observed| Observation::present(context, observed, png, style)).transpose()?;
         Ok(output)
     }
@@ -239,6 +252,7 @@ fn advice_after(acted: &Acted) -> Option<OwnText> {
         (None | Some(true), _) if !acted.effect.page_errors.is_empty() => {
             Some("the page had an error; read effect.page_errors".into())
         }
+        (Some(false), _) if !acted.filled.is_empty() => Some("read fields, and set those that are not verified".into()),
         (Some(false), _) => {
             Some("the control did not end up as asked; read value and state before trying anything else".into())
         }
@@ -265,8 +279,16 @@ impl ActionOutput {
             method: acted.method,
             applied_chars: typed_chars,
             total_chars: typed_chars,
-            combinations: if let Action::Keys(chords) = action { Some(chords.len()) } else { None },
-            action: matches!(action, Action::Invoke(_)).then_some(acted.performed),
+            combinations: if let Action::Keys { chords, .. } = action { Some(chords.len()) } else { None },
+            action: matches!(action, Action::Invoke(_) | Action::Menu { .. }).then_some(acted.performed),
+            fields: Vec::from_iter(acted.filled.into_iter().map(|field| FilledField {
+                name: field.name,
+                verified: field.verified,
+                value: field.value,
+                secret: !field.is_shown,
+                warning: field.warning,
+            })),
+            submitted: acted.submitted,
             control: control.zip(acted.window.as_ref()).map(|(control, window)| ActedControl {
                 index: context.seen(|seen| seen.index_of(window.handle, control)),
                 control_type: control.control_type,

@@ -22,6 +22,7 @@ pub enum ConditionKind {
     ControlExists,
     ControlGone,
     ControlMatches,
+    PageLoaded,
     ScreenStill,
     ScreenChanged,
     Sleep,
@@ -32,7 +33,7 @@ pub struct Condition {
     pub kind: ConditionKind,
     #[serde(flatten)]
     pub target: Target,
-    /// window_*, tray_icon_exists: part of its title, in any case.
+    /// window_*, tray_icon_exists, page_loaded: part of its title, in any case.
     pub title_contains: Option<String>,
     /// process_*: the process's name, in place of pid.
     pub name: Option<String>,
@@ -81,13 +82,13 @@ impl Condition {
         use ConditionKind::*;
         let (on_controls, on_windows) = (
             [ControlExists, ControlGone, ControlMatches],
-            [WindowExists, WindowGone, WindowForeground, ScreenStill, ScreenChanged],
+            [WindowExists, WindowGone, WindowForeground, PageLoaded, ScreenStill, ScreenChanged],
         );
         let uses: [(&str, bool, &[ConditionKind]); 10] = [
             (
                 "title_contains",
                 self.title_contains.is_some(),
-                &[WindowExists, WindowGone, WindowForeground, TrayIconExists],
+                &[WindowExists, WindowGone, WindowForeground, TrayIconExists, PageLoaded],
             ),
             ("name", self.name.is_some(), &[ProcessRunning, ProcessExit]),
             ("path", self.path.is_some(), &[FileExists]),
@@ -105,7 +106,7 @@ impl Condition {
 
     pub(crate) fn check(&self, follows_action: bool) -> Result<()> {
         use ConditionKind::*;
-        self.refuse_stray_arguments()?;
+        self.refuse_stray_arguments().and_then(|()| self.target.selector.check())?;
         let has_window = self.target.place.names_window() || self.title_contains.is_some();
         let tests_nothing = self.enabled.is_none()
             && self.value.is_none()
@@ -135,6 +136,7 @@ impl Condition {
             ControlMatches if tests_nothing => "enabled, value or state",
             // The action's own window is in front whether or not the action worked.
             WindowForeground if !has_window => return Err(window_required()),
+            PageLoaded if !self.target.place.names_window() && !follows_action => return Err(window_required()),
             WindowExists | WindowGone | ControlExists | ControlGone | ControlMatches
                 if !has_window && !follows_action =>
             {
@@ -191,6 +193,9 @@ impl Condition {
                 value: self.value,
                 state: self.state.unwrap_or_default(),
             })?,
+            ConditionKind::PageLoaded => {
+                wait::Condition::PageLoaded { window, part: self.title_contains.clone().unwrap_or_default() }
+            }
             ConditionKind::ScreenStill => {
                 wait::Condition::ScreenStill { window, duration_ms: self.duration_ms.unwrap_or(STILL_MS) }
             }

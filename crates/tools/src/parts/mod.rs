@@ -1,6 +1,7 @@
 //! The arguments, outputs and logic that several tools share.
 
 pub mod action;
+pub mod after;
 pub mod checkpoint;
 pub mod command;
 pub mod condition;

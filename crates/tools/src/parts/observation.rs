@@ -104,17 +104,22 @@ impl ShownControl {
 }
 
 /// The outline that a new tree is compared with.
+#[derive(Default)]
 pub enum DiffBase {
+    #[default]
     None,
     Given(Outline),
     /// The window's latest tree. Where there is none, the whole tree is shown.
     Latest,
 }
 
+#[derive(Default)]
 pub struct Style {
     /// The id of the control whose subtree was read.
     pub root: Option<String>,
     pub diff: DiffBase,
+    /// The tree has the short form of `filter: "interactive"`.
+    pub is_short: bool,
     pub marks: bool,
     pub max_chars: usize,
 }
@@ -148,14 +153,14 @@ impl Observation {
                         .filter(|(_, control)| is_worth_a_mark(control))
                         .filter_map(|(index, control)| Some((index, control.rect?))),
                 );
-                let outline: Outline =
-                    controls().map(|(index, control)| (index, outline::line(index, control))).collect();
+                let line = if style.is_short { outline::short_line } else { outline::line };
+                let outline: Outline = controls().map(|(index, control)| (index, line(index, control))).collect();
                 let base = match &style.diff {
                     DiffBase::None => None,
                     DiffBase::Given(base) => Some(base),
                     DiffBase::Latest => seen.latest_outline(handle),
                 };
-                shown.add_tree(tree, &outline, base, style.max_chars);
+                shown.add_tree(tree, &outline, base, &style);
                 outline
             });
             shown.focused =
@@ -164,7 +169,8 @@ impl Observation {
                 windows: handle.into_iter().collect(),
                 whole_screen: observed.whole_screen,
                 foreign_changes: context.foreign_changes(),
-                root: style.root,
+                root: style.root.clone(),
+                is_short: style.is_short,
                 screenshot: observed.screenshot,
                 outline,
             };
@@ -177,7 +183,8 @@ impl Observation {
         Ok(shown)
     }
 
-    fn add_tree(&mut self, tree: &Tree, outline: &Outline, base: Option<&Outline>, max_chars: usize) {
+    fn add_tree(&mut self, tree: &Tree, outline: &Outline, base: Option<&Outline>, style: &Style) {
+        let max_chars = style.max_chars;
         let (mut room, mut was_cut) = (max_chars, false);
         if let Some(base) = base {
             let mut diff = outline::diff(base, outline);
@@ -191,10 +198,19 @@ impl Observation {
             });
             self.controls_diff = Some(OutlineDiff { added, removed, changed });
         } else {
-            let indented = |(control, (_, line)): (&Control, &(u64, String))| {
-                " ".repeat((control.depth as usize).min(MAX_INDENT)) + line
+            let indented = |depth: u32, line: &str| " ".repeat((depth as usize).min(MAX_INDENT)) + line;
+            let mut lines: Vec<_> = match style.is_short {
+                true => outline::fold_runs(&tree.controls, outline)
+                    .iter()
+                    .map(|(depth, line)| indented(*depth, line))
+                    .collect(),
+                false => tree
+                    .controls
+                    .iter()
+                    .zip(outline)
+                    .map(|(control, (_, line))| indented(control.depth, line))
+                    .collect(),
             };
-            let mut lines: Vec<_> = tree.controls.iter().zip(outline).map(indented).collect();
             was_cut = fit(&mut lines, &mut room, |line| line.chars().count());
             self.controls = Some(lines.join("\n").into());
         }

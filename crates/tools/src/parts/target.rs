@@ -3,11 +3,13 @@
 //! The types here have no doc comments, since those would become descriptions in the tool list.
 
 use crate::prelude::*;
-use crate::schema::SoughtText;
+use crate::schema::{Marker, Schema, SoughtText, normalise};
 use deskglove_model::protocol::act;
 use deskglove_model::protocol::observe::{ControlRef, Scope};
 use deskglove_model::window::WindowRef;
-use deskglove_model::{ControlType, Point, selector};
+use deskglove_model::{ControlType, Point, grid, selector};
+use serde_json::{Map, Value};
+use std::sync::LazyLock;
 
 // A window, or a control of an observation.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +34,64 @@ pub struct Selector {
     /// Button, Edit, CheckBox, ComboBox, MenuItem, Text, …
     pub control_type: Option<ControlType>,
     pub automation_id: Option<SoughtText>,
+    /// A selector of an ancestor, such as {control_name: "Billing"}.
+    pub within: Option<Ancestor>,
+    /// Which match, from 0 in reading order.
+    #[schemars(range(max = 100_000))]
+    pub nth: Option<usize>,
+    /// In a table or list: a number from 0, or the text of one of the row's cells. Other selectors then look inside it.
+    pub row: Option<Line>,
+    /// With row, a cell: a number from 0, or its header.
+    pub column: Option<Line>,
+}
+
+/// Each level of a selector costs a pass over the tree.
+const MAX_ANCESTORS: usize = 4;
+
+// A selector inside a selector. Its schema is open, since many clients refuse one that refers to itself.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Map<String, Value>")]
+#[schemars(with = "Map<String, Value>", extend("x-marker" = Marker::Sought))]
+pub struct Ancestor(pub Box<Selector>);
+
+impl TryFrom<Map<String, Value>> for Ancestor {
+    type Error = String;
+
+    fn try_from(given: Map<String, Value>) -> Result<Self, String> {
+        static SCHEMA: LazyLock<Schema> = LazyLock::new(Schema::of_arguments::<Selector>);
+        if std::iter::successors(Some(&given), |outer| outer.get("within")?.as_object()).count() > MAX_ANCESTORS {
+            return Err(format!("within may be nested at most {MAX_ANCESTORS} times"));
+        }
+        let normalised = normalise(given.into(), &SCHEMA, "within").map_err(|error| error.reason)?;
+        Selector::deserialize(normalised).map(|selector| Self(selector.into())).map_err(|error| error.to_string())
+    }
+}
+
+impl Ancestor {
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.0.for_agent().is_empty() {
+            return Err(Error::invalid("within", "names no control"));
+        }
+        self.0.check().map_err(|error| Error { reason: format!("in within, {}", error.reason), ..error })
+    }
+}
+
+// A row or a column. A number in quotes is a text, since many tables have numbers in their cells.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "row and column must each be a whole number from 0, or a text")]
+#[schemars(with = "Value", extend("x-marker" = Marker::Sought))]
+pub enum Line {
+    Number(u32),
+    Text(String),
+}
+
+impl Line {
+    fn for_agent(&self) -> grid::Line {
+        match self {
+            Self::Number(number) => grid::Line::Number(*number as usize),
+            Self::Text(text) => grid::Line::Text(text.clone()),
+        }
+    }
 }
 
 // A window, or a control by its index or by a selector.
@@ -80,6 +140,26 @@ impl Selector {
             name: given(&self.control_name),
             name_contains: given(&self.name_contains),
             control_type: self.control_type,
+            within: self.within.as_ref().map(|outer| outer.0.for_agent().into()),
+            nth: self.nth,
+            row: self.row.as_ref().map(Line::for_agent),
+            column: self.column.as_ref().map(Line::for_agent),
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let selector = self.for_agent();
+        let is_blank = |line: &Option<Line>| matches!(line, Some(Line::Text(text)) if text.trim().is_empty());
+        match self {
+            Self { column: Some(_), row: None, .. } => Err(Error::invalid("row", "is required with column")),
+            _ if is_blank(&self.row) || is_blank(&self.column) => {
+                Err(Error::invalid("row", "or column is an empty text"))
+            }
+            Self { row: None, .. } if !selector.is_empty() && !selector.describes_a_control() => Err(Error::invalid(
+                "control_name",
+                "or name_contains, control_type, automation_id or row is required with within and nth",
+            )),
+            _ => self.within.as_ref().map_or(Ok(()), Ancestor::check),
         }
     }
 }
@@ -148,7 +228,7 @@ impl Target {
                 Err(Error::invalid("observation_id", "is required with index"))
             }
             _ if self.names_control() && !self.place.names_window() => Err(window_required()),
-            _ => Ok(()),
+            _ => self.selector.check(),
         }
     }
 
@@ -157,6 +237,7 @@ impl Target {
     }
 
     pub(crate) fn resolve(&self, context: &Context) -> Result<Named> {
+        self.selector.check()?;
         let selector = self.selector.for_agent();
         match self.place.resolve(context)? {
             named if selector.is_empty() => Ok(named),
@@ -245,14 +326,19 @@ impl Spot {
     }
 }
 
-fn pixel_target(observation_id: Option<&str>, pixel: Point, argument: &str, context: &Context) -> Result<act::Target> {
+pub fn pixel_target(
+    observation_id: Option<&str>,
+    pixel: Point,
+    argument: &str,
+    context: &Context,
+) -> Result<act::Target> {
     let Some(id) = observation_id else { return Ok(act::Target::Raw(Some(pixel))) };
     let (frame, point) = context.seen(|seen| {
         let observation = seen.get(id)?;
         if observation.foreign_changes != context.foreign_changes() {
             return Err(Error::new(
                 Code::StaleObservation,
-                "input has come from the console or another server since that observation",
+                "input has come from the console, another task or another server since that observation",
             ));
         }
         observation.locate(pixel, argument)

@@ -3,6 +3,8 @@
 use super::{Kind, Schema};
 use serde_json::{Map, Value, json};
 
+const FAR_BOUND: u64 = 1000;
+
 impl Schema {
     /// A model pays for the tool list in every conversation, so what many tools share is spelt out only once.
     pub fn abridged(&self, keeps_control_types: bool) -> Self {
@@ -18,6 +20,17 @@ impl Schema {
             match name.as_str() {
                 "control_type" if !keeps_control_types => argument.choices.clear(),
                 "task_id" | "call_id" => argument.max_length = None,
+                // A value may be a text, a number or a switch, which no single type says.
+                "fields" => open_object(argument, &[]),
+                "via" => {
+                    argument.items = Some(
+                        Self { items: Some(Self::of_kind(Kind::Integer).into()), ..Self::of_kind(Kind::Array) }.into(),
+                    )
+                }
+                "mask" => argument
+                    .items
+                    .iter_mut()
+                    .for_each(|selector| open_object(selector, &[("control_name", Kind::String)])),
                 "expect" => open_object(argument, &[("kind", Kind::String)]),
                 "from" | "to" if !argument.properties.is_empty() => open_object(
                     argument,
@@ -32,6 +45,24 @@ impl Schema {
             }
         }
         schema
+    }
+
+    /// Leaves out the descriptions that `explainer` has too, and the bounds and defaults that no caller thinks about.
+    /// The reference page keeps all of them, and an argument that passes a bound is refused with that bound.
+    pub fn terse(mut self, explainer: Option<&Self>) -> Self {
+        for (name, argument) in &mut self.properties {
+            let shared = explainer.and_then(|explainer| explainer.property(name));
+            if shared.is_some_and(|shared| shared.description == argument.description) {
+                argument.description = None;
+            }
+            let is_far = |bound: u64| bound >= FAR_BOUND;
+            argument.maximum.take_if(|maximum| maximum.as_u64().is_some_and(is_far));
+            argument.minimum.take_if(|minimum| minimum.as_u64() == Some(1) && argument.maximum.is_none());
+            argument.max_length.take_if(|length| is_far(*length));
+            argument.max_items.take_if(|count| is_far(*count));
+            argument.default.take_if(|default| *default == false || *default == 0);
+        }
+        self
     }
 
     /// An optional argument is simply one that is not required, so no trace of null is written.

@@ -2,7 +2,7 @@
 
 use super::{Offer, Table};
 use deskglove_engine::feed::Mark;
-use deskglove_engine::observations::Observations;
+use deskglove_engine::observations::{Observation, Observations};
 use deskglove_engine::ownership::Claimant;
 use deskglove_engine::tasks::{Task, Turn};
 use deskglove_engine::{Desktop, Engine, HostDirs};
@@ -61,7 +61,7 @@ pub struct Context<'a> {
     pub(crate) number: u64,
     /// An action notes here where it landed, for the viewer to draw.
     pub(crate) mark: &'a OnceLock<Mark>,
-    /// How often the console or another server had changed the desktop when this call began. The call's own input on
+    /// How often the console, another task or another server had changed the desktop when this call began. The call's own input on
     /// the console moves it on.
     pub(crate) foreign_changes: AtomicU64,
     /// The call is a step of a batch.
@@ -81,6 +81,19 @@ impl Context<'_> {
             answer = self.desktop.call(request, &[], CALL_TIMEOUT + wait, self.caller.progress) => answer,
             error = self.desktop.stall(wait) => Err(error),
         }
+    }
+
+    /// Gives the controls that an ambiguous selector matches their indexes, so that the next call can name one.
+    pub(crate) fn with_indexes(&self, mut error: Error) -> Error {
+        let Some(candidates) = error.details.candidates.take() else { return error };
+        self.seen(|seen| {
+            let indexes = Vec::from_iter(candidates.iter().map(|(window, control)| seen.index_of(*window, control)));
+            for (line, index) in error.details.matches.iter_mut().flatten().zip(&indexes) {
+                *line = format!("[{index}] {line}");
+            }
+            let windows = candidates.iter().map(|(window, _)| *window).collect();
+            error.with_indexes(indexes).with_observation_id(seen.add(Observation { windows, ..Observation::default() }))
+        })
     }
 
     pub(crate) fn attach_image(&self, png: Vec<u8>) {

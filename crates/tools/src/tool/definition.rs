@@ -24,6 +24,8 @@ pub trait Definition: Serialize + DeserializeOwned + JsonSchema + Send + 'static
     const HOLDS_STATE: bool = false;
     /// Whether the tool list spells out every control type for this tool. One tool does, for all the others.
     const LISTS_CONTROL_TYPES: bool = false;
+    /// Whether the tool list describes the arguments that many tools share for this tool. One tool does, for all the others.
+    const EXPLAINS_SHARED_ARGUMENTS: bool = false;
     const REPLAY: Replay = Replay::IfItChanges;
     /// Whether a recorded scenario with this step may have started the programs that its later steps work on.
     const STARTS_PROGRAMS: bool = false;
@@ -51,6 +53,11 @@ pub trait Definition: Serialize + DeserializeOwned + JsonSchema + Send + 'static
     /// Where the `SecretText` and `Keystroke` arguments of a call went, which decides whether the journal keeps them.
     fn exposure(_call: &CallRecord) -> Exposure {
         Exposure::Unknown
+    }
+
+    /// For an argument that maps names to `SecretText`, the names whose texts went to a place that shows them.
+    fn shown_entries(_call: &CallRecord) -> Vec<String> {
+        Vec::new()
     }
 
     /// Whether the arguments of a call are a condition, which evidence lists among its assertions.

@@ -34,6 +34,7 @@ pub struct Tool {
     pub(crate) holds_state: bool,
     pub(crate) returns_desktop_text: bool,
     lists_control_types: bool,
+    explains_shared_arguments: bool,
     pub(crate) replay: Replay,
     pub(crate) starts_programs: bool,
     /// This schema has every detail, since arguments are validated against it.
@@ -44,6 +45,7 @@ pub struct Tool {
     pub(crate) check: fn(&Value) -> Result<()>,
     pub(crate) decoded_argument: fn(&Value) -> DecodedArgument,
     pub(crate) exposure: fn(&CallRecord) -> Exposure,
+    pub(crate) shown_entries: fn(&CallRecord) -> Vec<String>,
     pub(crate) is_an_assertion: fn(&CallRecord) -> bool,
     pub(crate) reading: fn(&CallRecord) -> Option<Reading>,
     pub(crate) runner: Runner,
@@ -99,6 +101,7 @@ impl Tool {
             holds_state: T::HOLDS_STATE,
             returns_desktop_text: T::RETURNS_DESKTOP_TEXT,
             lists_control_types: T::LISTS_CONTROL_TYPES,
+            explains_shared_arguments: T::EXPLAINS_SHARED_ARGUMENTS,
             replay: T::REPLAY,
             starts_programs: T::STARTS_PROGRAMS,
             arguments,
@@ -108,6 +111,7 @@ impl Tool {
             check: |arguments| checked::<T>(arguments).map(drop),
             decoded_argument: |arguments| parse::<T>(arguments).ok()?.decoded_argument(),
             exposure: T::exposure,
+            shown_entries: T::shown_entries,
             is_an_assertion: T::is_an_assertion,
             reading: T::reading,
             runner,
@@ -138,9 +142,10 @@ impl Tool {
         self.arguments.abridged(self.lists_control_types)
     }
 
-    /// The schema of its arguments as clients are sent it.
-    pub fn listed_schema(&self) -> Map<String, Value> {
-        self.listed_arguments().to_json()
+    /// The schema of its arguments as clients are sent it. What `others` explain for all tools is left out.
+    pub(crate) fn listed_schema_among(&self, others: &[Tool]) -> Map<String, Value> {
+        let explainer = others.iter().find(|other| other.explains_shared_arguments && other.name != self.name);
+        self.listed_arguments().terse(explainer.map(|tool| &tool.arguments)).to_json()
     }
 }
 

@@ -15,9 +15,10 @@ use super::sighting::Sighting;
 use crate::Agent;
 use deskglove_model::keys::{Chord, Modifier};
 use deskglove_model::protocol::act::{Action, Button, Method};
-use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Result};
+use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result};
 use deskglove_platform::{Budget, View};
 use std::ops::Range;
+use std::time::Duration;
 pub use typing::{cannot_be_focused, check_characters, text_spot};
 
 pub enum Step {
@@ -26,8 +27,10 @@ pub enum Step {
         button: Button,
         count: u8,
         modifiers: Vec<Modifier>,
+        hold: Duration,
     },
     Drag {
+        via: Vec<Point>,
         button: Button,
         modifiers: Vec<Modifier>,
         duration_ms: u64,
@@ -47,6 +50,8 @@ pub enum Step {
     Keys(Vec<Chord>),
     /// The key combinations that the caller asked for.
     Combinations(Vec<Chord>),
+    /// The same, but each stays down for this long.
+    Held(Vec<Chord>, Duration),
     /// The caller's text, a key for each character.
     Text(Vec<Chord>),
     CaretToEnd,
@@ -108,7 +113,7 @@ pub struct Plan {
 }
 
 fn click() -> Step {
-    Step::Click { button: Button::Left, count: 1, modifiers: Vec::new() }
+    Step::Click { button: Button::Left, count: 1, modifiers: Vec::new(), hold: Duration::ZERO }
 }
 
 /// Whether `control` is the kind of control that `action` is for. This tells a field from the label of the same name.
@@ -137,13 +142,18 @@ impl Plan {
     /// Plans plain mouse or keyboard input. `receiver` is the control that keys will reach, if that is known.
     pub fn for_input(action: &Action, receiver: Option<&Control>) -> Result<Self> {
         let step = match action.clone() {
-            Action::Click { button, count, modifiers } => Step::Click { button, count, modifiers },
+            Action::Click { button, count, modifiers, hold_ms } => {
+                Step::Click { button, count, modifiers, hold: Duration::from_millis(hold_ms) }
+            }
             Action::Move => Step::Move,
-            Action::Drag { button, modifiers, duration_ms, .. } => Step::Drag { button, modifiers, duration_ms },
+            Action::Drag { via, button, modifiers, duration_ms, .. } => {
+                Step::Drag { via, button, modifiers, duration_ms }
+            }
             Action::Scroll { delta_x, delta_y } => Step::Wheel { x: delta_x, y: delta_y },
-            Action::Keys(chords) => Step::Combinations(chords),
+            Action::Keys { chords, hold_ms: 0 } => Step::Combinations(chords),
+            Action::Keys { chords, hold_ms } => Step::Held(chords, Duration::from_millis(hold_ms)),
             Action::Type { text, clear, secret } => return typing::plan(text, clear, secret, receiver),
-            Action::SetValue { .. } | Action::Invoke(_) => {
+            Action::SetValue { .. } | Action::Invoke(_) | Action::Menu { .. } | Action::Fill(_) => {
                 return Err(Error::invalid("index", "or a selector is required"));
             }
         };
@@ -159,7 +169,7 @@ impl Plan {
 
     pub fn uses_keyboard(&self) -> bool {
         use Step::*;
-        self.steps.iter().any(|step| matches!(step, Keys(_) | Combinations(_) | Text(_) | ArrowTo(_)))
+        self.steps.iter().any(|step| matches!(step, Keys(_) | Combinations(_) | Held(..) | Text(_) | ArrowTo(_)))
     }
 
     /// Whether the plan operates a control without a pointer, which would not notice that the control is covered.
@@ -184,7 +194,7 @@ impl Plan {
 impl Agent {
     pub(super) fn plan(&self, action: &Action, view: &View, control: &Control, budget: &Budget) -> Result<Plan> {
         let plan = match action {
-            Action::SetValue { .. } | Action::Type { .. } | Action::Keys(_) if control.is_seen() => {
+            Action::SetValue { .. } | Action::Type { .. } | Action::Keys { .. } if control.is_seen() => {
                 Plan::for_seen_field(action)?
             }
             Action::Invoke(wanted) => self.plan_invoke(*wanted, view, control, budget)?,
@@ -192,7 +202,7 @@ impl Agent {
                 let plan = self.plan_set_value(value, view, control, budget)?;
                 Plan { performed: Some(ControlAction::SetValue), conceal: Some(*secret), ..plan }
             }
-            Action::Type { .. } | Action::Keys(_) => self.plan_keys(action, view, control, budget)?,
+            Action::Type { .. } | Action::Keys { .. } => self.plan_keys(action, view, control, budget)?,
             _ => Plan::for_input(action, None)?,
         };
         check_characters(action, control)?;

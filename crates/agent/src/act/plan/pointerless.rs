@@ -29,10 +29,10 @@ impl Plan {
         let is_in_open_menu = control.internal.in_popup && control.control_type == ControlType::MenuItem;
         let in_place_of_click = match (&self.steps[..], action, self.performed) {
             (
-                [Step::Click { button: Button::Left, count: 1, modifiers }],
+                [Step::Click { button: Button::Left, count: 1, modifiers, hold }],
                 Action::Invoke(_) | Action::Click { .. },
                 _,
-            ) if is_in_open_menu && modifiers.is_empty() && window.foreground => {
+            ) if is_in_open_menu && modifiers.is_empty() && hold.is_zero() && window.foreground => {
                 // These toolkits do not let another program give a menu item the focus.
                 let focus =
                     if control.internal.quirks.menu_items_refuse_focus { Step::TabToFocus } else { Step::Focus };

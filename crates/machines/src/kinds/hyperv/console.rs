@@ -2,7 +2,7 @@
 
 use super::hypervisor::Hyperv;
 use super::management::{call, service};
-use crate::hypervisor::Input;
+use crate::hypervisor::{Input, no_side_buttons};
 use crate::vm::scancodes::{self, EXTENDED, KEY_PAUSE, PAUSE_KEY, Stroke};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Dispatched, Error, Result};
@@ -75,6 +75,7 @@ fn call_for(input: &Input) -> Result<(DeviceCall, Duration)> {
                 Button::Left => 1,
                 Button::Right => 2,
                 Button::Middle => 3,
+                Button::Back | Button::Forward => return Err(no_side_buttons()),
             };
             let given = vec![("ButtonIndex", Value::Number(index)), ("IsDown", Value::Flag(*down))];
             (DeviceCall::Mouse("SetButtonState", given), Duration::ZERO)

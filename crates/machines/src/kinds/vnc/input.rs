@@ -1,6 +1,6 @@
 //! Console input as RFB's key and pointer events.
 
-use crate::hypervisor::Input;
+use crate::hypervisor::{Input, no_side_buttons};
 use deskglove_model::keys::{Chord, Key, Modifier};
 use deskglove_model::protocol::act::Button;
 use deskglove_model::{Code, Error, Point, Rect, Result};
@@ -117,6 +117,7 @@ impl Batch {
                     Button::Left => 1,
                     Button::Middle => 2,
                     Button::Right => 4,
+                    Button::Back | Button::Forward => return Err(no_side_buttons()),
                 };
                 if *down || self.after.buttons & mask != 0 {
                     self.set_buttons(mask, *down)?;

@@ -6,27 +6,63 @@ use super::roots::MAX_DEPTH;
 use atspi_common::{Role, State};
 use futures_util::future::join_all;
 use std::collections::{HashMap, HashSet};
+use zbus::export::serde::Serialize;
+use zbus::zvariant::{DeserializeDict, Type};
 
 const COLLECTION: &str = "org.a11y.atspi.Collection";
 const MATCH_ALL: i32 = 1;
 const MATCH_ANY: i32 = 2;
 const IN_DOCUMENT_ORDER: u32 = 1;
 
-async fn matches(app: &App, page: &Object, roles: &[Role], states: u64, most: usize) -> Option<Vec<Object>> {
-    let mut role_bits = vec![0i32; 5];
-    roles.iter().for_each(|role| role_bits[*role as usize / 32] |= 1 << (*role as usize % 32));
-    let states = vec![states as i32, (states >> 32) as i32];
-    let (attributes, interfaces) = (HashMap::<&str, &str>::new(), Vec::<&str>::new());
-    let role_match = if roles.is_empty() { MATCH_ALL } else { MATCH_ANY };
-    let rule = (states, MATCH_ALL, attributes, MATCH_ALL, role_bits, role_match, interfaces, MATCH_ALL, false);
-    let body = (rule, IN_DOCUMENT_ORDER, i32::try_from(most).ok()?, true);
+/// What a node must be like. An empty part asks for nothing.
+#[derive(Default)]
+pub struct Rule<'a> {
+    /// It has one of these.
+    pub roles: &'a [Role],
+    /// It has all of these bits, or with `any_state` one of them.
+    pub states: u64,
+    pub any_state: bool,
+    pub interfaces: &'a [&'a str],
+}
+
+impl Rule<'_> {
+    fn encoded(&self) -> impl Serialize + Type {
+        let mut role_bits = vec![0i32; 5];
+        self.roles.iter().for_each(|role| role_bits[*role as usize / 32] |= 1 << (*role as usize % 32));
+        let (states, attributes) = (vec![self.states as i32, (self.states >> 32) as i32], HashMap::<&str, &str>::new());
+        let [state_match, role_match] =
+            [self.any_state, !self.roles.is_empty()].map(|is_any| if is_any { MATCH_ANY } else { MATCH_ALL });
+        (states, state_match, attributes, MATCH_ALL, role_bits, role_match, self.interfaces, MATCH_ALL, false)
+    }
+}
+
+/// Returns at most `most` nodes below `page` that fit the rule.
+pub async fn matches(app: &App, page: &Object, rule: Rule<'_>, most: usize) -> Option<Vec<Object>> {
+    let body = (rule.encoded(), IN_DOCUMENT_ORDER, i32::try_from(most).ok()?, true);
     let found: Vec<Reference> = app.send(page, COLLECTION, "GetMatches", body).await?;
     Some(found.into_iter().filter_map(Object::unless_null).collect())
 }
 
+#[derive(DeserializeDict, Type)]
+#[zvariant(signature = "a{sv}", crate = "zbus::zvariant")]
+pub struct Properties {
+    #[zvariant(rename = "Name")]
+    pub name: String,
+    #[zvariant(rename = "ChildCount")]
+    pub child_count: i32,
+    #[zvariant(rename = "Text.CharacterCount")]
+    pub length: Option<i32>,
+}
+
+/// Returns `page` and all nodes below it, each followed by its children. Nothing bounds the reply but the page's size.
+pub async fn whole_tree(app: &App, page: &Object) -> Option<Vec<(Reference, Properties)>> {
+    let properties = ["Name", "ChildCount", "Text.CharacterCount"];
+    app.send(page, COLLECTION, "GetTree", (Rule::default().encoded(), &properties[..])).await
+}
+
 /// Returns at most `most` nodes below `page`. If `roles` are given, only nodes with one of them count.
 pub async fn below(app: &App, page: &Object, roles: &[Role], most: usize) -> Option<Vec<Object>> {
-    matches(app, page, roles, 0, most).await
+    matches(app, page, Rule { roles, ..Rule::default() }, most).await
 }
 
 /// Returns at most `most` nodes below `page` that claim to show.
@@ -34,7 +70,7 @@ pub async fn showing(app: &App, page: &Object, most: usize) -> Vec<Object> {
     if app.quirks.cannot_list_page_nodes {
         return Vec::new();
     }
-    let ask = || matches(app, page, &[], State::Showing as u64, most);
+    let ask = || matches(app, page, Rule { states: State::Showing as u64, ..Rule::default() }, most);
     reply_cache::or_ask(page, CallKey::new("showing", ()), ask).await.unwrap_or_default()
 }
 

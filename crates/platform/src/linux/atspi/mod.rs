@@ -5,9 +5,11 @@
 mod abilities;
 mod app;
 mod app_windows;
+mod bulk_page;
 mod bus;
 mod caret;
 mod collection;
+mod crossing;
 mod details;
 mod floating_menus;
 mod hit;

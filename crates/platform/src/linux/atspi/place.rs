@@ -95,6 +95,8 @@ pub struct Place {
     pub in_page: bool,
     pub in_sheet: bool,
     pub in_dialog: bool,
+    /// The nearest dialog around the node that is no window of its own.
+    pub inner_dialog: Option<Object>,
     pub in_date: bool,
     pub in_spin_box: bool,
     pub in_list_box: bool,
@@ -148,6 +150,7 @@ impl Place {
             in_page: false,
             in_sheet: false,
             in_dialog: false,
+            inner_dialog: None,
             in_date: false,
             in_spin_box: false,
             in_list_box: false,
@@ -217,6 +220,9 @@ impl Place {
             depth: self.depth + 1,
             ..self.clone()
         };
+        if node.role == Role::Dialog && self.depth > 0 {
+            place.inner_dialog = Some(node.object.clone());
+        }
         place.id = match &self.rows_of {
             Some(holder) => table::row_id(app, holder, node, self.in_sheet).await,
             None => None,

@@ -5,8 +5,8 @@ use super::details::Details;
 use super::name_filter::{self, NameFilter};
 use super::place::{Basics, Place, claims_to_show};
 use super::roots::MAX_DEPTH;
-use super::{collection, floating_menus, table, text_runs};
-use crate::{Budget, TreeOptions, View};
+use super::{bulk_page, collection, floating_menus, table, text_runs};
+use crate::{Budget, PageLayout, TreeOptions, View};
 use atspi_common::{Role, State};
 use deskglove_model::control::toolkits::Quirks;
 use deskglove_model::selector::Selector;
@@ -55,6 +55,7 @@ pub struct Reader<'a> {
     seen: Mutex<HashSet<Object>>,
     incomplete: OnceLock<String>,
     sought: Option<&'a Selector>,
+    layout: Option<&'a PageLayout>,
     filters: Mutex<Vec<NameFilter>>,
     /// The nodes that are read even if they are off screen, because something below them is not.
     lead_to_shown: HashSet<Object>,
@@ -98,7 +99,7 @@ async fn buttons_in(app: &App, field: &Object) -> Vec<Object> {
 impl<'a> Reader<'a> {
     pub fn new(app: &'a App, view: &'a View, options: TreeOptions, budget: &'a Budget) -> Self {
         let (seen, incomplete, filters, lead_to_shown) = Default::default();
-        Self { app, view, options, budget, seen, incomplete, sought: None, filters, lead_to_shown }
+        Self { app, view, options, budget, seen, incomplete, sought: None, layout: None, filters, lead_to_shown }
     }
 
     /// Lets the read leave out branches where `selector` accepts no name.
@@ -107,6 +108,11 @@ impl<'a> Reader<'a> {
         let is_by_name =
             (selector.name.is_some() || selector.name_contains.is_some()) && selector.automation_id.is_none();
         Self { sought: Some(selector).filter(|_| is_by_name), ..self }
+    }
+
+    /// Lets the read take what is off screen of a page in bulk.
+    pub fn knowing(self, layout: Option<&'a PageLayout>) -> Self {
+        Self { layout, ..self }
     }
 
     /// Reads each of `tops`, which comes with the place that it inherits.
@@ -208,6 +214,9 @@ impl<'a> Reader<'a> {
                 let filter = NameFilter::of(self.app, &basics.object, selector, self.visits_left()).boxed().await;
                 tracing::debug!(is_filtered = filter.is_some(), "searching a page by name");
                 self.filters.lock().extend(filter);
+            }
+            if let Some(layout) = self.layout.filter(|_| place.in_page && !parent.in_page && place.on_screen) {
+                bulk_page::fill(self.app, &basics, layout).boxed().await;
             }
             let is_whole_page = place.in_page && !parent.in_page && self.reads_all_that_shows(levels);
             if !is_whole_page {

@@ -82,6 +82,11 @@ impl ReplyCache {
     }
 }
 
+/// The cache that serves the read under way.
+pub fn current() -> Option<Arc<ReplyCache>> {
+    CURRENT.try_with(Arc::clone).ok()
+}
+
 pub fn knows<R: Clone + 'static>(object: &Object, key: CallKey) -> bool {
     CURRENT.try_with(|cache| cache.get::<R>(object, key).is_some()).unwrap_or_default()
 }

@@ -7,12 +7,15 @@ use super::reader::{Reader, WHOLE_SUBTREE};
 use super::roots::Roots;
 use super::tree::{MAX_FOCUS_SEARCH, read_by_id, read_control, read_tree, read_window, translated, wake};
 use super::window_cache::{self, Drawn, FollowDrawing};
-use super::{caret, hit, overlap, relations, table, tray_icon, watch};
+use super::{caret, crossing, hit, overlap, relations, table, tray_icon, watch};
 use crate::control_is_gone;
-use crate::{Activity, Budget, Caret, ControlSource, Hit, Operation, Recency, Relation, TreeOptions, View, WatchGuard};
+use crate::{
+    Activity, Budget, Caret, ControlSource, Crossing, Hit, Operation, Recency, Relation, TreeOptions, View, WatchGuard,
+};
 use deskglove_model::cells::CellRange;
 use deskglove_model::control::Tree;
 use deskglove_model::control::toolkits::Stacking;
+use deskglove_model::grid::Cells;
 use deskglove_model::health::Check;
 use deskglove_model::selector::Selector;
 use deskglove_model::{Code, Control, ControlAction, ControlType, Error, Point, Result, Window, text};
@@ -186,7 +189,10 @@ impl ControlSource for Atspi {
         let follow_drawing = self.follow_drawing.clone();
         self.in_view(view, budget, move |roots, view, budget| async move {
             wake(&roots, &view, &budget).await?;
-            let walk = || Reader::new(&roots.app, &view, options, &budget).read_all(roots.tops.clone(), WHOLE_SUBTREE);
+            let walk = || {
+                let reader = Reader::new(&roots.app, &view, options, &budget).knowing(recency.page.as_ref());
+                reader.read_all(roots.tops.clone(), WHOLE_SUBTREE)
+            };
             match window_cache::read(&roots, &view, &recency, &*follow_drawing, walk).await {
                 Some((reading, age)) => Ok((translated(&roots.app, reading, options)?, age)),
                 None => {
@@ -285,6 +291,17 @@ impl ControlSource for Atspi {
         self.in_view(view, budget, move |Roots { app, .. }, _, _| async move {
             let rows = table::cells(&app, &table, &range).await?;
             app.ensure_connected().map(|()| rows)
+        })
+    }
+
+    fn rows(&self, view: &View, table: &Control, at: Crossing, options: TreeOptions, budget: &Budget) -> Result<Cells> {
+        let (id, options) = (table.id.clone(), TreeOptions { offscreen: true, ..options });
+        self.in_view(view, budget, move |roots, view, budget| async move {
+            let table = table::object_of(&roots.app, &id).await?;
+            match crossing::read(&roots, &view, &table, &at, options, &budget).await? {
+                Some(cells) => Ok(cells),
+                None => Ok(at.in_tree(read_tree(&roots, &view, Some(table), options, WHOLE_SUBTREE, &budget).await?)),
+            }
         })
     }
 

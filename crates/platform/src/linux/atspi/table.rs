@@ -16,12 +16,12 @@ const MAX_VISIBLE_COLUMNS: i32 = 40;
 const MAX_CELL_CHARS: usize = 32_767;
 
 /// Returns the numbers of rows and columns, or `None` for a container that is not a table.
-async fn size(app: &App, table: &Object) -> Option<(i32, i32)> {
+pub async fn size(app: &App, table: &Object) -> Option<(i32, i32)> {
     let (rows, columns) = tokio::join!(app.property(table, TABLE, "NRows"), app.property(table, TABLE, "NColumns"));
     rows.zip(columns).filter(|(rows, columns)| *rows >= 0 && *columns > 0)
 }
 
-async fn cell(app: &App, table: &Object, position: (i32, i32)) -> Option<Object> {
+pub async fn cell(app: &App, table: &Object, position: (i32, i32)) -> Option<Object> {
     app.related(table, TABLE, "GetAccessibleAt", position).await
 }
 
@@ -141,7 +141,7 @@ pub async fn visible_part(app: &App, node: &Basics, place: &Place, child_count: 
     (headers.into_iter().chain(cells).flatten().collect(), note)
 }
 
-async fn cell_text(app: &App, cell: &Object) -> String {
+pub async fn cell_text(app: &App, cell: &Object) -> String {
     if app.role(cell).await == Role::PasswordText {
         return String::new();
     }

@@ -1,6 +1,7 @@
 //! Translates AT-SPI's nodes into controls. Nothing here talks to an app.
 
 use super::abilities::Abilities;
+use super::app::Object;
 use super::details::{Number, is_type_name};
 use super::reader::Accessible;
 use super::roles::{control_type, markup};
@@ -163,6 +164,11 @@ impl Translator {
                 loading: node.basics.role == Role::DocumentWeb && node.has(State::Busy),
                 in_spin_box: place.in_spin_box,
                 in_menu_bar: place.parent_role == Role::MenuBar,
+                opens_menu: control_type == ControlType::Button
+                    && (node.has(State::HasPopup)
+                        || node.basics.role == Role::PushButtonMenu
+                        || self.quirks.stock_menu_button_name == Some(&node.basics.name)),
+                inner_dialog: place.inner_dialog.as_ref().map(Object::id),
                 quirks: self.quirks,
                 password_chars: details.password_chars,
                 viewport: place.viewport,

@@ -12,5 +12,7 @@ pub fn button_code(button: Button) -> u32 {
         Button::Left => 0x110,
         Button::Right => 0x111,
         Button::Middle => 0x112,
+        Button::Back => 0x113,
+        Button::Forward => 0x114,
     }
 }

@@ -43,7 +43,8 @@ impl X11Input {
         for keycode in (0..=u8::MAX).filter(|keycode| down[usize::from(keycode / 8)] & (1 << (keycode % 8)) != 0) {
             self.display.fake(xproto::KEY_RELEASE_EVENT, keycode, Point::default())?;
         }
-        (1..=3).try_for_each(|button| self.display.fake(xproto::BUTTON_RELEASE_EVENT, button, Point::default()))?;
+        let release = |button| self.display.fake(xproto::BUTTON_RELEASE_EVENT, button, Point::default());
+        [1, 2, 3, 8, 9].into_iter().try_for_each(release)?;
         self.display.input_focus().map(drop)
     }
 
@@ -123,6 +124,8 @@ impl Input for X11Input {
             Button::Left => 1,
             Button::Middle => 2,
             Button::Right => 3,
+            Button::Back => 8,
+            Button::Forward => 9,
         };
         if down {
             self.check_no_foreign_modifier()?;

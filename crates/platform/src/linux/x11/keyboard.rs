@@ -212,8 +212,8 @@ fn return_borrowed_keys(display: &Display) -> Result<()> {
     display.connection.delete_property(display.root, note).x11().map(drop)
 }
 
-impl Keyboard for X11Keyboard<'_> {
-    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
+impl X11Keyboard<'_> {
+    fn push(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>, stays: bool) -> Result<bool> {
         let stroke = self.stroke(chord, upcoming)?;
         let mut keycodes = self.modifier_keys(&chord.modifiers)?;
         let for_level: Vec<_> =
@@ -230,7 +230,10 @@ impl Keyboard for X11Keyboard<'_> {
             let unmoved = expected.is_none_or(|expected| expected == focus);
             if unmoved {
                 self.send(KEY_PRESS_EVENT, &keycodes)?;
-                self.send(KEY_RELEASE_EVENT, keycodes.iter().rev())?;
+                match stays {
+                    true => self.held.extend(&keycodes),
+                    false => self.send(KEY_RELEASE_EVENT, keycodes.iter().rev())?,
+                }
             }
             Ok(unmoved)
         });
@@ -243,6 +246,16 @@ impl Keyboard for X11Keyboard<'_> {
             self.state = connection.xkb_get_state(CORE_KEYBOARD).x11()?.reply().x11()?;
         }
         sent
+    }
+}
+
+impl Keyboard for X11Keyboard<'_> {
+    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
+        self.push(chord, upcoming, expected, false)
+    }
+
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool> {
+        self.push(chord, &[], expected, true)
     }
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {

@@ -5,7 +5,7 @@ use deskglove_model::Rect;
 use windows::Win32::System::Variant::*;
 use windows::Win32::UI::Accessibility::*;
 
-pub const CACHED: [UIA_PROPERTY_ID; 29] = [
+pub const CACHED: [UIA_PROPERTY_ID; 30] = [
     UIA_RuntimeIdPropertyId,
     UIA_ControlTypePropertyId,
     UIA_NamePropertyId,
@@ -35,6 +35,7 @@ pub const CACHED: [UIA_PROPERTY_ID; 29] = [
     UIA_ScrollHorizontalScrollPercentPropertyId,
     UIA_ScrollVerticalScrollPercentPropertyId,
     UIA_GridRowCountPropertyId,
+    UIA_LegacyIAccessibleStatePropertyId,
 ];
 
 const MAX_ARRAY_LENGTH: u32 = 64;

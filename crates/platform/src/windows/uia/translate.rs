@@ -210,6 +210,8 @@ pub fn control(element: &Properties, id: String, in_page: bool, value_chars: usi
                 ControlType::DataItem => ValueInput::Overtype,
                 _ => ValueInput::Text,
             },
+            loading: markup == Some(Markup::Page)
+                && element.integer(UIA_LegacyIAccessibleStatePropertyId).is_some_and(|state| state & STATE_BUSY != 0),
             markup,
             ..Internal::default()
         },

@@ -13,7 +13,7 @@ use tracing::debug;
 use windows::Win32::Foundation::POINT;
 use windows::Win32::UI::Input::KeyboardAndMouse::*;
 use windows::Win32::UI::WindowsAndMessaging::{
-    GetCursorPos, GetSystemMetrics, SM_SWAPBUTTON, SetCursorPos, WHEEL_DELTA,
+    GetCursorPos, GetSystemMetrics, SM_SWAPBUTTON, SetCursorPos, WHEEL_DELTA, XBUTTON1, XBUTTON2,
 };
 
 /// Absolute positions run from 0 to just below this, across all monitors.
@@ -52,9 +52,9 @@ fn normalized(point: Point, screen: Rect) -> (i32, i32) {
 }
 
 /// Makes a single event for the move and for what `also` names, so that this happens at that very point.
-fn move_to(point: Point, also: MOUSE_EVENT_FLAGS) -> INPUT {
+fn move_to(point: Point, also: MOUSE_EVENT_FLAGS, data: i32) -> INPUT {
     let (x, y) = normalized(point, screen::bounds());
-    mouse(MOUSEEVENTF_MOVE | MOUSEEVENTF_ABSOLUTE | MOUSEEVENTF_VIRTUALDESK | also, x, y, 0)
+    mouse(MOUSEEVENTF_MOVE | MOUSEEVENTF_ABSOLUTE | MOUSEEVENTF_VIRTUALDESK | also, x, y, data)
 }
 
 fn pointer() -> Point {
@@ -88,7 +88,7 @@ impl Input for Win32Input {
                 // SAFETY: the call takes only numbers.
                 let _ = unsafe { SetCursorPos(to.x, to.y) };
             }
-            self.send(&[move_to(to, Default::default())])?;
+            self.send(&[move_to(to, Default::default(), 0)])?;
             wine::await_pointer_echo();
             if Rect::around(to, 1).contains(pointer()) {
                 return Ok(());
@@ -114,10 +114,16 @@ impl Input for Win32Input {
             (Button::Left, false) | (Button::Right, true) => (MOUSEEVENTF_LEFTDOWN, MOUSEEVENTF_LEFTUP),
             (Button::Right, false) | (Button::Left, true) => (MOUSEEVENTF_RIGHTDOWN, MOUSEEVENTF_RIGHTUP),
             (Button::Middle, _) => (MOUSEEVENTF_MIDDLEDOWN, MOUSEEVENTF_MIDDLEUP),
+            (Button::Back | Button::Forward, _) => (MOUSEEVENTF_XDOWN, MOUSEEVENTF_XUP),
+        };
+        let which = match button {
+            Button::Back => XBUTTON1.into(),
+            Button::Forward => XBUTTON2.into(),
+            _ => 0,
         };
         // The press names the point again, since a person may have nudged the mouse after it was aimed.
         let (aimed_at, change) = (*self.aimed_at.lock(), if down { press } else { release });
-        self.send(&[aimed_at.map_or(mouse(change, 0, 0, 0), |point| move_to(point, change))])
+        self.send(&[aimed_at.map_or(mouse(change, 0, 0, which), |point| move_to(point, change, which))])
     }
 
     fn turn_wheel(&self, x: i32, y: i32) -> Result<()> {

@@ -109,6 +109,10 @@ fn unicode_events(character: char) -> Vec<INPUT> {
     character.encode_utf16(&mut [0; 2]).iter().flat_map(events).collect()
 }
 
+fn no_such_key() -> Error {
+    Error::invalid("keys", "has a character that no key of this keyboard layout gives").or_dispatched(Dispatched::No)
+}
+
 fn pause_after_a_character() -> Duration {
     let class = Hwnd::foreground().and_then(Hwnd::focus).map(Hwnd::class).unwrap_or_default();
     toolkits::recognize(Clues { window_class: &class, ..Clues::default() }).pause_after_unicode_key
@@ -159,13 +163,19 @@ impl<'a> Win32Keyboard<'a> {
         if events.is_empty() { Ok(()) } else { self.send(&events) }
     }
 
-    fn press_keys(&mut self, modifiers: impl Iterator<Item = Modifier>, key: Stroke) -> Result<()> {
+    /// Returns the keys of a combination that are not down yet.
+    fn strokes(&self, modifiers: impl Iterator<Item = Modifier>, key: Stroke) -> Vec<Stroke> {
         let mut strokes = Vec::new();
         for stroke in modifiers.map(modifier_stroke).chain([key]) {
             if !strokes.contains(&stroke) && !self.down.contains(&stroke) {
                 strokes.push(stroke);
             }
         }
+        strokes
+    }
+
+    fn press_keys(&mut self, modifiers: impl Iterator<Item = Modifier>, key: Stroke) -> Result<()> {
+        let strokes = self.strokes(modifiers, key);
         let presses = strokes.iter().map(|stroke| self.key_event(*stroke, true));
         let releases = strokes.iter().rev().map(|stroke| self.key_event(*stroke, false));
         // If Windows took only some of the events, these keys may still be down, and must be released later.
@@ -189,10 +199,20 @@ impl Keyboard for Win32Keyboard<'_> {
                 self.send(&unicode_events(character)).map(|()| std::thread::sleep(pause_after_a_character()))
             }
             (_, Some((stroke, needed))) => self.press_keys(chord.modifiers.iter().copied().chain(needed), stroke),
-            (_, None) => Err(Error::invalid("keys", "has a character that no key of this keyboard layout gives")
-                .or_dispatched(Dispatched::No)),
+            (_, None) => Err(no_such_key()),
         }
         .map(|()| true)
+    }
+
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool> {
+        let (stroke, needed) = stroke(chord.key, self.layout).ok_or_else(no_such_key)?;
+        if expected.is_some_and(|expected| expected != focus_token()) {
+            return Ok(false);
+        }
+        let strokes = self.strokes(chord.modifiers.iter().copied().chain(needed), stroke);
+        let presses: Vec<_> = strokes.iter().map(|stroke| self.key_event(*stroke, true)).collect();
+        self.down.extend(strokes);
+        self.send(&presses).map(|()| true)
     }
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {

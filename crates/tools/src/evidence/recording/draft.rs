@@ -128,8 +128,8 @@ impl Draft {
         self.literal_named(value, &peek::<Receiver>(&record.result).control.name, false, record)
     }
 
-    /// A variable is named after `hint`, or in an environment after the entry that it stands in.
-    fn literal_named(&mut self, value: &Value, hint: &str, is_environment: bool, record: &CallRecord) -> Value {
+    /// A variable is named after `hint`, or in an environment or a form after the entry that it stands in.
+    fn literal_named(&mut self, value: &Value, hint: &str, has_entries: bool, record: &CallRecord) -> Value {
         let CallRecord { number, tool, .. } = record;
         if let Some(Withheld { chars }) = peek(value) {
             let is_known = peek::<DeclaredSecret>(&record.arguments).secret && chars >= Secret::MIN_CHARS;
@@ -139,8 +139,8 @@ impl Draft {
         match value {
             Value::Object(fields) => {
                 let each = |(name, field): (&String, _)| {
-                    let hint = if is_environment { name } else { hint };
-                    (name.clone(), self.literal_named(field, hint, name == "env", record))
+                    let hint = if has_entries { name } else { hint };
+                    (name.clone(), self.literal_named(field, hint, ["env", "fields"].contains(&name.as_str()), record))
                 };
                 fields.iter().map(each).collect()
             }

@@ -9,10 +9,10 @@ use deskglove_model::image::Placement;
 use deskglove_model::protocol::act::Effect;
 use deskglove_model::text::quoted;
 use deskglove_model::window::CONSOLE;
-use deskglove_model::{ControlType, Handle, WindowKind};
+use deskglove_model::{ControlType, Handle, Point, WindowKind};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::collections::{HashMap, HashSet};
 
 /// An earlier step's result gave the value of these arguments, under the same name.
@@ -28,6 +28,15 @@ struct Aim {
     x: Option<f64>,
     y: Option<f64>,
     region: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Way {
+    observation_id: Option<String>,
+    from: Aim,
+    to: Aim,
+    via: Vec<Point>,
 }
 
 /// Any object in a result that describes a window.
@@ -183,9 +192,16 @@ impl Places {
         json!({ "observation_id": draft.reference(step, "observation_id"), "index": index })
     }
 
-    /// Counts the pixel from the corner of the window that it hit, where that corner is known.
-    fn by_pixel(&mut self, aim: &Aim, id: &str, hit: Option<Handle>, draft: &mut Draft) -> Value {
-        let Some(&Look { window, image }) = self.looks.get(id) else { return Value::Null };
+    /// Counts pixels of the observation `id` from the corner of the window that they hit, where that corner is known.
+    /// Returns them with a reference to the observation in which they lie then.
+    fn by_pixels(
+        &mut self,
+        pixels: &[[f64; 2]],
+        id: &str,
+        hit: Option<Handle>,
+        draft: &mut Draft,
+    ) -> Option<(Value, Vec<[i64; 2]>)> {
+        let &Look { window, image } = self.looks.get(id)?;
         let window = [hit, window].into_iter().flatten().find(|window| self.whole_images.contains_key(window));
         if window.is_none() {
             draft.warn("a pixel is counted from the screen's corner, since its window was not observed alone".into());
@@ -194,12 +210,28 @@ impl Places {
             |image: Option<Placement>| image.map_or([0, 0], |image| [image.origin_x, image.origin_y]).map(f64::from);
         let (corner, scale) =
             (origin(window.map(|window| self.whole_images[&window])), image.map_or(1.0, |image| image.scale));
-        let [x, y] = [(0, aim.x), (1, aim.y)].map(|(axis, pixel)| {
-            (origin(image)[axis] + pixel.unwrap_or_default() / scale - corner[axis]).round() as i64
-        });
+        let counted = |pixel: &[f64; 2]| {
+            [0, 1].map(|axis| (origin(image)[axis] + pixel[axis] / scale - corner[axis]).round() as i64)
+        };
         let look = json!({ "handle": window.map(|window| self.handle(window, draft)), "max_size": 0 });
         let step = draft.add_step("vm_observe", look);
-        json!({ "observation_id": draft.reference(step, "observation_id"), "x": x, "y": y })
+        Some((draft.reference(step, "observation_id"), pixels.iter().map(counted).collect()))
+    }
+
+    fn by_pixel(&mut self, aim: &Aim, id: &str, hit: Option<Handle>, draft: &mut Draft) -> Value {
+        let counted = self.by_pixels(&[[aim.x, aim.y].map(Option::unwrap_or_default)], id, hit, draft);
+        counted
+            .map_or(Value::Null, |(id, pixels)| json!({ "observation_id": id, "x": pixels[0][0], "y": pixels[0][1] }))
+    }
+
+    /// Returns the arguments that give a drag's `via`, if those are pixels of an observation.
+    fn by_way(&mut self, drag: &Value, record: &CallRecord, draft: &mut Draft) -> Option<Map<String, Value>> {
+        let Way { observation_id, from, to, via } = peek(drag);
+        let of_an_end = [from, to].into_iter().find_map(|end| end.observation_id.filter(|_| end.x.is_some()));
+        let id = observation_id.or(of_an_end).filter(|_| !via.is_empty())?;
+        let pixels = Vec::from_iter(via.iter().map(|pixel| [pixel.x, pixel.y].map(f64::from)));
+        let (id, pixels) = self.by_pixels(&pixels, &id, peek::<Sight>(&record.result).handle(), draft)?;
+        Some([("observation_id".into(), id), ("via".into(), json!(pixels))].into_iter().collect())
     }
 
     /// `outer_id` is the observation that a drag names for both its ends.
@@ -238,6 +270,7 @@ impl Places {
     pub fn make_lasting(&mut self, arguments: &mut Value, record: &CallRecord, draft: &mut Draft) {
         self.learn_window(peek::<Sight>(&record.result).window.unwrap_or_default());
         let is_drag = arguments["from"].is_object();
+        let way = self.by_way(arguments, record, draft);
         let shared = arguments.as_object_mut().filter(|_| is_drag).and_then(|own| own.shift_remove("observation_id"));
         for name in ["from", "to", "expect"] {
             if let Some(part) = arguments.get_mut(name).filter(|part| part.is_object()) {
@@ -246,5 +279,6 @@ impl Places {
             }
         }
         self.replace(arguments, None, record, draft);
+        arguments.as_object_mut().into_iter().zip(way).for_each(|(fields, way)| fields.extend(way));
     }
 }

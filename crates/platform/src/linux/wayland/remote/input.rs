@@ -94,12 +94,17 @@ impl Keyboard for RemoteKeyboard<'_> {
         if !std::mem::replace(&mut self.is_checked, true) {
             std::iter::once(chord).chain(upcoming).try_for_each(|chord| self.keysym(chord.key).map(drop))?;
         }
+        let held = self.down.len();
+        let was_sent = self.press_down(chord, expected)?;
+        self.release_all_but(held).map(|()| was_sent)
+    }
+
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool> {
+        self.keysym(chord.key)?;
         if expected.is_some() && expected != Some(self.input.windows.focus_token()?) {
             return Ok(false);
         }
-        let held = self.down.len();
-        self.push(chord.modifiers.iter().copied().map(Key::Modifier).chain([chord.key]))?;
-        self.release_all_but(held).map(|()| true)
+        self.push(chord.modifiers.iter().copied().map(Key::Modifier).chain([chord.key])).map(|()| true)
     }
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {

@@ -63,9 +63,12 @@ impl Device {
         }
     }
 
-    fn tap(&self, Stroke(code, level): Stroke) {
+    fn push(&self, Stroke(code, level): Stroke) {
         (level != 0).then(|| self.tell_modifiers(level));
         self.proxy.key(timestamp(), code, 1);
+    }
+
+    fn lift(&self, Stroke(code, level): Stroke) {
         self.proxy.key(timestamp(), code, 0);
         (level != 0).then(|| self.tell_modifiers(0));
     }
@@ -76,11 +79,13 @@ pub struct VirtualKeyboard<'a> {
     windows: &'a WaylandWindows,
     device: &'a Mutex<Device>,
     held_before: usize,
+    /// The key that `press_down` has left down.
+    down: Option<Stroke>,
 }
 
 impl<'a> VirtualKeyboard<'a> {
     pub fn new(compositor: &'a Compositor, windows: &'a WaylandWindows, device: &'a Mutex<Device>) -> Self {
-        Self { compositor, windows, device, held_before: device.lock().held.len() }
+        Self { compositor, windows, device, held_before: device.lock().held.len(), down: None }
     }
 
     /// Types a character by its code point: Ctrl+Shift+U starts the number, and a space ends it.
@@ -92,15 +97,8 @@ impl<'a> VirtualKeyboard<'a> {
         let number = format!("{:x} ", u32::from(character));
         number.chars().try_for_each(|digit| self.press(&Key::Char(digit).into(), &[], None).map(drop)).map(|()| true)
     }
-}
 
-impl Keyboard for VirtualKeyboard<'_> {
-    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
-        if let Key::Char(wide @ '\u{10000}'..) = chord.key
-            && self.windows.foreground_cuts_characters()?
-        {
-            return self.press_by_number(wide, expected);
-        }
+    fn push(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>, stays: bool) -> Result<bool> {
         let mut device = self.device.lock();
         if device.keymap.stroke(chord.key).is_none() {
             debug!("loading a layout with symbols that the virtual keyboard lacks");
@@ -121,10 +119,31 @@ impl Keyboard for VirtualKeyboard<'_> {
         device.hold(&chord.modifiers);
         match chord.key {
             Key::Modifier(modifier) => device.hold(&[modifier]),
-            _ => device.tap(stroke),
+            _ => {
+                device.push(stroke);
+                self.down = Some(stroke);
+            }
         }
-        device.release_all_but(held);
+        if !stays {
+            self.down.take().into_iter().for_each(|stroke| device.lift(stroke));
+            device.release_all_but(held);
+        }
         self.compositor.sync().map(|()| true)
+    }
+}
+
+impl Keyboard for VirtualKeyboard<'_> {
+    fn press(&mut self, chord: &Chord, upcoming: &[Chord], expected: Option<FocusToken>) -> Result<bool> {
+        if let Key::Char(wide @ '\u{10000}'..) = chord.key
+            && self.windows.foreground_cuts_characters()?
+        {
+            return self.press_by_number(wide, expected);
+        }
+        self.push(chord, upcoming, expected, false)
+    }
+
+    fn press_down(&mut self, chord: &Chord, expected: Option<FocusToken>) -> Result<bool> {
+        self.push(chord, &[], expected, true)
     }
 
     fn hold(&mut self, modifiers: &[Modifier]) -> Result<()> {
@@ -135,6 +154,7 @@ impl Keyboard for VirtualKeyboard<'_> {
 
 impl Drop for VirtualKeyboard<'_> {
     fn drop(&mut self) {
+        self.down.take().into_iter().for_each(|stroke| self.device.lock().lift(stroke));
         self.device.lock().release_all_but(self.held_before);
         // This fails only when the compositor is gone, and then no key is down.
         let _ = self.compositor.sync();

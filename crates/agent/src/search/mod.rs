@@ -1,5 +1,10 @@
 //! Finding controls by their properties.
 
+mod narrowing;
+mod patience;
+
+pub use narrowing::{Narrowing, cut_short};
+
 use crate::Agent;
 use crate::look::tree_options;
 use deskglove_model::ocr::Likeness;
@@ -65,28 +70,38 @@ impl Agent {
             Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.address())),
         };
         let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::<Control>::new(), None);
+        let options = TreeOptions { offscreen: options.offscreen || selector.counts(), ..options };
+        let is_narrowed = selector.within.is_some() || selector.row.is_some();
+        let mut hints = Vec::new();
         for windows in rounds {
             for window in windows {
                 self.check_responding(window, budget)?;
                 let view = self.view(&list, window)?;
                 let read = match root {
-                    None if options.offscreen => self.tree_for(&view, selector, options, budget),
+                    None if options.offscreen && !is_narrowed => self.tree_for(&view, selector, options, budget),
                     root => self.tree(&view, root, options, budget).map(|tree| (tree, 0)),
                 };
                 match read {
                     Ok((tree, ruled_out)) => {
-                        search.visited += ruled_out;
-                        search.matches.extend(
-                            selector.select(&tree.controls).into_iter().map(|found| (window.clone(), found.clone())),
+                        let mut narrowing = Narrowing::new(self, &view, budget);
+                        let (area, matches) = narrowing.matches(&tree.controls, selector)?;
+                        let doubtful =
+                            area.iter().filter(|own| own.is_seen() && selector.fit(own) == Some(Likeness::Doubtful));
+                        search.doubtful.extend(
+                            doubtful.filter(|_| selector.nth.is_none()).map(|own| (window.clone(), own.clone())),
                         );
-                        let doubtful = tree
-                            .controls
-                            .iter()
-                            .filter(|own| own.is_seen() && selector.fit(own) == Some(Likeness::Doubtful));
-                        search.doubtful.extend(doubtful.map(|own| (window.clone(), own.clone())));
-                        search.incomplete = search.incomplete.or(tree.incomplete);
-                        search.unfinished = search.unfinished.or(tree.controls.iter().find_map(unfinished));
-                        seen.extend(tree.controls);
+                        // What a long list lacks has no bearing on a count outside it, nor on a row that was looked up.
+                        let is_sure = selector.row.is_some() || (selector.counts() && !matches.is_empty());
+                        let lack = if is_sure { cut_short(&tree) } else { tree.incomplete };
+                        search.incomplete = search.incomplete.or(narrowing.incomplete).or(lack);
+                        let around = if area.is_empty() { &tree.controls } else { &area };
+                        let is_relevant = |own: &&Control| selector.row.is_none() || own.internal.loading;
+                        search.unfinished =
+                            search.unfinished.or(around.iter().filter(is_relevant).find_map(unfinished));
+                        search.matches.extend(matches.into_iter().map(|found| (window.clone(), found)));
+                        search.visited += ruled_out + tree.controls.len();
+                        hints.extend(narrowing.hints);
+                        seen.extend(area);
                     }
                     Err(error) if error.code == Code::Unsupported => unreadable = Some(error),
                     Err(error) => return Err(error),
@@ -97,7 +112,7 @@ impl Agent {
             }
         }
         match unreadable {
-            Some(error) if seen.is_empty() => return Err(error),
+            Some(error) if search.visited == 0 => return Err(error),
             Some(error) => search.incomplete = Some(error.reason),
             None => {}
         }
@@ -115,9 +130,9 @@ impl Agent {
                 }
             });
             search.incomplete = search.incomplete.or(search.unfinished.clone()).or(unseen);
-            search.near_misses = selector.near_misses(seen.iter()).into_iter().map(Control::describe).collect();
+            let similar = selector.near_misses(seen.iter()).into_iter().map(Control::describe);
+            search.near_misses = if hints.is_empty() { similar.collect() } else { hints };
         }
-        search.visited += seen.len();
         Ok(search)
     }
 
@@ -159,7 +174,7 @@ impl Agent {
             ControlRef::Query { window, selector } => (Scope::Window(*window), selector),
         };
         let mut search = self.search(&scope, selector, tree_options(false), budget)?;
-        if search.matches.is_empty() {
+        if search.matches.is_empty() && !selector.counts() {
             search = self.search(&scope, selector, tree_options(true), budget)?;
         }
         let Search { mut matches, doubtful, near_misses, incomplete, has_read_pixels, .. } = search;
@@ -197,27 +212,6 @@ impl Agent {
             }
         }
     }
-
-    /// Repeats `attempt` while a selector may yet come to have one usable match.
-    pub(crate) fn patiently<T>(
-        &self,
-        wanted: &ControlRef,
-        timeout_ms: u64,
-        budget: &Budget,
-        attempt: impl FnMut() -> Result<T>,
-    ) -> Result<T> {
-        let may_pass = |error: &Error| match (error.code, wanted) {
-            (_, ControlRef::Known(_)) => false,
-            (Code::Unsupported, _) if error.details.position_unknown.is_some() => false,
-            // A field that is known only by its shape may still be fading in.
-            (Code::UnsupportedPattern, _) => error.next == Some(Advice::TypeIntoWindow),
-            (Code::NoWindow, ControlRef::Query { window, .. }) => matches!(window, WindowRef::Pid(_)),
-            (Code::NoControl | Code::AmbiguousTarget | Code::SearchIncomplete | Code::Unsupported, _) => true,
-            (Code::TargetDisabled | Code::Covered | Code::StaleElement | Code::StaleObservation, _) => true,
-            _ => false,
-        };
-        self.poll(Duration::from_millis(timeout_ms), budget, attempt, |outcome| !outcome.as_ref().is_err_and(may_pass))?
-    }
 }
 
 /// Keeps only the items that `good` accepts, unless that would leave none.
@@ -227,12 +221,14 @@ pub fn prefer<T>(items: &mut Vec<T>, good: impl Fn(&T) -> bool) {
     }
 }
 
-fn ambiguous(selector: &Selector, matches: &[(Window, Control)]) -> Error {
+pub fn ambiguous(selector: &impl std::fmt::Display, matches: &[(Window, Control)]) -> Error {
     let describe = |(window, control): &(Window, Control)| {
         let place = control.rect.map(|rect| format!(" at ({},{})", rect.left, rect.top)).unwrap_or_default();
         format!("{}{place} in window {}", control.describe(), window.handle)
     };
+    let candidate = |(window, control): &(Window, Control)| (window.handle, Control { value: None, ..control.clone() });
     Error::new(Code::AmbiguousTarget, format!("{} controls have {selector}", matches.len()))
         .with_matches(matches.iter().take(MAX_LISTED_MATCHES).map(describe).collect::<Vec<_>>())
-        .next(Advice::NarrowSelector)
+        .with_candidates(matches.iter().take(MAX_LISTED_MATCHES).map(candidate).collect::<Vec<_>>())
+        .next(Advice::ChooseMatch)
 }

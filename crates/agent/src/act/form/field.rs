@@ -1,0 +1,198 @@
+//! Finds the field of a form that has a name, and works out what would give it a value.
+
+use crate::Agent;
+use crate::act::aim::check_shown;
+use crate::act::goal::{Evidence, Goal};
+use crate::act::items::find_item;
+use crate::act::plan::suits;
+use crate::checks::check_control_enabled;
+use crate::look::WHOLE_VALUE_CHARS;
+use crate::search::{ambiguous, prefer};
+use deskglove_model::control::{Toggle, descendants};
+use deskglove_model::protocol::act::Action;
+use deskglove_model::protocol::observe::KnownControl;
+use deskglove_model::selector::Selector;
+use deskglove_model::text::{bare_label, looks_the_same, prefix, quoted};
+use deskglove_model::{Advice, Code, Control, ControlAction, ControlType, Error, Result};
+use deskglove_platform::{Budget, View};
+
+const MAX_LISTED_CHOICES: usize = 50;
+
+/// The state in which a field is to end up.
+pub enum Setting {
+    Ticked(bool),
+    Selected(bool),
+    /// The goal is missing where the value cannot be read back, as that of a formula.
+    Value(Option<Goal>),
+}
+
+pub struct Field {
+    /// The control that the action is aimed at. For a field that is known only by its shape, that is its label.
+    pub control: Control,
+    pub setting: Setting,
+    pub action: Action,
+}
+
+impl Setting {
+    /// Returns `None` where the control does not tell.
+    pub fn holds(&self, now: &Control) -> Option<bool> {
+        match self {
+            Self::Ticked(is_on) => Some(now.state.toggle? == if *is_on { Toggle::On } else { Toggle::Off }),
+            Self::Selected(is_selected) => Some(now.state.selected? == *is_selected),
+            Self::Value(goal) => goal.as_ref()?.is_reached(&Evidence { before: now, text_before: None, now }),
+        }
+    }
+}
+
+fn as_switch(value: &str, control: &Control) -> Result<bool> {
+    match value.trim().to_lowercase().as_str() {
+        "true" | "on" | "yes" | "1" => Ok(true),
+        "false" | "off" | "no" | "0" => Ok(false),
+        _ => Err(Error::invalid("value", format_args!("must be true or false for {}", control.describe()))),
+    }
+}
+
+fn is_switch(control: &Control) -> bool {
+    (control.state.toggle.is_some() || control.control_type == ControlType::RadioButton)
+        && control.control_type != ControlType::MenuItem
+}
+
+/// The radio buttons or items that the control at `position` holds, or that follow it as their label.
+fn options_of(form: &[Control], position: usize) -> Vec<Control> {
+    use ControlType::*;
+    // Some toolkits report a radio button as a check box.
+    let is_radio = |own: &Control| {
+        own.control_type == RadioButton
+            || (own.control_type == CheckBox && own.internal.quirks.toggle_buttons_look_plain)
+    };
+    let (own, inner) = (&form[position], descendants(form, position));
+    if own.control_type == List {
+        return inner.iter().filter(|item| item.is_row()).cloned().collect();
+    }
+    if own.control_type != Text {
+        return inner.iter().filter(|option| is_radio(option)).cloned().collect();
+    }
+    let mut options = Vec::<Control>::new();
+    for next in &form[position + 1 + inner.len()..] {
+        let is_caption = next.control_type == Text && options.last().is_some_and(|last| last.name == next.name.trim());
+        let is_box = next.name.trim().is_empty() && next.value.is_none() && !is_switch(next);
+        match is_radio(next) {
+            true => options.push(next.clone()),
+            false if is_caption || is_box => {}
+            false => break,
+        }
+    }
+    options
+}
+
+fn choose(options: &[Control], value: &str, group: &Control) -> Result<Control> {
+    let has_it = |option: &&Control| looks_the_same(&option.name.to_lowercase(), &value.to_lowercase());
+    let same: Vec<_> = options.iter().filter(has_it).collect();
+    let refusal = |problem| {
+        let names = options.iter().take(MAX_LISTED_CHOICES).map(|option| prefix(&option.name, 80).into());
+        Error::invalid("value", format_args!("{problem} of {}", group.describe())).with_choices(Vec::from_iter(names))
+    };
+    match same[..] {
+        [only] => Ok(only.clone()),
+        [] => find_item(options, value).cloned().ok_or_else(|| refusal("is no option")),
+        _ => Err(refusal("names several options")),
+    }
+}
+
+/// Returns the position of the control that `name` names. A field wins over its label.
+fn position_of(form: &[Control], name: &str, view: &View) -> Result<usize> {
+    let selector = Selector { name: Some(name.into()), ..Selector::default() };
+    let setting = Action::SetValue { value: String::new(), secret: false };
+    let is_field = |own: &Control| suits(&setting, own) || is_switch(own) || own.control_type == ControlType::Edit;
+    let has_name = |own: &Control| match own.is_seen() {
+        true => {
+            selector.accepts(own) || Selector { name: Some(format!("{name}:")), ..Selector::default() }.accepts(own)
+        }
+        false => bare_label(&own.name) == bare_label(name) && own.control_type != ControlType::MenuItem,
+    };
+    let mut found: Vec<_> = (0..form.len()).filter(|position| has_name(&form[*position])).collect();
+    prefer(&mut found, |own| !form[*own].internal.hidden);
+    prefer(&mut found, |own| {
+        is_field(&form[*own]) || (form[*own].control_type != ControlType::Text && !options_of(form, *own).is_empty())
+    });
+    prefer(&mut found, |own| form[*own].internal.in_page);
+    prefer(&mut found, |own| {
+        !matches!(form[*own].control_type, ControlType::Window | ControlType::Document | ControlType::TabItem)
+    });
+    // What lies inside a match is a part of it, such as the text field of a combo box.
+    let holders = found.clone();
+    found
+        .retain(|own| !holders.iter().any(|outer| (outer + 1..=outer + descendants(form, *outer).len()).contains(own)));
+    match found[..] {
+        [only] => Ok(only),
+        [] => {
+            let near = selector.near_misses(form.iter()).into_iter().map(Control::describe);
+            Err(Error::new(Code::NoControl, "no field has that name").with_near_misses(Vec::from_iter(near)))
+        }
+        _ => {
+            let matches = Vec::from_iter(found.into_iter().map(|own| (view.window.clone(), form[own].clone())));
+            let next =
+                "add within to say which part of the form is meant, or set it by one of indexes in a call of its own";
+            Err(ambiguous(&format_args!("the name {}", quoted(name)), &matches).next(next))
+        }
+    }
+}
+
+impl Agent {
+    /// Finds a field in `form`, which is in reading order, and makes every check of it that needs no input.
+    pub(super) fn find_field(
+        &self,
+        view: &View,
+        form: &[Control],
+        (name, value): (&str, &str),
+        budget: &Budget,
+    ) -> Result<Field> {
+        let position = position_of(form, name, view)?;
+        let (named, setting) = (&form[position], Action::SetValue { value: value.into(), secret: false });
+        let known = KnownControl::new(view.window.handle, named);
+        check_shown(named)?;
+        let stand_in = |action| self.stand_in(action, view, &known, false, budget);
+        if named.is_seen() {
+            stand_in(&setting)?.map(|field| self.plan(&setting, view, &field, budget)).transpose()?;
+            return Ok(Field { control: named.clone(), setting: Setting::Value(None), action: setting });
+        }
+        let (toggling, options) = (Action::Invoke(Some(ControlAction::Toggle)), options_of(form, position));
+        let is_a_field = is_switch(named) || suits(&setting, named);
+        let is_option = options.iter().any(|option| looks_the_same(&option.name.to_lowercase(), &value.to_lowercase()));
+        let own = if is_a_field || is_option {
+            None
+        } else {
+            stand_in(&setting)?.map_or_else(|| stand_in(&toggling), |own| Ok(Some(own)))?
+        };
+        let (control, value) = match own {
+            Some(own) if options.is_empty() || !is_switch(&own) => (own, value),
+            _ if is_a_field || options.is_empty() => (named.clone(), value),
+            _ => (choose(&options, value, named)?, "true"),
+        };
+        let control = self.relocate(view, &KnownControl::new(known.window, &control), WHOLE_VALUE_CHARS, budget)?;
+        let is_chosen = control.control_type == ControlType::RadioButton || (control.is_row() && !options.is_empty());
+        let field = match control.state.toggle {
+            _ if is_chosen => {
+                let action = Action::Invoke(Some(ControlAction::Select));
+                Field { setting: Setting::Selected(as_switch(value, &control)?), action, control }
+            }
+            Some(_) => Field { setting: Setting::Ticked(as_switch(value, &control)?), action: toggling, control },
+            None => {
+                // A disabled field offers no action, so it is planned as it would be if it were enabled.
+                let planned = self.plan(&setting, view, &control, budget).map(|plan| plan.goal);
+                let goal = planned
+                    .or_else(|error| if control.enabled { Err(error) } else { Ok(Some(Goal::Text(value.into()))) })?;
+                Field { setting: Setting::Value(goal), action: setting, control }
+            }
+        };
+        match (&field.setting, field.setting.holds(&field.control)) {
+            (_, Some(true)) => Ok(field),
+            (Setting::Selected(false), _) => {
+                Err(Error::invalid("value", "cannot be false for a chosen radio button; choose another"))
+            }
+            _ => check_control_enabled(&field.control)
+                .map(|()| field)
+                .map_err(|error| error.next(Advice::FillInTwoCalls)),
+        }
+    }
+}
