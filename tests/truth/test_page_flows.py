@@ -21,10 +21,9 @@ MENU = """<button aria-haspopup=menu aria-expanded=false id=b onclick="show(true
 <div role=menu id=m hidden><div role=menuitem onclick="show(false); d.showModal()">Rename…</div></div>
 <dialog id=d aria-label=Rename><label>New name <input></label><button onclick="d.close()">Done</button></dialog>
 <script>show = (on) => (m.hidden = !(b.ariaExpanded = on)); onkeydown = () => show(false)</script>"""
-RECORDER = """<div role=application aria-label=Pad tabindex=0 id=pad style="height:400px"></div><script>
-for (const type of ["pointerdown", "pointermove", "pointerup", "mouseup", "keydown", "keyup"])
+RECORDER = """<div role=application aria-label=Pad tabindex=0 id=pad style="height:400px">Draw</div><script>
+for (const type of ["pointerdown", "pointermove", "pointerup", "keydown", "keyup"])
   pad.addEventListener(type, (event) => {
-    if (type == "mouseup") return event.preventDefault();
     if (event.repeat || (type == "pointermove" && !event.buttons)) return;
     log.push({type, x: event.screenX, y: event.screenY, what: event.key ?? event.button, at: event.timeStamp});
   })</script>"""
@@ -82,6 +81,19 @@ def test_a_page_has_loaded_only_once_all_of_it_has_come(desk, page):
     assert page("[document.readyState, document.body.innerText]") == ["complete", "Next"]
 
 
+def test_the_old_page_does_not_count_as_loaded_while_the_server_of_the_next_is_silent(desk, page):
+    following = page.put("<p>Next")
+    page.server(f"silences.setdefault({following!r}, threading.Event()).clear()")
+    page.show(f"<a href={following}>On</a>")
+    desk("vm_click", **page.control("On"))
+    try:
+        assert desk("vm_wait", kind="page_loaded", handle=page.handle, timeout_ms=300)["satisfied"] is False
+    finally:
+        page.server(f"silences[{following!r}].set()")
+        page.name = following
+    assert desk("vm_wait", kind="page_loaded", handle=page.handle)["last"]["page"] == page("document.title")
+
+
 def test_a_drag_passes_each_of_its_points(desk, page):
     page.show(LOG + RECORDER)
     seen, pad = desk("vm_observe", handle=page.handle), page.line_of("pad").rect
@@ -90,7 +102,7 @@ def test_a_drag_passes_each_of_its_points(desk, page):
     desk("vm_drag", **{"from": start}, via=[[point["x"], point["y"]] for point in via], to=end)
     events = page("log")
     passed = iter([event["x"], event["y"]] for event in events)
-    assert all(point in passed for point in way)
+    assert all(point in passed for point in way), (way, events)
     assert [event["type"] for event in events if event["type"] != "pointermove"] == ["pointerdown", "pointerup"]
 
 
@@ -98,11 +110,17 @@ def test_buttons_and_keys_stay_down_for_their_time_and_no_longer(desk, page):
     page.show(LOG + RECORDER)
     desk("vm_click", **page.control("Pad"), hold_ms=400)
     desk("vm_key", **page.control("Pad"), keys="d", hold_ms=400)
-    for button in ["back", "forward"]:
-        desk("vm_click", **page.control("Pad"), button=button)
     events = page("log")
-    assert [event["what"] for event in events] == [0, 0, "d", "d", 3, 3, 4, 4]
+    assert [event["what"] for event in events] == [0, 0, "d", "d"]
     assert events[1]["at"] - events[0]["at"] > 390 and events[3]["at"] - events[2]["at"] > 390
+
+
+def test_the_side_buttons_go_back_and_forward(desk, page):
+    page.show("<a href=#end>Down</a><p id=end>End")
+    desk("vm_click", **page.control("Down"))
+    for button, place in [("back", ""), ("forward", "#end")]:
+        desk("vm_click", **page.control("End"), button=button)
+        becomes(lambda: page("location.hash"), place)
 
 
 @pytest.mark.parametrize(("tool", "more"), [("vm_click", {}), ("vm_key", {"keys": "d"})])

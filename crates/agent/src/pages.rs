@@ -28,8 +28,12 @@ pub fn main_page(controls: &[Control]) -> Option<usize> {
 impl Agent {
     /// Gives a page that is loading a little time to finish. A window of another app is not waited for.
     pub(crate) fn await_page(&self, window: WindowRef, budget: &Budget) -> Result<()> {
-        let is_loading = |page: &Result<Option<Control>>| matches!(page, Ok(Some(page)) if page.internal.loading);
-        self.poll(LOADING_TIMEOUT, budget, || self.shown_page(window, budget), |page| !is_loading(page)).map(drop)
+        let is_loading = |sight: &Result<(Option<Control>, bool)>| {
+            sight
+                .as_ref()
+                .is_ok_and(|(page, is_a_browser)| page.as_ref().map_or(*is_a_browser, |page| page.internal.loading))
+        };
+        self.poll(LOADING_TIMEOUT, budget, || self.look_for_page(window, budget), |page| !is_loading(page)).map(drop)
     }
 
     /// Returns the page at `position` of a browser's tree, followed by the browser's own menus and dialogs. A page of
@@ -59,6 +63,11 @@ impl Agent {
 
     /// Returns the page that a window shows, without its content.
     pub(crate) fn shown_page(&self, window: WindowRef, budget: &Budget) -> Result<Option<Control>> {
+        self.look_for_page(window, budget).map(|(page, _)| page)
+    }
+
+    /// Also returns whether the window is a browser's own, which gets a page sooner or later.
+    fn look_for_page(&self, window: WindowRef, budget: &Budget) -> Result<(Option<Control>, bool)> {
         let list = self.desktop.windows.list()?;
         let window = list.resolve(window)?;
         self.check_responding(window, budget)?;
@@ -67,7 +76,13 @@ impl Agent {
                 Err(error) if error.code == Code::Unsupported => Vec::new(),
                 tree => tree?.controls,
             };
-        Ok(main_page(&controls).map(|position| controls.swap_remove(position)))
+        let is_on_its_way = controls.iter().any(|control| control.internal.stops_loading);
+        let mut page = main_page(&controls).map(|position| controls.swap_remove(position));
+        page.iter_mut().for_each(|page| page.internal.loading |= is_on_its_way);
+        Ok((
+            page,
+            controls.first().is_some_and(|top| top.internal.quirks.documents_are_pages) && window.owner.is_none(),
+        ))
     }
 
     /// Fails unless the window's process serves the protocol. If it is the launched app, its errors are collected by then.

@@ -279,6 +279,8 @@ pub struct Internal {
     pub scroll_offsets: [Option<f64>; 2],
     /// The control is a page that is still loading, so more may come into it.
     pub loading: bool,
+    /// The control is a browser's button that would now stop a page from loading.
+    pub stops_loading: bool,
     /// Its cells can be read by row and column, whatever its type.
     pub grid: bool,
     pub markup: Option<Markup>,

@@ -83,11 +83,10 @@ impl Server {
 }
 
 fn listed(tool: &'static Tool, hints: Hints) -> ListedTool {
-    let annotations = ToolAnnotations::new()
-        .read_only(hints.read_only)
-        .destructive(hints.destructive)
-        .idempotent(hints.idempotent)
-        .open_world(hints.open_world);
+    let mut annotations =
+        ToolAnnotations::new().read_only(hints.read_only).destructive(hints.destructive).open_world(hints.open_world);
+    // Clients decide by the other three whether to ask the user, so those are spelt out even where they are the default.
+    annotations.idempotent_hint = hints.idempotent.then_some(true);
     ListedTool::new(tool.name, tool.description.as_str(), deskglove_tools::listed_schema(tool))
         .with_title(tool.title)
         .with_annotations(annotations)

@@ -22,6 +22,7 @@ const END_INSET: i32 = 8;
 const START_INSET: i32 = 12;
 /// A control of which less than this shows is scrolled further, since an edge often belongs to its frame.
 const LEAST_SHOWN: i32 = 10;
+const BAR_WIDTH: i32 = 16;
 
 /// The points to try when a control's middle is covered. The first two suit text that wraps, which ends its first line
 /// in the top right corner and starts its last line in the bottom left.
@@ -32,8 +33,20 @@ fn corners(rect: Rect) -> [Point; 4] {
     [(left, bottom), (right, top), (left, top), (right, bottom)].map(|(x, y)| Point { x, y })
 }
 
+/// The part of a control that takes a click, and that no scroll bar can lie on. A table may keep its bars out of the tree,
+/// and count their room as that of its cells.
+fn surely_shown(control: &Control) -> Option<Rect> {
+    let (shown, internal) = (control.clickable_rect()?, &control.internal);
+    if !internal.quirks.lists_hide_scroll_position || control.control_type != ControlType::DataItem || internal.in_popup
+    {
+        return Some(shown);
+    }
+    let Rect { right, bottom, .. } = internal.viewport.inflate(-BAR_WIDTH, -BAR_WIDTH);
+    shown.intersect(&Rect { right, bottom, ..internal.viewport })
+}
+
 fn point_on(window: &Window, control: &Control, spot: Spot) -> Result<Point> {
-    let visible = control.clickable_rect().ok_or_else(|| {
+    let visible = surely_shown(control).or(control.clickable_rect()).ok_or_else(|| {
         let reason = format!("{} has no place on the screen, and could not be scrolled there", control.describe());
         Error::new(Code::Covered, reason).next(Advice::BringIntoView)
     })?;
@@ -49,7 +62,7 @@ fn point_on(window: &Window, control: &Control, spot: Spot) -> Result<Point> {
 
 fn shows_enough(control: &Control) -> bool {
     let enough = |shown: i32, whole: i32| shown >= whole.min(LEAST_SHOWN);
-    match control.clickable_rect().zip(control.internal.face.or(control.rect)) {
+    match surely_shown(control).zip(control.internal.face.or(control.rect)) {
         Some((shown, whole)) => enough(shown.height(), whole.height()) && enough(shown.width(), whole.width()),
         None => control.internal.unplaced && control.on_screen(),
     }
@@ -205,17 +218,26 @@ impl Agent {
     ) -> Result<Option<Control>> {
         let mut turned = 0;
         let (before, mut patience) = (self.scene(Some(&view.window))?, SETTLE_LIMIT);
-        if control.internal.native_actions.contains(&ControlAction::ScrollIntoView) {
+        let viewport = control.internal.viewport;
+        let is_in_its_line = |rect: &Rect| rect.top >= viewport.top && rect.bottom <= viewport.bottom - BAR_WIDTH;
+        if control.control_type == ControlType::MenuItem && control.internal.quirks.menu_focus_follows_selection {
+            // A menu scrolls to the item that it highlights.
+            self.frames.outdated_by(|| self.sources.perform(view, control, Operation::Focus, budget))?;
+        } else if control.internal.native_actions.contains(&ControlAction::ScrollIntoView) {
             let scroll = Operation::Do(ControlAction::ScrollIntoView);
             self.frames.outdated_by(|| self.sources.perform(view, control, scroll, budget))?;
         } else if let Some(rect) = control.rect.filter(|_| !control.internal.viewport.is_empty()) {
             let middle = control.internal.viewport.center();
             self.check_hit(&before.windows, view, Some(control), middle)?;
             let distance = rect.center().y.saturating_sub(middle.y);
-            let notches = (distance.abs() / pixels_per_notch.unwrap_or(rect.height() * ROWS_PER_NOTCH).max(1))
-                .clamp(1, MAX_NOTCHES_PER_ROUND);
-            turned = notches;
-            self.frames.outdated_by(|| self.turn_wheel(middle, 0, notches * distance.signum(), budget))?;
+            let (across, down) = if is_in_its_line(&rect) && control.control_type == ControlType::DataItem {
+                (rect.center().x.saturating_sub(middle.x).signum(), 0)
+            } else {
+                let notches = distance.abs() / pixels_per_notch.unwrap_or(rect.height() * ROWS_PER_NOTCH).max(1);
+                turned = notches.clamp(1, MAX_NOTCHES_PER_ROUND);
+                (0, turned * distance.signum())
+            };
+            self.frames.outdated_by(|| self.turn_wheel(middle, across, down, budget))?;
             patience = WHEEL_TIMEOUT;
         }
         self.check_responding(&view.window, budget)?;

@@ -200,7 +200,12 @@ impl Agent {
             ([first, rest @ ..], incomplete) if unusable(first) || (rest.is_empty() && incomplete.is_none()) => {
                 Ok(KnownControl::new(first.0.handle, &first.1))
             }
-            ([_, _, ..], _) => Err(ambiguous(selector, &matches)),
+            ([_, _, ..], _) => {
+                matches.sort_by_key(|(_, own)| {
+                    own.rect.filter(|_| !own.internal.in_page).map(|rect| (rect.top, rect.left))
+                });
+                Err(ambiguous(selector, &matches))
+            }
             (_, Some(why)) => {
                 let error =
                     Error::new(Code::SearchIncomplete, format!("cannot tell which control has {selector}: {why}"));

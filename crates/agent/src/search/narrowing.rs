@@ -34,9 +34,9 @@ pub fn cut_short(Tree { controls, incomplete }: &Tree) -> Option<String> {
 /// The matches that `nth` counts. They are the same for every tool, and whatever state the controls are in.
 fn counted(mut matches: Vec<&Control>) -> Vec<&Control> {
     matches.retain(|control| !control.internal.hidden);
-    super::prefer(&mut matches, |control| {
-        control.control_type != ControlType::Text || !control.actions.is_empty() && control.value.is_some()
-    });
+    // A label has the name of its field, and a cell that of the button in it.
+    super::prefer(&mut matches, |control| control.control_type != ControlType::Text);
+    super::prefer(&mut matches, |control| control.control_type != ControlType::DataItem);
     matches
 }
 

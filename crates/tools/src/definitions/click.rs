@@ -5,8 +5,8 @@ use deskglove_model::keys::Modifier;
 use deskglove_model::protocol::act::{Action, Button};
 
 /// Click with the real mouse. Name a control by handle and a selector (control_name to column below), or by observation_id and
-/// index; or pass observation_id with x and y. A disabled, covered, stale or frozen target is refused. Other tools take these
-/// arguments with the same meaning.
+/// index; or pass observation_id with x and y. A disabled, covered, stale or frozen target is refused. These arguments mean
+/// the same in other tools.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Click {
     #[serde(flatten)]

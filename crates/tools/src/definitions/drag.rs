@@ -12,7 +12,7 @@ pub struct Drag {
     pub handle: Option<Handle>,
     pub observation_id: Option<OwnText>,
     pub from: Spot,
-    /// Pixels to pass, as for a curve: [[x, y], …]. They count as those of the ends do.
+    /// Pixels of the same image, as for a curve: [[x, y], …].
     #[serde(default)]
     #[schemars(length(max = 1000))]
     pub via: Vec<Point>,

@@ -5,8 +5,8 @@ use crate::schema::SoughtText;
 use deskglove_model::protocol::act::Action;
 use deskglove_model::{ControlAction, menu_path};
 
-/// Perform one of a control's actions and read its state back: press a button, tick a check box, select a tab or row; or
-/// choose a menu item by its whole path. Name the control as for vm_click.
+/// Press a button, tick a check box or select a tab or row, named as for vm_click, and read its state back; or choose a
+/// menu item by its whole path.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Invoke {
     #[serde(flatten)]

@@ -11,8 +11,7 @@ use deskglove_model::window::WindowRef;
 const WITHOUT_PROMPTS: [&str; 2] = ["--password-store=basic", "--no-first-run"];
 const BROWSERS: [&str; 5] = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
 
-/// Start an app, detached, and wait for its window. No shell is involved. The window is found by process ancestry or
-/// by what is new, also when a launcher hands over to another process. Its job_id gives its output and exit.
+/// Start an app, detached, and wait for its window. No shell is involved. Its job_id gives its output and exit.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Launch {
     /// A program, an installed app's name or id in any language, a document or a URI.

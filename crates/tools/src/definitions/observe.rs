@@ -15,7 +15,7 @@ pub enum TreeFilter {
 
 /// See a window, or without handle and pid the whole screen: a screenshot, the focused control and, with controls, an
 /// indexed tree of what is on screen. Actions take the observation_id with an index, or with x and y in this image's
-/// pixels. An index stays with its control across observations. observation_id and index give a subtree.
+/// pixels. An index stays with its control. index or within gives a subtree.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Observe {
     #[serde(flatten)]
@@ -26,7 +26,7 @@ pub struct Observe {
     pub controls: Option<bool>,
     /// interactive: a short tree, without rectangles, actions or repeated captions.
     pub filter: Option<TreeFilter>,
-    /// Only the tree of the control that this selector names.
+    /// A selector, as in vm_click.
     pub within: Option<Ancestor>,
     /// An earlier observation_id: return only how the tree changed.
     pub diff_from: Option<String>,

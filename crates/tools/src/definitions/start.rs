@@ -9,7 +9,7 @@ use std::time::Duration;
 const OTHER_PORTS: &str =
     "it was started with other ports than are granted now, and gets those after vm_turn_off and vm_start";
 
-/// Start or resume a desktop and wait until it is usable; a locked VM is unlocked as by vm_unlock. Also recovers a sandbox
+/// Start, resume or unlock a desktop, and wait until it is usable. Also recovers a sandbox
 /// whose agent or display died. One that runs is left as it is.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Start {

@@ -3,8 +3,7 @@ use crate::parts::target::Target;
 use crate::prelude::*;
 use deskglove_model::protocol::act::Action;
 
-/// Type any Unicode text as real key events, then read it back. A line end is Enter. A control, named as for vm_click, is clicked
-/// first unless it has the focus; handle alone types where that window's focus is; no target is unchecked.
+/// Type any Unicode text as real key events, then read it back. A line end is Enter. Name a control as for vm_click; handle alone types where that window's focus is; no target is unchecked.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TypeText {
     #[schemars(length(max = 100_000))]

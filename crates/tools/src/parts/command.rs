@@ -13,7 +13,7 @@ pub struct Surroundings {
     /// Variables to add.
     #[serde(default)]
     pub env: BTreeMap<String, SecretText>,
-    /// Run as root or administrator. Windows may ask its user first.
+    /// Run as root or administrator.
     #[serde(default)]
     pub admin: bool,
 }

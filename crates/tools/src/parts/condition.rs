@@ -33,7 +33,7 @@ pub struct Condition {
     pub kind: ConditionKind,
     #[serde(flatten)]
     pub target: Target,
-    /// window_*, tray_icon_exists, page_loaded: part of its title, in any case.
+    /// Part of a window's, icon's or page's title, in any case.
     pub title_contains: Option<String>,
     /// process_*: the process's name, in place of pid.
     pub name: Option<String>,

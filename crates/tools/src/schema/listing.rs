@@ -54,13 +54,16 @@ impl Schema {
             let shared = explainer.and_then(|explainer| explainer.property(name));
             if shared.is_some_and(|shared| shared.description == argument.description) {
                 argument.description = None;
+                if argument.map_values.is_some() {
+                    (argument.properties, argument.required) = Default::default();
+                }
             }
             let is_far = |bound: u64| bound >= FAR_BOUND;
             argument.maximum.take_if(|maximum| maximum.as_u64().is_some_and(is_far));
             argument.minimum.take_if(|minimum| minimum.as_u64() == Some(1) && argument.maximum.is_none());
             argument.max_length.take_if(|length| is_far(*length));
             argument.max_items.take_if(|count| is_far(*count));
-            argument.default.take_if(|default| *default == false || *default == 0);
+            argument.default.take_if(|default| *default == false || *default == 0 || name == "max_chars");
         }
         self
     }

@@ -8,6 +8,7 @@ pub const QUIRKS: Quirks = Quirks {
     // It gathers its renderer's changes for up to half a second, and sends no event for new positions.
     event_lag: Some(Duration::from_millis(600)),
     cannot_list_page_nodes: false,
+    only_stop_button_tells_loading: Some(("Reload", "Stop loading")),
     extends_window_title: true,
     drops_quick_value_changes: true,
     page_counts_buffer_pixels: true,

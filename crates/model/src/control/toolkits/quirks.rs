@@ -20,6 +20,9 @@ pub struct Quirks {
     pub bulk_read_is_sparse: bool,
     /// It lacks `Collection.GetMatches`, or hangs in it.
     pub cannot_list_page_nodes: bool,
+    /// The old page does not count as busy while the server of the next has not answered. Only the button with this
+    /// name tells, by a tooltip that starts with these words.
+    pub only_stop_button_tells_loading: Option<(&'static str, &'static str)>,
     /// Its lists and tables make their children when asked, and may claim to have billions.
     pub makes_rows_on_demand: bool,
     /// Its lists have children only for the rows near those that show, and do not say how many more there are.
@@ -248,6 +251,7 @@ impl Quirks {
         is_slow_at_first: false,
         event_lag: None,
         bulk_read_is_sparse: true,
+        only_stop_button_tells_loading: None,
         cannot_list_page_nodes: true,
         makes_rows_on_demand: true,
         keeps_only_nearby_rows: false,

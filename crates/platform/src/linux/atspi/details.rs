@@ -74,6 +74,7 @@ pub struct Details {
     pub is_form_element: bool,
     /// A page marks the node as the current one of its kind.
     pub is_current: bool,
+    pub stops_loading: bool,
     pub attributes: HashMap<String, String>,
 }
 
@@ -173,7 +174,14 @@ impl Details {
         let is_rich_text = !["", "textarea"].contains(&&*of_page("tag"));
         let without_filler =
             |(text, was_cut)| (if is_rich_text && text == "\n" { String::new() } else { text }, was_cut);
+        let stops_loading = match app.quirks.only_stop_button_tells_loading {
+            Some((name, words)) if is_button && !place.in_page && node.name == name => {
+                hint(reader, node).await.starts_with(words)
+            }
+            _ => false,
+        };
         Self {
+            stops_loading,
             password: text.is_err(),
             password_chars: length.and_then(|length| length.try_into().ok()),
             text: text.unwrap_or_default().map(without_filler),

@@ -162,11 +162,13 @@ impl Translator {
                 expander: abilities.expander().filter(|_| !place.unplaced),
                 number: details.number.filter(|_| is_range).map(|number| tidy(number.value)),
                 loading: node.basics.role == Role::DocumentWeb && node.has(State::Busy),
+                stops_loading: details.stops_loading,
                 in_spin_box: place.in_spin_box,
                 in_menu_bar: place.parent_role == Role::MenuBar,
                 opens_menu: control_type == ControlType::Button
                     && (node.has(State::HasPopup)
                         || node.basics.role == Role::PushButtonMenu
+                        || self.wraps_its_button(node)
                         || self.quirks.stock_menu_button_name == Some(&node.basics.name)),
                 inner_dialog: place.inner_dialog.as_ref().map(Object::id),
                 quirks: self.quirks,
@@ -189,6 +191,12 @@ impl Translator {
                 ..Internal::default()
             },
         }
+    }
+
+    /// A toolkit with popovers builds the button of a menu from two, of which one holds the other.
+    fn wraps_its_button(&self, node: &Accessible) -> bool {
+        let is_button = |part: &Accessible| matches!(part.basics.role, Role::Button | Role::ToggleButton);
+        self.quirks.menus_are_popovers && node.children.first().is_some_and(is_button)
     }
 
     fn has_keyboard(&self, node: &Accessible, control_type: ControlType) -> bool {

@@ -17,6 +17,11 @@ impl Place {
             {
                 self.hidden = parent.hidden
             }
+            Role::TableColumnHeader | Role::ColumnHeader
+                if quirks.scrolled_rows_claim_to_be_hidden && extents.is_none() =>
+            {
+                self.hidden = true
+            }
             Role::MenuBar if quirks.replaced_menu_bar_claims_to_show && extents.is_none() => self.hidden = true,
             Role::List if quirks.closed_list_claims_to_show && extents.is_none() => self.hidden = true,
             Role::Menu if parent.in_page && parent.role == Role::ComboBox => {

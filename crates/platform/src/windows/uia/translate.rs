@@ -57,6 +57,8 @@ const TYPES: [ControlType; 41] = {
 };
 /// No property says whether a field has several lines, so one that is this tall is taken to.
 const MULTILINE_HEIGHT: i32 = 80;
+/// MSAA's `STATE_SYSTEM_BUSY`, which browsers give a document while it loads.
+const STATE_BUSY: i32 = 0x800;
 /// Some providers cut a value at this length.
 const SURE_VALUE_UNITS: usize = 4096;
 
