@@ -28,7 +28,18 @@ def x_window(app: App) -> int:
     return app.handle % 2**29
 
 
-class Contestant(ABC):
+def cua_driver(peers: Path) -> list[str]:
+    # Without the Python launcher, and the animated cursor that would slow it and lie over the others' apps.
+    (program,) = peers.glob("python/lib/*/site-packages/cua_driver/bin/cua-driver")
+    return [str(program), "mcp", "--no-overlay"]
+
+
+def playwright_mcp(peers: Path, *flags: str) -> list[str]:
+    program = [str(peers / "playwright/node"), str(peers / "playwright/node_modules/@playwright/mcp/cli.js")]
+    return [*program, "--codegen=none", "--snapshot-mode=none", *flags]
+
+
+class TreeReader(ABC):
     name: str
 
     def __init__(self, command: list[str], stage: Stage) -> None:
@@ -40,6 +51,10 @@ class Contestant(ABC):
 
     @abstractmethod
     def nodes(self, tree: Reply) -> int: ...
+
+
+class Contestant(TreeReader):
+    """A server that operates the whole desktop."""
 
     @abstractmethod
     def screenshot(self) -> Reply: ...
@@ -112,9 +127,7 @@ class CuaDriver(Contestant):
     name = "cua-driver"
 
     def __init__(self, peers: Path, stage: Stage) -> None:
-        # Without the Python launcher, and the animated cursor that would slow it and lie over the others' apps.
-        (program,) = peers.glob("python/lib/*/site-packages/cua_driver/bin/cua-driver")
-        super().__init__([str(program), "mcp", "--no-overlay"], stage)
+        super().__init__(cua_driver(peers), stage)
 
     def state(self, app: App, **more: object) -> Reply:
         limits = {"include_screenshot": False, "max_elements": 20_000, "timeout_ms": 25_000}
@@ -203,3 +216,19 @@ class Touchpoint(Contestant):
 
     def type(self, app: App, text: str) -> Reply:
         return self.server.call("type_text", text=text)
+
+
+class PlaywrightMcp(TreeReader):
+    """It attaches to the browser that the others read, and sees nothing but its page."""
+
+    name = "playwright-mcp"
+
+    def __init__(self, peers: Path, stage: Stage, browser: App) -> None:
+        super().__init__(playwright_mcp(peers, "--cdp-endpoint", browser.devtools_url()), stage)
+
+    def tree(self, app: App, offscreen: bool = False) -> Reply:
+        return self.server.call("browser_snapshot")
+
+    def nodes(self, tree: Reply) -> int:
+        """A link's address has a line of its own, but is no node."""
+        return len(re.findall(r"(?m)^ *- (?!/url:)", tree.text.split("```yaml")[1]))

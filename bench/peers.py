@@ -4,10 +4,11 @@ import argparse
 import contextlib
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from contestants import Box, ComputerUseLinux, Contestant, CuaDriver, Deskglove, Touchpoint
+from contestants import Box, ComputerUseLinux, Contestant, CuaDriver, Deskglove, PlaywrightMcp, Touchpoint, TreeReader
 from report import Row, Sample, chart, table
 from stage import App, Stage, open_stage
 from stdio_client import Reply
@@ -17,6 +18,7 @@ TEXT = ("The quick brown fox, 12 jumps over a lazy dog. " * 5)[:200]
 REST_S = 10
 
 Work = Callable[[], Sample | None]
+Reader = TypeVar("Reader", bound=TreeReader)
 
 
 def inside(inner: Box, outer: Box) -> bool:
@@ -24,15 +26,20 @@ def inside(inner: Box, outer: Box) -> bool:
 
 
 class Contest:
-    def __init__(self, stage: Stage, contestants: list[Contestant], rounds: int) -> None:
-        self.stage, self.contestants, self.rounds = stage, contestants, rounds
+    def __init__(self, stage: Stage, peers: Path, contestants: list[Contestant], rounds: int) -> None:
+        self.stage, self.peers, self.contestants, self.rounds = stage, peers, contestants, rounds
 
     def measure(self, row: Row, app: App | None, prepare: Callable[[Contestant], Work], rounds: int = 0) -> Row:
+        return self.take_turns(self.contestants, row, app, prepare, rounds)
+
+    def take_turns(
+        self, contestants: list[Reader], row: Row, app: App | None, prepare: Callable[[Reader], Work], rounds: int
+    ) -> Row:
         """The first round only warms up, and the order shifts by one in each."""
-        row.samples = {contestant.name: [] for contestant in self.contestants}
+        row.samples = {contestant.name: [] for contestant in contestants}
         for number in range((rounds or self.rounds) + 1):
-            first = number % len(self.contestants)
-            for contestant in self.contestants[first:] + self.contestants[:first]:
+            first = number % len(contestants)
+            for contestant in contestants[first:] + contestants[:first]:
                 self.stage.wait_until_quiet()
                 work = prepare(contestant)
                 cpu_before = app.cpu_ms() if app else 0
@@ -41,15 +48,16 @@ class Contest:
                     row.app_cpu_ms.append(app.cpu_ms() - cpu_before)
                 if number:
                     row.samples[contestant.name].append(sample)
-        print(f"{row.work}: {row.ratio():.1f}", file=sys.stderr)
         return row
 
-    def whole_tree(self, row: Row, app: App, offscreen: bool = False, rounds: int = 0) -> Row:
-        def read(contestant: Contestant) -> Sample:
+    def whole_tree(
+        self, row: Row, app: App, offscreen: bool = False, rounds: int = 0, guests: Sequence[TreeReader] = ()
+    ) -> Row:
+        def read(contestant: TreeReader) -> Sample:
             tree = contestant.tree(app, offscreen)
             return Sample(tree.ms, tree.size, contestant.nodes(tree))
 
-        return self.measure(row, app, lambda contestant: lambda: read(contestant), rounds)
+        return self.take_turns([*self.contestants, *guests], row, app, lambda who: lambda: read(who), rounds)
 
     def check_nothing_is_missing(self, app: App) -> None:
         """A caption counts as found in the control that has its text."""
@@ -89,8 +97,15 @@ class Contest:
         return row
 
     def page(self) -> Iterator[Row]:
-        app, rounds = self.stage.page(PAGE_NODES), self.rounds // 3 | 1
-        yield self.whole_tree(Row("Chromium page, with off-screen nodes", 3), app, True, rounds)
+        app, rounds = self.stage.page(PAGE_NODES, inspect=True), self.rounds // 3 | 1
+        playwright = PlaywrightMcp(self.peers, self.stage, app)
+        with playwright.server:
+            row = self.whole_tree(Row("Chromium page, with off-screen nodes", 15), app, True, rounds, [playwright])
+        self.stage.close(app)
+        against_playwright = row.split_off(playwright.name, "The same reads, against playwright-mcp", 1)
+        yield from [row, against_playwright]
+        app = self.stage.page(PAGE_NODES)
+        yield self.whole_tree(Row("The same page in a browser without DevTools", 3), app, True, rounds)
         row = Row("One control by name in that page", 10)
         yield self.measure(row, app, lambda contestant: lambda: timed(contestant.find(app, "Ship 400")), rounds)
         self.stage.close(app)
@@ -185,8 +200,11 @@ def main() -> None:
         contestants += [Touchpoint(flags.peers, stage)]
         for contestant in contestants:
             servers.enter_context(contestant.server)
-        contest = Contest(stage, contestants, flags.rounds)
-        rows = [row for part in flags.only for row in getattr(contest, part)()]
+        contest = Contest(stage, flags.peers, contestants, flags.rounds)
+        rows = []
+        for row in (row for part in flags.only for row in getattr(contest, part)()):
+            print(f"{row.work}: {row.ratio():.1f}", file=sys.stderr)
+            rows.append(row)
     print(table(rows))
     if flags.chart:
         flags.chart.write_text(chart(rows))

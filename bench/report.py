@@ -37,7 +37,13 @@ class Row:
         assert ours and all(self.samples[OURS]), f"{OURS} failed at: {self.work}"
         return min(theirs.value for name in self.samples if name != OURS and (theirs := self.median(name))) / ours.value
 
+    def split_off(self, name: str, work: str, target: float) -> "Row":
+        """Moves one peer into a row with a target of its own, beside the same samples of ours."""
+        return Row(work, target, self.unit, {OURS: self.samples[OURS], name: self.samples.pop(name)}, self.app_cpu_ms)
+
     def cell(self, name: str) -> str:
+        if name not in self.samples:
+            return ""
         if not (sample := self.median(name)):
             return "not done"
         about = [f"{sample.nodes:,} nodes"] * bool(sample.nodes) + [f"{sample.size / 1000:,.1f} KB"] * bool(sample.size)
@@ -46,7 +52,7 @@ class Row:
 
 
 def table(rows: list[Row]) -> str:
-    names = list(rows[0].samples)
+    names = list(dict.fromkeys(name for row in rows for name in row.samples))
     lines = [["Work", *names, "Against the best", "Target", "App's CPU"], ["---"] * (len(names) + 4)]
     for row in rows:
         ratio = f"**{row.ratio():.1f}**" + ("" if row.ratio() >= row.target else ", missed")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import socket
 import sys
 import tempfile
@@ -19,7 +20,7 @@ CONFIG = '[vm.stage]\nkind = "sandbox"\nscreen = "1920x1080"\nisolate = false\n'
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 CHROMIUM_FLAGS = ["--no-first-run", "--disable-background-networking", "--disable-gpu", "--password-store=basic"]
 # The browser may run as root, and has this machine's network.
-UNISOLATED = ["--no-sandbox", "--test-type", "--host-resolver-rules=MAP * ~NOTFOUND"]
+UNISOLATED = ["--no-sandbox", "--test-type", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 NODES_PER_ROW = 6
 WHOLE_TREE = {"controls": True, "screenshot": False, "max_nodes": 20_000, "max_chars": 4_000_000}
 
@@ -48,6 +49,11 @@ class App:
             connection.sendall(json.dumps(expression).encode() + b"\n")
             return json.loads(connection.makefile("rb").readline())["value"]
 
+    def devtools_url(self) -> str:
+        """Of a browser that was launched with `inspect`."""
+        (port,) = re.findall(r"--remote-debugging-port=(\d+)", " ".join(psutil.Process(self.pid).cmdline()))
+        return f"http://127.0.0.1:{port}"
+
     def cpu_ms(self) -> float:
         """Of the main thread, which answers accessibility calls and keys."""
         return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e6
@@ -59,6 +65,8 @@ class Stage:
         self.call("vm_start")
         inside = dict(line.split("=", 1) for line in self.call("vm_exec", command="env")["stdout"].splitlines())
         self.home = Path(inside["HOME"])
+        self.session = inside | {"DBUS_SYSTEM_BUS_ADDRESS": inside["DBUS_SESSION_BUS_ADDRESS"]}
+        """The environment for a server that starts apps itself, so that they get the same as the desktop's own."""
         self.env = {name: inside[name] for name in ["DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS"]} | {
             # So that no server reaches this machine's own services.
             "DBUS_SYSTEM_BUS_ADDRESS": inside["DBUS_SESSION_BUS_ADDRESS"],
@@ -72,8 +80,8 @@ class Stage:
     def call(self, tool: str, /, **arguments: object) -> Any:
         return self.owner.call(tool, vm="stage", **arguments).json
 
-    def launch(self, name: str, path: str, args: Sequence[str] = ()) -> App:
-        launched = self.call("vm_launch", path=path, args=args, wait_window_ms=60_000)
+    def launch(self, name: str, path: str, args: Sequence[str] = (), inspect: bool = False) -> App:
+        launched = self.call("vm_launch", path=path, args=args, inspect=inspect, wait_window_ms=60_000)
         windows = self.call("vm_windows")["windows"]
         return App(name, launched["handle"], next(w["pid"] for w in windows if w["handle"] == launched["handle"]))
 
@@ -84,7 +92,7 @@ class Stage:
         app.back_door = door
         return app
 
-    def page(self, nodes: int) -> App:
+    def page(self, nodes: int, inspect: bool = False) -> App:
         """Chromium on a list of orders, each with text, a link, a button and a field."""
         row = '<div>Order {0} <a href="#">Customer {0}</a> <button>Ship {0}</button> <input title="Note {0}"></div>'
         page = self.home / f"orders-{nodes}.html"
@@ -93,7 +101,7 @@ class Stage:
         )
         profile = f"--user-data-dir={tempfile.mkdtemp(dir=self.home)}"
         flags = [*CHROMIUM_FLAGS, profile, "--force-renderer-accessibility", *UNISOLATED]
-        app = self.launch("Chromium", "chromium", [*flags, page.as_uri()])
+        app = self.launch("Chromium", "chromium", [*flags, page.as_uri()], inspect)
         last = {"handle": app.handle, "control_name": f"Ship {nodes // NODES_PER_ROW - 1}", "max_visited": 100_000}
         wait_for("the page", lambda: self.call("vm_find_controls", **last)["matches"], 180)
         return app

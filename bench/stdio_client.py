@@ -16,6 +16,10 @@ import psutil
 REPLY_TIMEOUT_S = 120
 
 
+class Refusal(Exception):
+    """A server answered with an error."""
+
+
 @dataclass
 class Reply:
     ms: float
@@ -90,7 +94,7 @@ class Server:
             message = json.loads(line)
             if message.get("id") == self.last_id:
                 if "error" in message or message["result"].get("isError"):
-                    sys.exit(f"{self.process.args!r} refused {params}: {line[:600]!r}")
+                    raise Refusal(f"{self.process.args!r} refused {params}: {line[:3000].decode(errors='replace')}")
                 return Reply((self.received_at - started) * 1000, len(line), message["result"])
         sys.exit(f"{self.process.args!r} has ended")
 

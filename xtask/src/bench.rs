@@ -1,30 +1,8 @@
-//! The benchmarks, and the peers that they run beside.
+//! The benchmarks.
 
 use crate::builds::Build;
-use crate::{command, root, run, setup, target_folder, windows_tests};
+use crate::{command, peers, root, run, setup, target_folder, windows_tests};
 use anyhow::Result;
-use std::path::PathBuf;
-
-const COMPUTER_USE_LINUX: &str = "computer-use-linux@0.7.36";
-
-/// Returns a folder with `python/bin` and `rust/bin`.
-fn install_peers() -> Result<PathBuf> {
-    let folder = setup::cache_folder()?.join("peers");
-    let (python, rust) = (folder.join("python"), folder.join("rust"));
-    let wanted = std::fs::read_to_string(root().join("bench/requirements.txt"))?;
-    setup::once(&python, &wanted, || {
-        eprintln!("Installing with pip, into {}: cua-driver, touchpoint", python.display());
-        // touchpoint needs the system's PyGObject.
-        run(command("/usr/bin/python3", &["-m", "venv", "--system-site-packages"]).arg(&python))?;
-        run(&mut command(python.join("bin/pip"), &["install", "--quiet", "--requirement", "bench/requirements.txt"]))
-    })?;
-    setup::once(&rust, COMPUTER_USE_LINUX, || {
-        eprintln!("Compiling into {}: {COMPUTER_USE_LINUX}", rust.display());
-        let install = ["install", "--locked", "--bin", "computer-use-linux", COMPUTER_USE_LINUX, "--root"];
-        run(command("cargo", &install).arg(&rust).env_remove("CARGO_TARGET_DIR"))
-    })?;
-    Ok(folder)
-}
 
 fn script(name: &str) -> Result<std::process::Command> {
     let mut python = command(setup::python()?, &[&format!("bench/{name}.py")]);
@@ -49,9 +27,19 @@ pub fn run_one(args: &[&str]) -> Result<()> {
         ["growth"] => run(&mut script("tree_growth")?),
         ["transfer"] => run(&mut script("transfer")?),
         ["wine"] => run(script("wine_tree")?.env("PYTHONPATH", "tests").envs(windows_tests::prepare(Build::Release)?)),
+        ["tasks", flags @ ..] => {
+            setup::install(&[setup::PEERS, setup::DEMO, setup::SCENARIOS])?;
+            peers::install_from_pypi()?;
+            peers::install_playwright_mcp()?;
+            peers::build_first_release()?;
+            run(script("tasks")?.arg(peers::folder()?).args(flags))
+        }
         flags => {
             setup::install(&[setup::PEERS])?;
-            run(script("peers")?.arg(install_peers()?).args(flags))
+            peers::install_from_pypi()?;
+            peers::install_playwright_mcp()?;
+            peers::install_computer_use_linux()?;
+            run(script("peers")?.arg(peers::folder()?).args(flags))
         }
     }
 }

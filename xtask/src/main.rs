@@ -13,6 +13,7 @@ mod install_check;
 mod lint;
 mod linux_tests;
 mod package_check;
+mod peers;
 mod planted_faults;
 mod pytest;
 mod scenarios;
@@ -56,7 +57,8 @@ cargo xtask audit [FLAGS…]  random actions in eight toolkits, each judged by t
     --debian-13             audit the toolkits of an unpacked Debian 13
 cargo xtask audit planted   plant three faults in a copy, one at a time, and check that the audit finds each
 cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, ESLint, tsc, and the .NET helper against its source
-cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
+cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux, touchpoint and playwright-mcp; see --help
+cargo xtask bench tasks     the calls and bytes of ten tasks, beside release 0.1.0, cua-driver and playwright-mcp; see --help
 cargo xtask bench ocr       text recognition: the labels that it finds in ten apps, and its speed beside RapidOCR
 cargo xtask bench growth    the time and memory of trees of 2,000 to 20,000 nodes
 cargo xtask bench transfer  a file each way, beside a plain pipe
