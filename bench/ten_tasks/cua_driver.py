@@ -53,6 +53,7 @@ class CuaDriver(CuaScripts):
         self.launch("featherpad")
         self.press("menu item", "Options", slow=True)
         self.press("menu item", "Preferences")
+        self.wait_in_batch(name="Text", timeout_ms=10_000)
         self.press("page tab", "Text", slow=True)
         tab = self.look(**UNHURRIED)
         self.click(tab, 'check box "Always show line numbers"')
