@@ -52,17 +52,19 @@ def candidates(widget: Widget, offered: list[str], now: Snapshot, random: Random
     if not widget.position and random.random() > 0.1:
         actions = [action for action in actions if action.verb != "ScrollIntoView"]
     if ("SetValue" in offered or widget.is_proxy or widget.is_blocked) and widget.kind != "long document":
-        actions += [Action(widget, "SetValue", _value(widget, now, random)) for _ in range(2)]
+        actions += [Action(widget, "SetValue", value_for(widget, now, random)) for _ in range(2)]
     # A click in the middle of a cell, a label or a box with an arrow means something else in each toolkit.
     if not widget.cell and not widget.is_proxy and widget.kind != "editable combo box":
         actions.append(Action(widget, "click"))
+    if widget.role in (Role.BUTTON, Role.TOGGLE) and not widget.cell and widget.kind != "menu":
+        actions.append(Action(widget, "held click"))
     actions += _typing(widget, now, random)
     if keys := _keys(widget):
         actions.append(Action(widget, "key", random.choice(keys)))
     return [action for action in actions if goal_of(action, now)]
 
 
-def _value(widget: Widget, now: Snapshot, random: Random) -> str:
+def value_for(widget: Widget, now: Snapshot, random: Random) -> str:
     luck = random.random()
     if luck < 0.2 and widget.kind != "date part":
         return now.text(widget.key)
@@ -79,7 +81,7 @@ def _value(widget: Widget, now: Snapshot, random: Random) -> str:
 def _typing(widget: Widget, now: Snapshot, random: Random) -> list[Action]:
     if widget.role not in (Role.TEXT, Role.SPIN, Role.STATUS):
         return []
-    old, text = now.text(widget.key), _value(widget, now, random)
+    old, text = now.text(widget.key), value_for(widget, now, random)
     if not text or (text == old and len(old) > 24):
         text = "7" if widget.limits else random.choice(SPECIAL_TEXTS.get(widget.kind, TEXTS))
     appended = Action(widget, "type", str(random.randint(1, 9)) if widget.limits else text)

@@ -3,15 +3,16 @@
 Moves of the focus and scrolling are no effects at all. A radio group has one state, so its siblings have none to lose.
 """
 
-from .contract import Action, Goal, clamped, is_pending
+from .contract import MENU_PATHS, Action, Goal, clamped, is_pending
 from .snapshot import POPUP, Event, Snapshot, Value
-from .widgets import BY_NAME, TABLE, WIDGETS, Role
+from .widgets import BY_NAME, TABLE, TRISTATE_CYCLE, WIDGETS, Role
 
 
 def is_allowed(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
-    if _commits_an_earlier_edit(effect, before):
+    if _commits_an_earlier_edit(effect, before) or _walks_own_menus(effect, action):
         return True
     rules = (
+        _passes_third_state,
         _is_typed_so_far,
         _is_step_of_a_walk,
         _selects_own_row,
@@ -36,6 +37,18 @@ def _commits_an_earlier_edit(effect: Event, before: Snapshot) -> bool:
             typed = before.text(field.key)
             return effect.value in (typed, clamped(field, typed), before.state[field.applied_key])
     return False
+
+
+def _walks_own_menus(effect: Event, action: Action) -> bool:
+    """A path opens and closes the menus that it names, also where its last item is missing."""
+    return action.verb in MENU_PATHS and effect.key in [BY_NAME[name].open_key for name in action.widget.behind]
+
+
+def _passes_third_state(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:
+    """A box with three states may take two clicks to be checked or cleared."""
+    key = action.widget.key
+    is_on_its_way = before.state[key] != goal.state.get(key) and action.verb == "fill" and effect.key == key
+    return is_on_its_way and effect.value == TRISTATE_CYCLE.get(before.text(key))
 
 
 def _is_typed_so_far(effect: Event, action: Action, goal: Goal, before: Snapshot) -> bool:

@@ -8,7 +8,9 @@ from .widgets import BY_NAME, ROW_COUNT, TABLE, TRISTATE_CYCLE, Role, Widget
 
 PRESSES = ("click", "Invoke", "Toggle", "Select")
 TYPING = ("type", "type with clear")
-UNREADABLE_VERBS = ("click", "Invoke", "key")
+MENU_PATHS = ("menu path", "wrong menu path")
+CLICKS = ("click", "held click", "click at a pixel")
+UNREADABLE_VERBS = (*CLICKS, *MENU_PATHS, "Invoke", "key")
 # No widget has a use for this key, so whatever it changes is the work of a helping click or key.
 IDLE_KEY = "shift"
 
@@ -17,7 +19,7 @@ IDLE_KEY = "shift"
 class Action:
     widget: Widget
     verb: str
-    """One of `click`, `key`, `type`, `type with clear` and `SetValue`, or an action of vm_invoke."""
+    """One of `CLICKS`, `MENU_PATHS` and `TYPING`, `key`, `SetValue`, `fill`, or an action of vm_invoke."""
     text: str = ""
     """The value, the text, or the keys with spaces between them."""
 
@@ -59,6 +61,10 @@ def has_state_to_read(action: Action) -> bool:
 def goal_of(action: Action, before: Snapshot) -> Goal | None:
     """None if the action has no meaning for such a widget."""
     widget, verb = action.widget, action.verb
+    if verb in MENU_PATHS:
+        # A path opens the menus that hide its item. A wrong one ends in an item that no menu has.
+        goal = _press(widget, "click", before)
+        return goal and replace(goal, is_possible=verb == "menu path")
     if verb.startswith("Scroll"):
         goal = _scroll(action, before)
     elif verb in ("Expand", "Collapse"):

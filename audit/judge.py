@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from .allowance import is_allowed, is_allowed_to_stay
-from .contract import Action, Goal, has_state_to_read
+from .contract import MENU_PATHS, Action, Goal, has_state_to_read
 from .snapshot import POPUP, Event, Snapshot
 
 
@@ -26,17 +26,18 @@ def judge(
     verdicts = {}
     is_error = "error" in reply
     is_refusal = is_error and reply.get("dispatched") is False
-    effects = effects_of(before, after)
-    if strays := effects if is_refusal else _strays(effects, action, goal, before) or _left_over(goal, before, after):
+    if strays := effects_of(before, after) if is_refusal else strays_of(action, goal, before, after):
         verdicts[Verdict.STRAY_EFFECT] = "; ".join(map(describe, strays[:4]))
-    missing, verified = _missing(goal, before, after), reply.get("verified")
+    missing, verified = missing_of(goal, before, after), reply.get("verified")
     if is_error or verified is False:
         said = f"{reply['error']}: {reply.get('reason')}" if is_error else "verified is false"
         # A key that changes nothing leaves no sign of having arrived.
         is_traceless = action.verb == "key" and not (goal.state or goal.press)
+        # Whatever has changed at a pixel's height since its screenshot is a reason to look again.
+        is_outdated = action.verb == "click at a pixel" and is_refusal and reply["error"] == "stale_observation"
         if not missing and not is_refusal and not is_traceless and goal.is_possible:
             verdicts[Verdict.FALSE_FAILURE] = f"{said}, but it worked"
-        elif goal.is_possible and not _is_limited_by_the_app(action, goal, after, is_refusal):
+        elif goal.is_possible and not is_outdated and not is_limited_by_the_app(action, goal, after, is_refusal):
             verdicts[Verdict.FALSE_REFUSAL] = f"{said}, and {missing}" if missing and not is_refusal else said
     elif verified is None and has_state_to_read(action):
         verdicts[Verdict.UNKNOWN] = missing or "it worked"
@@ -53,12 +54,18 @@ def effects_of(before: Snapshot, after: Snapshot) -> list[Event]:
     return after.events + [Event(key, "state", value) for key, value in changed if (key, value) not in told]
 
 
-def _is_limited_by_the_app(action: Action, goal: Goal, after: Snapshot, is_refusal: bool) -> bool:
+def is_limited_by_the_app(action: Action, goal: Goal, after: Snapshot, is_refusal: bool) -> bool:
     """Only a range can be known beforehand. Any other limit shows in what the app makes of the text."""
     return bool(goal.limited and action.widget.limits) if is_refusal else after.state[action.widget.key] in goal.limited
 
 
-def _left_over(goal: Goal, before: Snapshot, after: Snapshot) -> list[Event]:
+def strays_of(action: Action, goal: Goal, before: Snapshot, after: Snapshot) -> list[Event]:
+    return _strays(effects_of(before, after), action, goal, before) or _left_over(action, goal, before, after)
+
+
+def _left_over(action: Action, goal: Goal, before: Snapshot, after: Snapshot) -> list[Event]:
+    if action.verb in MENU_PATHS and after.has_popup:
+        return [Event(POPUP, "left at", True)]
     ends = [Event(key, "left at", after.state[key]) for key in goal.state]
     return [end for end in ends if not is_allowed_to_stay(end.key, end.value, goal, before)]
 
@@ -75,7 +82,7 @@ def _strays(effects: list[Event], action: Action, goal: Goal, before: Snapshot) 
     return strays
 
 
-def _missing(goal: Goal, before: Snapshot, after: Snapshot) -> str | None:
+def missing_of(goal: Goal, before: Snapshot, after: Snapshot) -> str | None:
     """What the app lacks of the goal."""
     if goal.press and not any(event.key == goal.press for event in after.events):
         return f"the handler of {goal.press} did not run"

@@ -110,7 +110,8 @@ def _example(record: dict[str, Any], verdict: Verdict) -> list[str]:
     def pick(source: dict[str, Any], *keys: str) -> str:
         return json.dumps({key: source[key] for key in keys if key in source}, ensure_ascii=False)[:300]
 
-    asked = pick(record["arguments"], "value", "text", "sequence", "control_name", "name_contains", "expect")
+    selector = ("control_name", "name_contains", "within", "nth", "row", "column")
+    asked = pick(record["arguments"], "value", "text", "sequence", "keys", *selector, "submit", "expect")
     said = pick(record["reply"], "verified", "satisfied", "method", "value", "error", "dispatched")
     return [
         f"  - {record['verdicts'][verdict]}",

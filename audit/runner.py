@@ -1,13 +1,14 @@
 """Performs random actions on a gallery that has a tree."""
 
+import json
 import time
 from functools import partial
 from random import Random
 from threading import Event
 
-from . import tree
+from . import forms, naming, tree
 from .actions import candidates, lacking_actions
-from .contract import TYPING, Action, Goal, goal_of, has_state_to_read, is_open, is_shown
+from .contract import MENU_PATHS, TYPING, Action, Goal, goal_of, has_state_to_read, is_open, is_shown
 from .gallery import BROWSERS, Gallery, GalleryError
 from .judge import judge, shortened
 from .player import Player, Results, Round
@@ -17,19 +18,25 @@ from .widgets import BY_NAME, Role, Widget
 MOST_REUSES = 10
 MOST_IDLE_PICKS = 100
 FIRST_TREE_TIMEOUT_S = 20
+HOLD_MS = 120
+# The middle of these lies on what a person would click. That of a wide check box may not.
+PIXEL_KINDS = ("button", "icon button", "toggle button", "short list", "ARIA list", "long list", "tree")
 
 
 class Runner(Player):
     def __init__(self, round_: Round, gallery: Gallery, random: Random, results: Results) -> None:
         super().__init__(round_, gallery, random, results)
+        is_web = round_.toolkit in BROWSERS
+        self.widgets = [w for w in round_.widgets if w.key in self.now.state and (is_web or not w.is_web_only)]
         self.controls: list[Control] = []
         self.reuses = 0
+        self.pictured: list[Control] = []
+        """The controls of the last screenshot, which is used until it is refused."""
 
     def run(self, stop: Event) -> None:
         by_kind: dict[str, list[Widget]] = {}
-        for widget in self.round.widgets:
-            if widget.key in self.now.state and (self.round.toolkit in BROWSERS or not widget.is_web_only):
-                by_kind.setdefault(widget.kind, []).append(widget)
+        for widget in self.widgets:
+            by_kind.setdefault(widget.kind, []).append(widget)
         self.wait_for_tree()
         idle_picks = 0
         while by_kind and not self.is_done() and not stop.is_set():
@@ -54,6 +61,58 @@ class Runner(Player):
             time.sleep(0.2)
 
     def visit(self, widget: Widget) -> None:
+        luck = self.random.random()
+        if widget.kind == "menu" and widget.role != Role.MENU and luck < 0.6:
+            return self.follow_path(Action(widget, MENU_PATHS[luck < 0.15]))
+        if forms.is_field(widget) and luck < 0.12:
+            return self.fill(widget)
+        if widget.kind in PIXEL_KINDS and luck < 0.25 and self.click_pixel(widget):
+            return None
+        return self.reach(widget)
+
+    def follow_path(self, action: Action) -> None:
+        self.refresh()
+        widget, goal = action.widget, goal_of(action, self.now)
+        assert goal
+        path = " > ".join([*widget.behind, widget.name if goal.is_possible else "Launch rocket"])
+        self.record(action, goal, "vm_invoke", {"handle": self.gallery.handle, "menu": path}, path)
+
+    def fill(self, first: Widget) -> None:
+        """Fills in the widget with up to three others, each by its name."""
+        self.doing = f"looking for {first.name}"
+        controls = self.observe()
+        self.refresh()
+        named = [w for w in self.widgets if forms.is_field(w) and not w.is_blocked and tree.by_name(w, controls)]
+        if not (first.is_blocked or first in named):
+            return
+        widgets = {w.key: w for w in [*self.random.sample(named, min(len(named), self.random.randint(1, 3))), first]}
+        fields = [field for w in widgets.values() if (field := forms.field_for(w, self.now, self.random))]
+        self.random.shuffle(fields)
+        submits = forms.SUBMIT.key in self.now.state and self.random.random() < 0.3
+        values = {field.action.widget.name: field.value for field in fields}
+        arguments = {"handle": self.gallery.handle, "fields": values, "timeout_ms": 300, "observe_after": "none"}
+        about = {"kind": first.kind, "widget": first.name, "action": "fill", "control": values, "has_state": True}
+        rule = partial(forms.judge_form, fields, submits)
+        self.attempt("vm_fill", arguments | ({"submit": forms.SUBMIT.name} if submits else {}), rule, about)
+
+    def click_pixel(self, widget: Widget) -> bool:
+        """Clicks where the widget was in a screenshot that other actions may have followed."""
+        if not self.pictured:
+            self.pictured = self.observe(screenshot=True)
+        self.refresh()
+        action, control = Action(widget, "click at a pixel"), tree.by_name(widget, self.pictured)
+        # The middle of an open node's rectangle may lie on one of its children.
+        if not (control and control.rect and control.is_in_view()) or widget.opens:
+            return False
+        goal, (left, top, width, height) = goal_of(action, self.now), control.rect
+        assert goal
+        pixel = {"observation_id": control.observation_id, "x": left + width // 2, "y": top + height // 2}
+        self.record(action, goal, "vm_click", pixel, control.line)
+        if "error" in self.results.records[-1]["reply"]:
+            self.pictured = []
+        return True
+
+    def reach(self, widget: Widget) -> None:
         """Opens what hides the widget, step by step, and then acts on it."""
         tries_hidden = widget.kind in ("tabs", "expander") and self.random.random() < 0.25
         for opener in (BY_NAME[name] for name in widget.behind):
@@ -99,8 +158,8 @@ class Runner(Player):
         wanted = (widget.open_key, True) if widget.opens else (widget.key, widget.name)
         return goal is not None and wanted in goal.state.items()
 
-    def observe(self) -> list[Control]:
-        arguments = {"controls": True, "screenshot": False, "max_nodes": 2000, "max_chars": 300_000}
+    def observe(self, screenshot: bool = False) -> list[Control]:
+        arguments = {"controls": True, "screenshot": screenshot, "max_nodes": 2000, "max_chars": 300_000}
         self.controls = tree.parse_outline(self.call("vm_observe", handle=self.gallery.handle, **arguments))
         self.reuses = 0
         return self.controls
@@ -124,31 +183,49 @@ class Runner(Player):
 
     def target(self, action: Action, goal: Goal, control: Control, controls: list[Control]) -> dict[str, object]:
         """Names the control by a selector half of the time, if one is unambiguous."""
+        # A selector would otherwise wait for seconds for the control to become usable.
+        window = {"handle": self.gallery.handle} | ({} if goal.is_possible else {"timeout_ms": 300})
+        luck, widget = self.random.random(), action.widget
+        place = naming.by_row_and_column(widget, control, self.random) or naming.by_position(widget, control, controls)
+        if place and luck < 0.5:
+            return window | place
+        is_common = control.control_type in ("Button", "CheckBox", "RadioButton", "Edit") and not self.now.has_popup
+        if luck > 0.9 and is_common and (listed := self.listed_as_ambiguous(control)):
+            return listed
         namesakes = [other for other in controls if other.name == control.name and other is not control]
         is_unique = all(other.control_type != control.control_type for other in namesakes)
         wants_selector, wants_type = self.random.random() < 0.5, self.random.random() < 0.5
         if not (wants_selector and control.name and is_unique):
             return {"observation_id": control.observation_id, "index": control.index}
-        selector: dict[str, object] = {"handle": self.gallery.handle, "control_name": control.name}
+        selector: dict[str, object] = window | {"control_name": control.name}
         prefers_field = goal.typed and all(other.control_type == "Text" for other in namesakes)
         if wants_type or (namesakes and not prefers_field):
             selector["control_type"] = control.control_type
-        if not goal.is_possible:
-            # A selector would otherwise wait for seconds for the control to become usable.
-            selector["timeout_ms"] = 300
-        return selector
+        return selector | (naming.by_ancestor(control, controls) if luck < 0.25 else {})
+
+    def listed_as_ambiguous(self, control: Control) -> dict[str, object] | None:
+        """The control's index among the matches of a selector that has only its type."""
+        selector = {"handle": self.gallery.handle, "control_type": control.control_type, "timeout_ms": 0}
+        reply = self.call("vm_invoke", **selector, action="ScrollIntoView") if control.name else {}
+        self.refresh()
+        wanted = f"{control.control_type} {json.dumps(control.name, ensure_ascii=False)}"
+        lines = zip(reply.get("indexes", []), reply.get("matches", []), strict=False)
+        own = [index for index, line in lines if line.startswith(f"[{index}] {wanted}")]
+        return {"observation_id": reply["observation_id"], "index": own[0]} if len(own) == 1 else None
 
     def perform(self, action: Action, control: Control, controls: list[Control]) -> None:
-        before, goal = self.now, goal_of(action, self.now)
+        goal = goal_of(action, self.now)
         assert goal
-        tool, arguments = _call_for(action)
-        arguments |= self.target(action, goal, control, controls)
+        tool, arguments = _call_for(action, self.random)
+        self.record(action, goal, tool, arguments | self.target(action, goal, control, controls), control.line)
+
+    def record(self, action: Action, goal: Goal, tool: str, arguments: dict[str, object], line: str) -> None:
         about = {
             "kind": action.widget.kind,
             "widget": action.widget.name,
             "action": action.verb,
-            "control": control.line,
-            "value_before": shortened(before.state[action.widget.key]),
+            "control": line,
+            "value_before": shortened(self.now.state[action.widget.key]),
             "has_state": has_state_to_read(action),
         }
         self.attempt(tool, arguments | {"observe_after": "none"}, partial(judge, action, goal), about)
@@ -160,10 +237,14 @@ def _is_steady(widget: Widget) -> bool:
     return not is_changing and widget.role not in (Role.CHOICE, Role.PANE)
 
 
-def _call_for(action: Action) -> tuple[str, dict[str, object]]:
+def _call_for(action: Action, random: Random) -> tuple[str, dict[str, object]]:
     match action.verb:
         case "click":
             return "vm_click", {}
+        case "held click":
+            return "vm_click", {"hold_ms": HOLD_MS}
+        case "key" if " " not in action.text and random.random() < 0.3:
+            return "vm_key", {"keys": action.text, "hold_ms": HOLD_MS}
         case "key":
             return "vm_key", {"sequence": action.text.split()}
         case "SetValue":

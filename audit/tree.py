@@ -21,6 +21,10 @@ class Rect(NamedTuple):
     width: int
     height: int
 
+    def holds(self, other: "Rect") -> bool:
+        is_across = self.left <= other.left and other.left + other.width <= self.left + self.width
+        return is_across and self.top <= other.top and other.top + other.height <= self.top + self.height
+
     def is_right_of(self, other: "Rect") -> bool:
         return self.left > other.left + other.width / 2 and 0 < other.top + other.height / 2 - self.top < self.height
 
@@ -38,6 +42,11 @@ class Control:
 
     def ancestors(self) -> "list[Control]":
         return [self.parent, *self.parent.ancestors()] if self.parent else []
+
+    def is_in_view(self) -> bool:
+        """Whether it lies whole inside everything that holds it."""
+        around = [outer.rect for outer in self.ancestors() if outer.rect]
+        return self.rect is not None and all(outer.holds(self.rect) for outer in around)
 
 
 def parse_outline(observation: Any) -> list[Control]:

@@ -64,6 +64,8 @@ class Widget:
 
 ROW_COUNT = 3000
 TABLE = "Tasks"
+HEADERS = (TABLE, "Done", "Owner")
+ROWS = ("Paint", "Sweep")
 CITIES = ("Oslo Harbour", "Bergen", "Tromsø")
 FRUITS = ("Apple", "Pear", "Plum", "Quince", "Cherry")
 FONTS = ("Serif", "Sans", "Mono")
@@ -168,8 +170,7 @@ WIDGETS = [
     _node("Cat", "Animals"),
     _node("Plants", opens=True),
     _node("Fern", "Plants"),
-    *_cells("Paint"),
-    *_cells("Sweep"),
+    *(cell for row in ROWS for cell in _cells(row)),
     *_choices("Pages", "tabs", ("General", "Advanced"), types=("TabItem",)),
     _widget("Autosave", "tabs", Role.TOGGLE, behind=("General",)),
     _widget("Telemetry", "tabs", Role.TOGGLE, behind=("Advanced",)),

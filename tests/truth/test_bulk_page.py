@@ -20,6 +20,7 @@ PAGE = "".join(
     PART.format(number, "disabled" * (number % 3 == 0), "filled" * (number % 2), "checked" * (number % 2))
     for number in range(40)
 )
+PLACE = re.compile(r"\((-?\d+),(-?\d+) (\d+)x(\d+)\)")
 WHOLE = {"offscreen": True, "controls": True, "screenshot": False, "max_nodes": 20_000, "max_chars": 4_000_000}
 
 
@@ -37,6 +38,11 @@ def lines_of_page(tree):
     return lines[next(position for position, line in enumerate(lines) if "] Document" in line) :]
 
 
+def edges_of(line):
+    left, top, width, height = map(int, place.groups()) if (place := PLACE.search(line)) else (0, 0, 0, 0)
+    return left, top, left + width, top + height
+
+
 def test_the_tree_is_the_one_that_a_walk_gives(desk, page):
     for scrolled in [0, 3000]:
         page(f"scrollTo(0, {scrolled})")
@@ -44,11 +50,15 @@ def test_the_tree_is_the_one_that_a_walk_gives(desk, page):
         # A subtree is never read in bulk.
         walked = lines_of_page(desk("vm_observe", **desk.find(**page.document), **WHOLE)["controls"])
         bulk = lines_of_page(desk("vm_observe", handle=page.handle, fresh=True, **WHOLE)["controls"])
-        assert len(walked) > 1000 and bulk[: len(walked)] == walked
+        assert 1000 < len(walked) <= len(bulk)
+        for one, other in zip(walked, bulk, strict=False):
+            # The browser rounds a scaled place in two steps, so its edges may be a pixel off.
+            edges = zip(edges_of(one), edges_of(other), strict=True)
+            assert PLACE.sub("", one) == PLACE.sub("", other) and all(abs(a - b) <= 1 for a, b in edges), (one, other)
 
 
 def test_an_index_from_a_bulk_read_is_acted_on(desk, page):
-    page("a39.onclick = () => (window.was = 'clicked')")
+    page("a39.onclick = () => (window.was = 'clicked'), 0")
     seen = desk("vm_observe", handle=page.handle, fresh=True, **WHOLE)
     (index,) = re.findall(r'\[(\d+)\] Hyperlink "Item 39"', seen["controls"])
     desk("vm_click", observation_id=seen["observation_id"], index=int(index))

@@ -13,7 +13,7 @@ const STEP: Duration = Duration::from_millis(10);
 const SLOW_PIXELS: i32 = 3;
 const SLOW_STEP: Duration = Duration::from_millis(80);
 /// An app takes one position of the pointer in each frame, so the pointer stays longer than that at each corner.
-const CORNER_PAUSE: Duration = Duration::from_millis(25);
+const CORNER_PAUSE: Duration = Duration::from_millis(35);
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The point that lies `pixels` before the end of the way.

@@ -29,6 +29,7 @@ const MAX_LISTED_ITEMS: usize = 60;
 /// In a window that is read from its pixels, the menu bar lies within this distance of the top.
 const BAR_HEIGHT: i32 = 30;
 const STAYED_OPEN: &str = "a menu is still open";
+const NOT_TAKEN: &str = "the menu is still open, so the item may not have been chosen";
 
 /// The controls that a window shows at one moment.
 struct Shown {
@@ -262,6 +263,11 @@ impl Walk<'_> {
         Ok(())
     }
 
+    fn still_shows(&self, item: &Control) -> bool {
+        let has_popup = self.agent.current_view(self.window).ok().flatten().is_some_and(|view| !view.popups.is_empty());
+        has_popup && self.look().is_ok_and(|shown| shown.items().iter().any(|own| own.id == item.id))
+    }
+
     fn run(&mut self, path: &[String], action: Option<ControlAction>, before: &Scene) -> Result<Acted> {
         let (mut acted, item) = match self.follow(path, action) {
             Ok(done) => done,
@@ -282,6 +288,8 @@ impl Walk<'_> {
             let may_stay = acted.performed != Some(ControlAction::Invoke);
             if may_stay && self.close(path.len() + 1) == Ok(false) {
                 acted.warning.get_or_insert(STAYED_OPEN.into());
+            } else if !may_stay && acted.effect.opened.is_empty() && self.still_shows(&item) {
+                acted.warning.get_or_insert(NOT_TAKEN.into());
             }
         }
         acted.effect = self.agent.scene(Some(self.window))?.effect_since(before);

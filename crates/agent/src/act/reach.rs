@@ -15,6 +15,8 @@ const ROWS_PER_NOTCH: i32 = 3;
 const MAX_NOTCHES_PER_ROUND: i32 = 200;
 /// A busy app may lay out its content anew well after it has taken the wheel's events.
 const WHEEL_TIMEOUT: Duration = Duration::from_secs(2);
+/// For this long after a menu has opened, GTK ignores a click on an item that the pointer did not highlight.
+const MENU_DEAF_TIME: Duration = Duration::from_millis(500);
 const CORNER_INSET: i32 = 5;
 /// The distance from a combo box's edge to the middle of its arrow.
 const END_INSET: i32 = 8;
@@ -223,6 +225,7 @@ impl Agent {
         if control.control_type == ControlType::MenuItem && control.internal.quirks.menu_focus_follows_selection {
             // A menu scrolls to the item that it highlights.
             self.frames.outdated_by(|| self.sources.perform(view, control, Operation::Focus, budget))?;
+            self.desktop.input.pause(MENU_DEAF_TIME, budget)?;
         } else if control.internal.native_actions.contains(&ControlAction::ScrollIntoView) {
             let scroll = Operation::Do(ControlAction::ScrollIntoView);
             self.frames.outdated_by(|| self.sources.perform(view, control, scroll, budget))?;

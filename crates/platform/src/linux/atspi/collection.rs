@@ -22,7 +22,6 @@ pub struct Rule<'a> {
     /// It has all of these bits, or with `any_state` one of them.
     pub states: u64,
     pub any_state: bool,
-    pub interfaces: &'a [&'a str],
 }
 
 impl Rule<'_> {
@@ -32,7 +31,7 @@ impl Rule<'_> {
         let (states, attributes) = (vec![self.states as i32, (self.states >> 32) as i32], HashMap::<&str, &str>::new());
         let [state_match, role_match] =
             [self.any_state, !self.roles.is_empty()].map(|is_any| if is_any { MATCH_ANY } else { MATCH_ALL });
-        (states, state_match, attributes, MATCH_ALL, role_bits, role_match, self.interfaces, MATCH_ALL, false)
+        (states, state_match, attributes, MATCH_ALL, role_bits, role_match, Vec::<&str>::new(), MATCH_ALL, false)
     }
 }
 

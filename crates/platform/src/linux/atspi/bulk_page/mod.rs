@@ -6,7 +6,7 @@
 
 mod pairing;
 
-use super::app::{App, Object, Reference};
+use super::app::{ACTION, App, Object, Reference};
 use super::collection::{self, Properties, Rule};
 use super::place::Basics;
 use super::reply_cache::{self, CallKey, ReplyCache};
@@ -75,8 +75,8 @@ fn with_children(listed: Vec<(Reference, Properties)>) -> Option<Vec<Node>> {
     open.is_empty().then_some(nodes)
 }
 
-/// Reads the page's nodes, and the roles and states of the common ones. It also returns the boxes that take clicks.
-async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<(Vec<Node>, HashSet<Object>)> {
+/// Reads the page's nodes, and the roles and states of the common ones.
+async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>> {
     let count = |kind| layout.iter().filter(|node| node.kind == kind).count();
     let is_common = |(role, _, kind): &(Role, u64, Option<Kind>)| match role {
         Role::TableRow => count(Kind::Cell) * RAREST_KIND > layout.len(),
@@ -91,7 +91,7 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<(Vec<Node
         }
     };
     let passive = Vec::from_iter(PLAIN.iter().filter(|(_, states, _)| *states == PASSIVE).map(|(role, ..)| *role));
-    let (listed, members, special, focusable, clickable) = tokio::join!(
+    let (listed, members, special, focusable) = tokio::join!(
         collection::whole_tree(app, page),
         join_all(classes.iter().map(of_class)),
         ask(Rule { states: ALL_STATES & !EDITABLE, any_state: true, ..Rule::default() }),
@@ -101,7 +101,6 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<(Vec<Node
             any_state: true,
             ..Rule::default()
         }),
-        ask(Rule { roles: &[Role::Section], interfaces: &["Action(click)"], ..Rule::default() }),
     );
     let (mut nodes, mut class_of) = (with_children(listed?)?, HashMap::new());
     for (class, members) in classes.iter().zip(members) {
@@ -114,7 +113,7 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<(Vec<Node
         node.may_be_a_bullet = follows_an_item && !node.properties.name.contains(char::is_alphabetic);
         follows_an_item = node.class.is_some_and(|(role, ..)| role == Role::ListItem);
     }
-    Some((nodes, clickable?.into_iter().collect()))
+    Some(nodes)
 }
 
 /// What two nodes must have in common to be one. A page may change a text's case and spaces as it draws it.
@@ -156,12 +155,23 @@ async fn agrees(app: &App, pairs: &[(&Node, &PageNode)], place: impl Fn(&PageNod
     wrong == 0
 }
 
+/// Returns the boxes that take clicks, or do not say. No call for many nodes tells that.
+async fn clickable(app: &App, nodes: &[Node]) -> HashSet<Object> {
+    let boxes = nodes.iter().filter(|node| node.is_usual && matches!(node.class, Some((Role::Section, ..))));
+    let takes_clicks = async |Node { object, .. }: &Node| {
+        let action: Option<String> = app.call(object, ACTION, "GetName", (0,)).await;
+        action.is_none_or(|action| action == "click").then(|| object.clone())
+    };
+    join_all(boxes.map(takes_clicks)).await.into_iter().flatten().collect()
+}
+
 async fn fill_cache(app: &App, page: &Basics, layout: &[PageNode], cache: &ReplyCache) -> Option<()> {
     let (asked_at, corner) = (Instant::now(), page.extents?);
-    let (nodes, clickable) = read(app, &page.object, layout).await?;
+    let nodes = read(app, &page.object, layout).await?;
     let place = |twin: &PageNode| twin.rect.translate(corner.left, corner.top);
     let mut pairs = paired(&nodes, layout);
-    if !agrees(app, &pairs, place).await {
+    let (is_agreed, clickable) = tokio::join!(agrees(app, &pairs, place), clickable(app, &nodes));
+    if !is_agreed {
         pairs.clear();
     }
     let [name, children, role, state, attributes, length] =
