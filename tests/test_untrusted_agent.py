@@ -61,10 +61,19 @@ def test_a_name_cannot_lead_out_of_host_path(mock, tmp_path, name):
         assert tree_of(tmp_path) == {"out": True, "out/file": b"evil"}
 
 
-@pytest.mark.parametrize(("mood", "code"), [("endless", "failed"), ("vast", "limit_exceeded")])
+@pytest.mark.parametrize(
+    ("mood", "code"), [("endless", "failed"), ("endless-large", "failed"), ("vast", "limit_exceeded")]
+)
 def test_a_pull_cannot_fill_the_disk(mock, tmp_path, mood, code):
     with mock(mood) as server:
         server.refused(code, "vm_pull", guest_path="/d", host_path=".")
+        assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(("mood", "problem"), [("short", "not as long"), ("no-outcomes", "0 answers")])
+def test_a_reply_that_lacks_some_of_a_batch_brings_no_file(mock, tmp_path, mood, problem):
+    with mock(mood) as server:
+        assert problem in server.refused("failed", "vm_pull", guest_path="/d", host_path=".")["reason"]
         assert os.listdir(tmp_path) == []
 
 

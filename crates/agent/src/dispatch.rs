@@ -188,15 +188,15 @@ impl Server {
 
             Request::Locate(path) => plain(system::locate(processes, &path.0)?),
             Request::ListTree(list) => plain(system::list_tree(&list, budget)?),
-            Request::Probe(probe) => {
-                plain(system::folder(&probe.root).probe(&probe.name, probe.hash_if_size, &|| budget.check())?)
-            }
-            Request::MakeFolder(make) => plain(system::folder(&make.root).make_folder_like(&make.name, make.mode)?),
+            Request::ProbeFiles(probe) => plain(system::probe_files(&probe, budget)),
+            Request::MakeFolders(make) => plain(system::make_folders(&make)),
+            Request::UploadFiles(upload) => plain(context.uploads.receive_files(&upload, context.payload, budget)?),
             Request::Upload(upload) => plain(context.uploads.receive(&upload, context.payload)?),
             Request::EndTransfer(end) => {
                 context.uploads.end(end.0);
                 plain(())
             }
+            Request::DownloadFiles(download) => with_payload(system::download_files(&download)),
             Request::Download(download) => with_payload(system::download(&download)?),
             Request::ApplyMirror(apply) => plain(context.uploads.apply_mirror(&apply, budget)?),
         }

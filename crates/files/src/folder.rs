@@ -20,6 +20,38 @@ const MANIFEST_ENTRY_BYTES: usize = 128;
 #[derive(Clone)]
 pub struct Folder(pub PathBuf);
 
+/// Gives the paths of one batch of names. A run of names in one subfolder has that checked for links only once.
+pub struct Paths<'a> {
+    top: &'a Folder,
+    /// The subfolder of the last name that was accepted, and its path.
+    checked: Option<(String, PathBuf)>,
+}
+
+impl Paths<'_> {
+    pub fn of(&mut self, name: &str) -> Result<PathBuf> {
+        let (folder, last_part) = name.rsplit_once('/').unwrap_or(("", name));
+        if let Some((_, path)) = self.checked.as_ref().filter(|(checked, _)| checked == folder) {
+            return Folder::check_name(name).map(|()| path.join(last_part));
+        }
+        let path = self.top.path_of(name)?;
+        self.checked = path.parent().map(|parent| (folder.into(), parent.into()));
+        Ok(path)
+    }
+
+    /// Describes what has that name, if anything has. A file is hashed only if its size is `hash_if_size`.
+    pub fn probe(&mut self, name: &str, hash_if_size: Option<u64>, may_go_on: MayGoOn) -> Result<Option<Entry>> {
+        let path = self.of(name)?;
+        let mut found = match fs::symlink_metadata(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            metadata => entry(name.into(), &metadata.doing(format_args!("cannot look at {path:?}"))?),
+        };
+        if found.kind == Kind::File && hash_if_size == Some(found.size) {
+            found.sha256 = Some(hash_file(&path, may_go_on)?);
+        }
+        Ok(Some(found))
+    }
+}
+
 pub fn kind_of(metadata: &Metadata) -> Kind {
     match metadata {
         _ if metadata.is_symlink() => Kind::Link,
@@ -88,6 +120,10 @@ impl Folder {
         Ok(path)
     }
 
+    pub fn paths(&self) -> Paths<'_> {
+        Paths { top: self, checked: None }
+    }
+
     /// Makes a folder whose parent exists. Nobody whom `mode` keeps out can open it at any time.
     pub fn make_one(path: &Path, mode: Option<Mode>) -> Result<()> {
         folder_builder(mode).create(path).doing(format_args!("cannot make the folder {path:?}"))
@@ -108,18 +144,6 @@ impl Folder {
         above
             .and_then(|()| folder_builder(mode).recursive(true).create(path))
             .doing(format_args!("cannot make the folder {path:?}"))
-    }
-
-    pub fn probe(&self, name: &str, hash_if_size: Option<u64>, may_go_on: MayGoOn) -> Result<Option<Entry>> {
-        let path = self.path_of(name)?;
-        let mut found = match fs::symlink_metadata(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            metadata => entry(name.into(), &metadata.doing(format_args!("cannot look at {path:?}"))?),
-        };
-        if found.kind == Kind::File && hash_if_size == Some(found.size) {
-            found.sha256 = Some(hash_file(&path, may_go_on)?);
-        }
-        Ok(Some(found))
     }
 
     fn walk(&self, limit: usize, counts: impl Fn(&Item) -> bool, may_go_on: MayGoOn) -> Result<Vec<Item>> {
@@ -188,6 +212,10 @@ mod tests {
         let folder = Folder("/top".into());
         for name in ["", "..", "../x", "a/../../x", "/etc/x", "a//b", "a/.", "a\0"] {
             assert!(folder.path_of(name).is_err(), "{name}");
+            for earlier in ["x", "a/x"] {
+                let mut paths = folder.paths();
+                assert!(paths.of(earlier).is_ok() && paths.of(name).is_err(), "{name} after {earlier}");
+            }
         }
         assert_eq!(folder.path_of("a b/-rf").unwrap(), PathBuf::from("/top").join("a b").join("-rf"));
         assert!(["..\\x", "C:x", "nul.txt", "COM1", ".git."].into_iter().all(is_special_on_windows));

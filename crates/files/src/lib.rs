@@ -1,24 +1,27 @@
 //! File work that the host and the agent share. Every name that comes from the other side passes through [`Folder`].
 
 pub mod attributes;
+mod batch;
 mod exclusions;
+mod file_system;
 mod folder;
 mod ring;
 mod staged;
 pub mod tree;
 
+pub use batch::stage_together;
 pub use exclusions::Exclusions;
-pub use folder::{Folder, is_special_on_windows, kind_of};
+pub use folder::{Folder, Paths, is_special_on_windows, kind_of};
 pub use ring::Ring;
-pub use staged::{Staged, staging_path};
+pub use staged::{Staged, remove_leftover, staging_path};
 
-use deskglove_model::Result;
 use deskglove_model::error::IoContext;
+use deskglove_model::{Error, Result};
 use sha2::{Digest, Sha256};
 use std::fs::{File, TryLockError};
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -77,14 +80,36 @@ pub fn read_up_to(source: impl Read, most: usize) -> std::io::Result<Vec<u8>> {
     source.take(most as u64).read_to_end(&mut bytes).map(|_| bytes)
 }
 
+/// The size and time of a file, which differ once it has been written to.
+pub fn version_of(file: &File) -> Option<(u64, Option<SystemTime>)> {
+    file.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()))
+}
+
+/// Appends all of a file to `bytes`, and returns true. It appends nothing if the file has over `most` bytes, or if it
+/// fails, as it does when the file changes meanwhile.
+pub fn append_whole(path: &Path, most: usize, bytes: &mut Vec<u8>) -> Result<bool> {
+    let (file, start) = (open_regular(path)?, bytes.len());
+    let before = version_of(&file);
+    let outcome = match (&file).take(most as u64 + 1).read_to_end(bytes).doing(format_args!("cannot read {path:?}")) {
+        Ok(_) if version_of(&file) != before => Err(Error::changed_while_read(path)),
+        read => read.map(|length| length <= most),
+    };
+    if !matches!(outcome, Ok(true)) {
+        bytes.truncate(start);
+    }
+    outcome
+}
+
 pub fn hash_file(path: &Path, may_go_on: MayGoOn) -> Result<String> {
-    let (mut file, mut hasher, mut buffer) = (open_regular(path)?, Hasher::default(), vec![0; 128 << 10]);
+    // This reader does not clear its buffer, which would take longer than hashing a small file.
+    let (mut reader, mut hasher) = (BufReader::with_capacity(128 << 10, open_regular(path)?), Hasher::default());
     loop {
         may_go_on()?;
-        match file.read(&mut buffer).doing(format_args!("cannot read {path:?}"))? {
-            0 => return Ok(hasher.hex()),
-            count => hasher.add(&buffer[..count]),
+        match reader.fill_buf().doing(format_args!("cannot read {path:?}"))? {
+            [] => return Ok(hasher.hex()),
+            bytes => hasher.add(bytes),
         }
+        reader.consume(reader.buffer().len());
     }
 }
 

@@ -7,7 +7,7 @@ use deskglove_model::protocol::transfer::Mode;
 use deskglove_model::{Error, Result};
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 const PREFIX: &str = ".deskglove-";
@@ -31,6 +31,14 @@ pub fn staging_path(folder: &Path, destination: &Path, tag: u64) -> PathBuf {
     folder.join(staging_name(&key[..KEY_DIGITS]))
 }
 
+/// Removes what a killed transfer left of the file that was to become `destination`.
+pub fn remove_leftover(destination: &Path) {
+    let path = staging_path(destination.parent().unwrap_or(destination), destination, 0);
+    if path.is_file() && !crate::is_locked(&path) {
+        let _ = fs::remove_file(path);
+    }
+}
+
 /// A file that is being written under a hidden name. Dropping this value before it is put in place removes the file.
 pub struct Staged {
     /// The hidden path, which is `None` once the file has been put in place.
@@ -40,6 +48,7 @@ pub struct Staged {
     file: Option<File>,
     hasher: Hasher,
     length: u64,
+    is_flushed: bool,
 }
 
 impl Staged {
@@ -53,18 +62,31 @@ impl Staged {
     /// no other transfer has.
     pub fn within(folder: &Path, destination: &Path, tag: u64) -> Result<Self> {
         let path = staging_path(folder, destination, tag);
-        if crate::is_locked(&path) {
-            return Err(Error::busy(format!("another transfer is writing {destination:?}")));
-        }
-        let _ = fs::remove_file(&path);
-        let file = File::create_new(&path).doing(format_args!("cannot write in {folder:?}"))?;
+        let made = match File::create_new(&path) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                if crate::is_locked(&path) {
+                    return Err(Error::busy(format!("another transfer is writing {destination:?}")));
+                }
+                let _ = fs::remove_file(&path);
+                File::create_new(&path)
+            }
+            made => made,
+        };
+        let file = made.doing(format_args!("cannot write in {folder:?}"))?;
         let _ = file.try_lock();
         if let Some(old) = fs::symlink_metadata(destination).ok().filter(|old| old.is_file()) {
             let _ = keep_rights((&file, &path), (&old, destination));
             let _ = file.set_permissions(old.permissions());
         }
         let (path, file) = (Some(path), Some(file));
-        Ok(Self { path, destination: destination.into(), file, hasher: Hasher::default(), length: 0 })
+        Ok(Self {
+            path,
+            destination: destination.into(),
+            file,
+            hasher: Hasher::default(),
+            length: 0,
+            is_flushed: false,
+        })
     }
 
     pub fn with_mode(self, mode: Option<Mode>) -> Self {
@@ -75,7 +97,12 @@ impl Staged {
 
     /// Gives direct access to the file. What is written through it is neither counted nor hashed.
     pub fn file(&mut self) -> Result<&mut File> {
+        self.is_flushed = false;
         self.file.as_mut().ok_or_else(|| Error::failed("the file is already complete"))
+    }
+
+    pub fn destination(&self) -> &Path {
+        &self.destination
     }
 
     pub fn length(&self) -> u64 {
@@ -107,9 +134,23 @@ impl Staged {
     }
 
     /// Flushes the file to the disk, so that a power cut after the rename cannot leave it empty.
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        if let Some(file) = self.file.as_ref().filter(|_| !self.is_flushed) {
+            file.sync_data().doing(format_args!("cannot write {:?}", self.destination))?;
+        }
+        self.count_as_flushed();
+        Ok(())
+    }
+
+    pub(crate) fn count_as_flushed(&mut self) {
+        self.is_flushed = true;
+    }
+
+    /// Flushes the file, and closes it.
     pub fn complete(&mut self) -> Result<()> {
-        let Some(file) = self.file.take() else { return Ok(()) };
-        file.sync_data().doing(format_args!("cannot write {:?}", self.destination))
+        let flushed = self.flush();
+        self.file = None;
+        flushed
     }
 
     /// Reads the file back, and fails unless it is what was appended.

@@ -18,7 +18,7 @@ pub use file_reads::{describe, read_file};
 pub use file_search::find_files;
 pub use jobs::{App, COLLECTING_TIME, Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
 pub use programs::{apps, kill, wait};
-pub use transfer::{Uploads, download, folder, list_tree, locate};
+pub use transfer::{Uploads, download, download_files, list_tree, locate, make_folders, probe_files};
 
 use deskglove_model::error::IoContext;
 use deskglove_model::{Error, Result};

@@ -1,11 +1,13 @@
 //! The desktop's end of pushes, pulls and mirrors.
 
 use deskglove_files::attributes::mode_of;
-use deskglove_files::{Exclusions, Folder, Staged, kind_of, open_regular, read_up_to};
+use deskglove_files::{
+    Exclusions, Folder, Staged, append_whole, kind_of, open_regular, read_up_to, remove_leftover, stage_together,
+};
 use deskglove_model::error::IoContext;
 use deskglove_model::protocol::transfer::{
-    ApplyMirror, CHUNK_BYTES, Changes, Download, Entry, Kind, ListTree, Location, MAX_MIRRORED_ENTRIES, Mirrored,
-    Upload, Version,
+    ApplyMirror, CHUNK_BYTES, Changes, Download, DownloadFiles, Entry, Kind, ListTree, Location, MAX_MIRRORED_ENTRIES,
+    MakeFolders, Mirrored, Packed, Probe, ProbeFiles, Upload, UploadFiles, Version,
 };
 use deskglove_model::{Advice, Code, Error, Result};
 use deskglove_platform::{Budget, Processes};
@@ -18,7 +20,7 @@ use std::path::Path;
 const MAX_STAGED_FILES: usize = 2 * MAX_MIRRORED_ENTRIES;
 const REMEMBERED_ENDINGS: usize = 64;
 
-pub fn folder(root: &str) -> Folder {
+fn folder(root: &str) -> Folder {
     Folder(root.into())
 }
 
@@ -46,6 +48,41 @@ pub fn list_tree(request: &ListTree, budget: &Budget) -> Result<Vec<Entry>> {
     if request.as_manifest { folder.manifest(&excluded, &may_go_on) } else { folder.list(&excluded, &may_go_on) }
 }
 
+pub fn probe_files(request: &ProbeFiles, budget: &Budget) -> Vec<Result<Option<Entry>>> {
+    let folder = folder(&request.root);
+    let mut paths = folder.paths();
+    let look = |probe: &Probe| {
+        let found = paths.probe(&probe.name, probe.hash_if_size, &|| budget.check())?;
+        if request.removes_leftovers && found.as_ref().is_some_and(|found| found.sha256.is_some()) {
+            remove_leftover(&paths.of(&probe.name)?);
+        }
+        Ok(found)
+    };
+    request.probes.iter().map(look).collect()
+}
+
+pub fn make_folders(request: &MakeFolders) -> Vec<Result<()>> {
+    let root = folder(&request.root);
+    request.folders.iter().map(|(name, mode)| root.make_folder_like(name, *mode)).collect()
+}
+
+pub fn download_files(request: &DownloadFiles) -> (Vec<Result<()>>, Vec<u8>) {
+    let (folder, mut payload) = (folder(&request.root), Vec::new());
+    let mut paths = folder.paths();
+    let read = |(name, size): &(String, usize)| {
+        let start = payload.len();
+        if *size > CHUNK_BYTES - start {
+            return Err(Error::new(Code::LimitExceeded, format!("the files hold over {CHUNK_BYTES} bytes together")));
+        }
+        if append_whole(&paths.of(name)?, *size, &mut payload)? && payload.len() - start == *size {
+            return Ok(());
+        }
+        payload.truncate(start);
+        Err(Error::changed_while_read(name))
+    };
+    (request.files.iter().map(read).collect(), payload)
+}
+
 pub fn download(request: &Download) -> Result<(Version, Vec<u8>)> {
     let path = folder(&request.root).path_of(&request.name)?;
     let mut file = open_regular(&path)?;
@@ -56,6 +93,19 @@ pub fn download(request: &Download) -> Result<(Version, Vec<u8>)> {
         Ok((Version { size: metadata.len(), modified_ns: age.as_nanos() as u64 }, chunk))
     };
     read().doing(format_args!("cannot read {path:?}"))
+}
+
+/// A mirror makes no folder before it is applied, so its files wait in the root.
+fn stage(root: &Folder, destination: &Path, transfer: u64, for_mirror: bool) -> Result<Staged> {
+    if for_mirror { Staged::within(&root.0, destination, transfer) } else { Staged::beside(destination) }
+}
+
+fn check_arrival(staged: &Staged, name: &str, sha256: &str) -> Result<()> {
+    if sha256 == staged.sha256() {
+        Ok(())
+    } else {
+        Err(Error::failed(format!("{name:?} did not arrive as it was sent")))
+    }
 }
 
 #[derive(Default)]
@@ -77,34 +127,50 @@ impl Uploads {
             .ok_or_else(|| Error::failed(format!("the start of {name:?} is missing: the agent was replaced meanwhile")))
     }
 
-    pub fn receive(&self, upload: &Upload, chunk: &[u8]) -> Result<()> {
-        let folder = folder(&upload.root);
-        let mut staged = match (upload.offset, upload.for_mirror) {
-            // A mirror makes no folder before it is applied, so its files wait in the root.
-            (0, true) => {
-                Staged::within(&folder.0, &folder.path_of(&upload.name)?, upload.transfer)?.with_mode(upload.mode)
-            }
-            (0, false) => Staged::beside(&folder.path_of(&upload.name)?)?.with_mode(upload.mode),
-            _ => self.take(upload.transfer, &upload.name)?,
-        };
-        staged.append(chunk)?;
-        if let Some(sha256) = &upload.sha256 {
-            if *sha256 != staged.sha256() {
-                return Err(Error::failed(format!("{:?} did not arrive as it was sent", upload.name)));
-            }
-            staged.complete()?;
-            if !upload.for_mirror {
-                return staged.put_in_place();
-            }
-        }
+    fn keep(&self, transfer: u64, name: &str, staged: Staged) -> Result<()> {
         let mut staging = self.0.lock();
         if staging.files.len() >= MAX_STAGED_FILES {
             return Err(Error::busy(format!("{MAX_STAGED_FILES} files are already being transferred")));
         }
-        if !staging.ended.contains(&upload.transfer) {
-            staging.files.insert((upload.transfer, upload.name.clone()), staged);
+        if !staging.ended.contains(&transfer) {
+            staging.files.insert((transfer, name.into()), staged);
         }
         Ok(())
+    }
+
+    pub fn receive(&self, upload: &Upload, chunk: &[u8]) -> Result<()> {
+        let (Upload { transfer, name, for_mirror, .. }, folder) = (upload, folder(&upload.root));
+        let mut staged = match upload.offset {
+            0 => stage(&folder, &folder.path_of(name)?, *transfer, *for_mirror)?.with_mode(upload.mode),
+            _ => self.take(*transfer, name)?,
+        };
+        staged.append(chunk)?;
+        if let Some(sha256) = &upload.sha256 {
+            check_arrival(&staged, name, sha256)?;
+            staged.complete()?;
+            if !for_mirror {
+                return staged.put_in_place();
+            }
+        }
+        self.keep(*transfer, name, staged)
+    }
+
+    /// Returns the outcome for each file. An error means that nothing was changed.
+    pub fn receive_files(&self, upload: &UploadFiles, mut payload: &[u8], budget: &Budget) -> Result<Vec<Result<()>>> {
+        let (UploadFiles { transfer, for_mirror, files, .. }, folder) = (upload, folder(&upload.root));
+        let contents: Option<Vec<_>> = files.iter().map(|file| payload.split_off(..file.size)).collect();
+        let contents = contents.ok_or_else(|| Error::failed("the files did not arrive as they were sent"))?;
+        let mut paths = folder.paths();
+        let write = |(file, content): (&Packed, &[u8])| {
+            let mut staged = stage(&folder, &paths.of(&file.name)?, *transfer, *for_mirror)?.with_mode(file.mode);
+            staged.append(content)?;
+            check_arrival(&staged, &file.name, &file.sha256).map(|()| staged)
+        };
+        let finish = |(file, _): (&Packed, _), staged: Staged| match for_mirror {
+            true => self.keep(*transfer, &file.name, staged),
+            false => staged.put_in_place(),
+        };
+        Ok(stage_together(files.iter().zip(contents), write, finish, &|| budget.check()))
     }
 
     pub fn end(&self, transfer: u64) {

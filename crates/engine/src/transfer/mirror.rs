@@ -1,17 +1,17 @@
 //! Makes a desktop's folder equal to the host's. Since that deletes, it is planned first and applied in a second call.
 
-use super::{Transfer, WindowsNames, for_each_file};
+use super::batches::in_batches;
+use super::upload::Source;
+use super::{Transfer, WindowsNames};
 pub use crate::mirror_plan::{Ends, Plan};
 use crate::tasks::Turn;
 use crate::{HostDirs, blocking};
 use deskglove_files::attributes::mode_of;
 use deskglove_files::{Exclusions, Folder};
-use deskglove_model::protocol::transfer::{
-    ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES, MakeFolder,
-};
+use deskglove_model::protocol::transfer::{ApplyMirror, Changes, Entry, Kind, ListTree, Locate, MAX_MIRRORED_ENTRIES};
 use deskglove_model::{Advice, Code, Dispatched, Error, Result};
 use jiff::{SignedDuration, Timestamp};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const MAX_PLANS_OF_A_TURN: usize = 8;
@@ -188,9 +188,13 @@ impl Transfer<'_> {
 
     async fn stage(&self, ends: &Ends, survey: &Survey) -> Result<()> {
         let mode = ends.host.metadata().ok().as_ref().and_then(mode_of);
-        self.ask(MakeFolder { root: ends.guest.clone(), name: String::new(), mode }).await?;
-        let changed = survey.ours.iter().filter(|entry| survey.changes.copies.contains(&entry.name));
-        let files: Vec<_> = changed.map(|file| (ends.host.join(&file.name), file.clone())).collect();
-        for_each_file(files, |(source, file)| async move { self.upload(&source, &ends.guest, &file, true).await }).await
+        self.make_root(&ends.guest, mode).await?;
+        let copies: HashSet<_> = survey.changes.copies.iter().collect();
+        let changed = survey.ours.iter().filter(|entry| copies.contains(&entry.name));
+        let source = |file: &Entry| Source { path: ends.host.join(&file.name), file: file.clone(), is_link: false };
+        let sources: Vec<_> = changed.map(source).collect();
+        let send =
+            |batch: Vec<Source>| async move { self.upload(&ends.guest, &batch, true).await?.into_iter().collect() };
+        in_batches(sources, |source| source.file.size, send).await
     }
 }

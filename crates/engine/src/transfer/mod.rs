@@ -1,29 +1,28 @@
-//! The host's end of pushes, pulls and mirrors. Files stream in chunks, and each replaces its destination by rename.
+//! The host's end of pushes, pulls and mirrors. Each file replaces its destination by rename.
 
+mod batches;
+mod download;
 pub mod mirror;
 mod pull;
 mod push;
 mod tally;
+mod upload;
 
 pub use pull::Pull;
 pub use tally::Tally;
 
-use crate::{Desktop, blocking};
-use deskglove_files::{Hasher, is_special_on_windows, open_regular, read_up_to};
+use crate::Desktop;
+use deskglove_files::is_special_on_windows;
 use deskglove_machines::link::{Link, Progress};
-use deskglove_model::error::IoContext;
 use deskglove_model::protocol::AgentRequest;
-use deskglove_model::protocol::transfer::{CHUNK_BYTES, EndTransfer, Entry, Kind, Upload};
-use deskglove_model::{Error, Result};
-use futures_util::{StreamExt, TryStreamExt};
+use deskglove_model::protocol::transfer::{EndTransfer, Entry, Kind, MakeFolders, Mode, Probe, ProbeFiles};
+use deskglove_model::{Dispatched, Error, Result};
 use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Several files travel at once, so that small ones do not each wait for a round trip.
-const FILES_AT_ONCE: usize = 4;
 /// This bounds one request, which may have to hash or flush a large file.
 const STEP_TIMEOUT: Duration = Duration::from_secs(900);
 
@@ -64,8 +63,18 @@ impl WindowsNames {
     }
 }
 
-async fn for_each_file<T, F: Future<Output = Result<()>>>(files: Vec<T>, work: impl FnMut(T) -> F) -> Result<()> {
-    futures_util::stream::iter(files).map(work).buffer_unordered(FILES_AT_ONCE).try_collect().await
+/// Checks that the desktop has answered for each of `count` entries.
+fn one_for_each<T>(answers: Vec<T>, count: usize) -> Result<Vec<T>> {
+    if answers.len() == count {
+        return Ok(answers);
+    }
+    let reason = format!("the desktop gave {} answers for {count} entries", answers.len());
+    Err(Error::failed(reason).or_dispatched(Dispatched::Unknown))
+}
+
+/// The outcome of a batch of one.
+fn only<T>(outcomes: Vec<Result<T>>) -> Result<T> {
+    outcomes.into_iter().next().unwrap_or_else(|| Err(Error::failed("a batch had no outcome")))
 }
 
 impl<'a> Transfer<'a> {
@@ -81,6 +90,27 @@ impl<'a> Transfer<'a> {
         Ok(self.send(request, &[]).await?.0)
     }
 
+    async fn probe(
+        &self,
+        root: &str,
+        probes: Vec<Probe>,
+        removes_leftovers: bool,
+    ) -> Result<Vec<Result<Option<Entry>>>> {
+        match probes.len() {
+            0 => Ok(Vec::new()),
+            count => one_for_each(self.ask(ProbeFiles { root: root.into(), probes, removes_leftovers }).await?, count),
+        }
+    }
+
+    async fn make_folders(&self, root: &str, folders: Vec<(String, Option<Mode>)>) -> Result<Vec<Result<()>>> {
+        let count = folders.len();
+        one_for_each(self.ask(MakeFolders { root: root.into(), folders }).await?, count)
+    }
+
+    async fn make_root(&self, root: &str, mode: Option<Mode>) -> Result<()> {
+        only(self.make_folders(root, vec![(String::new(), mode)]).await?)
+    }
+
     fn name_ends(&self, host: &Path, guest: &str) {
         let mut tally = self.tally.lock();
         (tally.host_path, tally.guest_path) = (host.to_string_lossy().into(), guest.into());
@@ -88,15 +118,6 @@ impl<'a> Transfer<'a> {
 
     fn guest_is_windows(&self) -> bool {
         self.link.agent.os == "windows"
-    }
-
-    /// Does the work for one entry of a folder, and leaves the entry out if a failure concerns only that entry.
-    async fn attempt(&self, entry: &Entry, work: impl Future<Output = Result<()>>) -> Result<()> {
-        if self.tally.lock().passes_over(entry) {
-            return Ok(());
-        }
-        let outcome = work.await;
-        self.tally.lock().tolerate(entry, outcome)
     }
 
     fn count_chunk(&self, length: usize) {
@@ -116,47 +137,6 @@ impl<'a> Transfer<'a> {
 
     fn conclude(&self, outcome: Result<()>) -> Result<Tally> {
         std::mem::take(&mut *self.tally.lock()).conclude(outcome)
-    }
-
-    /// Sends `source` as `file`. If that has a hash, the content must still match it.
-    async fn upload(&self, source: &Path, root: &str, file: &Entry, for_mirror: bool) -> Result<()> {
-        let opened = Arc::new(open_regular(source)?);
-        let version = || opened.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
-        let read = |mut hasher: Hasher| {
-            let (opened, source) = (opened.clone(), source.to_owned());
-            blocking(move |_| {
-                let chunk = read_up_to(&*opened, CHUNK_BYTES).doing(format_args!("cannot read {source:?}"))?;
-                hasher.add(&chunk);
-                Ok((chunk, hasher))
-            })
-        };
-        let (before, mut offset) = (version(), 0);
-        let (mut chunk, mut hasher) = read(Hasher::default()).await?;
-        let request = |offset, sha256| Upload {
-            transfer: self.id,
-            root: root.into(),
-            name: file.name.clone(),
-            offset,
-            for_mirror,
-            mode: file.mode,
-            sha256,
-        };
-        while chunk.len() == CHUNK_BYTES {
-            (_, (chunk, hasher)) = tokio::try_join!(self.send(request(offset, None), &chunk), read(hasher))?;
-            offset += CHUNK_BYTES as u64;
-            self.count_chunk(CHUNK_BYTES);
-        }
-        let sha256 = hasher.hex();
-        if version() != before || file.sha256.as_ref().is_some_and(|planned| *planned != sha256) {
-            return Err(Error::changed_while_read(source));
-        }
-        self.tally.lock().unanswered += 1;
-        let sent = self.send(request(offset, Some(sha256)), &chunk).await;
-        self.tally.lock().unanswered -= 1;
-        sent?;
-        self.count_chunk(chunk.len());
-        self.count_copy(offset + chunk.len() as u64);
-        Ok(())
     }
 }
 

@@ -1,12 +1,12 @@
 //! Copies a desktop's file or folder to the host. The desktop chooses the names and sizes, so none is trusted.
 
+use super::batches::in_batches;
+use super::download::{Arrival, Place};
 use super::tally::{Cause, first_listed};
-use super::{Tally, Transfer, WindowsNames, clash, for_each_file, names_a_folder};
+use super::{Tally, Transfer, WindowsNames, clash, names_a_folder, only};
 use crate::{HostDirs, blocking};
-use deskglove_files::{Folder, MayGoOn, Staged, hash_file};
-use deskglove_model::protocol::transfer::{
-    CHUNK_BYTES, Download, Entry, Kind, ListTree, Locate, Location, MAX_COPIED_ENTRIES, Probe,
-};
+use deskglove_files::{Folder, MayGoOn, remove_leftover};
+use deskglove_model::protocol::transfer::{Entry, Kind, ListTree, Locate, Location, MAX_COPIED_ENTRIES, Probe};
 use deskglove_model::{Advice, Code, Error, Result};
 use parking_lot::Mutex;
 use std::collections::HashSet;
@@ -22,23 +22,6 @@ pub struct Pull<'a> {
     /// Replaces the files that differ.
     pub overwrite: bool,
     pub max_bytes: u64,
-}
-
-/// What the host has where a file is to go.
-#[derive(PartialEq)]
-enum Place {
-    Free,
-    /// A file with this SHA-256, which the desktop says its own has.
-    Same(String),
-    Different,
-    Clash(&'static str),
-}
-
-/// A file of the desktop's, and its name in the host's folder.
-struct Arrival {
-    file: Entry,
-    own_name: String,
-    place: Place,
 }
 
 impl Pull<'_> {
@@ -92,9 +75,9 @@ impl Pull<'_> {
 
 /// Every folder must be an entry of its own, or one name could make thousands that nothing counted.
 fn check_names(folder: &Folder, entries: &[Entry], may_go_on: MayGoOn) -> Result<()> {
-    let mut folders = HashSet::new();
+    let (mut folders, mut paths) = (HashSet::new(), folder.paths());
     entries.iter().try_for_each(|entry| {
-        may_go_on().and_then(|()| folder.path_of(&entry.name))?;
+        may_go_on().and_then(|()| paths.of(&entry.name))?;
         if entry.name.rsplit_once('/').is_some_and(|(parent, _)| !folders.contains(parent)) {
             return Err(Error::new(Code::NotAllowed, "the desktop lists something in a folder that it does not list"));
         }
@@ -125,19 +108,21 @@ impl Transfer<'_> {
 
     async fn pull_single(&self, pull: &Pull<'_>, root: &str, name: String, target: &Path) -> Result<()> {
         let vanished = || Error::failed("the file has vanished");
-        let file = self.ask(Probe { root: root.into(), name, hash_if_size: None }).await?.ok_or_else(vanished)?;
+        let file =
+            only(self.probe(root, vec![Probe { name, hash_if_size: None }], false).await?)?.ok_or_else(vanished)?;
         pull.check_size(std::slice::from_ref(&file))?;
         let folder = Folder(target.parent().unwrap_or(target).into());
         let own_name = target.file_name().and_then(|name| name.to_str());
         let own_name = own_name.ok_or_else(|| Error::invalid("host_path", "leads to a name that is not Unicode"))?;
-        let place = self.place_of(root, &file, &folder, own_name).await?;
+        let place = only(self.places_of(root, vec![(file.clone(), own_name.into())], &folder).await?)?;
         if let Place::Clash(clash) = place {
             return Err(Error::invalid("host_path", format_args!("cannot take {own_name:?}: {clash}")));
         }
-        let arrivals = [Arrival { file, own_name: own_name.into(), place }];
+        let arrivals = vec![Arrival { file, own_name: own_name.into(), place }];
         pull.check_replaceable(&arrivals)?;
         folder.make_folder("")?;
-        self.pull_file(pull, root, &arrivals[0], &folder).await
+        let wanted = self.skip_the_same(pull, arrivals, &folder).await?;
+        self.download(root, &wanted, &folder).await?.into_iter().collect()
     }
 
     /// Returns the entries that may be copied to the host.
@@ -177,93 +162,94 @@ impl Transfer<'_> {
         let (root, folder, arrivals) = (source.resolved.as_str(), &folder, &Mutex::new(Vec::new()));
         let entries = self.entries_for(pull, root, folder).await?;
         let (files, folders): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.kind == Kind::File);
-        for_each_file(files, |file| async move {
-            let compare = async {
-                match self.place_of(root, &file, folder, &file.name).await? {
-                    Place::Clash(clash) => self.tally.lock().leave_out(&file, Cause::Failure, clash),
-                    place => arrivals.lock().push(Arrival { file: file.clone(), own_name: file.name.clone(), place }),
-                }
-                Ok(())
-            };
-            self.attempt(&file, compare).await
-        })
-        .await?;
-        let arrivals = std::mem::take(&mut *arrivals.lock());
+        in_batches(files, |file| file.size, |batch| self.compare_batch(root, batch, folder, arrivals)).await?;
+        let mut arrivals = std::mem::take(&mut *arrivals.lock());
         pull.check_replaceable(&arrivals)?;
 
         folder.make_folder_like("", source.mode)?;
         for entry in folders {
-            let (top, name, mode) = (folder.clone(), entry.name.clone(), entry.mode);
-            self.attempt(&entry, blocking(move |_| top.make_folder_like(&name, mode))).await?;
+            if !self.tally.lock().passes_over(&entry) {
+                let (top, name, mode) = (folder.clone(), entry.name.clone(), entry.mode);
+                let outcome = blocking(move |_| top.make_folder_like(&name, mode)).await;
+                self.tally.lock().tolerate(&entry, outcome)?;
+            }
         }
-        for_each_file(arrivals, |arrival| async move {
-            self.attempt(&arrival.file, self.pull_file(pull, root, &arrival, folder)).await
-        })
-        .await
+        arrivals.retain(|arrival| !self.tally.lock().passes_over(&arrival.file));
+        let wanted = self.skip_the_same(pull, arrivals, folder).await?;
+        in_batches(wanted, |arrival| arrival.file.size, |batch| self.pull_batch(root, batch, folder)).await
     }
 
-    async fn place_of(&self, root: &str, file: &Entry, folder: &Folder, own_name: &str) -> Result<Place> {
-        let (folder, own_name, hash_if_size) = (folder.clone(), own_name.to_owned(), Some(file.size));
-        let Some(ours) = blocking(move |may_go_on| folder.probe(&own_name, hash_if_size, may_go_on)).await? else {
-            return Ok(Place::Free);
-        };
-        let Some(sha256) = ours.sha256.clone() else {
-            return Ok(clash(ours.kind).map_or(Place::Different, Place::Clash));
-        };
-        let theirs = self.ask(Probe { root: root.into(), name: file.name.clone(), hash_if_size }).await?;
-        Ok(if theirs.is_some_and(|theirs| theirs.is_same_file(&ours)) { Place::Same(sha256) } else { Place::Different })
+    /// Adds the files that have a place on the host to `arrivals`.
+    async fn compare_batch(
+        &self,
+        root: &str,
+        batch: Vec<Entry>,
+        folder: &Folder,
+        arrivals: &Mutex<Vec<Arrival>>,
+    ) -> Result<()> {
+        let named = batch.iter().map(|file| (file.clone(), file.name.clone())).collect();
+        let places = self.places_of(root, named, folder).await?;
+        let mut tally = self.tally.lock();
+        for (file, place) in batch.into_iter().zip(places) {
+            match place {
+                Ok(Place::Clash(clash)) => tally.leave_out(&file, Cause::Failure, clash),
+                Ok(place) => arrivals.lock().push(Arrival { own_name: file.name.clone(), file, place }),
+                Err(error) => tally.tolerate(&file, Err(error))?,
+            }
+        }
+        Ok(())
     }
 
-    async fn download(&self, root: &str, file: &Entry, target: &Path) -> Result<Staged> {
-        let chunk_at = |offset| self.send(Download { root: root.into(), name: file.name.clone(), offset }, &[]);
-        let (mut staged, (first, mut chunk)) = (Staged::beside(target)?.with_mode(file.mode), chunk_at(0).await?);
-        let mut version = first;
-        loop {
-            let (length, expected) = (chunk.len(), (file.size - staged.length()).min(CHUNK_BYTES as u64));
-            if version != first || version.size != file.size {
-                return Err(Error::changed_while_read(&file.name));
-            }
-            if length as u64 != expected {
-                return Err(Error::failed(format!("{:?} is not as long as the desktop says", file.name))
-                    .next(Advice::PullACopy));
-            }
-            let offset = staged.length() + expected;
-            let write = blocking(move |_| staged.append(&chunk).map(|()| staged));
-            self.count_chunk(length);
-            if offset == file.size {
-                return write.await;
-            }
-            (staged, (version, chunk)) = tokio::try_join!(write, chunk_at(offset))?;
-        }
+    async fn pull_batch(&self, root: &str, batch: Vec<Arrival>, folder: &Folder) -> Result<()> {
+        let outcomes = self.download(root, &batch, folder).await?;
+        self.tally.lock().tolerate_each(batch.iter().map(|arrival| &arrival.file).zip(outcomes))
     }
 
-    async fn pull_file(&self, pull: &Pull<'_>, root: &str, arrival: &Arrival, folder: &Folder) -> Result<()> {
-        let Arrival { file, own_name, place } = arrival;
-        if matches!(place, Place::Same(_)) && !pull.force {
-            self.tally.lock().skipped += 1;
-            return Ok(());
-        }
-        let target = folder.path_of(own_name)?;
-        let mut staged = self.download(root, file, &target).await?;
-        // Either side may have changed since they were compared, and the desktop may have lied about its hash.
-        let must_equal = match place {
-            Place::Same(sha256) if *sha256 != staged.sha256() => return Err(Error::changed_while_read(&file.name)),
-            Place::Same(sha256) => Some(sha256.clone()),
-            _ => None,
-        };
-        let is_free = *place == Place::Free;
-        blocking(move |may_go_on| {
-            staged.complete()?;
-            match must_equal {
-                Some(sha256) if hash_file(&target, may_go_on)? != sha256 => Err(Error::changed_while_read(target)),
-                _ => {
-                    may_go_on().and_then(|()| if is_free { staged.put_in_free_place() } else { staged.put_in_place() })
+    /// Says for each of the desktop's files what the host has under the name that comes with it.
+    async fn places_of(&self, root: &str, files: Vec<(Entry, String)>, folder: &Folder) -> Result<Vec<Result<Place>>> {
+        let folder = folder.clone();
+        let (found, probes) = blocking(move |may_go_on| {
+            let (mut paths, mut found, mut probes) = (folder.paths(), Vec::new(), Vec::new());
+            for (file, own_name) in files {
+                let ours = paths.probe(&own_name, Some(file.size), may_go_on);
+                if matches!(ours, Ok(Some(Entry { sha256: Some(_), .. }))) {
+                    probes.push(Probe { name: file.name, hash_if_size: Some(file.size) });
                 }
+                found.push(ours);
             }
+            Ok((found, probes))
         })
         .await?;
-        self.count_copy(file.size);
-        self.tally.lock().replaced.extend((*place == Place::Different).then(|| own_name.clone()));
-        Ok(())
+        let mut answers = self.probe(root, probes, false).await?.into_iter();
+        let place_of = |ours: Result<Option<Entry>>| {
+            let Some(ours) = ours? else { return Ok(Place::Free) };
+            let Some(sha256) = ours.sha256.clone() else {
+                return Ok(clash(ours.kind).map_or(Place::Different, Place::Clash));
+            };
+            let theirs = answers.next().transpose()?.flatten();
+            Ok(if theirs.is_some_and(|theirs| theirs.is_same_file(&ours)) {
+                Place::Same(sha256)
+            } else {
+                Place::Different
+            })
+        };
+        Ok(found.into_iter().map(place_of).collect())
+    }
+
+    /// Returns the files that are to be copied. Of the others, it removes what a killed pull has left.
+    async fn skip_the_same(&self, pull: &Pull<'_>, arrivals: Vec<Arrival>, folder: &Folder) -> Result<Vec<Arrival>> {
+        let is_skipped = |arrival: &Arrival| matches!(arrival.place, Place::Same(_)) && !pull.force;
+        let ((skipped, wanted), folder): ((Vec<_>, _), _) =
+            (arrivals.into_iter().partition(is_skipped), folder.clone());
+        self.tally.lock().skipped += skipped.len();
+        blocking(move |may_go_on| {
+            let mut paths = folder.paths();
+            for path in skipped.iter().filter_map(|arrival| paths.of(&arrival.own_name).ok()) {
+                may_go_on()?;
+                remove_leftover(&path);
+            }
+            Ok(wanted)
+        })
+        .await
     }
 }

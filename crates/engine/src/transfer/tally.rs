@@ -29,7 +29,7 @@ pub struct Tally {
     folders_left_out: HashSet<String>,
     first_failure: Option<Error>,
     pub(super) bytes_so_far: u64,
-    /// Last chunks that are on their way, each of which may replace a file.
+    /// Requests that may have replaced files, and whose answers have not come.
     pub(super) unanswered: usize,
 }
 
@@ -68,6 +68,15 @@ impl Tally {
             }
             other => other,
         }
+    }
+
+    /// Like `tolerate` for a batch. Each outcome is recorded, even after one that stops the transfer.
+    pub(super) fn tolerate_each<'a>(&mut self, outcomes: impl Iterator<Item = (&'a Entry, Result<()>)>) -> Result<()> {
+        let mut stop = Ok(());
+        for (entry, outcome) in outcomes {
+            stop = stop.and(self.tolerate(entry, outcome));
+        }
+        stop
     }
 
     /// An error also says how far the transfer got.

@@ -15,9 +15,11 @@ pub fn mode_of(metadata: &Metadata) -> Option<Mode> {
 
 /// The owner gets the source's rights. Others get none that the source, or the file so far, denies them.
 pub fn apply_mode(file: &File, Mode(source): Mode) -> io::Result<()> {
-    let for_others = file.metadata()?.mode() & source & 0o066;
+    let so_far = file.metadata()?.mode() & 0o7777;
+    let for_others = so_far & source & 0o066;
     let may_run = source & ((for_others & 0o044) >> 2);
-    file.set_permissions(Permissions::from_mode(source & 0o700 | 0o400 | for_others | may_run))
+    let wanted = source & 0o700 | 0o400 | for_others | may_run;
+    if wanted == so_far { Ok(()) } else { file.set_permissions(Permissions::from_mode(wanted)) }
 }
 
 /// A builder for folders with `mode`, except that the owner can always fill them.

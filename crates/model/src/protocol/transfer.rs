@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 
 /// The most file content in one frame, so that other calls can pass between the chunks.
 pub const CHUNK_BYTES: usize = 1 << 20;
+/// The most files or folders in one request.
+pub const MAX_BATCHED_ENTRIES: usize = 128;
 pub const MAX_COPIED_ENTRIES: usize = 100_000;
 pub const MAX_MIRRORED_ENTRIES: usize = 4096;
 /// How much of a list of files goes into an error.
@@ -93,18 +95,44 @@ pub struct ListTree {
 /// Asks about one entry. A file is hashed only if its size is `hash_if_size`.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Probe {
-    pub root: String,
     pub name: String,
     pub hash_if_size: Option<u64>,
 }
 
-/// Makes a folder. An empty name means the root.
+/// The reply has an outcome for each probe.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct MakeFolder {
+pub struct ProbeFiles {
     pub root: String,
+    pub probes: Vec<Probe>,
+    /// Removes what a killed transfer left of each hashed file, since that file may not be sent again.
+    pub removes_leftovers: bool,
+}
+
+/// Makes folders, and has an outcome for each. An empty name means the root.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MakeFolders {
+    pub root: String,
+    /// A mode applies only if the folder does not exist yet.
+    pub folders: Vec<(String, Option<Mode>)>,
+}
+
+/// A whole file in the payload of `UploadFiles`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Packed {
     pub name: String,
-    /// The mode applies only if the folder does not exist yet.
     pub mode: Option<Mode>,
+    pub size: usize,
+    pub sha256: String,
+}
+
+/// Sends small files, whose contents follow each other in the frame's payload. The reply has an outcome for each.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UploadFiles {
+    pub transfer: u64,
+    pub root: String,
+    /// The files wait for `ApplyMirror`, in place of replacing their destinations at once.
+    pub for_mirror: bool,
+    pub files: Vec<Packed>,
 }
 
 /// Sends one chunk of a file, which travels as the frame's payload.
@@ -131,6 +159,14 @@ pub struct Download {
     pub root: String,
     pub name: String,
     pub offset: u64,
+}
+
+/// Fetches small files. The reply has an outcome for each, and its payload has the contents of those that were read.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct DownloadFiles {
+    pub root: String,
+    /// Each name comes with the size that its file must still have.
+    pub files: Vec<(String, usize)>,
 }
 
 /// The version of a file differs once the file has been written to.
