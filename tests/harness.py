@@ -143,11 +143,11 @@ class Server(Session):
         (self.process,) = (child for child in psutil.Process().children() if child not in others)
 
 
-def on_this_machine(home, env=None, wrapper=()):
+def on_this_machine(home, env=None, wrapper=(), cwd="/"):
     """A server whose desktop has no sandbox and no display: its agent runs as this user, on these files."""
     command = json.dumps([*wrapper, BINARY, "agent", "--stdio"])
     (home / "config.toml").write_text(f'[vm.here]\nkind = "command"\ncommand = {command}')
-    return Server(home, "here", ["--tools", "all"], env)
+    return Server(home, "here", ["--tools", "all"], env, cwd=cwd)
 
 
 def environment(home, **more):

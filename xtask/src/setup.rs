@@ -30,7 +30,7 @@ pub const TESTS: Packages = Packages {
     debian: "chromium featherpad galculator gtk-3-examples gtk-4-examples libreoffice-calc libreoffice-gtk3 \
              gir1.2-adw-1 gir1.2-gtk-3.0 gir1.2-gtk-4.0 python3-gi python3-pyatspi python3-pyqt5 python3-tk python3-xlib \
              gsettings-desktop-schemas iproute2 libglib2.0-bin shared-mime-info x11-xkb-utils \
-             dunst libwrap0 openssh-client openssl sudo xclip \
+             dunst libwrap0 openssh-client openssl strace sudo xclip \
              i3-wm icewm xfwm4 ibus ibus-gtk3 ibus-hangul fcitx5 fcitx5-hangul fcitx5-modules \
              default-jdk libatk-wrapper-java libatk-wrapper-java-jni libatk-adaptor libgail-common firefox-esr \
              python3-pyqt6 qt6-qpa-plugins xfe gir1.2-ayatanaappindicator3-0.1 \
