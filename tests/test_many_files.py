@@ -1,6 +1,7 @@
 """Small files travel in batches, and each of them keeps the promises of a file that travels alone."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -180,14 +181,15 @@ def test_pushes_side_by_side_stay_within_the_usual_limit_of_open_files(home):
 
 @pytest.fixture
 def traced_push(home):
-    """Pushes through an agent under strace, which makes the named calls fail. Gives the result and the trace."""
+    """Pushes through an agent under strace, which makes calls fail or take long. Gives the result and the trace."""
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
 
-    def push(files, *failing):
+    def push(files, *failing, slow=()):
         fill(home / "work/app", files)
         strace = ["strace", "-ff", "-qq", "-y", "-s0", f"-o{home}/trace", "-etrace=write,syncfs,fdatasync,/^rename"]
         strace += [f"-einject={call}:error=EIO" for call in failing]
+        strace += [f"-einject={call}:delay_exit=10000" for call in slow]
         with on_this_machine(home, wrapper=strace, cwd=home / "work") as server:
             result = server.attempt("vm_push", host_path="app", guest_path=str(home / "got"))
         return result, [trace.read_text().splitlines() for trace in home.glob("trace.*")]
@@ -221,3 +223,18 @@ def test_files_that_cannot_be_flushed_replace_nothing(home, traced_push):
     error, _ = traced_push(version("new", 600), "syncfs", "fdatasync")
     assert (error.is_error, error["copied"], error["left_out_count"]) == (True, 0, 600)
     assert files_in(home / "got") == old
+
+
+def test_an_error_in_one_batch_counts_the_files_of_those_that_were_under_way(home, traced_push):
+    fcntl = pytest.importorskip("fcntl")
+    # Twenty such files fill the first batch, which therefore ends while the longer ones are being renamed.
+    files = {f"00/-{number:02}": os.urandom((1 << 20) // 20) for number in range(20)} | version("new", 900)
+    key = hashlib.sha256(bytes(home / "got/00/-10") + bytes(8)).hexdigest()[:16]
+    part = f"00/.deskglove-{key}{hashlib.sha256(key.encode()).hexdigest()[:8]}.part"
+    fill(home / "got", {part: b"of another transfer"})
+    with (home / "got" / part).open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        error, _ = traced_push(files, slow=["/^rename"])
+    arrived = files_in(home / "got")
+    assert arrived.pop(part) == b"of another transfer" and "another transfer" in error["reason"]
+    assert error["copied"] == len(arrived) and arrived.items() < files.items() and "00/-11" in arrived
