@@ -59,7 +59,7 @@ cargo xtask lint            rustfmt, clippy for Linux and Windows, ruff, mypy, E
 cargo xtask bench [FLAGS…]  looking and acting, beside cua-driver, computer-use-linux and touchpoint; see --help
 cargo xtask bench ocr       text recognition: the labels that it finds in ten apps, and its speed beside RapidOCR
 cargo xtask bench growth    the time and memory of trees of 2,000 to 20,000 nodes
-cargo xtask bench transfer  a file each way, beside a plain pipe
+cargo xtask bench transfer  a large file and many small ones each way, beside a pipe
 cargo xtask bench wine      the Windows build's tree read, under Wine
 cargo xtask bench changes   how soon a change reaches a subscriber, beside a poll; and what waiting costs
 cargo xtask bench vm        a restore beside QEMU's own, and a copy beside a boot
