@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ten_tasks.deskglove_calls import DeskgloveScripts, Later
+from ten_tasks.deskglove_calls import DeskgloveScripts, Later, Step
 from ten_tasks.statements import ACCOUNT, LOGIN, PASSPHRASE
 from ten_tasks.workplace import Workplace
 
@@ -14,13 +14,11 @@ class Current(DeskgloveScripts):
     def command(binary: str, peers: Path, place: Workplace) -> list[str]:
         return [binary, "mcp", "--allow-input"]
 
+    def do(self, tool: str, /, **arguments: object) -> Step:
+        return super().do(tool, **arguments, brief=True)
+
     def menu(self, pid: Later, path: str, **control: object) -> None:
         self.do("vm_invoke", pid=pid, menu=path, **control, observe_after="none")
-
-    def open_page(self, path: str) -> Later:
-        pid = self.launch("chromium", self.shop_url + path, observe_after="interactive")
-        self.flush()
-        return pid
 
     def menus(self) -> None:
         pid = self.launch("mousepad", "list.txt")
@@ -78,7 +76,8 @@ class Current(DeskgloveScripts):
         self.do("vm_key", pid=pid, keys="ctrl+s")
 
     def web_form(self) -> None:
-        pid = self.open_page("/register")
+        pid = self.launch("chromium", self.shop_url + "/register", observe_after="interactive")
+        self.flush()
         fields = {
             "Full name": ACCOUNT["name"],
             "Email address": ACCOUNT["email"],
@@ -94,7 +93,8 @@ class Current(DeskgloveScripts):
         self.do("vm_fill", pid=pid, fields=fields, submit="Create account")
 
     def web_table(self) -> None:
-        pid = self.open_page("/orders")
+        pid = self.launch("chromium", self.shop_url + "/orders")
+        self.look("vm_observe", pid=pid, within={"row": "Order 1017"}, filter="interactive", screenshot=False)
         self.do("vm_click", pid=pid, row="Order 1017", control_name="Ship", observe_after="none")
 
     def web_flow(self) -> None:

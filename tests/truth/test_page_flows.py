@@ -25,7 +25,9 @@ RECORDER = """<div role=application aria-label=Pad tabindex=0 id=pad style="heig
 for (const type of ["pointerdown", "pointermove", "pointerup", "keydown", "keyup"])
   pad.addEventListener(type, (event) => {
     if (event.repeat || (type == "pointermove" && !event.buttons)) return;
-    log.push({type, x: event.screenX, y: event.screenY, what: event.key ?? event.button, at: event.timeStamp});
+    // A busy browser hands over several moves in one event.
+    for (const own of type == "pointermove" ? event.getCoalescedEvents() : [event])
+      log.push({type, x: own.screenX, y: own.screenY, what: event.key ?? event.button, at: event.timeStamp});
   })</script>"""
 CARD = """<div style="height:110px"><h3 style="margin:0 0 50px">{0}</h3>
 <span onclick="log.push('{0}'); this.parentNode.remove()">Delete</span></div>"""

@@ -3,6 +3,7 @@
 use crate::Agent;
 use crate::system::{COLLECTING_TIME, Entry, Jobs, SHOWN_OUTPUT_CHARS, STDERR};
 use deskglove_model::protocol::act::{Effect, Exited};
+use deskglove_model::text::{CUT_MARK, suffix};
 use deskglove_model::{Advice, Code, Dispatched, Error, Exit, Result, Window};
 use deskglove_platform::{Budget, WatchedProcess};
 use std::sync::Arc;
@@ -18,7 +19,16 @@ const DYING_TIME: Duration = Duration::from_secs(20);
 const AFTERMATH: Duration = Duration::from_millis(500);
 /// An app that answers nothing for this long is frozen.
 const THAWING_TIME: Duration = Duration::from_secs(9);
+/// Chromium prints this many times over whenever a page loads while its accessibility is on.
+const CHATTER: &str = "GLib-GObject: g_value_type_compatible: assertion 'src_type' failed";
+const READ_OUTPUT_CHARS: usize = 32 * SHOWN_OUTPUT_CHARS;
 const POLL: Duration = Duration::from_millis(5);
+
+fn without_chatter(output: &str) -> String {
+    let said = Vec::from_iter(output.lines().filter(|line| !line.ends_with(CHATTER))).join("\n");
+    let end = suffix(&said, SHOWN_OUTPUT_CHARS);
+    if end.len() < said.len() { [CUT_MARK, end].concat() } else { said }
+}
 
 /// The app of the window that an action goes to, from just before the action on.
 pub struct Witness {
@@ -99,7 +109,8 @@ impl Agent {
         effect.changed |= effect.exited.is_some();
         if let Some(job) = &witness.job {
             job.refresh();
-            let output = job.record.lock().tail(STDERR, witness.offset, SHOWN_OUTPUT_CHARS);
+            let output = job.record.lock().tail(STDERR, witness.offset, READ_OUTPUT_CHARS);
+            let output = without_chatter(&output);
             effect.traceback = job.record.lock().take_new_traceback();
             effect.output = Some(output).filter(|output| !output.is_empty());
         }

@@ -69,6 +69,7 @@ pub fn short_line(index: u64, control: &Control) -> String {
 fn write_line(index: u64, control: &Control, is_short: bool) -> String {
     use ControlType::*;
     let is_told_by_name = is_short && !control.name.is_empty();
+    let is_told_by_type = is_short && matches!(control.control_type, MenuBar | ToolBar | StatusBar | Table | Tab);
     let mut line = format!("[{index}] {:?}", control.control_type);
     let mut add = |part: std::fmt::Arguments| {
         let _ = write!(line, " {part}");
@@ -82,7 +83,7 @@ fn write_line(index: u64, control: &Control, is_short: bool) -> String {
         id if id.chars().all(|c| c.is_alphanumeric() || "_-.:".contains(c)) => add(format_args!("id={id}")),
         id => add(format_args!("id={}", quoted(id))),
     }
-    if let Some(rect) = control.rect.filter(|_| !is_told_by_name) {
+    if let Some(rect) = control.rect.filter(|_| !is_told_by_name && !is_told_by_type) {
         add(format_args!("({},{} {}x{})", rect.left, rect.top, rect.width(), rect.height()));
     }
     let (state, opens_anyway) = (&control.state, control.control_type == ComboBox);

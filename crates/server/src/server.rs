@@ -86,7 +86,8 @@ fn listed(tool: &'static Tool, hints: Hints) -> ListedTool {
     let mut annotations =
         ToolAnnotations::new().read_only(hints.read_only).destructive(hints.destructive).open_world(hints.open_world);
     // Clients decide by the other three whether to ask the user, so those are spelt out even where they are the default.
-    annotations.idempotent_hint = hints.idempotent.then_some(true);
+    // This one means nothing for a tool that only reads.
+    annotations.idempotent_hint = (hints.idempotent && !hints.read_only).then_some(true);
     ListedTool::new(tool.name, tool.description.as_str(), deskglove_tools::listed_schema(tool))
         .with_title(tool.title)
         .with_annotations(annotations)

@@ -7,6 +7,7 @@
 pub mod activity;
 pub mod advice;
 mod api;
+mod brief;
 mod console;
 mod definitions;
 mod evidence;
@@ -62,7 +63,7 @@ pub const INSTRUCTIONS: &str = "deskglove lets you see and operate desktops. Cal
     which returns a window handle, and with observe_after \"interactive\" its controls. Act on a control by handle and control_name, \
     adding within, nth or row where names repeat, or by observation_id and index; vm_click explains the arguments that tools share. \
     One vm_fill does a whole form, and one vm_invoke with menu a whole menu path. Where an app exposes no controls, name the text in its pixels. \
-    Every action is checked first and read back: read `verified` and `effect`, and pass `expect` to check an outcome. \
+    Every action is checked first and read back: read `verified` and `effect`, and pass `expect` to check an outcome. Pass `brief` for short results. \
     On an error, follow `next`; `dispatched` says whether the action ran. \
     The first change makes your task a desktop's owner; call vm_end_turn when you are done. Pass one task_id of your own \
     choice on every call if you share this connection with other agents, or on task_required. A changing call may carry a \

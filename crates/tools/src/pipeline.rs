@@ -1,11 +1,11 @@
 //! The way of every call: its tool, task, arguments and access; then its `call_id`, ownership, and the journal.
 
-use crate::failure;
 use crate::journal::PendingCall;
 use crate::json::peek;
 use crate::redaction::{Redactor, marker};
 use crate::schema::{Schema, normalise};
 use crate::tool::{Access, Caller, Context, Runner, ServerContext, Table, Tool, task_required};
+use crate::{brief, failure};
 use deskglove_engine::replays::Attempt;
 use deskglove_engine::tasks::Task;
 use deskglove_engine::{Outcome, Secrets};
@@ -106,11 +106,16 @@ async fn call_in_span(
     finisher.secrets = pending.secrets.clone();
     // The engine's refusal lists the desktops, which helps more than "vm is required".
     let named = if lacks_vm { caller.engine.desktop(None).map(drop) } else { Ok(()) };
-    let outcome = match named.and_then(|()| admit(caller, tool, given, &task)) {
+    let admitted = named.and_then(|()| admit(caller, tool, given, &task));
+    let is_brief = finisher.leaves() && admitted.as_ref().is_ok_and(|call| brief::is_asked_for(&call.arguments));
+    let mut outcome = match admitted {
         Ok(call) => run_once(&finisher, call, &task, &mut pending).await,
         Err(error) => finisher.finish(Err(error)),
     };
     pending.finish(&outcome);
+    if is_brief && !outcome.is_error {
+        brief::shorten(&mut outcome.json);
+    }
     outcome
 }
 
@@ -218,6 +223,11 @@ struct Finisher<'a> {
 }
 
 impl Finisher<'_> {
+    /// Whether the result goes to a client, and not to a batch or the scenario runner.
+    fn leaves(&self) -> bool {
+        !self.is_step && !self.caller.sees_secrets
+    }
+
     fn finish(&self, result: Result<Outcome>) -> Outcome {
         let Caller { engine, offer, .. } = self.caller;
         let mut outcome = result.unwrap_or_else(|error| {
@@ -229,9 +239,8 @@ impl Finisher<'_> {
         if let Some(Value::String(advice)) = outcome.json.get_mut("next") {
             self.table.fit_advice(offer, advice);
         }
-        let leaves = !self.is_step && !self.caller.sees_secrets;
         let has_redacted =
-            leaves && Redactor::for_results(&self.secrets).outcome(self.table, self.tool, &mut outcome.json);
+            self.leaves() && Redactor::for_results(&self.secrets).outcome(self.table, self.tool, &mut outcome.json);
         if has_redacted || (self.secrets.has_marked_a_reading() && marker::holds_marker(&outcome.json)) {
             marker::flag(&mut outcome.json);
         }

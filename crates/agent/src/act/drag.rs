@@ -14,6 +14,9 @@ const SLOW_PIXELS: i32 = 3;
 const SLOW_STEP: Duration = Duration::from_millis(80);
 /// An app takes one position of the pointer in each frame, so the pointer stays longer than that at each corner.
 const CORNER_PAUSE: Duration = Duration::from_millis(35);
+/// A drawing app smooths the line between two positions, which bends it if they lie further apart than this.
+const STRIDE: f64 = 16.0;
+const MOST_STRIDES: i32 = 14;
 const CATCH_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The point that lies `pixels` before the end of the way.
@@ -48,12 +51,17 @@ impl Agent {
         };
         input.move_pointer(first)?;
         let _pressed = Pressed::new(input, button)?;
+        if way.len() > 2 {
+            // An app that is still busy with the press would miss the start of the line.
+            linger(CORNER_PAUSE)?;
+        }
         let whole = way.windows(2).map(length).sum::<f64>().max(1.0);
         for (number, leg) in way.windows(2).enumerate() {
             let (from, to, is_last) = (leg[0], leg[1], number + 2 == way.len());
             let end = if is_last { short_of(from, to, SLOW_PIXELS) } else { to };
             let steps = (duration.div_duration_f64(STEP) * length(leg) / whole) as i32;
-            let steps = steps.max(if way.len() == 2 { 2 } else { 1 });
+            let steps =
+                steps.max(if way.len() == 2 { 2 } else { ((length(leg) / STRIDE) as i32).clamp(1, MOST_STRIDES) });
             for step in 1..=steps {
                 input.pause(STEP, budget)?;
                 let between = |from: i32, to: i32| from + (to - from) * step / steps;

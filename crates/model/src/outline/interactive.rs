@@ -30,7 +30,7 @@ fn is_repetition(controls: &[Control], position: usize) -> bool {
         && match control.control_type {
             Text | Image => controls[near].iter().any(|other| is_captioned(other) && has_its_name(other)),
             DataItem | Group | Pane | ListItem => {
-                matches!(descendants(controls, position), [only] if has_its_name(only) && is_captioned(only))
+                matches!(descendants(controls, position), [only] if (control.name.is_empty() || has_its_name(only)) && is_captioned(only))
             }
             _ => false,
         }

@@ -1,5 +1,6 @@
 //! Several calls in one. The batch is checked whole first; then each step runs exactly like a direct call.
 
+use crate::brief;
 use crate::failure::{self, Failure};
 use crate::json::{cut_strings, peek};
 use crate::pipeline::{self, EnclosingBatch, check_access};
@@ -269,6 +270,7 @@ impl DesktopTool for Batch {
             })
         };
         let changes = self.steps.iter_mut().enumerate().map(check).collect::<Result<Vec<_>>>()?;
+        let briefs = Vec::from_iter(self.steps.iter().map(|step| brief::is_asked_for(&step.args.clone().into())));
         let claim = match changes.contains(&true) {
             true => Some(context.desktop.ownership.claim(context.caller.claimant(context.task)).await?),
             false => None,
@@ -283,6 +285,9 @@ impl DesktopTool for Batch {
         }
         // The results are redacted before they are shortened, since a cut could split a secret.
         run.results.iter_mut().for_each(|result| result.redact(context));
+        for (step, _) in run.results.iter_mut().zip(briefs).filter(|(step, is_brief)| *is_brief && step.ok) {
+            brief::shorten(&mut step.result);
+        }
         let truncated = abridge(&mut run.results, self.max_chars);
         let advice = "results were shortened to fit max_chars; repeat a step that only reads as a call of its own";
         let next = (truncated && stop.is_none()).then(|| advice.into());

@@ -31,6 +31,9 @@ pub struct Launch {
     pub inspect: bool,
     /// Default: none. interactive saves a call of vm_observe.
     pub observe_after: Option<ObserveAfter>,
+    /// Leave out of the result what repeats the call or went as usual. It saves most of its tokens.
+    #[serde(default)]
+    pub brief: bool,
 }
 
 /// The app's process and window. Without a window in time, the error is `no_window` with the `pid`, the `job_id` and the
@@ -98,7 +101,7 @@ async fn observe(context: &Context<'_>, window: Handle, after: ObserveAfter) -> 
 
 impl DesktopTool for Launch {
     async fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let Self { path, mut args, surroundings, wait_window_ms, inspect, observe_after } = self;
+        let Self { path, mut args, surroundings, wait_window_ms, inspect, observe_after, .. } = self;
         let name = path.rsplit('/').next().unwrap_or(&path).to_lowercase();
         let is_browser = inspect || BROWSERS.contains(&name.as_str());
         if is_browser && context.desktop.identity().capabilities.agent == AgentSource::StartedWithDesktop {

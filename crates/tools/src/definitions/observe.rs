@@ -28,6 +28,9 @@ pub struct Observe {
     pub filter: Option<TreeFilter>,
     /// A selector, as in vm_click.
     pub within: Option<Ancestor>,
+    /// Leave out of the result what repeats the call or went as usual. It saves most of its tokens.
+    #[serde(default)]
+    pub brief: bool,
     /// An earlier observation_id: return only how the tree changed.
     pub diff_from: Option<String>,
     /// Include what is scrolled away or hidden.

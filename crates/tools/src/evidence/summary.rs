@@ -17,8 +17,17 @@ use serde_json::{Value, json};
 
 const SHOWN_CHARS: usize = 160;
 /// These arguments say nothing of what was done.
-const PLUMBING: [&str; 8] =
-    ["handle", "observation_id", "call_id", "observe_after", "max_size", "settle_ms", "timeout_ms", "max_chars"];
+const PLUMBING: [&str; 9] = [
+    "handle",
+    "observation_id",
+    "call_id",
+    "brief",
+    "observe_after",
+    "max_size",
+    "settle_ms",
+    "timeout_ms",
+    "max_chars",
+];
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -26,6 +26,9 @@ pub struct ActionOptions {
     /// Default: screenshot (none for keys and forms), and the controls of a dialog that opens. interactive: a short tree, of a
     /// browser only its page. diff: how the tree changed.
     pub observe_after: Option<ObserveAfter>,
+    /// Leave out of the result what repeats the call or went as usual. It saves most of its tokens.
+    #[serde(default)]
+    pub brief: bool,
     /// Wait exactly this long, not until idle.
     #[schemars(range(max = 5000))]
     pub settle_ms: Option<u64>,
@@ -45,6 +48,7 @@ impl Default for ActionOptions {
         Self {
             expect: None,
             observe_after: None,
+            brief: false,
             settle_ms: None,
             timeout_ms: None,
             ocr: None,
@@ -172,7 +176,7 @@ impl ActionOptions {
             }
             Action::Keys { chords, hold_ms } => chords.len() * (1 + hold_ms.div_ceil(MS_PER_KEY) as usize),
             Action::Fill(form) => form.fields.iter().map(|(_, value)| value.len() + KEYS_PER_FIELD).sum(),
-            Action::Drag { via, duration_ms, .. } => via.len() + (duration_ms / MS_PER_KEY) as usize,
+            Action::Drag { via, duration_ms, .. } => 2 * via.len() + (duration_ms / MS_PER_KEY) as usize,
             Action::Click { hold_ms, .. } => (hold_ms / MS_PER_KEY) as usize,
             _ => 0,
         };

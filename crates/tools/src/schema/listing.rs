@@ -32,28 +32,27 @@ impl Schema {
                     .iter_mut()
                     .for_each(|selector| open_object(selector, &[("control_name", Kind::String)])),
                 "expect" => open_object(argument, &[("kind", Kind::String)]),
-                "from" | "to" if !argument.properties.is_empty() => open_object(
-                    argument,
-                    &[
-                        ("x", Kind::Integer),
-                        ("y", Kind::Integer),
-                        ("index", Kind::Integer),
-                        ("control_name", Kind::String),
-                    ],
-                ),
+                "from" | "to" if !argument.properties.is_empty() => {
+                    open_object(argument, &[("x", Kind::Integer), ("y", Kind::Integer)])
+                }
                 _ => {}
             }
         }
         schema
     }
 
-    /// Leaves out the descriptions that `explainer` has too, and the bounds and defaults that no caller thinks about.
+    /// Leaves out the descriptions, choices and defaults that `explainer` has too, and the bounds and defaults that no caller thinks about.
     /// The reference page keeps all of them, and an argument that passes a bound is refused with that bound.
     pub fn terse(mut self, explainer: Option<&Self>) -> Self {
         for (name, argument) in &mut self.properties {
             let shared = explainer.and_then(|explainer| explainer.property(name));
-            if shared.is_some_and(|shared| shared.description == argument.description) {
-                argument.description = None;
+            if shared
+                .is_some_and(|shared| shared.description == argument.description && shared.default == argument.default)
+            {
+                if argument.description.take().is_some() && name != "control_type" {
+                    argument.choices.clear();
+                }
+                argument.default = None;
                 if argument.map_values.is_some() {
                     (argument.properties, argument.required) = Default::default();
                 }

@@ -18,6 +18,7 @@ use deskglove_model::protocol::observe::{ControlRef, KnownControl};
 use deskglove_model::reading_order::in_reading_order;
 use deskglove_model::selector::Selector;
 use deskglove_model::text::{prefix, quoted};
+use deskglove_model::window::WindowRef;
 use deskglove_model::{Advice, Code, Control, ControlType, Dispatched, Error, Result, Window};
 use deskglove_platform::View;
 use field::{Field, Setting};
@@ -55,12 +56,15 @@ struct Filling<'a> {
 
 impl Filling<'_> {
     /// Reads the form, also where it is scrolled away. It lies in the window that was named, or in its modal dialog.
+    /// A pid also stands for any other dialog that is in front.
     fn read(&self) -> Result<(View, Vec<Control>)> {
         let (agent, RequestContext { budget, checks, .. }) = (self.agent, self.context);
         let wanted = self.request.target.window().ok_or_else(|| Error::invalid("handle", "or pid is required"))?;
         let list = agent.desktop.windows.list()?;
         let named = list.host_of(checks.record(WindowFound, list.resolve(wanted))?);
-        let window = list.blocker(named).filter(|_| !named.enabled).unwrap_or(named);
+        let is_its_dialog = |front: &&Window| front.group_root == named.handle && !front.is_transient();
+        let front = list.foreground().filter(is_its_dialog).filter(|_| matches!(wanted, WindowRef::Pid(_)));
+        let window = list.blocker(named).filter(|_| !named.enabled).or(front).unwrap_or(named);
         checks.record(AppResponding, agent.check_responding(window, budget))?;
         checks.record(NotBlockedByDialog, check_window_enabled(&list, window))?;
         let view = agent.view(&list, window)?;
@@ -95,7 +99,7 @@ impl Filling<'_> {
         match matches[..] {
             [only] => Ok(KnownControl::new(view.window.handle, only)),
             [] if self.form.within.is_some() => {
-                let window = deskglove_model::window::WindowRef::Handle(view.window.handle);
+                let window = WindowRef::Handle(view.window.handle);
                 self.agent.identify(&ControlRef::Query { window, selector }, is_button, &self.context.budget)
             }
             [] => {

@@ -17,12 +17,15 @@ const MAX_COLUMNS: i32 = 200;
 const MAX_FOUND_ROWS: usize = 20;
 /// A sheet has no end, so a text is looked for only in so many of its first rows and columns.
 const SEARCHED_IN_A_SHEET: (i32, i32) = (300, 10);
+const HEADERS_IN_A_SHEET: (i32, i32) = (5, 52);
 
 struct Table<'a> {
     app: &'a App,
     object: &'a Object,
     is_sheet: bool,
     rows: i32,
+    /// The row of a sheet in which the column was found by its text.
+    header_row: Option<i32>,
     /// The app's numbers of the columns that show, from left to right.
     columns: Vec<i32>,
 }
@@ -81,6 +84,22 @@ impl Table<'_> {
         join_all(columns.map(read)).await.into_iter().flatten().chain(header).any(|own| looks_the_same(&own, text))
     }
 
+    /// Returns the first of a sheet's top rows that has `name` in a cell, with its texts.
+    async fn row_of_headers(&self, name: &str) -> Option<(i32, Vec<String>)> {
+        let (rows, columns) = HEADERS_IN_A_SHEET;
+        let text = async |place| match cell(self.app, self.object, place).await {
+            Some(cell) => cell_text(self.app, &cell).await,
+            None => String::new(),
+        };
+        for row in 0..rows {
+            let texts = join_all((0..columns).map(|column| text((row, column)))).await;
+            if texts.iter().any(|own| looks_the_same(own, name)) {
+                return Some((row, texts));
+            }
+        }
+        None
+    }
+
     /// Returns the app's numbers of the rows that are meant, and the reason why that may not be known.
     async fn rows_named(&self, Crossing { row, column }: &Crossing) -> (Vec<i32>, Option<String>) {
         let as_headed = |number: usize| Vec::from_iter(i32::try_from(number).ok().and_then(|own| own.checked_sub(1)));
@@ -89,6 +108,10 @@ impl Table<'_> {
             false => MAX_CELLS as i32 / self.columns.len().max(1) as i32,
         };
         let (found, searched) = match row {
+            Line::Number(number) if self.header_row.is_some() => {
+                let below = |header: i32| i32::try_from(*number).ok()?.checked_add(header + 1);
+                (Vec::from_iter(self.header_row.and_then(below)), self.rows)
+            }
             // Beside a column's letter, a number is the one that heads the row, as in B2.
             Line::Number(number) if self.is_sheet && matches!(column, Some(Line::Text(_))) => {
                 (as_headed(*number), self.rows)
@@ -138,11 +161,19 @@ pub async fn read(
         return Ok(Some(Cells::default()));
     }
     let is_sheet = lies_in(Role::DocumentSpreadsheet);
-    let mut table = Table { app, object, is_sheet, rows, columns: (0..columns.min(MAX_COLUMNS)).collect() };
+    let mut table =
+        Table { app, object, is_sheet, rows, header_row: None, columns: (0..columns.min(MAX_COLUMNS)).collect() };
     table.arrange_columns().await;
     let headed = table.columns.iter().filter(|_| !is_sheet);
-    let headers = join_all(headed.map(|column| table.header_text("GetColumnHeader", *column))).await;
-    let chosen: Vec<i32> = match (&at.column, is_sheet) {
+    let mut headers = join_all(headed.map(|column| table.header_text("GetColumnHeader", *column))).await;
+    // A single letter always means the column that it heads, whereas "ID" or "Qty" is more likely a cell's text.
+    if let (Some(Line::Text(name)), true) = (&at.column, is_sheet)
+        && name.len() > 1
+        && let Some((row, texts)) = table.row_of_headers(name).await
+    {
+        (table.header_row, headers) = (Some(row), texts);
+    }
+    let chosen: Vec<i32> = match (&at.column, is_sheet && table.header_row.is_none()) {
         (None, true) => (0..SEARCHED_IN_A_SHEET.1).collect(),
         (None, false) => table.columns.clone(),
         (Some(Line::Number(number)), true) => Vec::from_iter(i32::try_from(*number).ok()),

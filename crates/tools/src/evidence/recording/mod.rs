@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
 /// These arguments choose what a model is shown, or belong to the session.
-const NOT_REPLAYED: [&str; 6] = ["call_id", "observe_after", "max_size", "max_chars", "check_only", "update"];
+const NOT_REPLAYED: [&str; 7] = ["call_id", "brief", "observe_after", "max_size", "max_chars", "check_only", "update"];
 /// A check may run many times, so in the middle of the work only a command that begins with one of these becomes one.
 const READING_PROGRAMS: [&str; 12] =
     ["cat", "head", "tail", "grep", "wc", "jq", "sha256sum", "md5sum", "xxd", "type", "get-content", "select-string"];

@@ -99,7 +99,6 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>
             roles: &passive,
             states: State::Focusable as u64 | State::Editable as u64,
             any_state: true,
-            ..Rule::default()
         }),
     );
     let (mut nodes, mut class_of) = (with_children(listed?)?, HashMap::new());
