@@ -19,6 +19,7 @@ MOST_REUSES = 10
 MOST_IDLE_PICKS = 100
 FIRST_TREE_TIMEOUT_S = 20
 HOLD_MS = 120
+WHOLE_TREE = {"controls": True, "max_nodes": 2000, "max_chars": 300_000}
 # The middle of these lies on what a person would click. That of a wide check box may not.
 PIXEL_KINDS = ("button", "icon button", "toggle button", "short list", "ARIA list", "long list", "tree")
 
@@ -32,6 +33,7 @@ class Runner(Player):
         self.reuses = 0
         self.pictured: list[Control] = []
         """The controls of the last screenshot, which is used until it is refused."""
+        self.origin = (0, 0)
 
     def run(self, stop: Event) -> None:
         by_kind: dict[str, list[Widget]] = {}
@@ -82,7 +84,7 @@ class Runner(Player):
         self.doing = f"looking for {first.name}"
         controls = self.observe()
         self.refresh()
-        named = [w for w in self.widgets if forms.is_field(w) and not w.is_blocked and tree.by_name(w, controls)]
+        named = [w for w in self.widgets if forms.is_field(w) and not w.is_blocked and _is_fillable(w, controls)]
         if not (first.is_blocked or first in named):
             return
         widgets = {w.key: w for w in [*self.random.sample(named, min(len(named), self.random.randint(1, 3))), first]}
@@ -98,7 +100,9 @@ class Runner(Player):
     def click_pixel(self, widget: Widget) -> bool:
         """Clicks where the widget was in a screenshot that other actions may have followed."""
         if not self.pictured:
-            self.pictured = self.observe(screenshot=True)
+            seen = self.call("vm_observe", handle=self.gallery.handle, max_size=0, **WHOLE_TREE)
+            self.pictured = tree.parse_outline(seen)
+            self.origin = (seen["screenshot"]["origin_x"], seen["screenshot"]["origin_y"]) if self.pictured else (0, 0)
         self.refresh()
         action, control = Action(widget, "click at a pixel"), tree.by_name(widget, self.pictured)
         # The middle of an open node's rectangle may lie on one of its children.
@@ -106,7 +110,8 @@ class Runner(Player):
             return False
         goal, (left, top, width, height) = goal_of(action, self.now), control.rect
         assert goal
-        pixel = {"observation_id": control.observation_id, "x": left + width // 2, "y": top + height // 2}
+        x, y = left + width // 2 - self.origin[0], top + height // 2 - self.origin[1]
+        pixel = {"observation_id": control.observation_id, "x": x, "y": y}
         self.record(action, goal, "vm_click", pixel, control.line)
         if "error" in self.results.records[-1]["reply"]:
             self.pictured = []
@@ -158,9 +163,10 @@ class Runner(Player):
         wanted = (widget.open_key, True) if widget.opens else (widget.key, widget.name)
         return goal is not None and wanted in goal.state.items()
 
-    def observe(self, screenshot: bool = False) -> list[Control]:
-        arguments = {"controls": True, "screenshot": screenshot, "max_nodes": 2000, "max_chars": 300_000}
-        self.controls = tree.parse_outline(self.call("vm_observe", handle=self.gallery.handle, **arguments))
+    def observe(self) -> list[Control]:
+        self.controls = tree.parse_outline(
+            self.call("vm_observe", handle=self.gallery.handle, screenshot=False, **WHOLE_TREE)
+        )
         self.reuses = 0
         return self.controls
 
@@ -229,6 +235,12 @@ class Runner(Player):
             "has_state": has_state_to_read(action),
         }
         self.attempt(tool, arguments | {"observe_after": "none"}, partial(judge, action, goal), about)
+
+
+def _is_fillable(widget: Widget, controls: list[Control]) -> bool:
+    """A switch that the tree shows as a plain button is counted among what is not offered."""
+    control = tree.by_name(widget, controls)
+    return control is not None and (widget.role != Role.TOGGLE or "Toggle" in control.actions)
 
 
 def _is_steady(widget: Widget) -> bool:

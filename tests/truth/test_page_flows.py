@@ -78,7 +78,9 @@ def test_a_page_has_loaded_only_once_all_of_it_has_come(desk, page):
     assert desk("vm_wait", kind="page_loaded", handle=page.handle, timeout_ms=300)["satisfied"] is False
     page.finish(f"<a href={page.put('<p>Next')}>On</a><button>Stay</button>")
     assert desk("vm_wait", kind="page_loaded", handle=page.handle)["satisfied"] and page("document.links.length") == 1
-    desk.refused("assertion_failed", "vm_click", **page.control("Stay"), expect={"kind": "page_loaded", "timeout_ms": 300})
+    desk.refused(
+        "assertion_failed", "vm_click", **page.control("Stay"), expect={"kind": "page_loaded", "timeout_ms": 300}
+    )
     page.name = desk("vm_click", **page.control("On"), expect={"kind": "page_loaded"})["expect"]["last"]["page"]
     assert page("[document.readyState, document.body.innerText]") == ["complete", "Next"]
 

@@ -110,7 +110,9 @@ impl<'a> Layout<'a> {
             let is_bare_cell = top.control_type == ControlType::DataItem && cells.is_empty();
             // A row of headers may have an empty cell in its corner.
             let heads = |cell: &Branch| is_header(cell) || text_of(cell).is_empty() && cell.len() == 1;
-            if is_header(part) {
+            // GTK 4 shows its headers as labels above the rows. In a page, such a text is the table's caption.
+            let is_title = top.control_type == ControlType::Text && self.rows.is_empty() && !top.internal.in_page;
+            if is_header(part) || is_title {
                 self.headers.push(part);
             } else if is_row && cells.iter().any(|cell| is_header(cell)) && cells.iter().all(heads) {
                 self.headers = if self.rows.is_empty() { cells } else { std::mem::take(&mut self.headers) };

@@ -51,6 +51,8 @@ impl View {
 pub struct TreeOptions {
     /// Also read the controls that are scrolled away or hidden.
     pub offscreen: bool,
+    /// With `offscreen`, a long list may still give only the rows that show, since reading all can take many seconds.
+    pub spares_long_lists: bool,
     pub max_visited: usize,
     /// How many characters of each value to read.
     pub value_chars: usize,

@@ -56,6 +56,11 @@ fn unfinished(control: &Control) -> Option<String> {
     Some(format!("{} was read in part: {cause}", control.describe()))
 }
 
+fn may_name_a_row(selector: &Selector) -> bool {
+    use ControlType::*;
+    selector.control_type.is_none_or(|wanted| matches!(wanted, ListItem | TreeItem | DataItem | Text))
+}
+
 impl Agent {
     pub(crate) fn search(
         &self,
@@ -70,7 +75,10 @@ impl Agent {
             Scope::Subtree(known) => ([vec![self.window_holding(&list, known)?], Vec::new()], Some(known.address())),
         };
         let (mut search, mut seen, mut unreadable) = (Search::default(), Vec::<Control>::new(), None);
-        let options = TreeOptions { offscreen: options.offscreen || selector.counts(), ..options };
+        let options = match selector.counts() && !options.offscreen {
+            true => TreeOptions { offscreen: true, spares_long_lists: !may_name_a_row(selector), ..options },
+            false => options,
+        };
         let is_narrowed = selector.within.is_some() || selector.row.is_some();
         let mut hints = Vec::new();
         for windows in rounds {
@@ -174,7 +182,9 @@ impl Agent {
             ControlRef::Query { window, selector } => (Scope::Window(*window), selector),
         };
         let mut search = self.search(&scope, selector, tree_options(false), budget)?;
-        if search.matches.is_empty() && !selector.counts() {
+        let has_spared_lists = !may_name_a_row(selector) && (search.incomplete.is_some() || search.matches.is_empty());
+        let looks_further = if selector.counts() { has_spared_lists } else { search.matches.is_empty() };
+        if looks_further {
             search = self.search(&scope, selector, tree_options(true), budget)?;
         }
         let Search { mut matches, doubtful, near_misses, incomplete, has_read_pixels, .. } = search;

@@ -20,7 +20,7 @@ use deskglove_model::selector::Selector;
 use deskglove_model::text::{prefix, quoted};
 use deskglove_model::window::WindowRef;
 use deskglove_model::{Advice, Code, Control, ControlType, Dispatched, Error, Result, Window};
-use deskglove_platform::View;
+use deskglove_platform::{TreeOptions, View};
 use field::{Field, Setting};
 
 /// A button may be enabled this long after the last field was set.
@@ -68,7 +68,7 @@ impl Filling<'_> {
         checks.record(AppResponding, agent.check_responding(window, budget))?;
         checks.record(NotBlockedByDialog, check_window_enabled(&list, window))?;
         let view = agent.view(&list, window)?;
-        let tree = agent.tree(&view, None, tree_options(true), budget)?;
+        let tree = agent.tree(&view, None, TreeOptions { spares_long_lists: true, ..tree_options(true) }, budget)?;
         let mut narrowing = Narrowing::new(agent, &view, budget);
         let within =
             self.form.within.as_ref().map(|outer| narrowing.inside(&tree.controls, outer, false)).transpose()?;

@@ -164,8 +164,11 @@ pub async fn read(
     let mut table =
         Table { app, object, is_sheet, rows, header_row: None, columns: (0..columns.min(MAX_COLUMNS)).collect() };
     table.arrange_columns().await;
-    let headed = table.columns.iter().filter(|_| !is_sheet);
-    let mut headers = join_all(headed.map(|column| table.header_text("GetColumnHeader", *column))).await;
+    // Swing describes all headers with one object, so each is read before the next is asked for.
+    let mut headers = Vec::new();
+    for column in table.columns.iter().filter(|_| !is_sheet) {
+        headers.push(table.header_text("GetColumnHeader", *column).await);
+    }
     // A single letter always means the column that it heads, whereas "ID" or "Qty" is more likely a cell's text.
     if let (Some(Line::Text(name)), true) = (&at.column, is_sheet)
         && name.len() > 1

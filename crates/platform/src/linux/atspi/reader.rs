@@ -291,14 +291,15 @@ impl<'a> Reader<'a> {
             return (app.children(object).await, None);
         }
         let count = app.child_count(object).await;
-        let affordable = if self.options.offscreen { self.visits_left() * 3 / 4 } else { 0 };
+        let wants_all = self.options.offscreen && !self.options.spares_long_lists;
+        let affordable = if wants_all { self.visits_left() * 3 / 4 } else { 0 };
         if usize::try_from(count).is_ok_and(|count| count <= affordable.max(LARGE_CONTAINER)) {
             let rows = join_all((0..count).map(|index| app.child(object, index))).await.into_iter().flatten().collect();
             return (self.likely_rows(rows).await, None);
         }
         tracing::debug!(count, "reading only the visible part of a large container");
         let (children, omitted) = table::visible_part(app, node, place, count).await;
-        if self.options.offscreen {
+        if wants_all {
             self.give_up(|| format!("a large table or list was read in part: {omitted}"));
         }
         (children, Some(omitted))

@@ -14,6 +14,7 @@ use windows::core::Interface;
 const TEXT: &str = "héllo 日本語 🙂";
 const EVERYTHING: TreeOptions = TreeOptions {
     offscreen: true,
+    spares_long_lists: false,
     max_visited: 5000,
     value_chars: 100,
     markup: false,

@@ -95,11 +95,7 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>
         collection::whole_tree(app, page),
         join_all(classes.iter().map(of_class)),
         ask(Rule { states: ALL_STATES & !EDITABLE, any_state: true, ..Rule::default() }),
-        ask(Rule {
-            roles: &passive,
-            states: State::Focusable as u64 | State::Editable as u64,
-            any_state: true,
-        }),
+        ask(Rule { roles: &passive, states: State::Focusable as u64 | State::Editable as u64, any_state: true }),
     );
     let (mut nodes, mut class_of) = (with_children(listed?)?, HashMap::new());
     for (class, members) in classes.iter().zip(members) {
