@@ -51,7 +51,7 @@ def check_schema(schema, where):
 
 def test_every_tool_is_described_as_real_clients_need(shared_server):
     tools = shared_server.tools()
-    assert len(tools) == 55
+    assert len(tools) == 56
     for tool in tools:
         jsonschema.Draft202012Validator.check_schema(tool.input_schema)
         check_schema(tool.input_schema, tool.name)
@@ -85,15 +85,15 @@ def test_annotations_say_what_each_tool_can_do(shared_server):
         *["pull", "shutdown", "turn_off", "delete", "end_turn"],
     }
     acting = {"click", "move", "drag", "scroll", "type", "key", "set_value", "invoke", "set_property", "clear_property"}
-    assert having("open_world") == acting | {"exec", "launch", "fetch", "batch"}
+    assert having("open_world") == acting | {"fill", "exec", "launch", "fetch", "batch"}
     with Server(shared_server.home, flags=["--tools", "all", "--read-only"]) as server:
         assert having("read_only", server) == READ_ONLY | LOAD_HELPERS | {"fetch"}
 
 
-def test_the_default_tool_list_has_45_tools_in_60_kb(server):
+def test_the_default_tool_list_has_46_tools_in_42_kb(server):
     tools = [tool.model_dump(by_alias=True, exclude_none=True) for tool in server.tools()]
     size = len(json.dumps(tools, separators=(",", ":"), ensure_ascii=False).encode())
-    assert len(tools) == 45 and size < 60_000
+    assert len(tools) == 46 and size <= 42_000
 
 
 def test_advice_names_only_tools_that_exist(shared_server):

@@ -69,9 +69,10 @@ class Current(DeskgloveScripts):
         self.do("vm_key", pid=pid, keys="ctrl+s")
 
     def drawing(self) -> None:
-        pid = self.launch("drawing", "sketch.png")
-        shot = self.look("vm_observe", pid=pid)["observation_id"]
-        stroke = {"from": [300, 400], "via": [[500, 400], [400, 200]], "to": [300, 400]}
+        started = self.look("vm_launch", path="drawing", args=["sketch.png"], observe_after="screenshot")
+        pid, shot = started["pid"], started["after"]["observation_id"]
+        # The app takes a level line for a single step, and rounds it off towards the next corner.
+        stroke = {"from": [300, 400], "via": [[500, 405], [400, 200]], "to": [300, 400]}
         self.do("vm_drag", observation_id=shot, **stroke, observe_after="none")
         self.do("vm_key", pid=pid, keys="ctrl+s")
 

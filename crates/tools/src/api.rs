@@ -16,8 +16,8 @@ use serde_json::{Map, Value, json};
 use std::fs::File;
 
 /// The schema of a tool's arguments as clients are sent it.
-pub fn listed_schema(tool: &Tool) -> Map<String, Value> {
-    tool.listed_schema_among(all())
+pub fn listed_schema(tool: &Tool, offer: &Offer) -> Map<String, Value> {
+    tool.listed_schema_among(&Vec::from_iter(offer.tools()))
 }
 
 pub fn all() -> &'static [Tool] {

@@ -51,10 +51,6 @@ impl Agent {
         };
         input.move_pointer(first)?;
         let _pressed = Pressed::new(input, button)?;
-        if way.len() > 2 {
-            // An app that is still busy with the press would miss the start of the line.
-            linger(CORNER_PAUSE)?;
-        }
         let whole = way.windows(2).map(length).sum::<f64>().max(1.0);
         for (number, leg) in way.windows(2).enumerate() {
             let (from, to, is_last) = (leg[0], leg[1], number + 2 == way.len());

@@ -103,7 +103,7 @@ impl<'a> Narrowing<'a> {
             self.hints = match &at.row {
                 _ if tables.is_empty() => vec!["no table or list is there".into()],
                 Line::Text(text) if columns.is_empty() && text.parse::<u64>().is_ok() => {
-                    vec!["a row in quotes is a cell's text; a position is a number without quotes".into()]
+                    vec!["a row in quotes is a cell's text; a position is written 3 or \"[3]\"".into()]
                 }
                 _ => columns,
             };

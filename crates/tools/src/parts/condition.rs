@@ -43,7 +43,7 @@ pub struct Condition {
     pub enabled: Option<bool>,
     /// control_matches: the exact value, or a label's text.
     pub value: Option<String>,
-    /// control_matches.
+    /// control_matches: as in results, such as {toggle: "on"} or {selected: true}.
     pub state: Option<State>,
     /// control_*: as in vm_observe.
     pub ocr: Option<bool>,

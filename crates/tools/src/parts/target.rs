@@ -39,9 +39,9 @@ pub struct Selector {
     /// Which match, from 0 in reading order.
     #[schemars(range(max = 100_000))]
     pub nth: Option<usize>,
-    /// In a table or list: a number from 0, or the text of one of the row's cells. Other selectors then look inside it.
+    /// In a table or list: the text of one of the row's cells, or a number from 0, as 3 or "[3]". Other selectors look inside it.
     pub row: Option<Line>,
-    /// With row, a cell: a number from 0, or its header.
+    /// With row, a cell: its header, or a number.
     pub column: Option<Line>,
 }
 
@@ -89,7 +89,11 @@ impl Line {
     fn for_agent(&self) -> grid::Line {
         match self {
             Self::Number(number) => grid::Line::Number(*number as usize),
-            Self::Text(text) => grid::Line::Text(text.clone()),
+            // Clients take no argument of two types, so a number must be possible as a text too.
+            Self::Text(text) => match text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')?.parse().ok()) {
+                Some(number) => grid::Line::Number(number),
+                None => grid::Line::Text(text.clone()),
+            },
         }
     }
 }

@@ -9,12 +9,14 @@ fn kind(name: &str, schema: &Schema) -> String {
         _ if !schema.choices.is_empty() => code_list(schema.words()),
         _ if !schema.item().choices.is_empty() => format!("array of {}", code_list(schema.item().words())),
         Some(Kind::Array) if schema.item().kind == Some(Kind::Object) => "array of objects".into(),
+        Some(Kind::Array) if schema.item().kind == Some(Kind::Array) => "array of pairs".into(),
         Some(Kind::Array) => "array of strings".into(),
         // The listed schema names only one of a condition's many fields.
         Some(Kind::Object) if name != "expect" && !schema.properties.is_empty() => {
             format!("object with {}", code_list(schema.names()))
         }
         Some(kind) => kind.name().into(),
+        None if name == "row" || name == "column" => "integer or string".into(),
         None => "any".into(),
     }
 }

@@ -41,27 +41,32 @@ impl Schema {
         schema
     }
 
-    /// Leaves out the descriptions, choices and defaults that `explainer` has too, and the bounds and defaults that no caller thinks about.
-    /// The reference page keeps all of them, and an argument that passes a bound is refused with that bound.
-    pub fn terse(mut self, explainer: Option<&Self>) -> Self {
+    /// Leaves out what one of the `explainers` says of the same argument, and the bounds and defaults that no caller thinks
+    /// about. The reference page keeps all of them, and an argument that passes a bound is refused with that bound.
+    pub fn terse(mut self, explainers: &[&Self]) -> Self {
         for (name, argument) in &mut self.properties {
-            let shared = explainer.and_then(|explainer| explainer.property(name));
-            if shared
-                .is_some_and(|shared| shared.description == argument.description && shared.default == argument.default)
-            {
-                if argument.description.take().is_some() && name != "control_type" {
+            let says_the_same =
+                |other: &Self| (&other.description, &other.default) == (&argument.description, &argument.default);
+            let is_explained = explainers.iter().filter_map(|other| other.property(name)).any(says_the_same);
+            if is_explained {
+                (argument.description, argument.default) = (None, None);
+                if name == "observe_after" {
                     argument.choices.clear();
                 }
-                argument.default = None;
-                if argument.map_values.is_some() {
-                    (argument.properties, argument.required) = Default::default();
-                }
+            }
+            match name.as_str() {
+                "row" | "column" => argument.kind = Some(Kind::String),
+                "state" if argument.kind == Some(Kind::Object) => argument.map_values = Some(Box::default()),
+                _ => {}
+            }
+            if argument.map_values.is_some() && (is_explained || name == "state") {
+                (argument.properties, argument.required) = Default::default();
             }
             let is_far = |bound: u64| bound >= FAR_BOUND;
             argument.maximum.take_if(|maximum| maximum.as_u64().is_some_and(is_far));
             argument.minimum.take_if(|minimum| minimum.as_u64() == Some(1) && argument.maximum.is_none());
             argument.max_length.take_if(|length| is_far(*length));
-            argument.max_items.take_if(|count| is_far(*count));
+            argument.max_items = None;
             argument.default.take_if(|default| *default == false || *default == 0 || name == "max_chars");
         }
         self

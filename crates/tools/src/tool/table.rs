@@ -142,10 +142,13 @@ impl Tool {
         self.arguments.abridged(self.lists_control_types)
     }
 
-    /// The schema of its arguments as clients are sent it. What `others` explain for all tools is left out.
-    pub(crate) fn listed_schema_among(&self, others: &[Tool]) -> Map<String, Value> {
-        let explainer = others.iter().find(|other| other.explains_shared_arguments && other.name != self.name);
-        self.listed_arguments().terse(explainer.map(|tool| &tool.arguments)).to_json()
+    /// The schema of its arguments as clients are sent it. An argument that it shares with others among the `offered` is
+    /// explained by the tool that does so for all, or else by the first that has it.
+    pub(crate) fn listed_schema_among(&self, offered: &[&Tool]) -> Map<String, Value> {
+        let earlier = offered.iter().take_while(|other| other.name != self.name);
+        let explainers = earlier.chain(offered.iter().filter(|other| other.explains_shared_arguments));
+        let explainers = explainers.filter(|_| !self.explains_shared_arguments).map(|other| &other.arguments);
+        self.listed_arguments().terse(&Vec::from_iter(explainers)).to_json()
     }
 }
 
