@@ -3,6 +3,7 @@
 import pytest
 
 from audit.contract import Action, goal_of
+from audit.forms import Field, judge_form
 from audit.judge import Verdict, judge
 from audit.player import Results
 from audit.report import missed_targets, table
@@ -39,6 +40,40 @@ def test_a_press_must_run_its_handler_once():
     assert verdicts("Greet", "Invoke", reply=NULL) == {FALSE_SUCCESS}
     assert verdicts("Greet", "click", reply=NULL, log=[("Greet", None)] * 2) == {STRAY}
     assert verdicts("Greet", "click", reply=NULL, log=[("Submit", None)]) == {FALSE_SUCCESS, STRAY}
+
+
+def test_a_menu_path_may_open_its_own_menus_and_must_leave_none_open():
+    walk = [("Project open", True), ("Project open", False)]
+    assert verdicts("Build", "menu path", reply=NULL, log=[*walk, ("Build", None)]) == set()
+    assert verdicts("Build", "menu path", reply=NULL, log=walk) == {FALSE_SUCCESS}
+    assert verdicts("Build", "wrong menu path", reply=FAILED, log=walk) == set()
+    assert verdicts("Build", "wrong menu path", reply=FAILED, log=walk[:1], has_popup=True) == {STRAY}
+    assert verdicts("Build", "wrong menu path", reply=FAILED, log=[*walk, ("Build", None)]) == {STRAY}
+
+
+def form_verdicts(reply, log, submits=False):
+    before = Snapshot(START)
+    actions = [Action(BY_NAME["Customer"], "SetValue", "Kim"), Action(BY_NAME["Subscribe"], "click")]
+    fields = [Field(action, goal_of(action, before), "") for action in actions]
+    after = Snapshot(START | dict(log), [Event(key, "signal", value) for key, value in log])
+    return set(judge_form(fields, submits, reply, before, after))
+
+
+def test_a_form_is_judged_by_each_field_and_by_its_button():
+    def told(first, second, **more):
+        fields = [{"name": "Customer", "verified": first}, {"name": "Subscribe", "verified": second}]
+        return {"verified": first and second, "fields": fields, **more}
+
+    both, press = [("Customer", "Kim"), ("Subscribe", True)], [("Submit", None)]
+    assert form_verdicts(told(True, True), both) == set()
+    assert form_verdicts(told(True, True, submitted=True), both + press, submits=True) == set()
+    assert form_verdicts(told(False, True), both[:1]) == {FALSE_SUCCESS}
+    assert form_verdicts(told(True, True, submitted=True), both, submits=True) == {FALSE_SUCCESS}
+    assert form_verdicts(told(True, True), both + press) == {STRAY}
+    assert form_verdicts(told(True, True), [*both, ("Size", "Large")]) == {STRAY}
+    assert form_verdicts(told(True, False), both) == {FALSE_FAILURE}
+    assert form_verdicts(told(True, None), both) == {UNKNOWN}
+    assert form_verdicts(REFUSED, both[:1]) == {STRAY, FALSE_REFUSAL}
 
 
 def test_a_state_without_its_handler_is_a_false_success():

@@ -21,6 +21,7 @@ def test_without_the_flag_it_can_only_be_looked_at(users_desktop):
             "vm_drag": {"from": app('where("Canvas")'), "to": [1, 1]},
             "vm_type": app.control("Notes", text="x"),
             "vm_set_value": app.control("Notes", value="x"),
+            "vm_fill": {"handle": app.handle, "fields": {"Notes": "x"}},
             "vm_key": {"keys": "space"},
             "vm_window": {"handle": app.handle, "action": "close"},
             "vm_exec": {"command": f"touch {marker}"},

@@ -107,6 +107,8 @@ def test_a_test_operates_an_app_and_each_assertion_can_fail(project):
             window, greeting = launch(desktop), desktop.file("~/greeting")
             loud, button = window.control("Loud"), window.button("Greet")
             window.button("Work").click()
+            window.fill({"Name": "Al"})
+            assert window.control(type="Edit", nth=0).read() == "Al"
             window.control("Name").fill("Bo")
             window.control("Name").type("b")
             loud.check()

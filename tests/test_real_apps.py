@@ -138,6 +138,11 @@ def test_calc_computes_a_formula(desk):
     assert ImageChops.difference(empty.image, filled.image).getbbox()
     assert desk.find(calc, control_name="D2")["index"] == desk.find(calc, control_name="D2")["index"]
     desk.refused("invalid_argument", "vm_set_value", handle=calc, control_name="A1", value="a\tb")
+    desk("vm_type", handle=calc, control_name="A4", text="Item\tPrice\tID\n")
+    desk("vm_type", handle=calc, control_name="A5", text="Pear\n")
+    for row, column, value in [("Pear", "Price", "3"), (1, "ID", "x"), (5, "D", "y")]:
+        desk("vm_set_value", handle=calc, row=row, column=column, value=value)
+    assert desk("vm_read", handle=calc, range="A5:D6")["rows"] == [["Pear", "3", "", "y"], ["", "", "x", ""]]
 
     dialog = open_save_dialog(desk, calc)
     desk("vm_type", handle=dialog, text="/home/sandbox/sums.ods", clear=True)

@@ -114,6 +114,8 @@ def read_everything(call, handle, secrets, work):
     for tool, more in {"vm_move": {}, "vm_scroll": {"delta_y": 1}}.items():
         call(tool, **window, control_name="User", control_type="Edit", observe_after="controls", **more)
     call.attempt("vm_invoke", **window, name_contains="was ", action="Toggle", timeout_ms=0)
+    call.attempt("vm_invoke", **window, menu="was", timeout_ms=0)
+    call.attempt("vm_fill", **window, fields={"was": "x"}, timeout_ms=0)
     call.attempt("vm_drag", **window, to={"control_name": "wa"}, timeout_ms=0, **{"from": {"control_name": "wa"}})
     for view in ["accessibility", "visual"]:
         events = call("vm_tree_changes", **window, view=view, max_chars=1_000_000)["events"]

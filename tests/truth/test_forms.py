@@ -56,3 +56,14 @@ def test_a_password_is_entered_and_kept_out_of_results_and_records(desk, office)
     path = desk.work / "form.toml"
     desk("vm_evidence", host_path=str(path))
     assert 'Password = "${env.SECRET_PASSWORD}", Name = "Grace"' in path.read_text()
+
+
+def test_a_brief_result_keeps_what_went_wrong_and_a_batch_still_sees_the_rest(desk, office):
+    brief = desk("vm_fill", handle=office.handle, fields={"Nickname": "kit", "Name": "Ada"}, brief=True)
+    assert brief["verified"] is False and "window" not in brief
+    assert brief["fields"] == [{"name": "Nickname", "verified": False, "value": office("state()['Nickname']")}]
+    tick = {"tool": "vm_invoke", "args": {**office.control("Urgent"), "brief": True}}
+    name = {"tool": "vm_set_value", "args": {**office.control("Name:"), "value": "${0.control.name}"}}
+    first, _ = desk("vm_batch", steps=[tick, name])["results"]
+    assert "control" not in first["result"] and first["result"]["state"] == {"toggle": "on"}
+    assert office("[state()['Urgent'], state()['Name']]") == [True, "Urgent"]

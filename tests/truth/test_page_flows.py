@@ -146,3 +146,15 @@ def test_a_screenshot_serves_for_several_clicks_until_a_row_slides_into_place(de
     for stale in buttons[:2]:
         desk.refused("stale_observation", "vm_click", **stale)
     assert page("log") == ["Figs", "Apples"]
+
+
+def test_twins_are_refused_at_rest_but_a_missing_control_is_waited_for(desk, page):
+    page.show(LOG + "<button id=old>Go</button><button onclick=\"log.push('went')\">Go</button>")
+    go = {"handle": page.handle, "control_name": "Go"}
+    # A call that waited for its whole 5 s would outlast the twin, and click the other button.
+    page("setTimeout(() => old.remove(), 4800)")
+    desk.refused("ambiguous_target", "vm_click", **go)
+    desk("vm_click", **go, timeout_ms=20_000)
+    page("setTimeout(() => (document.querySelector('button').textContent = 'Again'), 2000)")
+    desk("vm_click", handle=page.handle, control_name="Again")
+    becomes(lambda: page("log"), ["went", "went"])

@@ -28,7 +28,7 @@ def test_rows_and_columns_count_as_they_show(desk, office):
     desk("vm_set_value", handle=office.handle, row=1, column=2, value="5")
     desk("vm_set_value", handle=office.handle, row="Land 250", column="Count", value="7")
     assert office("[cell(fruit, 'Count') for fruit in [0, 2, 3, 250]]") == ["1", "5", "1", "7"]
-    assert desk("vm_read", handle=office.handle, row=298, column="Origin")["text"] == "Land 299"
+    assert desk("vm_read", handle=office.handle, row="[298]", column="Origin")["text"] == "Land 299"
 
 
 def test_a_row_or_column_that_is_missing_or_not_unique_is_refused(desk, office):

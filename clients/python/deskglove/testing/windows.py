@@ -14,7 +14,7 @@ __tracebackhide__ = True
 class Target(Text):
     """A window or a control. Further keywords of an action go to its tool, and its result is the tool's."""
 
-    def __init__(self, session: Session, description: str, handle: int, selector: dict[str, str]) -> None:
+    def __init__(self, session: Session, description: str, handle: int, selector: dict[str, Any]) -> None:
         super().__init__(session, description, "vm_read", "text", handle=handle, **selector)
         self.handle, self.selector = handle, selector
 
@@ -29,6 +29,10 @@ class Target(Text):
     def scroll(self, down: int = 0, right: int = 0, **options: Any) -> dict[str, Any]:
         """Turns the mouse wheel by so many notches."""
         return self._act("Scrolling", "vm_scroll", delta_y=down, delta_x=right, **options)
+
+    def choose(self, path: str, **options: Any) -> dict[str, Any]:
+        """Chooses an item such as "Edit > Undo": in a window's menu bar, or in a control's context menu."""
+        return self._act(f"Choosing {path!r} in", "vm_invoke", menu=path, **options)
 
     def _act(self, verb: str, tool: str, /, *, timeout: float | None = None, **options: Any) -> dict[str, Any]:
         wait = {"timeout_ms": self.session.milliseconds(timeout)} if self.selector else {}
@@ -90,18 +94,35 @@ class Window(Target):
         return self._app
 
     def control(
-        self, name: str | None = None, *, type: str | None = None, id: str | None = None, contains: str | None = None
+        self,
+        name: str | None = None,
+        *,
+        type: str | None = None,
+        id: str | None = None,
+        contains: str | None = None,
+        within: Locator | None = None,
+        nth: int | None = None,
+        row: str | int | None = None,
+        column: str | int | None = None,
     ) -> Locator:
-        """The control with this exact name, control type, automation id, or part of a name."""
+        """The control with this exact name, control type, automation id, or part of a name. The rest say where it lies."""
+        if all(part is None for part in (name, type, id, contains, row)):
+            raise ValueError("a control needs a name, type, id, contains or row")
         given = {"control_name": name, "control_type": type, "automation_id": id, "name_contains": contains}
-        selector = {key: value for key, value in given.items() if value is not None}
-        if not selector:
-            raise ValueError("a control needs a name, type, id or contains")
+        place = {"nth": nth, "row": row, "column": column}
+        parts = {**given, **place, "within": within.selector if within else None}
+        selector = {key: value for key, value in parts.items() if value is not None}
         words = [type or "control", name and repr(name), id and f"with id {id!r}", contains and f"with {contains!r}"]
+        words += [f"at {key} {value!r}" for key, value in place.items() if value is not None]
+        words += [f"within {within}"] if within else []
         return Locator(self.session, " ".join(["the", *filter(None, words)]), self.handle, selector)
 
     def button(self, name: str) -> Locator:
         return self.control(name, type="Button")
+
+    def fill(self, fields: dict[str, str | float | bool], **options: Any) -> dict[str, Any]:
+        """Fills in a form by its fields' names. `submit` names a button to press afterwards."""
+        return self._act("Filling", "vm_fill", fields=fields, **options)
 
     def css(self, selector: str, attribute: str | None = None) -> Elements:
         """The text, value or attribute of a page's visible elements, one on each line."""
