@@ -246,7 +246,7 @@ pub struct Internal {
     pub in_page: bool,
     /// The control is an entry of a menu bar.
     pub in_menu_bar: bool,
-    /// The control is a button that is known to open a menu.
+    /// The control is a button or an item that is known to open a menu, though it may not tell whether that is open.
     pub opens_menu: bool,
     /// The id of the dialog around the control, if that is drawn inside its window, as a page's dialogs are.
     pub inner_dialog: Option<String>,

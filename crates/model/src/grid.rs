@@ -110,10 +110,14 @@ impl<'a> Layout<'a> {
             let is_bare_cell = top.control_type == ControlType::DataItem && cells.is_empty();
             // A row of headers may have an empty cell in its corner.
             let heads = |cell: &Branch| is_header(cell) || text_of(cell).is_empty() && cell.len() == 1;
-            // GTK 4 shows its headers as labels above the rows. In a page, such a text is the table's caption.
-            let is_title = top.control_type == ControlType::Text && self.rows.is_empty() && !top.internal.in_page;
-            if is_header(part) || is_title {
+            // GTK 4's headers are plain boxes in a first row, where every other row has cells.
+            let has_titles = top.internal.markup == Some(Markup::Row)
+                && !top.internal.in_page
+                && cells.iter().all(|cell| matches!(cell[0].control_type, ControlType::Pane | ControlType::Group));
+            if is_header(part) {
                 self.headers.push(part);
+            } else if has_titles && self.rows.is_empty() {
+                self.headers = cells;
             } else if is_row && cells.iter().any(|cell| is_header(cell)) && cells.iter().all(heads) {
                 self.headers = if self.rows.is_empty() { cells } else { std::mem::take(&mut self.headers) };
             } else if is_bare_cell {

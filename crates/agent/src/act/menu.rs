@@ -63,7 +63,8 @@ impl Shown {
     fn openers(&self) -> Vec<Control> {
         let is_button = |own: &Control| matches!(own.control_type, ControlType::Button | ControlType::SplitButton);
         let opens = |own: &Control| {
-            own.internal.opens_menu || (is_button(own) && own.state.expand_collapse.is_some() && !own.internal.in_page)
+            is_button(own)
+                && (own.internal.opens_menu || (own.state.expand_collapse.is_some() && !own.internal.in_page))
         };
         self.matching(|position, own| self.is_in_bar(position) || opens(own))
     }
@@ -178,9 +179,12 @@ impl Walk<'_> {
             return Ok(true);
         }
         let shown = self.look()?;
-        // Escape closes a menu of the bar, and may leave the keyboard with the bar itself.
+        // Escape closes a menu of the bar, and may leave the keyboard with the bar itself. A bar of popovers keeps it
+        // even then, like any other widget.
         let keeps_keyboard = |own: &Control| {
-            (own.internal.in_menu_bar || own.control_type == ControlType::MenuBar) && !own.internal.in_page
+            (own.internal.in_menu_bar || own.control_type == ControlType::MenuBar)
+                && !own.internal.in_page
+                && !own.internal.quirks.menus_are_popovers
         };
         Ok(shown.items().iter().any(|item| !self.foreign.contains(&item.id))
             || control::focused(&shown.controls).is_some_and(keeps_keyboard))

@@ -119,6 +119,8 @@ fn position_of(form: &[Control], name: &str, view: &View) -> Result<usize> {
     prefer(&mut found, |own| {
         !matches!(form[*own].control_type, ControlType::Window | ControlType::Document | ControlType::TabItem)
     });
+    // A page's date is a named box of parts, and its label stands for that box too.
+    prefer(&mut found, |own| form[*own].control_type == ControlType::Group && form[*own].internal.in_page);
     // What lies inside a match is a part of it, such as the text field of a combo box.
     let holders = found.clone();
     found

@@ -165,11 +165,7 @@ impl Translator {
                 stops_loading: details.stops_loading,
                 in_spin_box: place.in_spin_box,
                 in_menu_bar: place.parent_role == Role::MenuBar,
-                opens_menu: control_type == ControlType::Button
-                    && (node.has(State::HasPopup)
-                        || node.basics.role == Role::PushButtonMenu
-                        || self.wraps_its_button(node)
-                        || self.quirks.stock_menu_button_name == Some(&node.basics.name)),
+                opens_menu: self.opens_menu(node, control_type),
                 inner_dialog: place.inner_dialog.as_ref().map(Object::id),
                 quirks: self.quirks,
                 password_chars: details.password_chars,
@@ -190,6 +186,22 @@ impl Translator {
                 attributes: details.attributes.clone().into_iter().collect(),
                 ..Internal::default()
             },
+        }
+    }
+
+    fn opens_menu(&self, node: &Accessible, control_type: ControlType) -> bool {
+        match control_type {
+            ControlType::Button => {
+                node.has(State::HasPopup)
+                    || node.basics.role == Role::PushButtonMenu
+                    || self.wraps_its_button(node)
+                    || self.quirks.stock_menu_button_name == Some(&node.basics.name)
+            }
+            // GTK 4.8 tells of a submenu only by the arrow that it draws after the item's label.
+            ControlType::MenuItem if self.quirks.menus_are_popovers => {
+                matches!(&node.children[..], [.., label, arrow] if label.basics.role == Role::Label && arrow.basics.role == Role::Filler)
+            }
+            _ => false,
         }
     }
 
