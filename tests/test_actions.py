@@ -167,7 +167,7 @@ def test_a_key_for_a_check_box_does_not_click_it_too(desk, script):
 
 
 def test_an_item_of_a_closed_menu_is_named_as_such(desk, app):
-    assert "open the menu" in desk.refused("no_control", "vm_click", **app.control("Export", timeout_ms=0))["next"]
+    assert "path as menu" in desk.refused("no_control", "vm_click", **app.control("Export", timeout_ms=0))["next"]
 
 
 def test_expecting_a_window_means_a_new_one(desk, app):

@@ -65,14 +65,14 @@ def test_a_blinking_caret_never_makes_pixels_stale(desk, app):
     assert blinks > 0
 
 
-def test_pixels_go_stale_after_input_a_move_or_a_change_nearby(desk, app):
+def test_pixels_go_stale_after_a_move_or_a_change_nearby(desk, app):
     def observe_first():
         desk("vm_wait", kind="screen_still", duration_ms=100)
         return pixel_of(desk("vm_observe", handle=app.handle), app('where("First")'))
 
     pixel = observe_first()
     desk("vm_key", handle=app.handle, keys="f5")
-    assert "input" in desk.refused("stale_observation", "vm_click", **pixel)["reason"]
+    desk("vm_move", **pixel)
 
     pixel, place = observe_first(), app('where("First")')
     app("window.move(100, 100)")
@@ -89,6 +89,16 @@ def test_pixels_go_stale_after_input_a_move_or_a_change_nearby(desk, app):
     app('status.set_text("A change far away")')
     desk("vm_click", **pixel)
     assert app.log == ["First"]
+
+
+def test_pixels_go_stale_after_the_input_of_another_task(desk, app):
+    desk("vm_end_turn")
+    desk("vm_wait", kind="screen_still", duration_ms=100)
+    pixel = pixel_of(desk("vm_observe", handle=app.handle), app('where("First")'))
+    desk("vm_key", handle=app.handle, keys="f5", task_id="another")
+    desk("vm_end_turn", task_id="another")
+    desk.refused("stale_observation", "vm_click", **pixel)
+    assert app.log == []
 
 
 def test_an_app_stopped_by_a_signal_is_sent_nothing(desk, monkeypatch):

@@ -100,7 +100,7 @@ def test_the_old_page_does_not_count_as_loaded_while_the_server_of_the_next_is_s
 
 def test_a_drag_passes_each_of_its_points(desk, page):
     page.show(LOG + RECORDER)
-    seen, pad = desk("vm_observe", handle=page.handle), page.line_of("pad").rect
+    seen, pad = desk("vm_observe", handle=page.handle, max_size=0), page.line_of("pad").rect
     way = [[pad[0] + x, pad[1] + y] for x, y in [(50, 50), (90, 200), (94, 204), (200, 60), (300, 220), (50, 50)]]
     start, *via, end = (pixel_of(seen, point) for point in way)
     desk("vm_drag", **{"from": start}, via=[[point["x"], point["y"]] for point in via], to=end)

@@ -17,6 +17,7 @@ mod invalidation;
 mod menus;
 mod name_filter;
 mod overlap;
+mod pairing;
 mod perform;
 mod place;
 mod position;

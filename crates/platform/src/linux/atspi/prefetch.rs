@@ -11,9 +11,6 @@ use zbus::zvariant::ObjectPath;
 type Row = (Reference, Reference, Reference, i32, i32, Vec<String>, String, u32, String, Vec<u32>);
 
 pub async fn fill(cache: &ReplyCache, app: &App) {
-    if app.quirks.bulk_read_is_sparse {
-        return;
-    }
     let (holder, asked_at) =
         (app.root.sibling(ObjectPath::from_static_str_unchecked("/org/a11y/atspi/cache")), Instant::now());
     let rows: Vec<Row> = app.send(&holder, "org.a11y.atspi.Cache", "GetItems", ()).await.unwrap_or_default();

@@ -97,7 +97,8 @@ pub async fn read<F: Future<Output = Reading>>(
     }
     let mut replies = window_cache.catch_up(view, recency, lag).await;
     let (cache, started) = (replies.cache.clone(), Instant::now());
-    if cache.is_empty() {
+    // A browser's reply has its own controls, which is worth the call only beside a page that is read in bulk.
+    if cache.is_empty() && (!app.quirks.bulk_read_is_sparse || recency.page.is_some()) {
         prefetch::fill(&cache, app).await;
     }
     let mut reading = cache.serving(walk()).await;

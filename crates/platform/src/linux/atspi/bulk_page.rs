@@ -1,13 +1,12 @@
 //! Fills the reply cache for a whole page in a few calls, where a walk would make six for each node.
 //!
 //! The nodes, their names, roles and states all come from accessibility, through its calls for many nodes at once. No
-//! such call tells places or attributes, so those come from DevTools, and only for nodes that are off screen. Whatever
+//! such call tells places or attributes, so those come from DevTools, and places only for nodes that are off screen. Whatever
 //! is in doubt stays out of the cache, and the walk then asks for it as it always does.
-
-mod pairing;
 
 use super::app::{ACTION, App, Object, Reference};
 use super::collection::{self, Properties, Rule};
+use super::pairing;
 use super::place::Basics;
 use super::reply_cache::{self, CallKey, ReplyCache};
 use crate::{PageLayout, PageNode, PageNodeKind as Kind};
@@ -82,7 +81,7 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>
         Role::TableRow => count(Kind::Cell) * RAREST_KIND > layout.len(),
         _ => kind.is_none_or(|kind| count(kind) * RAREST_KIND > layout.len()),
     };
-    let classes = Vec::from_iter(PLAIN.into_iter().filter(is_common));
+    let (boxes, classes): (Vec<_>, Vec<_>) = PLAIN.into_iter().filter(is_common).partition(|(.., kind)| kind.is_none());
     let ask = |rule| collection::matches(app, page, rule, i32::MAX as usize);
     let of_class = |(role, states, _): &(Role, u64, _)| {
         let (roles, states) = ([*role], *states);
@@ -101,6 +100,11 @@ async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>
     for (class, members) in classes.iter().zip(members) {
         class_of.extend(members?.into_iter().map(|member| (member, *class)));
     }
+    for class in boxes {
+        if (nodes.len().saturating_sub(class_of.len())) * RAREST_KIND > nodes.len() {
+            class_of.extend(of_class(&class).await?.into_iter().map(|member| (member, class)));
+        }
+    }
     let (unusual, mut follows_an_item): (HashSet<_>, _) = (special?.into_iter().chain(focusable?).collect(), false);
     for node in &mut nodes {
         node.class = class_of.get(&node.object).copied();
@@ -117,7 +121,7 @@ fn key(kind: Kind, text: &str) -> (Kind, String) {
     (kind, letters.take(COMPARED_CHARS).flat_map(char::to_lowercase).collect())
 }
 
-/// Returns the off-screen nodes that have a twin in the layout, each with that twin.
+/// Returns the nodes that have a twin in the layout, each with that twin.
 fn paired<'a>(nodes: &'a [Node], layout: &'a [PageNode]) -> Vec<(&'a Node, &'a PageNode)> {
     let kind_of = |node: &Node| {
         node.class?
@@ -129,14 +133,13 @@ fn paired<'a>(nodes: &'a [Node], layout: &'a [PageNode]) -> Vec<(&'a Node, &'a P
     let theirs = Vec::from_iter(layout.iter().filter(|node| kinds.contains(&node.kind)));
     let left = Vec::from_iter(ours.iter().map(|(node, kind)| key(*kind, &node.properties.name)));
     let right = Vec::from_iter(theirs.iter().map(|node| key(node.kind, &node.text)));
-    let pairs = pairing::pairs(&left, &right).into_iter().map(|(own, other)| (ours[own].0, theirs[other]));
-    pairs.filter(|(node, _)| node.is_usual).collect()
+    pairing::pairs(&left, &right).into_iter().map(|(own, other)| (ours[own].0, theirs[other])).collect()
 }
 
 /// Whether accessibility agrees on the places of a sample. It does not if the page has scrolled meanwhile, or if the
 /// layout is another page's.
 async fn agrees(app: &App, pairs: &[(&Node, &PageNode)], place: impl Fn(&PageNode) -> Rect) -> bool {
-    let sample = pairs.iter().step_by((pairs.len() / SAMPLES) | 1);
+    let sample = pairs.iter().filter(|(node, _)| node.is_usual).step_by((pairs.len() / SAMPLES) | 1);
     let is_right = async |(node, twin): &(&Node, &PageNode)| {
         let predicted = place(twin);
         let is_near = |real: Rect| {
@@ -145,9 +148,10 @@ async fn agrees(app: &App, pairs: &[(&Node, &PageNode)], place: impl Fn(&PageNod
         };
         app.extents(&node.object).await.is_some_and(is_near)
     };
-    let wrong = join_all(sample.map(is_right)).await.into_iter().filter(|is_right| !is_right).count();
+    let verdicts = join_all(sample.map(is_right)).await;
+    let wrong = verdicts.iter().filter(|is_right| !**is_right).count();
     tracing::debug!(paired = pairs.len(), wrong, "compared a page's layout with its accessibility");
-    wrong == 0
+    wrong == 0 && !verdicts.is_empty()
 }
 
 /// Returns the boxes that take clicks, or do not say. No call for many nodes tells that.
@@ -173,9 +177,10 @@ async fn fill_cache(app: &App, page: &Basics, layout: &[PageNode], cache: &Reply
         ["Name", "GetChildren", "GetRole", "GetState", "GetAttributes", "CharacterCount"]
             .map(|own| CallKey::new(own, ()));
     let (extents, first_action) = (CallKey::new("GetExtents", (app.coordinate_type(),)), CallKey::new("GetName", (0,)));
-    for (Node { object, .. }, twin) in pairs {
+    for (Node { object, is_usual, .. }, twin) in pairs {
         let rect = place(twin);
-        cache.keep(object, extents, asked_at, Some((rect.left, rect.top, rect.width(), rect.height())));
+        is_usual
+            .then(|| cache.keep(object, extents, asked_at, Some((rect.left, rect.top, rect.width(), rect.height()))));
         if twin.is_plain && twin.kind != Kind::Text {
             cache.keep(object, attributes, asked_at, Some(HashMap::from([("tag".to_owned(), twin.text.clone())])));
         }
