@@ -14,7 +14,7 @@ use deskglove_model::{Code, Dispatched, Error, Result, text};
 use deskglove_platform::{Desktop, Processes, guest};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use std::sync::Arc;
 
 const MAX_CLIPBOARD_CHARS: usize = 4_000_001;
@@ -33,13 +33,12 @@ pub struct Server {
     pub(crate) at_work: RwLock<()>,
 }
 
-fn with_payload((reply, payload): WithImage<impl Serialize>) -> Result<WithImage<Value>> {
-    let reply =
-        serde_json::to_value(reply).map_err(|error| Error::failed(format!("cannot encode a reply: {error}")))?;
+fn with_payload((reply, payload): WithImage<impl Serialize>) -> Result<WithImage<Box<RawValue>>> {
+    let reply = to_raw_value(&reply).map_err(|error| Error::failed(format!("cannot encode a reply: {error}")))?;
     Ok((reply, payload))
 }
 
-fn plain(reply: impl Serialize) -> Result<WithImage<Value>> {
+fn plain(reply: impl Serialize) -> Result<WithImage<Box<RawValue>>> {
     with_payload((reply, Vec::new()))
 }
 
@@ -108,11 +107,11 @@ impl Server {
         self.agent()?.warm_up()
     }
 
-    pub(crate) fn handle(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
+    pub(crate) fn handle(&self, request: Request, context: &RequestContext) -> Result<WithImage<Box<RawValue>>> {
         self.serve_request(request, context).map_err(|error| witness::explain_missing_window(&self.jobs, error))
     }
 
-    fn serve_request(&self, request: Request, context: &RequestContext) -> Result<WithImage<Value>> {
+    fn serve_request(&self, request: Request, context: &RequestContext) -> Result<WithImage<Box<RawValue>>> {
         let (budget, processes) = (&context.budget, &*self.processes);
         let agent = || self.agent().map(|agent| agent.seeing_through(context.recognizer.clone()));
         match request {

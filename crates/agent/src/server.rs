@@ -122,7 +122,7 @@ impl Conversation {
         }
         self.tell_secrets();
         unsent_log().map(|log| self.send(&log, &[]));
-        let reply = |(reply, image): (Value, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
+        let reply = |(reply, image): (_, Vec<u8>)| self.send(&ToHost::Reply { id, result: Ok(reply) }, &image);
         if let Err(error) = outcome.and_then(|answer| reply(answer).map_err(unknown)) {
             let _ = self.send(&ToHost::Reply { id, result: Err(error) }, &[]);
         }

@@ -129,7 +129,8 @@ impl Console<'_> {
     pub(crate) async fn look<T: DeserializeOwned>(&self, request: Request) -> Result<(T, Vec<u8>)> {
         let (reply, png) = self.run(move |agent, budget| agent.look(request, budget)).await?;
         Ok((
-            serde_json::from_value(reply).map_err(|error| Error::failed(format!("cannot read a reply: {error}")))?,
+            serde_json::from_str(reply.get())
+                .map_err(|error| Error::failed(format!("cannot read a reply: {error}")))?,
             png,
         ))
     }

@@ -8,7 +8,7 @@ use deskglove_model::protocol::frame::{self, Decoder};
 use deskglove_model::protocol::{AgentInfo, AgentRequest, GENERATION, MAX_IN_FLIGHT, Request, Secret, ToAgent, ToHost};
 use deskglove_model::{Budget, Code, Dispatched, Error, Recognize, Result};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -29,7 +29,7 @@ pub type Progress = watch::Sender<String>;
 pub type SecretSink = Box<dyn Fn(Vec<Secret>) + Send>;
 
 struct Pending {
-    reply: oneshot::Sender<Result<(Value, Vec<u8>)>>,
+    reply: oneshot::Sender<Result<(Box<RawValue>, Vec<u8>)>>,
     progress: Progress,
     /// It is cancelled with the call, which stops any recognition of text for it.
     budget: Budget,
@@ -37,7 +37,7 @@ struct Pending {
 }
 
 impl Pending {
-    fn new(reply: oneshot::Sender<Result<(Value, Vec<u8>)>>, progress: Progress, timeout: Duration) -> Self {
+    fn new(reply: oneshot::Sender<Result<(Box<RawValue>, Vec<u8>)>>, progress: Progress, timeout: Duration) -> Self {
         Self { reply, progress, budget: Budget::new(timeout), is_recognizing: false }
     }
 }
@@ -193,7 +193,7 @@ impl Link {
             }
         };
         Ok((
-            serde_json::from_value(value).map_err(|error| {
+            serde_json::from_str(value.get()).map_err(|error| {
                 unknown(lost(Cause::BadMessage, &format!("the agent's reply makes no sense: {error}")))
             })?,
             payload,

@@ -56,7 +56,7 @@ impl ConsoleAgent {
     }
 
     /// Serves a request that only looks at the console's window.
-    pub fn look(&self, request: Request, budget: &Budget) -> Result<WithImage<serde_json::Value>> {
+    pub fn look(&self, request: Request, budget: &Budget) -> Result<WithImage<Box<serde_json::value::RawValue>>> {
         let (uploads, secrets, recognizer) = (Uploads::default(), Secrets::default(), self.recognizer.clone());
         let context = RequestContext::new(budget.clone(), &drop, &[], &uploads, &secrets);
         self.server.handle(request, &RequestContext { recognizer, ..context })

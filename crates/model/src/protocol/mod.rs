@@ -23,6 +23,7 @@ use crate::window::WindowRef;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// The version of the protocol. Raise it whenever a message changes in a release. `Hello` and `Welcome` never do, so that a mismatch can be reported.
 pub const GENERATION: u32 = 2;
@@ -60,7 +61,8 @@ pub enum ToHost {
     Welcome(AgentInfo),
     Reply {
         id: u64,
-        result: Result<Value>,
+        /// It stays text until its request tells its type, which spares a large tree a second form in memory.
+        result: Result<Box<RawValue>>,
     },
     Progress {
         id: u64,

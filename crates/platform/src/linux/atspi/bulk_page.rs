@@ -32,18 +32,21 @@ const EDITABLE: u64 = FOCUSABLE | State::Editable as u64 | State::SingleLine as 
 /// The bits of all states that AT-SPI has, without the first, which means none.
 const ALL_STATES: u64 = (State::ReadOnly as u64) * 2 - 2;
 
-/// The common roles, each with the states that it has unless something is special about it, and its kind in a layout.
-/// Those without a kind are boxes, which an observation leaves out.
-const PLAIN: [(Role, u64, Option<Kind>); 10] = [
-    (Role::Static, PASSIVE, Some(Kind::Text)),
+/// A common role, with the states that it has unless something is special about it, and its kind in a layout. One
+/// without a kind is a box, which an observation leaves out.
+type Class = (Role, u64, Option<Kind>);
+
+const TEXTS: Class = (Role::Static, PASSIVE, Some(Kind::Text));
+const BOXES: Class = (Role::Section, PASSIVE, None);
+const PARAGRAPHS: Class = (Role::Paragraph, PASSIVE, None);
+/// A layout tells whether a page has many of these.
+const COUNTED: [Class; 7] = [
     (Role::Link, FOCUSABLE, Some(Kind::Link)),
     (Role::Button, FOCUSABLE, Some(Kind::Button)),
     (Role::Entry, EDITABLE, Some(Kind::Field)),
     (Role::TableCell, PASSIVE, Some(Kind::Cell)),
     (Role::ListItem, PASSIVE, Some(Kind::ListItem)),
     (Role::Heading, PASSIVE, Some(Kind::Heading)),
-    (Role::Section, PASSIVE, None),
-    (Role::Paragraph, PASSIVE, None),
     (Role::TableRow, PASSIVE, None),
 ];
 
@@ -51,8 +54,7 @@ struct Node {
     object: Object,
     properties: Properties,
     children: Vec<Reference>,
-    /// Its entry in `PLAIN`.
-    class: Option<(Role, u64, Option<Kind>)>,
+    class: Option<Class>,
     /// It has just the states of its class, and so is off screen.
     is_usual: bool,
     /// It comes first in an item of a list, where a browser puts the bullet, which DevTools do not list.
@@ -74,38 +76,58 @@ fn with_children(listed: Vec<(Reference, Properties)>) -> Option<Vec<Node>> {
     open.is_empty().then_some(nodes)
 }
 
-/// Reads the page's nodes, and the roles and states of the common ones.
-async fn read(app: &App, page: &Object, layout: &[PageNode]) -> Option<Vec<Node>> {
-    let count = |kind| layout.iter().filter(|node| node.kind == kind).count();
-    let is_common = |(role, _, kind): &(Role, u64, Option<Kind>)| match role {
-        Role::TableRow => count(Kind::Cell) * RAREST_KIND > layout.len(),
-        _ => kind.is_none_or(|kind| count(kind) * RAREST_KIND > layout.len()),
-    };
-    let (boxes, classes): (Vec<_>, Vec<_>) = PLAIN.into_iter().filter(is_common).partition(|(.., kind)| kind.is_none());
-    let ask = |rule| collection::matches(app, page, rule, i32::MAX as usize);
-    let of_class = |(role, states, _): &(Role, u64, _)| {
-        let (roles, states) = ([*role], *states);
-        async move {
-            collection::matches(app, page, Rule { roles: &roles, states, ..Rule::default() }, i32::MAX as usize).await
-        }
-    };
-    let passive = Vec::from_iter(PLAIN.iter().filter(|(_, states, _)| *states == PASSIVE).map(|(role, ..)| *role));
-    let (listed, members, special, focusable) = tokio::join!(
-        collection::whole_tree(app, page),
-        join_all(classes.iter().map(of_class)),
-        ask(Rule { states: ALL_STATES & !EDITABLE, any_state: true, ..Rule::default() }),
-        ask(Rule { roles: &passive, states: State::Focusable as u64 | State::Editable as u64, any_state: true }),
+/// What is asked of every page, and so can be asked while DevTools are still at work.
+struct Survey {
+    class_of: HashMap<Object, Class>,
+    /// The nodes that have a state which their class lacks.
+    unusual: HashSet<Object>,
+}
+
+/// Returns `None` if there are `most` nodes or more, since some may then be missing.
+async fn all_matches(app: &App, page: &Object, rule: Rule<'_>, most: usize) -> Option<Vec<Object>> {
+    collection::matches(app, page, rule, most).await.filter(|found| found.len() < most)
+}
+
+async fn members(app: &App, page: &Object, class: Class, most: usize) -> Option<Vec<(Object, Class)>> {
+    let found = all_matches(app, page, Rule { roles: &[class.0], states: class.1, any_state: false }, most).await?;
+    Some(found.into_iter().map(|member| (member, class)).collect())
+}
+
+async fn survey(app: &App, page: &Object, most: usize) -> Option<Survey> {
+    let passive = Vec::from_iter(
+        [TEXTS, BOXES, PARAGRAPHS].iter().chain(&COUNTED).filter(|class| class.1 == PASSIVE).map(|class| class.0),
     );
-    let (mut nodes, mut class_of) = (with_children(listed?)?, HashMap::new());
-    for (class, members) in classes.iter().zip(members) {
-        class_of.extend(members?.into_iter().map(|member| (member, *class)));
+    let with_any = |roles, states| all_matches(app, page, Rule { roles, states, any_state: true }, most);
+    let (special, focusable, texts, boxes) = tokio::join!(
+        with_any(&[], ALL_STATES & !EDITABLE),
+        with_any(&passive, State::Focusable as u64 | State::Editable as u64),
+        members(app, page, TEXTS, most),
+        members(app, page, BOXES, most),
+    );
+    Some(Survey {
+        class_of: texts?.into_iter().chain(boxes?).collect(),
+        unusual: special?.into_iter().chain(focusable?).collect(),
+    })
+}
+
+/// Reads the page's nodes, and the roles and states of the common ones.
+async fn read(app: &App, page: &Object, layout: &[PageNode], survey: Survey, most: usize) -> Option<Vec<Node>> {
+    let count = |kind| layout.iter().filter(|node| node.kind == kind).count();
+    let is_common = |(role, _, kind): &&Class| match role {
+        Role::TableRow => count(Kind::Cell) * RAREST_KIND > layout.len(),
+        _ => kind.is_some_and(|kind| count(kind) * RAREST_KIND > layout.len()),
+    };
+    let classes = COUNTED.iter().filter(is_common).map(|class| members(app, page, *class, most));
+    let (listed, classes) = tokio::join!(collection::whole_tree(app, page), join_all(classes));
+    let (mut nodes, Survey { mut class_of, unusual }) = (with_children(listed?)?, survey);
+    for members in classes {
+        class_of.extend(members?);
     }
-    for class in boxes {
-        if (nodes.len().saturating_sub(class_of.len())) * RAREST_KIND > nodes.len() {
-            class_of.extend(of_class(&class).await?.into_iter().map(|member| (member, class)));
-        }
+    // A layout does not count paragraphs, so they are asked for if many nodes are left.
+    if nodes.len().saturating_sub(class_of.len()) * RAREST_KIND > nodes.len() {
+        class_of.extend(members(app, page, PARAGRAPHS, most).await?);
     }
-    let (unusual, mut follows_an_item): (HashSet<_>, _) = (special?.into_iter().chain(focusable?).collect(), false);
+    let mut follows_an_item = false;
     for node in &mut nodes {
         node.class = class_of.get(&node.object).copied();
         node.is_usual = node.class.is_some() && !unusual.contains(&node.object);
@@ -164,9 +186,14 @@ async fn clickable(app: &App, nodes: &[Node]) -> HashSet<Object> {
     join_all(boxes.map(takes_clicks)).await.into_iter().flatten().collect()
 }
 
-async fn fill_cache(app: &App, page: &Basics, layout: &[PageNode], cache: &ReplyCache) -> Option<()> {
+async fn fill_cache(app: &App, page: &Basics, layout: &PageLayout, most: usize, cache: &ReplyCache) -> Option<()> {
     let (asked_at, corner) = (Instant::now(), page.extents?);
-    let nodes = read(app, &page.object, layout).await?;
+    let survey = survey(app, &page.object, most).await?;
+    while layout.get().is_none() {
+        tokio::time::sleep(LAYOUT_POLL).await;
+    }
+    let layout = layout.get()?.as_deref().filter(|nodes| nodes.len() >= LEAST_NODES)?;
+    let nodes = read(app, &page.object, layout, survey, most).await?;
     let place = |twin: &PageNode| twin.rect.translate(corner.left, corner.top);
     let mut pairs = paired(&nodes, layout);
     let (is_agreed, clickable) = tokio::join!(agrees(app, &pairs, place), clickable(app, &nodes));
@@ -203,15 +230,9 @@ async fn fill_cache(app: &App, page: &Basics, layout: &[PageNode], cache: &Reply
     Some(())
 }
 
-pub async fn fill(app: &App, page: &Basics, layout: &PageLayout) {
+/// Does nothing for a page of `most` nodes or more.
+pub async fn fill(app: &App, page: &Basics, layout: &PageLayout, most: usize) {
     let Some(cache) = reply_cache::current() else { return };
-    while layout.get().is_none() {
-        tokio::time::sleep(LAYOUT_POLL).await;
-    }
-    if let Some(Some(layout)) =
-        layout.get().filter(|layout| layout.as_ref().is_some_and(|nodes| nodes.len() >= LEAST_NODES))
-    {
-        let is_filled = fill_cache(app, page, layout, &cache).await.is_some();
-        tracing::debug!(is_filled, "read a page in bulk");
-    }
+    let is_filled = fill_cache(app, page, layout, most, &cache).await.is_some();
+    tracing::debug!(is_filled, "read a page in bulk");
 }

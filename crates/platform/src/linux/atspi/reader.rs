@@ -216,7 +216,7 @@ impl<'a> Reader<'a> {
                 self.filters.lock().extend(filter);
             }
             if let Some(layout) = self.layout.filter(|_| place.in_page && !parent.in_page && place.on_screen) {
-                bulk_page::fill(self.app, &basics, layout).boxed().await;
+                bulk_page::fill(self.app, &basics, layout, self.options.max_visited).boxed().await;
             }
             let is_whole_page = place.in_page && !parent.in_page && self.reads_all_that_shows(levels);
             if !is_whole_page {
