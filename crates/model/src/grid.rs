@@ -81,6 +81,12 @@ fn shows(branch: Branch, text: &str) -> bool {
         || children(branch).any(|part| !is_nested(part) && shows(part, text))
 }
 
+/// Whether the middle of `inner` lies in the columns of `outer`.
+fn spans(outer: Branch, inner: Branch) -> bool {
+    let rects = outer[0].rect.zip(inner[0].rect);
+    rects.is_some_and(|(outer, inner)| (outer.left..outer.right).contains(&inner.center().x))
+}
+
 struct Row<'a> {
     /// A table may hold its cells directly, and then a row is only cells that lie side by side.
     whole: Option<Branch<'a>>,
@@ -103,6 +109,18 @@ fn cells_of(row: Branch<'_>) -> Vec<Branch<'_>> {
 }
 
 impl<'a> Layout<'a> {
+    /// A header that has others below it names a group of columns, and gives way to them. One that has none reaches down
+    /// through this row.
+    fn add_header_row(&mut self, cells: Vec<Branch<'a>>) {
+        let is_covered = |upper: &Branch| upper[0].rect.is_none() || cells.iter().any(|lower| spans(upper, lower));
+        self.headers.retain(|upper| !is_covered(upper));
+        let is_mixed = !self.headers.is_empty();
+        self.headers.extend(cells);
+        if is_mixed {
+            self.headers.sort_by_key(|header| header[0].rect.map(|rect| rect.left));
+        }
+    }
+
     fn add(&mut self, holder: Branch<'a>) {
         for part in children(holder).filter(|part| !part[0].internal.hidden) {
             let (top, cells) = (&part[0], cells_of(part));
@@ -119,7 +137,9 @@ impl<'a> Layout<'a> {
             } else if has_titles && self.rows.is_empty() {
                 self.headers = cells;
             } else if is_row && cells.iter().any(|cell| is_header(cell)) && cells.iter().all(heads) {
-                self.headers = if self.rows.is_empty() { cells } else { std::mem::take(&mut self.headers) };
+                if self.rows.is_empty() {
+                    self.add_header_row(cells);
+                }
             } else if is_bare_cell {
                 let top_of = |cell: Branch| cell[0].rect.map(|rect| rect.top);
                 match self.rows.last_mut().filter(|row| row.whole.is_none() && top_of(row.cells[0]) == top_of(part)) {
@@ -140,21 +160,18 @@ impl<'a> Layout<'a> {
     /// A cell may span several columns or rows, so where a row has more or fewer cells than there are headers, the cell
     /// is the one below its header.
     fn cells_in(&self, row: &Row<'a>, column: &Line, headers: &[String]) -> Vec<Branch<'a>> {
-        if let (Line::Number(number), true) = (column, headers.is_empty()) {
-            return Vec::from_iter(row.cells.get(*number).copied());
-        }
-        let below = |position: usize| {
-            if row.cells.len() == headers.len() {
-                return vec![row.cells[position]];
-            }
-            let spans = |outer: Branch, inner: Branch| {
-                let rects = outer[0].rect.zip(inner[0].rect);
-                rects.is_some_and(|(outer, inner)| (outer.left..outer.right).contains(&inner.center().x))
-            };
-            let header = self.headers[position];
-            row.cells.iter().copied().filter(|cell| spans(cell, header) || spans(header, cell)).collect()
+        // Without headers, the row with the most cells shows where the columns are.
+        let widest = || self.rows.iter().map(|own| &own.cells).max_by_key(|cells| cells.len()).unwrap_or(&row.cells);
+        let (columns, positions) = match column {
+            Line::Number(number) if headers.is_empty() => (widest(), vec![*number]),
+            _ => (&self.headers, column.among(headers)),
         };
-        column.among(headers).into_iter().flat_map(below).collect()
+        let below = |position: usize| match columns.get(position) {
+            None => Vec::new(),
+            Some(_) if row.cells.len() == columns.len() => vec![row.cells[position]],
+            Some(top) => row.cells.iter().copied().filter(|cell| spans(cell, top) || spans(top, cell)).collect(),
+        };
+        positions.into_iter().flat_map(below).collect()
     }
 }
 
@@ -219,6 +236,19 @@ mod tests {
         assert_eq!(names(&orders, Line::Number(0), Line::Number(1)), ["2"]);
         assert_eq!(names(&orders, Line::Text("Total".into()), Line::Text("Sum".into())), ["9"]);
         assert!(names(&orders, Line::Number(2), Line::Number(0)).is_empty());
+    }
+
+    #[test]
+    fn the_columns_of_a_header_of_two_rows_are_its_lowest_cells() {
+        let mut sales = table(&[
+            &[("Item", 1), ("2025", 2)],
+            &[("", 1), ("Count", 1), ("Sum", 1)],
+            &[("Tea", 1), ("2", 1), ("8", 1)],
+        ]);
+        sales.remove(5);
+        sales[5..7].iter_mut().for_each(|cell| cell.control_type = HeaderItem);
+        assert_eq!(names(&sales, Line::Number(0), Line::Number(1)), ["2"]);
+        assert_eq!(names(&sales, Line::Number(0), Line::Text("Item".into())), ["Tea"]);
     }
 
     #[test]

@@ -105,7 +105,7 @@ class Window(Target):
         row: str | int | None = None,
         column: str | int | None = None,
     ) -> Locator:
-        """The control with this exact name, control type, automation id, or part of a name. The rest say where it lies."""
+        """The control with this exact name, control type, automation id, or part of a name, in that place."""
         if all(part is None for part in (name, type, id, contains, row)):
             raise ValueError("a control needs a name, type, id, contains or row")
         given = {"control_name": name, "control_type": type, "automation_id": id, "name_contains": contains}

@@ -51,6 +51,16 @@ impl Agent {
             (false, false) => READ_BACK_TIMEOUT,
         };
         Ok(match self.poll(timeout, budget, look, |now| now.as_ref().ok().and_then(judge) != Some(false))? {
+            // An app may bring its menu's ticks up to date only as it opens that menu again.
+            Ok(now)
+                if now.control_type == ControlType::MenuItem
+                    && before.on_screen()
+                    && !now.on_screen()
+                    && judge(&now) == Some(false) =>
+            {
+                let warning = Some("the item's state cannot be trusted while its menu is closed".into());
+                Verdict { control: Some(Control { state: Default::default(), ..now }), warning, ..Verdict::default() }
+            }
             Ok(now) => {
                 let verified = judge(&now);
                 let missed = goal.filter(|_| verified == Some(false) && !self.concealed.hides(&before.id));

@@ -1,5 +1,6 @@
 //! Finds the field of a form that has a name, and works out what would give it a value.
 
+use super::date;
 use crate::Agent;
 use crate::act::aim::check_shown;
 use crate::act::goal::{Evidence, Goal};
@@ -31,6 +32,8 @@ pub struct Field {
     pub control: Control,
     pub setting: Setting,
     pub action: Action,
+    /// A page's date is set through its year, month and day.
+    pub parts: Vec<Field>,
 }
 
 impl Setting {
@@ -66,7 +69,7 @@ fn options_of(form: &[Control], position: usize) -> Vec<Control> {
             || (own.control_type == CheckBox && own.internal.quirks.toggle_buttons_look_plain)
     };
     let (own, inner) = (&form[position], descendants(form, position));
-    if own.control_type == List {
+    if matches!(own.control_type, List | Table | Tree) {
         return inner.iter().filter(|item| item.is_row()).cloned().collect();
     }
     if own.control_type != Text {
@@ -116,6 +119,8 @@ fn position_of(form: &[Control], name: &str, view: &View) -> Result<usize> {
         is_field(&form[*own]) || (form[*own].control_type != ControlType::Text && !options_of(form, *own).is_empty())
     });
     prefer(&mut found, |own| form[*own].internal.in_page);
+    // An app may keep the fields of its other tabs in the tree. In a page, a twin that is scrolled away still counts.
+    prefer(&mut found, |own| form[*own].internal.in_page || form[*own].on_screen());
     prefer(&mut found, |own| {
         !matches!(form[*own].control_type, ControlType::Window | ControlType::Document | ControlType::TabItem)
     });
@@ -156,7 +161,17 @@ impl Agent {
         let stand_in = |action| self.stand_in(action, view, &known, false, budget);
         if named.is_seen() {
             stand_in(&setting)?.map(|field| self.plan(&setting, view, &field, budget)).transpose()?;
-            return Ok(Field { control: named.clone(), setting: Setting::Value(None), action: setting });
+            return Ok(Field {
+                control: named.clone(),
+                setting: Setting::Value(None),
+                action: setting,
+                parts: Vec::new(),
+            });
+        }
+        if let Some(parts) = date::parts(form, position, value)? {
+            let field = |(part, number): (&Control, &str)| self.field_of(view, part, number, false, budget);
+            let parts = parts.into_iter().map(field).collect::<Result<_>>()?;
+            return Ok(Field { control: named.clone(), setting: Setting::Value(None), action: setting, parts });
         }
         let (toggling, options) = (Action::Invoke(Some(ControlAction::Toggle)), options_of(form, position));
         let is_a_field = is_switch(named) || suits(&setting, named);
@@ -169,22 +184,35 @@ impl Agent {
         let (control, value) = match own {
             Some(own) if options.is_empty() || !is_switch(&own) => (own, value),
             _ if is_a_field || options.is_empty() => (named.clone(), value),
+            // A row of settings holds its one switch.
+            _ if options.len() == 1 && options[0].control_type == ControlType::CheckBox && !is_option => {
+                (options[0].clone(), value)
+            }
             _ => (choose(&options, value, named)?, "true"),
         };
-        let control = self.relocate(view, &KnownControl::new(known.window, &control), WHOLE_VALUE_CHARS, budget)?;
-        let is_chosen = control.control_type == ControlType::RadioButton || (control.is_row() && !options.is_empty());
+        self.field_of(view, &control, value, !options.is_empty(), budget)
+    }
+
+    fn field_of(&self, view: &View, control: &Control, value: &str, is_option: bool, budget: &Budget) -> Result<Field> {
+        let control =
+            self.relocate(view, &KnownControl::new(view.window.handle, control), WHOLE_VALUE_CHARS, budget)?;
+        let is_chosen = control.control_type == ControlType::RadioButton || (control.is_row() && is_option);
+        let (setting, parts) = (Action::SetValue { value: value.into(), secret: false }, Vec::new());
+        let toggling = Action::Invoke(Some(ControlAction::Toggle));
         let field = match control.state.toggle {
             _ if is_chosen => {
                 let action = Action::Invoke(Some(ControlAction::Select));
-                Field { setting: Setting::Selected(as_switch(value, &control)?), action, control }
+                Field { setting: Setting::Selected(as_switch(value, &control)?), action, control, parts }
             }
-            Some(_) => Field { setting: Setting::Ticked(as_switch(value, &control)?), action: toggling, control },
+            Some(_) => {
+                Field { setting: Setting::Ticked(as_switch(value, &control)?), action: toggling, control, parts }
+            }
             None => {
                 // A disabled field offers no action, so it is planned as it would be if it were enabled.
                 let planned = self.plan(&setting, view, &control, budget).map(|plan| plan.goal);
                 let goal = planned
                     .or_else(|error| if control.enabled { Err(error) } else { Ok(Some(Goal::Text(value.into()))) })?;
-                Field { setting: Setting::Value(goal), action: setting, control }
+                Field { setting: Setting::Value(goal), action: setting, control, parts }
             }
         };
         match (&field.setting, field.setting.holds(&field.control)) {

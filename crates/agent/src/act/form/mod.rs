@@ -1,6 +1,7 @@
 //! Fills in a form. All fields are found before any is changed, and all are read back after the last, since setting one
 //! may change another.
 
+mod date;
 mod field;
 
 use crate::checks::check_window_enabled;
@@ -22,9 +23,12 @@ use deskglove_model::window::WindowRef;
 use deskglove_model::{Advice, Code, Control, ControlType, Dispatched, Error, Result, Window};
 use deskglove_platform::{TreeOptions, View};
 use field::{Field, Setting};
+use std::time::Duration;
 
 /// A button may be enabled this long after the last field was set.
 const ENABLING_TIME_MS: u64 = 2000;
+/// A choice in a page often has the next field's options fetched anew, which would undo what was set there meanwhile.
+const RELOADING_TIME: Duration = Duration::from_millis(400);
 const SUBMIT_UNSEEN: &str = "the button was pressed, but nothing was seen to change";
 
 fn about(name: &str) -> impl Fn(Error) -> Error {
@@ -45,6 +49,13 @@ fn shown_value(control: &Control) -> Option<String> {
         .as_deref()
         .map(|value| prefix(value, SHOWN_VALUE_CHARS).into())
         .or(is_on.map(|is_on| is_on.to_string()))
+}
+
+/// True if all are, false if one is, and otherwise unknown.
+fn all_of(fields: &[Filled]) -> Option<bool> {
+    let is_wrong = fields.iter().any(|field| field.verified == Some(false));
+    let is_right = fields.iter().all(|field| field.verified == Some(true));
+    (is_wrong || is_right).then_some(is_right)
 }
 
 struct Filling<'a> {
@@ -150,6 +161,15 @@ impl Filling<'_> {
 
     /// Returns `None` for a field that has its value already.
     fn set(&self, window: &Window, field: &mut Field, entry: &(String, String)) -> Result<Option<Acted>> {
+        if !field.parts.is_empty() {
+            let mut last = None;
+            for part in &mut field.parts {
+                let has_begun = last.is_some();
+                let begun = |error: Error| if has_begun { error.with_dispatched(Dispatched::Yes) } else { error };
+                last = self.set(window, part, entry).map_err(begun)?.or(last);
+            }
+            return Ok(last);
+        }
         self.refresh(window, field, entry).map_err(not_dispatched)?;
         // The field that has the keyboard may show a text that its app has not applied yet.
         let is_applied = !(field.control.focused && field.control.takes_text());
@@ -171,6 +191,11 @@ impl Filling<'_> {
 
     fn read_back(&self, window: &Window, field: &mut Field, entry: &(String, String), set: Option<&Acted>) -> Filled {
         let (name, seen_then) = (entry.0.clone(), set.and_then(|set| set.control.as_ref()));
+        if !field.parts.is_empty() {
+            let parts = Vec::from_iter(field.parts.iter_mut().map(|part| self.read_back(window, part, entry, None)));
+            let warning = parts.iter().find_map(|part| part.warning.clone());
+            return Filled { name, verified: all_of(&parts), value: None, is_shown: true, warning };
+        }
         if field.control.is_seen() {
             let (verified, warning) = (set.and_then(|set| set.verified), set.and_then(|set| set.warning.clone()));
             return Filled { name, verified, value: None, is_shown: verified == Some(true), warning };
@@ -197,8 +222,7 @@ impl Filling<'_> {
         let (agent, budget) = (self.agent, &self.context.budget);
         let read = || agent.current_view(window).ok().flatten().map(|view| agent.relocate(&view, &button, 0, budget));
         let is_disabled = |now: &Option<Result<Control>>| matches!(now, Some(Ok(now)) if !now.enabled);
-        let now =
-            agent.poll(std::time::Duration::from_millis(ENABLING_TIME_MS), budget, read, |now| !is_disabled(now))?;
+        let now = agent.poll(Duration::from_millis(ENABLING_TIME_MS), budget, read, |now| !is_disabled(now))?;
         let button = match now {
             Some(Err(error)) if error.code == Code::StaleElement => self.find_button(&self.read()?, &button.name)?,
             _ => button,
@@ -229,13 +253,17 @@ impl Filling<'_> {
         };
         for (field, entry) in fields.iter_mut().zip(entries) {
             let set = self.set(window, field, entry).map_err(|error| stopped(about(&entry.0)(error), &steps))?;
+            let is_a_choice = field.control.internal.in_page && field.control.control_type == ControlType::ComboBox;
+            if is_a_choice && set.is_some() && steps.len() + 1 < entries.len() {
+                self.agent.desktop.input.pause(RELOADING_TIME, &self.context.budget)?;
+            }
             steps.push(set);
         }
         let read = fields.iter_mut().zip(entries).zip(&steps);
         let filled: Vec<_> =
             read.map(|((field, entry), set)| self.read_back(window, field, entry, set.as_ref())).collect();
-        let is_wrong = filled.iter().any(|field| field.verified == Some(false));
-        let is_right = filled.iter().all(|field| field.verified == Some(true));
+        let verified = all_of(&filled);
+        let is_wrong = verified == Some(false);
         let submitted = button.as_ref().map(|_| !is_wrong);
         let pressed = button.filter(|_| !is_wrong).map(|button| self.submit(window, button));
         let pressed = pressed.transpose().map_err(|error| stopped(about("submit")(error), &steps))?;
@@ -246,7 +274,7 @@ impl Filling<'_> {
             window: Some(window.clone()),
             method: [Method::Keyboard, Method::Mouse].into_iter().find(|method| uses(*method)).unwrap_or_default(),
             effect,
-            verified: (is_wrong || is_right).then_some(is_right),
+            verified,
             reached_a_password: steps.iter().flatten().any(|step| step.reached_a_password),
             warning: pressed.as_ref().filter(|pressed| !pressed.effect.changed).map(|_| SUBMIT_UNSEEN.into()),
             filled,
