@@ -77,8 +77,12 @@ impl Agent {
                 tree => tree?.controls,
             };
         let is_on_its_way = controls.iter().any(|control| control.internal.stops_loading);
-        let mut page = main_page(&controls).map(|position| controls.swap_remove(position));
-        page.iter_mut().for_each(|page| page.internal.loading |= is_on_its_way);
+        let position = main_page(&controls);
+        // Between two pages, Chromium shows one that has neither a name nor content, and does not claim to be loading.
+        let is_blank =
+            position.is_some_and(|own| controls[own].name.is_empty() && descendants(&controls, own).is_empty());
+        let mut page = position.map(|position| controls.swap_remove(position));
+        page.iter_mut().for_each(|page| page.internal.loading |= is_on_its_way || is_blank);
         Ok((
             page,
             controls.first().is_some_and(|top| top.internal.quirks.documents_are_pages) && window.owner.is_none(),
