@@ -165,7 +165,8 @@ def test_twins_are_refused_at_rest_but_a_missing_control_is_waited_for(desk, pag
 def test_a_date_is_filled_and_a_choice_may_reload_the_next_field(desk, page):
     page.show("""<label>Due <input type=date id=day></label>
     <label>Country <select onchange="setTimeout(() => (state.innerHTML = '<option>--<option>Other'), 250)">
-    <option>Chile<option>Canada</select></label><label>State <select id=state><option>--<option>Other</select></label>""")
+    <option>Chile<option>Canada</select></label>
+    <label>State <select id=state><option>--<option>Other</select></label>""")
     desk.refused("invalid_argument", "vm_fill", handle=page.handle, fields={"Due": "2031-02-30"})
     fields = {"Due": "2031-07-09", "Country": "Canada", "State": "Other"}
     assert desk("vm_fill", handle=page.handle, fields=fields)["verified"]
