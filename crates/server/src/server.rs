@@ -12,7 +12,7 @@ use deskglove_machines::paths::Paths;
 use deskglove_model::Error;
 use deskglove_tools::resources::{self, Resource};
 use deskglove_tools::{Caller, Offer, Outcome, Tool};
-use rmcp::model::ToolAnnotations;
+use rmcp::model::{JsonObject, ToolAnnotations};
 use serde_json::Value;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -82,16 +82,14 @@ impl Server {
     }
 }
 
-fn listed(tool: &'static Tool, offer: &Offer) -> ListedTool {
+fn listed(tool: &'static Tool, schema: JsonObject, offer: &Offer) -> ListedTool {
     let hints = offer.hints(tool);
     let mut annotations =
         ToolAnnotations::new().read_only(hints.read_only).destructive(hints.destructive).open_world(hints.open_world);
     // Clients decide by the other three whether to ask the user, so those are spelt out even where they are the default.
     // This one means nothing for a tool that only reads.
     annotations.idempotent_hint = (hints.idempotent && !hints.read_only).then_some(true);
-    ListedTool::new(tool.name, tool.description.as_str(), deskglove_tools::listed_schema(tool, offer))
-        .with_title(tool.title)
-        .with_annotations(annotations)
+    ListedTool::new(tool.name, tool.description.as_str(), schema).with_title(tool.title).with_annotations(annotations)
 }
 
 #[async_trait]
@@ -101,7 +99,8 @@ impl Backend for Server {
     }
 
     fn list_tools(&self) -> Vec<ListedTool> {
-        self.offer.tools().map(|tool| listed(tool, &self.offer)).collect()
+        let schemas = deskglove_tools::listed_schemas(&self.offer);
+        schemas.into_iter().map(|(tool, schema)| listed(tool, schema, &self.offer)).collect()
     }
 
     async fn call_tool(self: Arc<Self>, call: ToolCall, progress: &Progress) -> Outcome {

@@ -5,7 +5,7 @@ use crate::evidence;
 use crate::failure::Failure;
 use crate::pipeline;
 use crate::redaction::Redactor;
-use crate::schema::is_nothing;
+use crate::schema::{Explained, is_nothing};
 use crate::steps::ToolStep;
 use crate::tool::{Caller, Definition, Offer, Tool};
 use deskglove_engine::tasks::Task;
@@ -15,9 +15,18 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::fs::File;
 
-/// The schema of a tool's arguments as clients are sent it.
-pub fn listed_schema(tool: &Tool, offer: &Offer) -> Map<String, Value> {
-    tool.listed_schema_among(&Vec::from_iter(offer.tools()))
+/// The offered tools, each with the schema of its arguments as clients are sent it. An argument that several share is
+/// explained by the tool that does so for all, or else by the first that has it.
+pub fn listed_schemas(offer: &Offer) -> Vec<(&'static Tool, Map<String, Value>)> {
+    let tools = Vec::from_iter(offer.tools());
+    let (nothing, mut explained) = (Explained::default(), Explained::default());
+    tools.iter().filter(|tool| tool.explains_shared_arguments).for_each(|tool| explained.add(&tool.arguments));
+    let list = |tool: &'static Tool| {
+        let schema = tool.listed_arguments().terse(if tool.explains_shared_arguments { &nothing } else { &explained });
+        explained.add(&tool.arguments);
+        (tool, schema.to_json())
+    };
+    tools.into_iter().map(list).collect()
 }
 
 pub fn all() -> &'static [Tool] {

@@ -26,7 +26,7 @@ mod steps;
 mod tests;
 mod tool;
 
-pub use api::{all, arguments_for, call, call_typed, export_evidence, listed_schema, read_outcome};
+pub use api::{all, arguments_for, call, call_typed, export_evidence, listed_schemas, read_outcome};
 pub use definitions::{DevMode, DevServer};
 pub use deskglove_engine::Outcome;
 pub use failure::{Failure, describe as describe_failure, shown as describe_error};

@@ -2,8 +2,20 @@
 
 use super::{Kind, Schema};
 use serde_json::{Map, Value, json};
+use std::collections::HashSet;
 
 const FAR_BOUND: u64 = 1000;
+
+/// The arguments that a tool list has explained so far, by their name, description and default.
+#[derive(Default)]
+pub struct Explained<'a>(HashSet<(&'a str, &'a Option<String>, &'a Option<Value>)>);
+
+impl<'a> Explained<'a> {
+    pub fn add(&mut self, arguments: &'a Schema) {
+        let properties = arguments.properties.iter();
+        self.0.extend(properties.map(|(name, argument)| (name.as_str(), &argument.description, &argument.default)));
+    }
+}
 
 impl Schema {
     /// A model pays for the tool list in every conversation, so what many tools share is spelt out only once.
@@ -41,13 +53,11 @@ impl Schema {
         schema
     }
 
-    /// Leaves out what one of the `explainers` says of the same argument, and the bounds and defaults that no caller thinks
+    /// Leaves out what is `explained` of the same argument elsewhere, and the bounds and defaults that no caller thinks
     /// about. The reference page keeps all of them, and an argument that passes a bound is refused with that bound.
-    pub fn terse(mut self, explainers: &[&Self]) -> Self {
+    pub fn terse(mut self, explained: &Explained) -> Self {
         for (name, argument) in &mut self.properties {
-            let says_the_same =
-                |other: &Self| (&other.description, &other.default) == (&argument.description, &argument.default);
-            let is_explained = explainers.iter().filter_map(|other| other.property(name)).any(says_the_same);
+            let is_explained = explained.0.contains(&(name.as_str(), &argument.description, &argument.default));
             if is_explained {
                 (argument.description, argument.default) = (None, None);
                 if name == "observe_after" {

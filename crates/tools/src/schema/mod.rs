@@ -5,6 +5,7 @@ mod listing;
 mod markers;
 mod normalise;
 
+pub use listing::Explained;
 pub use markers::{HostPath, Keystroke, Marker, OutlineText, SecretText, SoughtText};
 pub use normalise::{normalise, normalise_known};
 
