@@ -1,4 +1,4 @@
-"""Firefox's own interface, GIMP 2, VLC and LibreOffice, each judged by a file that it writes or by a window's title."""
+"""Firefox's own interface, GIMP 2, VLC, LibreOffice and an editor, each judged by what it stores or by a title."""
 
 import re
 import zipfile
@@ -192,4 +192,29 @@ def test_the_title_of_a_new_slide_is_typed_exactly(desk):
     eventually(lambda: zipfile.is_zipfile(desk.files / "talk.odp"), timeout=30)
     with zipfile.ZipFile(desk.files / "talk.odp") as talk:
         assert [text for text in paragraphs_in(talk.read("content.xml")) if text] == ["Second title"]
+    assert result["verified"] is True
+
+
+def test_a_list_that_its_frame_names_is_filled_in_calc_and_a_menus_toggle_is_not_called_failed(desk):
+    desk.shell("echo 0.25 > share.csv && localc --headless --convert-to fods share.csv")
+    handle = office(desk, "localc", "share.fods")
+    bold = desk("vm_invoke", handle=handle, menu="Format > Text > Bold")
+    desk("vm_invoke", handle=handle, menu="Format > Cells")
+    fields = {"Category": "Percent", "Decimal places": 3}
+    result = desk("vm_fill", handle=await_window(desk, "Format Cells"), fields=fields, submit="OK")
+    desk("vm_key", handle=handle, keys="ctrl+s")
+    await_text(desk.files / "share.fods", "<text:p>25.000%</text:p>")
+    assert 'fo:font-weight="bold"' in (desk.files / "share.fods").read_text().split("<office:automatic-styles>")[1]
+    assert result["verified"] is True and bold["verified"] is not False
+
+
+def test_rows_of_settings_are_filled_by_their_names_in_gnome_text_editor(desk):
+    desk.shell("gsettings reset-recursively org.gnome.TextEditor")
+    handle = desk("vm_launch", path="gnome-text-editor", wait_window_ms=30_000)["handle"]
+    desk("vm_invoke", handle=handle, menu="Menu > Preferences")
+    fields = {"Display Grid Pattern": True, "Margin Position": 100, "Restore Session": False}
+    result = desk("vm_fill", handle=await_window(desk, "Preferences"), fields=fields)
+    keys = ["show-grid", "right-margin-position", "restore-session"]
+    stored = ["true", "uint32 100", "false"]
+    becomes(lambda: [desk.shell(f"gsettings get org.gnome.TextEditor {key}").strip() for key in keys], stored)
     assert result["verified"] is True

@@ -69,7 +69,7 @@ fn options_of(form: &[Control], position: usize) -> Vec<Control> {
             || (own.control_type == CheckBox && own.internal.quirks.toggle_buttons_look_plain)
     };
     let (own, inner) = (&form[position], descendants(form, position));
-    if matches!(own.control_type, List | Table | Tree) {
+    if is_list(own) {
         return inner.iter().filter(|item| item.is_row()).cloned().collect();
     }
     if own.control_type != Text {
@@ -102,11 +102,36 @@ fn choose(options: &[Control], value: &str, group: &Control) -> Result<Control> 
     }
 }
 
+fn is_field(control: &Control) -> bool {
+    let setting = Action::SetValue { value: String::new(), secret: false };
+    suits(&setting, control) || is_switch(control) || control.control_type == ControlType::Edit
+}
+
+fn is_list(control: &Control) -> bool {
+    matches!(control.control_type, ControlType::List | ControlType::Table | ControlType::Tree)
+}
+
+/// A frame or a row of settings often has the name, and holds one field or list that has no other. Returns the position
+/// of that field, or else `position`.
+fn held_field(form: &[Control], position: usize) -> usize {
+    let named = &form[position];
+    if is_field(named) || is_list(named) {
+        return position;
+    }
+    let end_of = |own: usize| own + 1 + descendants(form, own).len();
+    let only = |is_wanted: fn(&Control) -> bool| {
+        let first_from = |start: usize| (start..end_of(position)).find(|own| is_wanted(&form[*own]));
+        first_from(position + 1).filter(|first| first_from(end_of(*first)).is_none())
+    };
+    let has_no_other_name =
+        |own: &usize| form[*own].name.trim().is_empty() || bare_label(&form[*own].name) == bare_label(&named.name);
+    let field = only(|own| is_field(own) && !own.is_row() && own.control_type != ControlType::RadioButton);
+    field.filter(has_no_other_name).or_else(|| only(is_list).filter(has_no_other_name)).unwrap_or(position)
+}
+
 /// Returns the position of the control that `name` names. A field wins over its label.
 fn position_of(form: &[Control], name: &str, view: &View) -> Result<usize> {
     let selector = Selector { name: Some(name.into()), ..Selector::default() };
-    let setting = Action::SetValue { value: String::new(), secret: false };
-    let is_field = |own: &Control| suits(&setting, own) || is_switch(own) || own.control_type == ControlType::Edit;
     let has_name = |own: &Control| match own.is_seen() {
         true => {
             selector.accepts(own) || Selector { name: Some(format!("{name}:")), ..Selector::default() }.accepts(own)
@@ -154,7 +179,7 @@ impl Agent {
         (name, value): (&str, &str),
         budget: &Budget,
     ) -> Result<Field> {
-        let position = position_of(form, name, view)?;
+        let position = held_field(form, position_of(form, name, view)?);
         let (named, setting) = (&form[position], Action::SetValue { value: value.into(), secret: false });
         let known = KnownControl::new(view.window.handle, named);
         check_shown(named)?;
@@ -184,10 +209,6 @@ impl Agent {
         let (control, value) = match own {
             Some(own) if options.is_empty() || !is_switch(&own) => (own, value),
             _ if is_a_field || options.is_empty() => (named.clone(), value),
-            // A row of settings holds its one switch.
-            _ if options.len() == 1 && options[0].control_type == ControlType::CheckBox && !is_option => {
-                (options[0].clone(), value)
-            }
             _ => (choose(&options, value, named)?, "true"),
         };
         self.field_of(view, &control, value, !options.is_empty(), budget)
