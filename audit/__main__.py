@@ -20,6 +20,8 @@ from .widgets import BY_NAME, KINDS, WIDGETS
 
 ROOT = Path(__file__).resolve().parent.parent
 ROUND_ACTIONS = 200
+# Java's accessibility wrapper grows and slows down with every read, until it no longer answers in time.
+SWING_ROUND_ACTIONS = 50
 
 
 def _names(text: str) -> list[str]:
@@ -56,11 +58,12 @@ def _rounds(flags: argparse.Namespace) -> list[Round]:
     widgets = [widget for widget in WIDGETS if {widget.name, widget.kind} & set(flags.widgets)]
     environment = dict(variable.split("=", 1) for variable in flags.env)
     share = -(-flags.actions // len(flags.toolkits))
+    lengths = {toolkit: SWING_ROUND_ACTIONS if toolkit == "swing" else ROUND_ACTIONS for toolkit in flags.toolkits}
     return [
-        Round(toolkit, number, flags.seed, min(ROUND_ACTIONS, share - done), widgets, binary, environment)
-        for number, done in enumerate(range(0, share, ROUND_ACTIONS))
-        for toolkit in flags.toolkits
-        if flags.round in (None, number)
+        Round(toolkit, done // length, flags.seed, min(length, share - done), widgets, binary, environment)
+        for done in range(share)
+        for toolkit, length in lengths.items()
+        if done % length == 0 and flags.round in (None, done // length)
     ]
 
 
