@@ -66,7 +66,12 @@ impl Shown {
             is_button(own)
                 && (own.internal.opens_menu || (own.state.expand_collapse.is_some() && !own.internal.in_page))
         };
-        self.matching(|position, own| self.is_in_bar(position) || opens(own))
+        // A menu's button may hold a second one of the same name.
+        let is_a_part =
+            |position| ancestors(&self.controls, position).next().is_some_and(|outer| opens(&self.controls[outer]));
+        self.matching(|position, own| {
+            self.is_in_bar(position) || (opens(own) && !(is_a_part(position) && own.internal.quirks.menus_are_popovers))
+        })
     }
 
     /// The items of all open menus. Those of a popover may be buttons, and those that were read from pixels are texts.

@@ -49,7 +49,15 @@ impl Abilities<'_> {
         let drops_a_popup = self.node.place.drops_a_popup && self.quirks.combo_lists_hang_elsewhere;
         let shows_a_popup =
             || drops_a_popup || self.node.find(&|part| part.place.in_popup && part.place.on_screen).is_some();
+        let is_in_a_popover =
+            self.control_type == ControlType::MenuItem && self.node.place.in_popup && self.quirks.menus_are_popovers;
         let is_open = match self.expanding_part() {
+            // Such an item stays marked as expanded after its submenu has closed, and may be marked without having one.
+            _ if is_in_a_popover => {
+                let submenu = || self.node.find(&|part| part.basics.is_popover(self.quirks) && part.place.on_screen);
+                // A submenu may also take the place of the item's own menu, and then the item cannot tell.
+                (self.opens_a_menu() && !self.node.place.hidden).then(|| submenu().is_some())?
+            }
             Some(part) => part.has(State::Expanded) || (self.opens_a_menu() && shows_a_popup()),
             // A page's menu may lie anywhere, so only its opener can tell whether it is open.
             None if self.opens_a_menu() && !self.node.place.in_page => self.has(State::Expanded) || shows_a_popup(),

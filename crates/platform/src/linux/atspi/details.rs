@@ -4,7 +4,7 @@ use super::app::{ACCESSIBLE, ACTION, App, HYPERLINK, Object, SELECTION, TABLE, T
 use super::hit;
 use super::place::{Basics, Place};
 use super::reader::Reader;
-use super::relations::label_of;
+use super::relations::{label_of, label_text_of};
 use super::reply_cache::{self, CallKey};
 use super::roles::hidden_combo_in;
 use super::translate::MAX_NAME_CHARS;
@@ -125,6 +125,11 @@ impl Details {
             let mut label = String::new();
             if ((is_field || is_button) && nameless) || role == ComboBox {
                 label = label_of(app, object).await;
+            } else if nameless
+                && app.quirks.menus_are_popovers
+                && matches!(role, MenuItem | CheckMenuItem | RadioMenuItem)
+            {
+                label = label_text_of(app, object).await;
             }
             if label.is_empty()
                 && role == ComboBox

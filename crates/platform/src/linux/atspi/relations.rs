@@ -3,6 +3,7 @@
 use super::app::{ACCESSIBLE, App, Object, Reference};
 use super::details::is_type_name;
 use super::roots::Roots;
+use super::translate::MAX_NAME_CHARS;
 use crate::{Relation, View};
 use atspi_common::{RelationType, Role};
 use deskglove_model::Result;
@@ -28,6 +29,14 @@ pub async fn label_of(app: &App, field: &Object) -> String {
         Some(label) => Some(app.name(&label).await).filter(|name| !is_type_name(app.quirks, name)).unwrap_or_default(),
         None => String::new(),
     }
+}
+
+/// Returns the text of the label that `item` is tied to. GTK 4.18 names neither a menu's item nor that label.
+pub async fn label_text_of(app: &App, item: &Object) -> String {
+    let Some(label) = targets(app, item, RelationType::LabelledBy).await.into_iter().next() else {
+        return String::new();
+    };
+    app.text(&label, MAX_NAME_CHARS).await.map(|(text, _)| text).unwrap_or_default()
 }
 
 async fn label_among_siblings(app: &App, field: &Object) -> Option<Object> {
