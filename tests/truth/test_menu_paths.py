@@ -45,3 +45,16 @@ def test_a_dialog_comes_with_controls_that_can_be_acted_on(desk, office):
     (line,) = (line for line in after["controls"].splitlines() if '"Close"' in line)
     desk("vm_click", observation_id=after["observation_id"], index=int(line.strip(" [").split("]")[0]))
     becomes(lambda: desk.window(after["window"]["handle"]), None)
+
+
+def test_a_submenu_that_slides_in_is_followed_and_the_items_that_it_replaced_are_refused(desk, gtk4):
+    app = gtk4("sliding_menu")
+    for _ in range(2):
+        desk("vm_invoke", handle=app.handle, menu="Document > Export > As PDF")
+    becomes(lambda: app.log, ["pdf", "pdf"])
+    desk("vm_invoke", handle=app.handle, menu="Document")
+    found = desk("vm_find_controls", handle=app.handle, control_name="New", control_type="MenuItem")
+    assert desk("vm_invoke", handle=app.handle, menu="Export")["verified"] is not False
+    desk.refused("no_control", "vm_click", observation_id=found["observation_id"], index=found["matches"][0]["index"])
+    desk("vm_invoke", handle=app.handle, menu="As PDF")
+    becomes(lambda: app.log, ["pdf"] * 3)

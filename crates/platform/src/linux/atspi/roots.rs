@@ -1,7 +1,8 @@
 //! Finds the accessible object of a window. Nothing links the two, so they are matched by title and geometry.
 
-use super::app::{App, Object};
+use super::app::{ACCESSIBLE, App, Object};
 use super::bus::Bus;
+use super::details::FIELDS;
 use super::place::{Basics, Place};
 use super::roles::true_role;
 use crate::View;
@@ -124,7 +125,10 @@ impl Roots {
         let mut path = vec![top];
         for node in join_all(below.into_iter().rev().map(|object| Basics::fetch(app, object))).await {
             let (parent, above) = &path[path.len() - 1];
-            let place = above.enter(app, parent, view).await;
+            let mut place = above.enter(app, parent, view).await;
+            if app.quirks.stack_pages_claim_to_show && disowns_its_children(app, parent).await {
+                (place.hidden, place.on_screen) = (true, false);
+            }
             let node = node.ok_or_else(control_is_gone)?;
             path.push((Basics { role: true_role(app, &node, &place).await, ..node }, place));
         }
@@ -149,6 +153,12 @@ impl Roots {
         }
         None
     }
+}
+
+/// On a page of a stack that does not show, GTK 4.18 leaves all states as they were, but no node lists its children. A
+/// field never lists its parts.
+async fn disowns_its_children(app: &App, parent: &Basics) -> bool {
+    !FIELDS.contains(&parent.role) && app.property::<i32>(&parent.object, ACCESSIBLE, "ChildCount").await == Some(0)
 }
 
 fn choose(app: &App, candidates: &[Basics], view: &View) -> Result<Option<Basics>> {
