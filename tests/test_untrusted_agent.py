@@ -23,7 +23,7 @@ def mock(home, tmp_path):
 
 @pytest.mark.parametrize(
     ("mood", "cause"),
-    [("garbage", "no sense"), ("huge", "too large"), ("complex", "too complex"), ("deep", "malformed")],
+    [("garbage", "no sense"), ("huge", "too large"), ("complex", "too complex"), ("deep", "no sense")],
 )
 def test_bad_frames_end_one_call(mock, mood, cause):
     with mock(mood) as server:
