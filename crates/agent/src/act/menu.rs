@@ -144,12 +144,15 @@ impl Walk<'_> {
 
     /// Opens a menu with `action`, and returns its items: those that appear, and those that hang under its opener.
     fn open(&mut self, target: Target, action: Action, opener: Option<&Control>, place: &str) -> Result<Vec<Control>> {
-        let earlier: HashSet<_> = self.look()?.items().into_iter().map(|item| item.id).collect();
+        let mut earlier: HashSet<_> = self.look()?.items().into_iter().map(|item| item.id).collect();
         // A page's menu may be open from before, and then no item appears.
         let is_expanded = |own: &Control| own.state.expand_collapse == Some(ExpandCollapse::Expanded);
-        let is_left_open = opener.is_some_and(|own| own.internal.in_page && is_expanded(own)) && !earlier.is_empty();
-        let earlier = if is_left_open && self.foreign.is_superset(&earlier) { HashSet::new() } else { earlier };
-        self.foreign.retain(|_| !is_left_open);
+        if opener.is_some_and(|own| own.internal.in_page && is_expanded(own)) && !earlier.is_empty() {
+            if self.foreign.is_superset(&earlier) {
+                earlier.clear();
+            }
+            self.foreign.clear();
+        }
         self.step(target, action)?;
         let level = || -> Result<Vec<Control>> {
             let shown = self.look()?;

@@ -111,7 +111,7 @@ fn is_list(control: &Control) -> bool {
     matches!(control.control_type, ControlType::List | ControlType::Table | ControlType::Tree)
 }
 
-/// A frame or a row of settings often has the name, and holds one field or list that has no other. Returns the position
+/// A name often belongs to a frame or a row of settings, and not to the one field or list inside it. Returns the position
 /// of that field, or else `position`.
 fn held_field(form: &[Control], position: usize) -> usize {
     let named = &form[position];
@@ -214,28 +214,23 @@ impl Agent {
         self.field_of(view, &control, value, !options.is_empty(), budget)
     }
 
-    fn field_of(&self, view: &View, control: &Control, value: &str, is_option: bool, budget: &Budget) -> Result<Field> {
+    /// `is_choice` says that the control is one of several options, so that a row is selected and not edited.
+    fn field_of(&self, view: &View, control: &Control, value: &str, is_choice: bool, budget: &Budget) -> Result<Field> {
         let control =
             self.relocate(view, &KnownControl::new(view.window.handle, control), WHOLE_VALUE_CHARS, budget)?;
-        let is_chosen = control.control_type == ControlType::RadioButton || (control.is_row() && is_option);
-        let (setting, parts) = (Action::SetValue { value: value.into(), secret: false }, Vec::new());
-        let toggling = Action::Invoke(Some(ControlAction::Toggle));
-        let field = match control.state.toggle {
-            _ if is_chosen => {
-                let action = Action::Invoke(Some(ControlAction::Select));
-                Field { setting: Setting::Selected(as_switch(value, &control)?), action, control, parts }
-            }
-            Some(_) => {
-                Field { setting: Setting::Ticked(as_switch(value, &control)?), action: toggling, control, parts }
-            }
-            None => {
-                // A disabled field offers no action, so it is planned as it would be if it were enabled.
-                let planned = self.plan(&setting, view, &control, budget).map(|plan| plan.goal);
-                let goal = planned
-                    .or_else(|error| if control.enabled { Err(error) } else { Ok(Some(Goal::Text(value.into()))) })?;
-                Field { setting: Setting::Value(goal), action: setting, control, parts }
-            }
+        let (setting, action) = if control.control_type == ControlType::RadioButton || (control.is_row() && is_choice) {
+            (Setting::Selected(as_switch(value, &control)?), Action::Invoke(Some(ControlAction::Select)))
+        } else if control.state.toggle.is_some() {
+            (Setting::Ticked(as_switch(value, &control)?), Action::Invoke(Some(ControlAction::Toggle)))
+        } else {
+            let action = Action::SetValue { value: value.into(), secret: false };
+            // A disabled field offers no action, so it is planned as it would be if it were enabled.
+            let planned = self.plan(&action, view, &control, budget).map(|plan| plan.goal);
+            let goal = planned
+                .or_else(|error| if control.enabled { Err(error) } else { Ok(Some(Goal::Text(value.into()))) })?;
+            (Setting::Value(goal), action)
         };
+        let field = Field { control, setting, action, parts: Vec::new() };
         match (&field.setting, field.setting.holds(&field.control)) {
             (_, Some(true)) => Ok(field),
             (Setting::Selected(false), _) => {
